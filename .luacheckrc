@@ -1,0 +1,8 @@
+std = 'luajit'
+max_line_length = 120
+read_globals = {
+   torch = { other_fields = true, read_only = false },
+   cutorch = { other_fields = true, read_only = false },
+}
+exclude_files = { 'target', 'build' }
+files.spec = { std = '+busted' }

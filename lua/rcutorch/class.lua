@@ -1,0 +1,389 @@
+-- Torch7's class system. A class is one mutable table, the metatable of its instances, whose own metatable is its
+-- parent. The Lua registry maps its full name to it and back, which is where Rust finds the built-in classes.
+local ffi = require 'ffi'
+local torch = require 'rcutorch.torch'
+
+local registry = debug.getregistry()
+local metatable_of = debug.getmetatable
+
+---Names given to FFI types by `torch.metatype`, by type id.
+---@type table<number, string>
+local cdata_names = {}
+
+---@param value any
+---@param expected string
+---@param position integer
+---@param caller string
+local function check_argument(value, expected, position, caller)
+   if type(value) ~= expected then
+      error(("bad argument #%d to '%s' (%s expected, got %s)"):format(position, caller, expected, type(value)), 3)
+   end
+end
+
+---@param name string
+---@return table? class
+local function find_class(name)
+   local class = registry[name]
+   return registry[class] == name and class or nil
+end
+
+---@param object any
+---@return string? name nil unless `object` is an instance of a class
+local function typename(object)
+   if type(object) == 'cdata' then
+      return cdata_names[tonumber(ffi.typeof(object))]
+   end
+   return registry[metatable_of(object)]
+end
+
+---@param object any
+---@return string name of the class, or else of the Lua type
+local function describe(object)
+   return typename(object) or type(object)
+end
+
+-- What every class starts with. Each metamethod defers to a hook, `__add` to `__add__`, since hooks are inherited.
+local defaults = { __version = 1 }
+
+---Looks through a class and its ancestors, without running their `__index__` hooks on the class tables.
+---@param class table
+---@param key any
+---@return any
+local function inherited(class, key)
+   while true do
+      local value = rawget(class, key)
+      if value ~= nil then return value end
+      local parent = metatable_of(class)
+      if not parent then return nil end
+      if rawget(parent, '__index') ~= defaults.__index then return class[key] end
+      class = parent
+   end
+end
+
+---@param object any
+---@param name string
+---@return function? hook
+local function hook_of(object, name)
+   local class = metatable_of(object)
+   return registry[class] and inherited(class, name)
+end
+
+---An `__index__` hook ends its results with whether it has handled the key; the value comes before that.
+---@return any handled
+---@return any value
+local function last_two(...)
+   local count = select('#', ...)
+   if count < 2 then return (...), nil end
+   local value, handled = select(count - 1, ...)
+   return handled, value
+end
+
+---@param object table|userdata
+---@param key any
+---@return any
+function defaults.__index(object, key)
+   local class = metatable_of(object)
+   local hook = inherited(class, '__index__')
+   if hook and not registry[object] then
+      local handled, value = last_two(hook(object, key))
+      if handled then return value end
+   end
+   return inherited(class, key)
+end
+
+---@param object table|userdata
+---@param key any
+---@param value any
+function defaults.__newindex(object, key, value)
+   local hook = inherited(metatable_of(object), '__newindex__')
+   if hook and not registry[object] and hook(object, key, value) then return end
+   if type(object) ~= 'table' then
+      error(('the class %s cannot be indexed'):format(describe(object)), 2)
+   end
+   rawset(object, key, value)
+end
+
+---@param object table|userdata
+---@return string
+function defaults.__tostring(object)
+   local hook = hook_of(object, '__tostring__')
+   if hook then return hook(object) end
+   return describe(object)
+end
+
+---@param left table|userdata
+---@param right table|userdata
+---@return boolean
+function defaults.__eq(left, right)
+   local hook = hook_of(left, '__eq__')
+   if hook then return hook(left, right) end
+   return torch.isequal(left, right)
+end
+
+for name, noun in pairs { call = 'call', unm = 'negation', len = 'length' } do
+   local hook_name = '__' .. name .. '__'
+   defaults['__' .. name] = function(object, ...)
+      local hook = hook_of(object, hook_name)
+      if not hook then error(('%s has no %s operator'):format(describe(object), noun), 2) end
+      return hook(object, ...)
+   end
+end
+
+for name, noun in pairs {
+   add = 'addition', sub = 'substraction', mul = 'multiplication', div = 'division', mod = 'modulo', pow = 'power',
+   concat = 'concat', lt = 'less-than', le = 'less-equal',
+} do
+   local hook_name = '__' .. name .. '__'
+   defaults['__' .. name] = function(left, right)
+      local hook = hook_of(left, hook_name) or hook_of(right, hook_name)
+      if not hook then
+         error(('both %s and %s have no %s operator'):format(describe(left), describe(right), noun), 2)
+      end
+      return hook(left, right)
+   end
+end
+
+---The table that a dotted class name points into: `nn.utils.Timer` belongs in the global `nn`'s field `utils`.
+---@param name string
+---@return table? module
+---@return string path as far as it was followed
+local function module_named_in(name)
+   local module, path = _G, nil
+   for part in name:gmatch('([^.]*)%.') do
+      path = path and path .. '.' .. part or part
+      module = path == 'torch' and torch or module[part]
+      if type(module) ~= 'table' then return nil, path end
+   end
+   return module, path
+end
+
+---@class rcutorch.ClassOptions
+---@field parent? string the full name of the class to inherit from
+---@field constructor? function serves `Class(...)` and `Class.new(...)`
+---@field factory? function makes an empty instance, for deserialization
+---@field destructor? function
+---@field module? table where the constructor table goes; by default where the name points
+
+---@param name string
+---@param class table
+---@param options rcutorch.ClassOptions
+---@return string? reason why `options` cannot be applied to `class`
+local function conflict(name, class, options)
+   if options.parent then
+      if metatable_of(class) then return ('class %s has been already assigned a parent class'):format(name) end
+      local ancestor = find_class(options.parent)
+      while ancestor and not rawequal(ancestor, class) and metatable_of(ancestor) do
+         ancestor = metatable_of(ancestor)
+      end
+      if not ancestor or rawequal(ancestor, class) then
+         return ('bad argument #2 (invalid parent class name %s)'):format(options.parent)
+      end
+   end
+   local constructors = rawget(class, '__constructor')
+   local taken = options.destructor and rawget(class, '__gc') and 'destructor'
+      or options.factory and rawget(class, '__factory') and 'factory'
+      or options.constructor and constructors and metatable_of(constructors).__new and 'constructor'
+   return taken and ('%s has been already assigned a %s'):format(name, taken) or nil
+end
+
+---What users see as `torch.FloatTensor`: an empty table that reads and writes the class, and constructs when called.
+---@param class table
+---@return table
+local function new_constructor_table(class)
+   return setmetatable({}, {
+      __index = class,
+      __newindex = function(_, key, value) rawset(class, key, value) end,
+      __call = function() error('no constructor available', 2) end,
+      __metatable = class,
+   })
+end
+
+---Creates a class, or completes the table that the registry already holds under its name.
+---@param name string
+---@param options? rcutorch.ClassOptions
+---@return table class
+local function define(name, options)
+   options = options or {}
+   local module, path = options.module, nil
+   if not module then module, path = module_named_in(name) end
+   if not module then
+      error(('while creating metatable %s: bad argument #1 (%s is an invalid module name)'):format(name, path), 3)
+   end
+   local class = registry[name] or {}
+   local refusal = conflict(name, class, options)
+   if refusal then error(refusal, 3) end
+
+   if not registry[class] then
+      registry[name], registry[class] = class, name
+      for key, value in pairs(defaults) do
+         if rawget(class, key) == nil then rawset(class, key, value) end
+      end
+      rawset(class, '__typename', name)
+      rawset(class, '__metatable', class)
+   end
+   if options.parent then debug.setmetatable(class, registry[options.parent]) end
+   if options.destructor then rawset(class, '__gc', options.destructor) end
+   if options.factory then rawset(class, '__factory', options.factory) end
+
+   local constructors = rawget(class, '__constructor') or new_constructor_table(class)
+   rawset(class, '__constructor', constructors)
+   local constructor = options.constructor
+   if constructor then
+      local behaviour = metatable_of(constructors)
+      behaviour.__new = constructor
+      behaviour.__call = function(_, ...) return constructor(...) end
+      rawset(class, 'new', constructor)
+   end
+   module[name:match('[^.]*$')] = constructors
+   return class
+end
+
+torch.typename = typename
+torch.type = describe
+
+---@param name string
+---@param parent? string|table the parent's name; or the module, when there is no parent
+---@param module? table
+---@return table class
+---@return table? parent
+function torch.class(name, parent, module)
+   if type(parent) == 'table' and module == nil then parent, module = nil, parent end
+   if type(name) ~= 'string' or (parent ~= nil and type(parent) ~= 'string')
+      or (module ~= nil and type(module) ~= 'table') then
+      error('<class name> [<parent class name>] [<module table>] expected', 2)
+   end
+   local class
+   local function factory() return setmetatable({}, class) end
+   local function constructor(...)
+      local self = factory()
+      if self.__init then self:__init(...) end
+      return self
+   end
+   class = define(name, { parent = parent, constructor = constructor, factory = factory, module = module })
+   return class, parent and registry[parent]
+end
+
+---@param name string
+---@param parent? string
+---@param constructor? function
+---@param destructor? function
+---@param factory? function
+---@param module? table
+---@return table class
+function torch.newmetatable(name, parent, constructor, destructor, factory, module)
+   check_argument(name, 'string', 1, 'newmetatable')
+   local options = {
+      parent = parent, constructor = constructor, destructor = destructor, factory = factory, module = module,
+   }
+   return (define(name, options))
+end
+
+---Gives a class name to a metatable made elsewhere, and to the FFI type that uses it.
+---@param name string
+---@param class table
+---@param ctype? string|ffi.ctype*
+function torch.metatype(name, class, ctype)
+   check_argument(name, 'string', 1, 'metatype')
+   check_argument(class, 'table', 2, 'metatype')
+   if ctype then cdata_names[tonumber(ffi.typeof(ctype))] = name end
+   registry[name], registry[class] = class, name
+end
+
+---@param name string
+---@return table? class
+function torch.getmetatable(name)
+   check_argument(name, 'string', 1, 'getmetatable')
+   return find_class(name)
+end
+
+---@param object table
+---@param name string
+---@return table object
+function torch.setmetatable(object, name)
+   check_argument(object, 'table', 1, 'setmetatable')
+   check_argument(name, 'string', 2, 'setmetatable')
+   debug.setmetatable(object, find_class(name) or error('unknown typename ' .. name, 2))
+   return object
+end
+
+for accessor, field in pairs { factory = '__factory', getconstructortable = '__constructor' } do
+   torch[accessor] = function(name)
+      check_argument(name, 'string', 1, accessor)
+      local class = find_class(name)
+      return class and rawget(class, field)
+   end
+end
+
+---@param object any
+---@return number? version of its class, which is not inherited
+function torch.version(object)
+   local class = registry[typename(object)]
+   return class and rawget(class, '__version')
+end
+
+---Whether `object`'s class or an ancestor has this full name, matches this pattern, or has this constructor table.
+---@param object any
+---@param wanted string|table
+---@return boolean
+function torch.isTypeOf(object, wanted)
+   local pattern = type(wanted) == 'string' and wanted or nil
+   local name = pattern or registry[getmetatable(wanted)]
+   if not name then error('type must be provided as [regexp] string, or factory', 2) end
+   local class = getmetatable(object)
+   while type(class) == 'table' do
+      local candidate = rawget(class, '__typename')
+      if candidate == name then return true end
+      -- A plain name that is only part of the class's name does not count.
+      local found = pattern and candidate and candidate:match(pattern)
+      if found and found ~= pattern then return true end
+      class = getmetatable(class)
+   end
+   return false
+end
+
+for predicate, pattern in pairs { isTensor = 'torch.*Tensor', isStorage = 'torch.*Storage' } do
+   local answers = {}
+   torch[predicate] = function(object)
+      local name = typename(object)
+      if not name then return false end
+      if answers[name] == nil then answers[name] = name:find(pattern) ~= nil end
+      return answers[name]
+   end
+end
+
+---Whether two values are the same object. Two userdata may stand for one storage.
+---@param left any
+---@param right any
+---@return boolean
+function torch.isequal(left, right)
+   if type(left) == 'userdata' and type(right) == 'userdata' then
+      if not (typename(left) and typename(right)) then error('Torch object expected', 2) end
+      return torch.pointer(left) == torch.pointer(right)
+   end
+   return type(left) == 'table' and rawequal(left, right)
+end
+
+---@param object any
+---@param caller string
+local function check_has_environment(object, caller)
+   if type(object) ~= 'function' and type(object) ~= 'userdata' then
+      error(("bad argument #1 to '%s' (function or userdata expected, got %s)"):format(caller, type(object)), 3)
+   end
+end
+
+---@param object function|userdata
+---@return table
+function torch.getenv(object)
+   check_has_environment(object, 'getenv')
+   return debug.getfenv(object) or {}
+end
+
+---@param object function|userdata
+---@param environment table
+function torch.setenv(object, environment)
+   check_has_environment(object, 'setenv')
+   check_argument(environment, 'table', 2, 'setenv')
+   debug.setfenv(object, environment)
+end
+
+return { define = define }

@@ -1,0 +1,32 @@
+-- Sets the module up. Rust passes its functions as {scope, name, types, function}, and a compiler for each Lua file.
+local functions, compilers = ...
+
+for file, compile in pairs(compilers) do
+   local name = 'rcutorch.' .. file:gsub('%.lua$', ''):gsub('/init$', ''):gsub('/', '.')
+   package.preload[name] = function(...) return compile()(...) end
+end
+
+local torch, cutorch, rcutorch, native = {}, {}, {}, {}
+local tables = { torch = torch, cutorch = cutorch, rcutorch = rcutorch, native = native }
+local methods = { method = {}, storage = {} }
+for _, entry in ipairs(functions) do
+   local scope, name, types, call = unpack(entry)
+   if tables[scope] then tables[scope][name] = call else methods[scope][name] = { types = types, call = call } end
+end
+package.loaded['rcutorch.torch'] = torch
+package.loaded['rcutorch.cutorch'] = cutorch
+package.loaded['rcutorch.module'] = rcutorch
+package.loaded['rcutorch.native'] = native
+package.loaded['rcutorch.methods'] = methods
+rcutorch.version = native.version()
+
+require 'rcutorch.class'
+require 'rcutorch.tensor'
+require 'rcutorch.storage'
+torch.setdefaulttensortype 'torch.DoubleTensor'
+
+package.preload.torch = function() return torch end
+package.preload.cutorch = function() return cutorch end
+rawset(_G, 'torch', torch)
+rawset(_G, 'cutorch', cutorch)
+return rcutorch

@@ -1,0 +1,174 @@
+-- Tensors and storages as text, laid out as Torch7 does it, and as ztorch does for the complex classes.
+local torch = require 'rcutorch.torch'
+
+local LINE_WIDTH = 80
+
+---A real number, or a complex one as `{re, im}`.
+---@alias rcutorch.Printable number|number[]
+
+---How all the elements of one tensor are written.
+---@class rcutorch.Style
+---@field conversion string a `string.format` conversion, less its `%`
+---@field width? integer of a column; without one the columns are neither aligned nor wrapped
+---@field scale? number a common factor, printed once
+
+---@class rcutorch.Survey
+---@field smallest number the least magnitude
+---@field largest number the greatest magnitude
+---@field whole boolean whether all are integers
+---@field nan boolean whether any is NaN
+
+---Takes the real parts of a nested list into `found`.
+---@param found rcutorch.Survey
+---@param values table
+---@param depth integer
+local function survey(found, values, depth)
+   for _, value in ipairs(values) do
+      if depth > 1 then
+         survey(found, value, depth - 1)
+      else
+         local magnitude = math.abs(type(value) == 'table' and value[1] or value)
+         if magnitude < found.smallest then found.smallest = magnitude end
+         if magnitude > found.largest then found.largest = magnitude end
+         if magnitude ~= math.floor(magnitude) then found.whole = false end
+         if magnitude ~= magnitude then found.nan = true end
+      end
+   end
+end
+
+---@param values table nested `depth` deep
+---@param depth integer
+---@param complex boolean
+---@return rcutorch.Style
+local function choose_style(values, depth, complex)
+   local found = { smallest = math.huge, largest = 0, whole = not complex, nan = false }
+   survey(found, values, depth)
+   if found.nan then return { conversion = 'f' } end
+
+   -- Digits before the point; zero or less for a fraction.
+   local function digits(magnitude)
+      if magnitude == 0 then return complex and 0 or 1 end
+      return math.floor(math.log10(magnitude)) + 1
+   end
+   local function columns(width, suffix, scale)
+      return { conversion = width .. suffix, width = width, scale = scale }
+   end
+   local fewest, most = digits(found.smallest), digits(found.largest)
+   if found.whole then
+      return most > 9 and columns(11, '.4e') or columns(most + 1, 'd')
+   elseif most - fewest > 4 or most == math.huge then
+      local long_exponent = math.max(math.abs(fewest), math.abs(most)) > 99
+      return columns(long_exponent and 12 or 11, '.4e')
+   elseif most < 0 or most > 5 then
+      return columns(7, '.4f', 10 ^ (most - 1))
+   end
+   return columns(math.max(most, 1) + 6, '.4f')
+end
+
+---@param style rcutorch.Style
+---@param list rcutorch.Printable[]
+---@param first integer
+---@param last integer
+---@param separator string
+---@return string
+local function join(style, list, first, last, separator)
+   local real_format, scale = '%' .. style.conversion, style.scale or 1
+   local complex_format = real_format .. '%+' .. style.conversion .. 'i'
+   local cells = {}
+   for position = first, last do
+      local value = list[position]
+      cells[#cells + 1] = type(value) == 'table' and complex_format:format(value[1] / scale, value[2] / scale)
+         or real_format:format(value / scale)
+   end
+   return table.concat(cells, separator)
+end
+
+---@param style rcutorch.Style
+---@return string
+local function scale_line(style)
+   return style.scale and ('%g *\n'):format(style.scale) or ''
+end
+
+---@param style rcutorch.Style
+---@param list rcutorch.Printable[]
+---@return string
+local function vector(style, list)
+   return scale_line(style) .. join(style, list, 1, #list, '\n') .. '\n'
+end
+
+---A matrix, cut into blocks of columns when it is wider than a line.
+---@param style rcutorch.Style
+---@param rows rcutorch.Printable[][]
+---@param indent string
+---@return string
+local function matrix(style, rows, indent)
+   local count = #rows[1]
+   local per_block = style.width and math.floor((LINE_WIDTH - #indent) / (style.width + 1)) or count
+   local margin = style.scale and indent .. ' ' or indent
+   local blocks = {}
+   for first = 1, count, per_block do
+      local last = math.min(first + per_block - 1, count)
+      local lines = {}
+      for number, row in ipairs(rows) do
+         lines[number] = join(style, row, first, last, ' ')
+      end
+      local title = per_block < count and ('Columns %d to %d\n%s'):format(first, last, indent) or ''
+      local factor = style.scale and scale_line(style) .. margin or ''
+      blocks[#blocks + 1] = title .. factor .. table.concat(lines, '\n' .. margin) .. '\n'
+   end
+   return indent .. table.concat(blocks, '\n')
+end
+
+---Every matrix of a tensor of three or more dimensions under its indices, the first of which changes fastest.
+---@param style rcutorch.Style
+---@param values table
+---@param sizes integer[]
+---@return string
+local function slices(style, values, sizes)
+   local count = 1
+   for dim = 1, #sizes - 2 do count = count * sizes[dim] end
+   local parts = {}
+   for number = 1, count do
+      local rows, indices, rest = values, {}, number - 1
+      for dim = 1, #sizes - 2 do
+         indices[dim] = rest % sizes[dim] + 1
+         rest = math.floor(rest / sizes[dim])
+         rows = rows[indices[dim]]
+      end
+      parts[number] = ('(%s,.,.) = \n%s'):format(table.concat(indices, ','), matrix(style, rows, ' '))
+   end
+   return table.concat(parts, '\n')
+end
+
+---@param name string
+---@return boolean
+local function is_complex(name)
+   return name:find('^torch%.Z') ~= nil
+end
+
+---@param tensor userdata
+---@return string
+local function tensor_text(tensor)
+   local name, rank = torch.typename(tensor), tensor:dim()
+   if rank == 0 then return ('[%s with no dimension]\n'):format(name) end
+   local complex, sizes = is_complex(name), tensor:size():totable()
+   local footer = ('[%s of %s %s]\n'):format(name, complex and 'dimension' or 'size', table.concat(sizes, 'x'))
+   if tensor:nElement() == 0 then return footer end
+
+   local values = tensor:totable()
+   local style = choose_style(values, rank, complex)
+   if rank == 1 then return vector(style, values) .. footer end
+   if rank == 2 then return matrix(style, values, '') .. footer end
+   return slices(style, values, sizes) .. footer
+end
+
+---@param storage userdata
+---@return string
+local function storage_text(storage)
+   local name, values = torch.typename(storage), storage:totable()
+   local complex = is_complex(name)
+   local body = #values > 0 and vector(choose_style(values, 1, complex), values) or ''
+   return ('%s%s[%s of size %d]\n'):format(complex and '\n' or '', body, name, #values)
+end
+
+return { tensor = tensor_text, storage = storage_text }

@@ -1,0 +1,20 @@
+//! The back end that computes on an NVIDIA card. A `Stream` runs the primitives.
+
+mod card;
+mod compile;
+pub mod driver;
+mod kernel;
+#[cfg(test)]
+mod kernel_tests;
+pub mod libraries;
+mod params;
+mod pointwise;
+mod pool;
+mod stream;
+mod transfer;
+
+pub use card::Card;
+pub use kernel::{Header, Kernel, Launch};
+pub use params::{Params, Width};
+pub use pool::DeviceBlock;
+pub use stream::Stream;

@@ -1,0 +1,134 @@
+//! Host memory. Large blocks are kept for reuse, since faulting fresh pages in costs more than most ops.
+
+use std::sync::Mutex;
+
+use memmap2::{Advice, MmapMut};
+
+use super::{Host, threads};
+use crate::backend::memory::{Block, Memory};
+use crate::error::{Error, ErrorKind, Result};
+
+/// From this size a block is a mapping of its own.
+const LARGE: usize = 128 << 10;
+
+/// The most bytes that wait for reuse: this, or as many as are in use.
+const MIN_CACHE: usize = 128 << 20;
+
+/// Bytes that are worth another thread's copying.
+const COPY_GRAIN: usize = 1 << 20;
+
+struct Cache {
+    /// Oldest first.
+    idle: Vec<MmapMut>,
+    idle_bytes: usize,
+    used_bytes: usize,
+}
+
+static CACHE: Mutex<Cache> = Mutex::new(Cache { idle: Vec::new(), idle_bytes: 0, used_bytes: 0 });
+
+fn cache() -> std::sync::MutexGuard<'static, Cache> {
+    CACHE.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Returns idle blocks to the system.
+pub fn empty_cache() {
+    let mut cache = cache();
+    cache.idle.clear();
+    cache.idle_bytes = 0;
+}
+
+pub struct HeapBlock {
+    address: usize,
+    mapping: Option<MmapMut>,
+}
+
+impl HeapBlock {
+    #[inline]
+    fn new(bytes: usize) -> Option<HeapBlock> {
+        if bytes >= LARGE {
+            return HeapBlock::large(bytes);
+        }
+        // SAFETY: `malloc` takes any size.
+        let address = unsafe { libc::malloc(bytes) } as usize;
+        (address != 0).then_some(HeapBlock { address, mapping: None })
+    }
+
+    fn large(bytes: usize) -> Option<HeapBlock> {
+        // Sixteen sizes per doubling, so that near sizes share blocks. Untouched pages cost nothing.
+        let bytes = bytes.next_multiple_of(1 << (bytes.ilog2() - 4));
+        let mut cache = cache();
+        let mut mapping = match cache.idle.iter().rposition(|mapping| mapping.len() == bytes) {
+            Some(found) => {
+                cache.idle_bytes -= bytes;
+                cache.idle.remove(found)
+            }
+            None => {
+                let mapping = MmapMut::map_anon(bytes).ok()?;
+                // Only a hint: some kernels have no huge pages.
+                let _ = mapping.advise(Advice::HugePage);
+                mapping
+            }
+        };
+        cache.used_bytes += bytes;
+        Some(HeapBlock { address: mapping.as_mut_ptr() as usize, mapping: Some(mapping) })
+    }
+
+    #[inline]
+    pub fn address(&self) -> usize {
+        self.address
+    }
+}
+
+impl Drop for HeapBlock {
+    fn drop(&mut self) {
+        let Some(mapping) = self.mapping.take() else {
+            // SAFETY: the address came from `malloc`, and this is its only owner.
+            return unsafe { libc::free(self.address as *mut libc::c_void) };
+        };
+        let mut cache = cache();
+        cache.used_bytes -= mapping.len();
+        cache.idle_bytes += mapping.len();
+        cache.idle.push(mapping);
+        while cache.idle_bytes > MIN_CACHE.max(cache.used_bytes) {
+            cache.idle_bytes -= cache.idle.remove(0).len();
+        }
+    }
+}
+
+#[cold]
+fn out_of_memory(bytes: usize) -> Error {
+    ErrorKind::OutOfMemory(format!("cannot allocate {bytes} bytes on the host")).into()
+}
+
+impl Memory for Host {
+    #[inline]
+    fn allocate(&self, bytes: usize) -> Result<Block> {
+        HeapBlock::new(bytes).map(Block::Heap).ok_or_else(|| out_of_memory(bytes))
+    }
+
+    fn upload(&self, target: usize, source: &[u8]) -> Result<()> {
+        self.copy_bytes(target, source.as_ptr() as usize, source.len())
+    }
+
+    fn download(&self, target: &mut [u8], source: usize) -> Result<()> {
+        self.copy_bytes(target.as_mut_ptr() as usize, source, target.len())
+    }
+
+    #[inline]
+    fn copy_bytes(&self, target: usize, source: usize, bytes: usize) -> Result<()> {
+        // SAFETY: both ranges are live host memory, by the contract of `Memory`, and each part is copied once.
+        let copy = |part: std::ops::Range<usize>| unsafe {
+            std::ptr::copy((source + part.start) as *const u8, (target + part.start) as *mut u8, part.len());
+        };
+        if bytes < 2 * COPY_GRAIN {
+            copy(0..bytes);
+        } else {
+            threads::for_ranges(bytes, COPY_GRAIN, &copy);
+        }
+        Ok(())
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+}

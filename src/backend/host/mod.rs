@@ -1,0 +1,12 @@
+//! The back end that computes in host memory.
+
+mod heap;
+mod pointwise;
+pub mod simd;
+pub mod strided;
+pub mod threads;
+
+pub use heap::{HeapBlock, empty_cache};
+pub use pointwise::Lanes;
+
+pub struct Host;

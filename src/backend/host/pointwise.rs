@@ -1,0 +1,206 @@
+//! Pointwise programs on the host. Formulas see contiguous runs; other operands pass through small tiles.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+use super::simd::vectorised;
+use super::strided::{Patch, convert, copy_patch};
+use super::{Host, threads};
+use crate::backend::View;
+use crate::backend::pointwise::{MAX_INPUTS, MAX_SCALARS, Pointwise, Program, Scalars, Step, table};
+use crate::error::Result;
+use crate::layout::{Axis, Walk};
+
+const TILE_BYTES: usize = 16 << 10;
+
+/// Runs shorter than this gain nothing from vector instructions.
+const SHORT: usize = 16;
+
+/// Contiguous runs for one formula. Each input is the output itself or apart from it.
+pub struct Lanes {
+    count: usize,
+    output: usize,
+    inputs: [usize; MAX_INPUTS],
+    scalars: [[u8; 16]; MAX_SCALARS],
+}
+
+impl Lanes {
+    #[inline]
+    fn new(step: &Step, scalars: &Scalars, count: usize) -> Lanes {
+        let mut lanes = Lanes { count, output: 0, inputs: [0; MAX_INPUTS], scalars: [[0; 16]; MAX_SCALARS] };
+        (0..step.op.scalars.len()).for_each(|i| lanes.scalars[i] = scalars[i].to_bytes(step.dtype));
+        lanes
+    }
+
+    /// The loop behind every row of the table. `T` and `Out` are the step's type and its value's type.
+    #[inline(always)]
+    pub fn map<T: Pod, Out, const INPUTS: usize>(&self, formula: impl Fn([T; MAX_INPUTS], [T; MAX_SCALARS]) -> Out) {
+        let scalar = |i: usize| bytemuck::pod_read_unaligned::<T>(&self.scalars[i][..size_of::<T>()]);
+        let scalars = [scalar(0), scalar(1)];
+        let (count, output, [x, y, z]) = (self.count, self.output as *mut Out, self.inputs);
+        vectorised(
+            #[inline(always)]
+            move || {
+                for i in 0..count {
+                    // SAFETY: this file makes lanes only over `count` live elements of these types.
+                    unsafe {
+                        let x = if INPUTS > 0 { *(x as *const T).add(i) } else { scalars[0] };
+                        let y = if INPUTS > 1 { *(y as *const T).add(i) } else { x };
+                        let z = if INPUTS > 2 { *(z as *const T).add(i) } else { x };
+                        *output.add(i) = formula([x, y, z], scalars);
+                    }
+                }
+            },
+        );
+    }
+}
+
+impl Pointwise for Host {
+    fn pointwise(&self, program: &Program) -> Result<()> {
+        if !run_directly(program) {
+            run_in_tiles(program);
+        }
+        Ok(())
+    }
+}
+
+/// Runs the commonest small programs with no planning: one step over flat operands of its own types.
+#[inline]
+fn run_directly(program: &Program) -> bool {
+    let ([step], output) = (program.steps, &program.operands[program.leader()]) else { return false };
+    let (&[count], []) = (output.sizes, program.serial_dims) else { return false };
+    let mut lanes = Lanes { output: output.address, ..Lanes::new(step, &program.scalars[0], count) };
+    let mut direct = count < threads::GRAIN && output.strides[0] == 1 && output.dtype == step.op.value_type(step.dtype);
+    for (lane, input) in lanes.inputs.iter_mut().zip(step.inputs().map(|input| &program.operands[input])) {
+        direct &= input.strides[0] == 1 && input.dtype == step.dtype && (count < SHORT || input.address != output.address);
+        *lane = input.address;
+    }
+    if direct {
+        (step.op.host)(step.dtype, &lanes);
+    }
+    direct
+}
+
+#[inline(never)]
+fn run_in_tiles(program: &Program) {
+    let (serial, parallel) = View::walk(program.operands).partition(program.serial_dims);
+    let tiling = Tiling::new(program, parallel.ordered_by(program.leader()).merged());
+    let grain = threads::GRAIN.div_ceil(tiling.shape[0] * tiling.shape[1]);
+    for position in 0..serial.count() {
+        let origins = serial.offsets(position);
+        threads::for_ranges(tiling.count(), grain, &|tiles| tiling.run(program, &origins, tiles));
+    }
+}
+
+/// Covers the positions with small matrices: `across` is the innermost axis, `down` one other, `outer` the rest.
+struct Tiling {
+    outer: Walk,
+    down: Axis,
+    across: Axis,
+    shape: [usize; 2],
+}
+
+impl Tiling {
+    fn new(program: &Program, mut outer: Walk) -> Tiling {
+        let types = program.operands.iter().map(|view| view.dtype).chain(program.steps.iter().map(|step| step.dtype));
+        let capacity = TILE_BYTES / types.map(|dtype| dtype.size()).fold(1, usize::max);
+        let across = outer.remove_innermost();
+        let transposed = (0..program.operands.len()).find_map(|operand| outer.finer_axis(operand, &across));
+        let down = match transposed.or(outer.rank().checked_sub(1)) {
+            Some(axis) => outer.remove(axis),
+            None => Axis { size: 1, strides: across.strides.clone() },
+        };
+        let width = across.size.min(if transposed.is_some() { capacity / down.size.min(64) } else { capacity });
+        // Long rows are worked on where they lie, one at a time.
+        let height = if transposed.is_none() && width >= 256 { 1 } else { down.size.min(capacity / width) };
+        Tiling { outer, down, across, shape: [height, width] }
+    }
+
+    fn grid(&self) -> [usize; 2] {
+        [self.down.size.div_ceil(self.shape[0]), self.across.size.div_ceil(self.shape[1])]
+    }
+
+    fn count(&self) -> usize {
+        self.outer.count() * self.grid()[0] * self.grid()[1]
+    }
+
+    fn run(&self, program: &Program, origins: &[usize], tiles: Range<usize>) {
+        let mut buffers = MaybeUninit::<Buffers>::uninit();
+        let buffers = buffers.as_mut_ptr() as usize;
+        let [rows, columns] = self.grid();
+        for tile in tiles {
+            let (top, left) = (tile / columns % rows * self.shape[0], tile % columns * self.shape[1]);
+            let shape = [self.shape[0].min(self.down.size - top), self.shape[1].min(self.across.size - left)];
+            let offsets = self.outer.offsets(tile / columns / rows);
+            let patch = |operand: usize| {
+                let view = &program.operands[operand];
+                let (down, across) = (self.down.strides[operand], self.across.strides[operand]);
+                let offset = origins[operand] + offsets[operand] + top * down + left * across;
+                Patch { address: view.address + offset * view.dtype.size(), down, across }
+            };
+            for (step, scalars) in program.steps.iter().zip(program.scalars) {
+                // SAFETY: the patches lie within the operands, no other tile writes them, and a tile fits a buffer.
+                unsafe { run_step(program.operands, step, scalars, &patch, shape, buffers) };
+            }
+        }
+    }
+}
+
+/// A tile for each input, one for the value, and one for elements on their way to or from another type.
+#[repr(align(64))]
+struct Buffers {
+    _tiles: [[u8; TILE_BYTES]; MAX_INPUTS + 2],
+}
+
+/// # Safety
+/// `patch` must give live memory of this shape for each operand, and `buffers` the address of a `Buffers`.
+unsafe fn run_step(
+    operands: &[View],
+    step: &Step,
+    scalars: &Scalars,
+    patch: &dyn Fn(usize) -> Patch,
+    shape: [usize; 2],
+    buffers: usize,
+) {
+    let count = shape[0] * shape[1];
+    let buffer = |number: usize| Patch::packed(buffers + number * TILE_BYTES, shape[1]);
+    let (value_buffer, spare) = (buffer(MAX_INPUTS), buffer(MAX_INPUTS + 1));
+    let (output, output_type) = (patch(step.output.into()), operands[usize::from(step.output)].dtype);
+    let mut lanes = Lanes::new(step, scalars, count);
+
+    // SAFETY: the caller's promise. Each copy has a buffer on one side, or a source that is apart from the output.
+    unsafe {
+        for (number, operand) in step.inputs().enumerate() {
+            let (mut input, dtype, own) = (patch(operand), operands[operand].dtype, buffer(number));
+            // The compiler's vector loop is taken only when the input is not the output.
+            if !input.is_packed(shape) || input.address == output.address {
+                let tile = if dtype == step.dtype { own } else { spare };
+                copy_patch(tile, input, shape, dtype.size());
+                input = tile;
+            }
+            if dtype != step.dtype {
+                convert((own.address, step.dtype), (input.address, dtype), count);
+                input = own;
+            }
+            lanes.inputs[number] = input.address;
+        }
+
+        let (value_type, in_place) = (step.op.value_type(step.dtype), output.is_packed(shape));
+        let mut value = lanes.inputs[0];
+        if step.op != &table::COPY {
+            value = if in_place && value_type == output_type { output.address } else { value_buffer.address };
+            lanes.output = value;
+            (step.op.host)(step.dtype, &lanes);
+        }
+        if value_type != output_type {
+            let converted = if in_place { output.address } else { spare.address };
+            convert((converted, output_type), (value, value_type), count);
+            value = converted;
+        }
+        if value != output.address {
+            copy_patch(output, Patch::packed(value, shape[1]), shape, output_type.size());
+        }
+    }
+}

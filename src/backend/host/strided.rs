@@ -1,0 +1,103 @@
+//! Moving elements between strided memory and contiguous tiles, and converting their type.
+
+use half::slice::HalfFloatSliceExt;
+
+use super::simd::vectorised;
+use crate::backend::View;
+use crate::dtype::{DType, Element, f16, with_dtype};
+
+/// A matrix of elements in host memory. Strides are in elements.
+#[derive(Clone, Copy)]
+pub struct Patch {
+    pub address: usize,
+    pub down: usize,
+    pub across: usize,
+}
+
+impl Patch {
+    /// Rows of `width` elements, one after another.
+    pub fn packed(address: usize, width: usize) -> Patch {
+        Patch { address, down: width, across: 1 }
+    }
+
+    pub fn is_packed(&self, [height, width]: [usize; 2]) -> bool {
+        (width == 1 || self.across == 1) && (height == 1 || self.down == width)
+    }
+}
+
+/// Copies `[height, width]` elements of `element_size` bytes.
+///
+/// # Safety
+/// Both patches must be live for that shape, and apart.
+pub unsafe fn copy_patch(target: Patch, source: Patch, shape: [usize; 2], element_size: usize) {
+    // SAFETY: the caller's promise, with a type of the right size.
+    unsafe {
+        match element_size {
+            1 => copy_patch_of::<u8>(target, source, shape),
+            2 => copy_patch_of::<u16>(target, source, shape),
+            4 => copy_patch_of::<u32>(target, source, shape),
+            8 => copy_patch_of::<[u32; 2]>(target, source, shape),
+            _ => copy_patch_of::<[u64; 2]>(target, source, shape),
+        }
+    }
+}
+
+/// # Safety
+/// As `copy_patch`.
+unsafe fn copy_patch_of<T: Copy>(mut target: Patch, mut source: Patch, [mut height, mut width]: [usize; 2]) {
+    // The inner loop should be long, and follow the source where it can.
+    if height > 1 && (width < 8 && height > width || source.down == 1 && source.across > 1 && height >= 8) {
+        std::mem::swap(&mut height, &mut width);
+        std::mem::swap(&mut target.down, &mut target.across);
+        std::mem::swap(&mut source.down, &mut source.across);
+    }
+    for row in 0..height {
+        // SAFETY: every offset lies within the patches.
+        unsafe {
+            let to = (target.address as *mut T).add(row * target.down);
+            let from = (source.address as *const T).add(row * source.down);
+            match (target.across, source.across) {
+                (1, 1) => std::ptr::copy_nonoverlapping(from, to, width),
+                (1, 0) => std::slice::from_raw_parts_mut(to, width).fill(*from),
+                _ => (0..width).for_each(|i| *to.add(i * target.across) = *from.add(i * source.across)),
+            }
+        }
+    }
+}
+
+/// Converts `count` contiguous elements.
+///
+/// # Safety
+/// Both runs must be live, and apart.
+pub unsafe fn convert((target, to): (usize, DType), (source, from): (usize, DType), count: usize) {
+    use std::slice::{from_raw_parts, from_raw_parts_mut};
+    // SAFETY: the caller's promise; each address is cast to its own type.
+    unsafe {
+        match (to, from) {
+            _ if to == from => std::ptr::copy_nonoverlapping(source as *const u8, target as *mut u8, count * to.size()),
+            (DType::Half, DType::Float) => from_raw_parts_mut(target as *mut f16, count)
+                .convert_from_f32_slice(from_raw_parts(source as *const f32, count)),
+            (DType::Float, DType::Half) => from_raw_parts(source as *const f16, count)
+                .convert_to_f32_slice(from_raw_parts_mut(target as *mut f32, count)),
+            _ => with_dtype!(to, To => with_dtype!(from, From => {
+                cast_each(from_raw_parts_mut(target as *mut To, count), from_raw_parts(source as *const From, count))
+            })),
+        }
+    }
+}
+
+fn cast_each<To: Element, From: Element>(target: &mut [To], source: &[From]) {
+    vectorised(
+        #[inline(always)]
+        || target.iter_mut().zip(source).for_each(|(to, from)| *to = from.cast()),
+    );
+}
+
+/// The address of each element of a host view, in row-major order.
+pub fn addresses<T: Element>(view: &View) -> impl Iterator<Item = *mut T> + use<T> {
+    let mut rows = View::walk(&[*view]).merged();
+    let inner = rows.remove_innermost();
+    let (first, length, step) = (view.pointer::<T>(), inner.size, inner.strides[0]);
+    let starts = (0..rows.count()).map(move |row| rows.offsets(row)[0]);
+    starts.flat_map(move |start| (0..length).map(move |i| first.wrapping_add(start + i * step)))
+}

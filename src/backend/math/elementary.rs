@@ -1,0 +1,64 @@
+//! Transcendental functions and rounding.
+
+use num_traits::Float;
+
+use super::number::{Number, free_functions, reciprocal};
+use super::{complex, single};
+use crate::dtype::{Complex32, Complex64};
+
+/// Each row is a function with its versions for floats and for doubles. `complex` has it under the same name.
+macro_rules! elementary {
+    ($($name:ident: $single:path, $double:path;)*) => {
+        pub trait Elementary: Number {
+            $(fn $name(self) -> Self;)*
+        }
+
+        elementary!(@for f32: $($name $single;)*);
+        elementary!(@for f64: $($name $double;)*);
+        elementary!(@for Complex32: $($name complex::$name;)*);
+        elementary!(@for Complex64: $($name complex::$name;)*);
+        free_functions!(Elementary: $($name(x)),*);
+    };
+    (@for $number:ty: $($name:ident $function:path;)*) => {
+        impl Elementary for $number {
+            $(
+                #[inline(always)]
+                fn $name(self) -> Self {
+                    $function(self)
+                }
+            )*
+        }
+    };
+}
+
+elementary! {
+    exp: single::exp, f64::exp;
+    log: f32::ln, f64::ln;
+    log10: f32::log10, f64::log10;
+    log1p: f32::ln_1p, f64::ln_1p;
+    sqrt: f32::sqrt, f64::sqrt;
+    sin: f32::sin, f64::sin;
+    cos: f32::cos, f64::cos;
+    tan: f32::tan, f64::tan;
+    asin: f32::asin, f64::asin;
+    acos: f32::acos, f64::acos;
+    atan: f32::atan, f64::atan;
+    sinh: f32::sinh, f64::sinh;
+    cosh: f32::cosh, f64::cosh;
+    tanh: single::tanh, f64::tanh;
+    asinh: libm::asinhf, libm::asinh;
+    acosh: libm::acoshf, libm::acosh;
+    atanh: libm::atanhf, libm::atanh;
+}
+
+free_functions!(Float: floor(x), ceil(x), round(x), trunc(x), atan2(y, x));
+
+#[inline(always)]
+pub fn sigmoid<T: Elementary + std::ops::Neg<Output = T>>(x: T) -> T {
+    reciprocal(T::one() + exp(-x))
+}
+
+#[inline(always)]
+pub fn erf<T: Float + crate::dtype::Element>(x: T) -> T {
+    crate::dtype::Element::cast(libm::erf(x.cast()))
+}

@@ -1,0 +1,9 @@
+//! The functions that pointwise formulas call on the host. `kernels/math.cuh` has the same names for the GPU.
+
+pub mod complex;
+mod elementary;
+mod number;
+pub mod single;
+
+pub use elementary::*;
+pub use number::*;

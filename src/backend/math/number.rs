@@ -1,0 +1,249 @@
+//! Arithmetic whose meaning depends on the kind of number.
+
+use std::num::Wrapping;
+use std::ops::{Add, Mul, Sub};
+
+use num_traits::{One, Zero};
+
+use super::complex;
+use crate::dtype::{Complex32, Complex64, Element, f16};
+
+/// The type that formulas see for an element. Integers wrap on overflow.
+pub trait Computed: Element {
+    type As: bytemuck::Pod;
+}
+
+pub trait Number: Copy + PartialEq + Zero + One + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
+    type Key: PartialOrd + Copy;
+
+    /// What comparisons look at: the modulus of a complex number, else the value.
+    fn order_key(self) -> Self::Key;
+    /// An integer divided by 0 gives 0.
+    fn quotient(self, divisor: Self) -> Self;
+    fn power(self, exponent: Self) -> Self;
+    fn sign(self) -> Self;
+}
+
+pub trait Real: Number + PartialOrd {
+    fn magnitude(self) -> Self;
+    /// Has the sign of the dividend.
+    fn truncated_remainder(self, divisor: Self) -> Self;
+    /// Has the sign of the divisor.
+    fn floored_remainder(self, divisor: Self) -> Self;
+    fn shift_left(self, bits: Self) -> Self;
+    fn shift_right(self, bits: Self) -> Self;
+}
+
+macro_rules! integers {
+    ($($int:ty: $unsigned:ty),*) => {$(
+        impl Computed for $int {
+            type As = Wrapping<$int>;
+        }
+
+        impl Number for Wrapping<$int> {
+            type Key = Self;
+
+            #[inline(always)]
+            fn order_key(self) -> Self {
+                self
+            }
+
+            #[inline(always)]
+            fn quotient(self, divisor: Self) -> Self {
+                if divisor.is_zero() { divisor } else { self / divisor }
+            }
+
+            #[inline]
+            fn power(self, exponent: Self) -> Self {
+                match usize::try_from(i64::from(exponent.0)) {
+                    Ok(exponent) => num_traits::pow(self, exponent),
+                    // A reciprocal truncates to 0, except those of 1 and -1.
+                    Err(_) if self.magnitude().is_one() => num_traits::pow(self, (exponent.0 & 1) as usize),
+                    Err(_) => Self::zero(),
+                }
+            }
+
+            #[inline(always)]
+            fn sign(self) -> Self {
+                Wrapping(<$int>::from(self > Self::zero())) - Wrapping(<$int>::from(self < Self::zero()))
+            }
+        }
+
+        impl Real for Wrapping<$int> {
+            #[inline(always)]
+            fn magnitude(self) -> Self {
+                if self < Self::zero() { -self } else { self }
+            }
+
+            #[inline(always)]
+            fn truncated_remainder(self, divisor: Self) -> Self {
+                if divisor.is_zero() { divisor } else { self % divisor }
+            }
+
+            #[inline(always)]
+            fn floored_remainder(self, divisor: Self) -> Self {
+                let rest = self.truncated_remainder(divisor);
+                if !rest.is_zero() && rest.sign() != divisor.sign() { rest + divisor } else { rest }
+            }
+
+            #[inline(always)]
+            fn shift_left(self, bits: Self) -> Self {
+                if (bits.0 as $unsigned) < <$int>::BITS as $unsigned { self << bits.0 as usize } else { Self::zero() }
+            }
+
+            /// Zeros come in from the left, as in Torch7.
+            #[inline(always)]
+            fn shift_right(self, bits: Self) -> Self {
+                let within = (bits.0 as $unsigned) < <$int>::BITS as $unsigned;
+                Wrapping(if within { (self.0 as $unsigned >> bits.0) as $int } else { 0 })
+            }
+        }
+    )*};
+}
+
+integers!(u8: u8, i8: u8, i16: u16, i32: u32, i64: u64);
+
+macro_rules! floats {
+    ($($float:ty, $complex:ty);*) => {$(
+        impl Computed for $float {
+            type As = $float;
+        }
+
+        impl Number for $float {
+            type Key = Self;
+
+            #[inline(always)]
+            fn order_key(self) -> Self {
+                self
+            }
+
+            #[inline(always)]
+            fn quotient(self, divisor: Self) -> Self {
+                self / divisor
+            }
+
+            #[inline(always)]
+            fn power(self, exponent: Self) -> Self {
+                self.powf(exponent)
+            }
+
+            #[inline(always)]
+            fn sign(self) -> Self {
+                Self::from(self > 0.0) - Self::from(self < 0.0)
+            }
+        }
+
+        impl Real for $float {
+            #[inline(always)]
+            fn magnitude(self) -> Self {
+                self.abs()
+            }
+
+            #[inline(always)]
+            fn truncated_remainder(self, divisor: Self) -> Self {
+                self % divisor
+            }
+
+            #[inline(always)]
+            fn floored_remainder(self, divisor: Self) -> Self {
+                self - divisor * (self / divisor).floor()
+            }
+
+            #[inline(always)]
+            fn shift_left(self, bits: Self) -> Self {
+                self * bits.exp2()
+            }
+
+            #[inline(always)]
+            fn shift_right(self, bits: Self) -> Self {
+                self / bits.exp2()
+            }
+        }
+
+        impl Computed for $complex {
+            type As = $complex;
+        }
+
+        impl Number for $complex {
+            type Key = $float;
+
+            #[inline(always)]
+            fn order_key(self) -> $float {
+                self.norm()
+            }
+
+            #[inline(always)]
+            fn quotient(self, divisor: Self) -> Self {
+                complex::div(self, divisor)
+            }
+
+            fn power(self, exponent: Self) -> Self {
+                complex::pow(self, exponent)
+            }
+
+            fn sign(self) -> Self {
+                complex::sign(self)
+            }
+        }
+    )*};
+}
+
+floats!(f32, Complex32; f64, Complex64);
+
+impl Computed for f16 {
+    type As = f16;
+}
+
+/// Free functions for a trait's methods, so that a formula reads the same in Rust and in CUDA C.
+macro_rules! free_functions {
+    ($bound:ident: $($name:ident($first:ident $(, $rest:ident)*)),* $(,)?) => {$(
+        #[inline(always)]
+        pub fn $name<T: $bound>($first: T $(, $rest: T)*) -> T {
+            <T as $bound>::$name($first $(, $rest)*)
+        }
+    )*};
+}
+pub(super) use free_functions;
+
+free_functions!(Number: quotient(x, y), power(x, y), sign(x));
+free_functions!(Real: magnitude(x), truncated_remainder(x, y), floored_remainder(x, y));
+free_functions!(Real: shift_left(x, y), shift_right(x, y));
+
+#[inline(always)]
+pub fn order_key<T: Number>(x: T) -> T::Key {
+    x.order_key()
+}
+
+#[inline(always)]
+pub fn reciprocal<T: Number>(x: T) -> T {
+    T::one().quotient(x)
+}
+
+#[inline(always)]
+pub fn is_nan<T: Number>(x: T) -> bool {
+    x.ne(&x)
+}
+
+/// NaN wins.
+#[inline(always)]
+pub fn larger<T: Number>(x: T, y: T) -> T {
+    if is_nan(x) || x.order_key() > y.order_key() { x } else { y }
+}
+
+/// NaN wins.
+#[inline(always)]
+pub fn smaller<T: Number>(x: T, y: T) -> T {
+    if is_nan(x) || x.order_key() < y.order_key() { x } else { y }
+}
+
+#[inline(always)]
+pub fn clamp<T: Real>(x: T, low: T, high: T) -> T {
+    let capped = if x > high { high } else { x };
+    if x < low { low } else { capped }
+}
+
+/// 1 or 0, as masks hold.
+#[inline(always)]
+pub fn flag(condition: bool) -> u8 {
+    condition.into()
+}

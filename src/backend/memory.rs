@@ -1,0 +1,48 @@
+//! Allocation, and moving bytes in and out of a back end.
+
+use std::any::Any;
+
+use super::cuda::DeviceBlock;
+use super::host::HeapBlock;
+use crate::error::Result;
+
+/// Bytes that are given back when this is dropped.
+pub enum Block {
+    Heap(HeapBlock),
+    Device(DeviceBlock),
+    /// Bytes that last as long as their owner, such as a file mapping.
+    Owned { address: usize, _owner: Box<dyn Any> },
+    /// Bytes that are somebody else's, or none.
+    Foreign { address: usize },
+}
+
+impl Block {
+    pub const NONE: Block = Block::Foreign { address: 0 };
+
+    #[inline]
+    pub fn address(&self) -> usize {
+        match self {
+            Block::Heap(block) => block.address(),
+            Block::Device(block) => block.address(),
+            Block::Owned { address, .. } | Block::Foreign { address } => *address,
+        }
+    }
+}
+
+/// Addresses here follow the rules of `View`.
+pub trait Memory {
+    /// Uninitialised bytes, at least one, aligned for any element.
+    fn allocate(&self, bytes: usize) -> Result<Block>;
+
+    /// `source` may be reused as soon as this returns.
+    fn upload(&self, target: usize, source: &[u8]) -> Result<()>;
+
+    /// Waits for earlier work, and raises what that work left to raise.
+    fn download(&self, target: &mut [u8], source: usize) -> Result<()>;
+
+    /// The two ranges must be apart.
+    fn copy_bytes(&self, target: usize, source: usize, bytes: usize) -> Result<()>;
+
+    /// Waits for earlier work, and raises what that work left to raise.
+    fn synchronize(&self) -> Result<()>;
+}

@@ -1,0 +1,22 @@
+//! The primitives that ops are made of, one trait per family. `host` and `cuda` implement them all.
+//!
+//! A primitive checks nothing: its op has seen to types, shapes and aliasing.
+
+pub mod cuda;
+pub mod host;
+pub mod math;
+pub mod memory;
+pub mod pointwise;
+mod view;
+
+pub use view::View;
+
+#[rustfmt::skip]
+pub trait Backend:
+    memory::Memory
+    + pointwise::Pointwise
+{
+}
+
+impl Backend for host::Host {}
+impl Backend for cuda::Stream {}

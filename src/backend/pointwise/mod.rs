@@ -1,0 +1,122 @@
+//! The pointwise primitive: a short program of formulas, run at every position of its operands.
+
+pub mod table;
+
+use super::View;
+use super::host::Lanes;
+use crate::dtype::{DType, Scalar, Types};
+use crate::error::Result;
+
+pub const MAX_INPUTS: usize = 3;
+pub const MAX_SCALARS: usize = 2;
+
+/// The arguments that an op takes in Lua, after its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// The binding offers it by hand, or not at all.
+    Internal,
+    X,
+    XValue,
+    ValueX,
+    XY,
+    XValueY,
+    XYValue,
+    XLowHigh,
+    XYZ,
+    XValueYZ,
+    /// As `XValue`, with a mask for its result.
+    TestValue,
+    /// As `XY`, with a mask for its result.
+    TestY,
+}
+
+/// The type of a formula's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gives {
+    Same,
+    /// A byte, 0 or 1.
+    Flag,
+    /// The type of a complex number's parts.
+    Part,
+}
+
+/// One row of the table.
+pub struct Op {
+    pub name: &'static str,
+    pub doc: &'static str,
+    pub form: Form,
+    pub gives: Gives,
+    pub types: Types,
+    /// The names that `formula` uses.
+    pub inputs: &'static [&'static str],
+    pub scalars: &'static [&'static str],
+    /// An expression that is both Rust and CUDA C.
+    pub formula: &'static str,
+    /// The formula compiled for the host.
+    pub host: fn(DType, &Lanes),
+}
+
+impl Op {
+    /// The type of the value when the op computes in `dtype`.
+    #[inline]
+    pub fn value_type(&self, dtype: DType) -> DType {
+        match self.gives {
+            Gives::Same => dtype,
+            Gives::Flag => DType::Byte,
+            Gives::Part => dtype.part(),
+        }
+    }
+}
+
+impl PartialEq for Op {
+    fn eq(&self, other: &Op) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Op {}
+
+impl std::hash::Hash for Op {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}
+
+/// Sets operand `output` to a formula of other operands. Inputs are converted to `dtype` first.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Step {
+    pub op: &'static Op,
+    pub dtype: DType,
+    pub output: u8,
+    pub inputs: [u8; MAX_INPUTS],
+}
+
+impl Step {
+    #[inline]
+    pub fn inputs(&self) -> impl Iterator<Item = usize> {
+        self.inputs[..self.op.inputs.len()].iter().map(|&input| input.into())
+    }
+}
+
+pub type Scalars = [Scalar; MAX_SCALARS];
+
+pub struct Program<'a> {
+    /// All of one shape. One that is written shares no memory with another, except along `serial_dims`.
+    pub operands: &'a [View<'a>],
+    pub steps: &'a [Step],
+    /// One entry per step.
+    pub scalars: &'a [Scalars],
+    /// Dimensions that must be visited in order, one position at a time, because a result overlaps itself.
+    pub serial_dims: &'a [usize],
+}
+
+impl Program<'_> {
+    /// The operand whose memory order the work follows.
+    pub fn leader(&self) -> usize {
+        self.steps[0].output.into()
+    }
+}
+
+pub trait Pointwise {
+    fn pointwise(&self, program: &Program) -> Result<()>;
+}

@@ -1,0 +1,38 @@
+//! The functions that Lua sees, one file per family.
+
+mod construction;
+mod indexing;
+mod operators;
+pub mod pointwise;
+mod queries;
+mod state;
+mod storage;
+mod views;
+
+use super::function::Function;
+
+/// Where two tables share a name, the earlier one's overloads are tried first. The pointwise table comes last.
+#[rustfmt::skip]
+pub static TABLES: &[&[Function]] = &[
+    construction::FUNCTIONS,
+    indexing::FUNCTIONS,
+    operators::FUNCTIONS,
+    queries::FUNCTIONS,
+    state::FUNCTIONS,
+    storage::FUNCTIONS,
+    views::FUNCTIONS,
+];
+
+/// What the files here import.
+mod prelude {
+    pub(in crate::binding) use crate::binding::function::functions;
+    pub use crate::binding::lua::Arg;
+    pub use crate::binding::params::*;
+    pub use crate::binding::value::Value;
+    pub use crate::class::Class;
+    pub use crate::context::Context;
+    pub use crate::dtype::Scalar;
+    pub use crate::error::Result;
+    pub use crate::storage::Storage;
+    pub use crate::tensor::Tensor;
+}

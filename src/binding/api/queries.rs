@@ -1,0 +1,119 @@
+//! What a tensor says about itself, and its lifetime.
+
+use super::prelude::*;
+use crate::binding::call::integers;
+use crate::binding::lua::Userdata;
+use crate::class::Device;
+use crate::dtype::{Complex64, DType};
+use crate::error::ensure;
+use crate::ops::copy;
+
+functions! { |ctx, call|
+    /// The size of one dimension, or all the sizes.
+    method size {
+        (x: Tensor, dim: Dim) -> "integer" => x.layout().size(dim),
+        (x: Tensor, dim: Option<Dim>) -> "LongStorage" => long_storage(ctx, x.sizes()),
+    }
+    /// `#x`: the sizes.
+    method __len { (x: Tensor, ignored: Rest) -> "LongStorage" => long_storage(ctx, x.sizes()) }
+    /// The stride of one dimension, or all the strides.
+    method stride {
+        (x: Tensor, dim: Dim) -> "integer" => x.layout().check_dim(dim).map(|()| x.strides()[dim]),
+        (x: Tensor, dim: Option<Dim>) -> "LongStorage" => long_storage(ctx, x.strides()),
+    }
+    /// The number of dimensions; 0 for an empty tensor.
+    method dim { (x: Tensor) -> "integer" => Ok(x.rank()) }
+    /// As `dim`.
+    method nDimension { (x: Tensor) -> "integer" => Ok(x.rank()) }
+    /// The number of elements.
+    method nElement { (x: Tensor) -> "integer" => Ok(x.count()) }
+    /// As `nElement`.
+    maths numel { (x: Tensor) -> "integer" => Ok(x.count()) }
+    /// The storage, if it has one.
+    method storage { (x: Tensor) -> "Storage?" => Ok(x.storage().cloned()) }
+    /// Where its first element is in the storage.
+    method storageOffset { (x: Tensor) -> "integer" => Ok(x.layout().offset() + 1) }
+    /// Whether the elements lie one after another in row-major order.
+    method isContiguous { (x: Tensor) -> "boolean" => Ok(x.is_contiguous()) }
+    /// Whether both have the same sizes.
+    method isSameSizeAs { (x: Tensor, other: AnyTensor) -> "boolean" => Ok(x.sizes() == other.sizes()) }
+    /// Whether both have the same storage, offset, sizes and strides.
+    method isSetTo { (x: Tensor, other: AnyTensor) -> "boolean" => Ok(x.is_set_to(other)) }
+    /// Whether it has the sizes in a LongStorage.
+    method isSize {
+        (x: Tensor, sizes: AnyStorage) -> "boolean" => {
+            Ok(integers(ctx, &call.args[1..])?.into_iter().eq(x.sizes().iter().map(|&size| size as i64)))
+        },
+    }
+    /// The number of its card; 0 if it is on the host or has no memory yet.
+    method getDevice { (x: Tensor) -> "integer" => Ok(device_number(x.storage())) }
+    /// The elements as nested tables. A complex element is a pair `{re, im}`.
+    method totable { (x: Tensor) -> "table" => to_table(ctx, x) }
+    /// Makes the next `free` do nothing.
+    method retain { (x: Tensor) => retain(call.args[0]) }
+    /// Undoes a `retain`. Otherwise lets go of the storage at once, and leaves the tensor empty.
+    method free {
+        (x: Any) => match x {
+            Arg::Tensor(userdata, class) => free_unless_retained(userdata, || userdata.set_tensor(Tensor::empty(class))),
+            other => Err(other.unexpected("tensor")),
+        },
+    }
+
+    /// A number that is the same for two values only if they are the same object.
+    torch pointer {
+        (object: Any) -> "integer" => match object {
+            Arg::Storage(userdata, _) => Ok(userdata.storage()?.identity()),
+            Arg::Tensor(userdata, _) | Arg::Object(userdata) => Ok(std::ptr::from_ref(userdata) as usize),
+            Arg::Table(table) => Ok(table.address()),
+            Arg::Function(address) | Arg::Pointer(address) | Arg::Other(_, address) => Ok(address),
+            Arg::String(text) => Ok(text.as_ptr() as usize),
+            other => Err(other.unexpected("Torch object, table, thread, cdata or function")),
+        },
+    }
+}
+
+pub(super) fn long_storage(ctx: &Context, numbers: &[usize]) -> Result<Storage> {
+    let storage = Storage::new(ctx, Class::host(DType::Long), numbers.len())?;
+    storage.write_bytes(ctx, 0, bytemuck::cast_slice(numbers))?;
+    Ok(storage)
+}
+
+pub(super) fn device_number(storage: Option<&Storage>) -> usize {
+    match storage.and_then(Storage::device) {
+        Some(Device::Card(ordinal)) => usize::from(ordinal) + 1,
+        _ => 0,
+    }
+}
+
+pub(super) fn retain(object: Arg) -> Result<()> {
+    if let Arg::Tensor(userdata, _) | Arg::Storage(userdata, _) = object {
+        userdata.retained.update(|count| count.saturating_add(1));
+    }
+    Ok(())
+}
+
+pub(super) fn free_unless_retained(userdata: &Userdata, release: impl FnOnce() -> Result<()>) -> Result<()> {
+    let retained = userdata.retained.get();
+    userdata.retained.set(retained.saturating_sub(1));
+    if retained == 0 { release() } else { Ok(()) }
+}
+
+pub(super) fn to_table(ctx: &Context, x: &Tensor) -> Result<Value> {
+    /// The longest list that LuaJIT holds.
+    const MAX_ITEMS: usize = 1 << 27;
+    ensure!(x.count() <= MAX_ITEMS, "{} elements are too many for a table; the limit is {MAX_ITEMS}", x.count());
+    if x.is_empty() {
+        Ok(Value::List(Vec::new()))
+    } else if x.dtype().is_complex() {
+        Ok(nest(bytemuck::cast_slice(&copy::to_vec::<Complex64>(ctx, x)?), &[x.sizes(), &[2]].concat()))
+    } else {
+        Ok(nest(&copy::to_vec(ctx, x)?, x.sizes()))
+    }
+}
+
+fn nest(numbers: &[f64], sizes: &[usize]) -> Value {
+    match sizes {
+        [size, inner @ ..] if !inner.is_empty() => Value::list(numbers.chunks(numbers.len() / size).map(|part| nest(part, inner))),
+        _ => Value::Numbers(numbers.to_vec()),
+    }
+}

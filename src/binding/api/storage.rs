@@ -1,0 +1,103 @@
+//! The storage classes.
+
+use std::os::unix::ffi::OsStrExt;
+
+use super::construction::from_table;
+use super::prelude::*;
+use super::queries::{device_number, free_unless_retained, retain, to_table};
+use crate::backend::memory::Block;
+use crate::error::{bail, ensure};
+use crate::ops::{copy, pointwise};
+use crate::storage::Sharing;
+
+functions! { |ctx, call|
+    native new_storage { (class: Class, args: Rest) => construct(ctx, class, args) }
+    native storage_index { (s: Storage, index: i64) => s.get(ctx, position(s, index)?) }
+    native storage_assign { (s: Storage, index: i64, value: Scalar) => s.set(ctx, position(s, index)?, value) }
+
+    /// The number of elements.
+    storage size { (s: Storage) -> "integer" => Ok(s.len()) }
+    /// `#s`: the number of elements.
+    storage __len { (s: Storage, ignored: Rest) -> "integer" => Ok(s.len()) }
+    /// Changes the number of elements, keeping those that fit. Its tensors follow.
+    storage resize { (s: Storage, size: usize) -> "Storage" => s.resize(ctx, size).map(receiver) }
+    /// Sets every element.
+    storage fill {
+        (s: Storage, value: Scalar) -> "Storage" => pointwise::fill(ctx, &Tensor::of_storage(s)?, value).map(receiver),
+    }
+    /// Copies the elements of a storage of any class with as many.
+    storage copy {
+        (s: Storage, source: AnyStorage) -> "Storage" => {
+            copy::copy(ctx, &Tensor::of_storage(s)?, &Tensor::of_storage(source)?).map(receiver)
+        },
+    }
+    /// The elements as a list.
+    storage totable { (s: Storage) -> "table" => to_table(ctx, &Tensor::of_storage(s)?) }
+    /// The bytes as a string; or resizes the storage to hold a string's.
+    storage string for TEXT {
+        (s: Storage) -> "string" => {
+            let mut bytes = vec![0; s.len()];
+            s.read_bytes(ctx, 0, &mut bytes).map(|()| bytes)
+        },
+        (s: Storage, text: Bytes) -> "Storage" => s.resize(ctx, text.len()).and_then(|()| s.write_bytes(ctx, 0, text)).map(receiver),
+    }
+    /// The number of its card; 0 if it is on the host or has no memory yet.
+    storage getDevice { (s: Storage) -> "integer" => Ok(device_number(Some(s))) }
+    /// Makes the next `free` do nothing.
+    storage retain { (s: Storage) => retain(call.args[0]) }
+    /// Undoes a `retain`. Otherwise lets go of the memory, which tensors may still hold, and leaves this empty.
+    storage free {
+        (s: Storage) => match call.args[0] {
+            Arg::Storage(userdata, class) => free_unless_retained(userdata, || userdata.set_storage(Storage::new(ctx, class, 0)?)),
+            other => Err(other.unexpected("storage")),
+        },
+    }
+}
+
+fn receiver((): ()) -> Value {
+    Value::Argument(0)
+}
+
+#[inline]
+fn position(storage: &Storage, index: i64) -> Result<usize> {
+    ensure!((1..=storage.len() as i64).contains(&index), "index {index} out of bounds of a storage of {}", storage.len());
+    Ok(index as usize - 1)
+}
+
+fn construct(ctx: &Context, class: Class, args: &[Arg]) -> Result<Storage> {
+    let given = |position: usize| args.get(position).filter(|arg| !matches!(arg, Arg::Nil));
+    let flag = |position: usize| match given(position) {
+        None => Ok(false),
+        Some(Arg::Boolean(flag)) => Ok(*flag),
+        Some(other) => Err(other.unexpected("boolean")),
+    };
+    match (given(0), given(1)) {
+        (None, None) => Storage::new(ctx, class, 0),
+        (Some(Arg::Table(table)), None) => {
+            let values = from_table(ctx, class, *table)?;
+            ensure!(values.rank() <= 1, "element at index 1 is not a number");
+            values.storage().cloned().map_or_else(|| Storage::new(ctx, class, 0), Ok)
+        }
+        (Some(Arg::String(name)), _) => {
+            ensure!(!class.cuda, "a file cannot be mapped into a {}", class.storage_name());
+            let sharing = match (flag(1)?, flag(3)?) {
+                (false, _) => Sharing::Private,
+                (true, false) => Sharing::File,
+                (true, true) => Sharing::SharedMemory,
+            };
+            let len = given(2).map_or(Ok(0), Arg::count)?;
+            Storage::mapped(std::ffi::OsStr::from_bytes(name).as_ref(), class.dtype, sharing, len)
+        }
+        (Some(Arg::Storage(userdata, own)), offset) if *own == class => {
+            let (whole, offset) = (userdata.storage()?, offset.map_or(Ok(0), |offset| offset.position("offset"))?);
+            whole.window(offset, given(2).map_or(Ok(whole.len().saturating_sub(offset)), Arg::count)?)
+        }
+        (Some(size @ (Arg::Number(_) | Arg::Integer(_))), None) => Storage::new(ctx, class, size.count()?),
+        (Some(size @ (Arg::Number(_) | Arg::Integer(_))), Some(pointer)) => {
+            let address = if let Arg::Pointer(address) = pointer { *address } else { pointer.count()? };
+            // SAFETY: not checkable. A script that passes a pointer vouches for it, as the manual says.
+            unsafe { Storage::over(Block::Foreign { address }, ctx.device_for(class), class.dtype, size.count()?) }
+        }
+        _ => bail!("a size, a table, a file name, a {} or a size and a pointer expected", class.storage_name()),
+    }
+}

@@ -1,0 +1,138 @@
+//! The C function behind every Lua function: it reads the arguments, runs the handler, and pushes or raises.
+
+use std::any::Any;
+use std::ffi::{CStr, c_int};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use mlua::ffi::{self, lua_State};
+use smallvec::SmallVec;
+
+use super::{Arg, Stack, State};
+use crate::binding::call::{Outcome, Returned};
+use crate::binding::registry::Entry;
+use crate::binding::value::Value;
+use crate::error::{Error, Result};
+
+/// Chunks of the module's own Lua have names that start with this.
+pub(super) const OWN_CHUNK: &str = "=rcutorch/";
+
+/// The one upvalue of each function.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub entry: &'static Entry,
+    /// A userdata that the registry keeps. It is emptied when the Lua state closes.
+    pub state: *const Option<State>,
+}
+
+pub(super) unsafe extern "C-unwind" fn dispatch(lua: *mut lua_State) -> c_int {
+    // SAFETY: `open` gave this closure a `Target`. Lua leaves a C function twenty free slots.
+    unsafe {
+        let Target { entry, state } = *ffi::lua_touserdata(lua, ffi::lua_upvalueindex(1)).cast::<Target>();
+        let Some(state) = &*state else { raise(lua, entry.name, Error::invalid("the Lua state is closing")) };
+        let (stack, count) = (Stack { lua, state }, ffi::lua_gettop(lua));
+        let mut outcome = Outcome::default();
+        if let Err(error) = attempt(stack, count, entry, &mut outcome) {
+            let retried = if error.is_out_of_memory() { retry(stack, count, entry, &mut outcome) } else { Err(error) };
+            retried.unwrap_or_else(|error| raise(lua, entry.name, error));
+        }
+        let pushed = match outcome.value {
+            Value::Results => {
+                let pushed = outcome.results.len() as c_int;
+                for result in outcome.results.drain(..) {
+                    match result {
+                        Returned::Argument(position) => ffi::lua_pushvalue(lua, c_int::from(position) + 1),
+                        Returned::New(tensor) => stack.push_tensor(tensor),
+                        Returned::Changed(..) => unreachable!("`Entry::call` has stored it"),
+                    }
+                }
+                pushed
+            }
+            value => stack.push(value),
+        };
+        if state.ctx.ledger.wants_collection() {
+            collect_garbage(stack);
+        }
+        pushed
+    }
+}
+
+/// # Safety
+/// The stack must hold `count` arguments.
+#[inline(always)]
+unsafe fn attempt(stack: Stack, count: c_int, entry: &Entry, outcome: &mut Outcome) -> Result<()> {
+    let call = || {
+        let mut args = SmallVec::<[Arg; 8]>::new();
+        for index in 1..=count {
+            // SAFETY: arguments stay on the stack for the whole call.
+            args.push(unsafe { stack.arg(index) });
+        }
+        entry.call(&stack.state.ctx, &args, outcome)
+    };
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Err(internal_error(&*panic)))
+}
+
+/// Frees what can be freed and calls again. That is safe because an op allocates before it writes.
+///
+/// # Safety
+/// As `attempt`, outside any `catch_unwind`.
+#[cold]
+unsafe fn retry(stack: Stack, count: c_int, entry: &Entry, outcome: &mut Outcome) -> Result<()> {
+    *outcome = Outcome::default();
+    // SAFETY: the caller's promise.
+    unsafe {
+        // Twice, since tensors that only a finalized object held are freed by the cycle after.
+        collect_garbage(stack);
+        collect_garbage(stack);
+        stack.state.ctx.empty_caches()?;
+        attempt(stack, count, entry, outcome)
+    }
+}
+
+/// # Safety
+/// No `catch_unwind` may lie between here and Lua.
+#[cold]
+unsafe fn collect_garbage(stack: Stack) {
+    const LUA_GCISRUNNING: c_int = 9;
+    // SAFETY: the caller's promise.
+    let heap_kilobytes = unsafe {
+        // A full cycle would restart a collector that the script has stopped.
+        let was_running = ffi::lua_gc(stack.lua, LUA_GCISRUNNING, 0) != 0;
+        ffi::lua_gc(stack.lua, ffi::LUA_GCCOLLECT, 0);
+        if !was_running {
+            ffi::lua_gc(stack.lua, ffi::LUA_GCSTOP, 0);
+        }
+        ffi::lua_gc(stack.lua, ffi::LUA_GCCOUNT, 0)
+    };
+    stack.state.ctx.ledger.collected((heap_kilobytes as usize) << 10);
+}
+
+#[cold]
+fn internal_error(panic: &(dyn Any + Send)) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    Error::invalid(format_args!("internal error (panic): {}", text.unwrap_or("no message")))
+}
+
+/// Raises a string with the line of the nearest caller that is not the module's own Lua.
+///
+/// # Safety
+/// No `catch_unwind` may lie between here and Lua.
+#[cold]
+pub(super) unsafe fn raise(lua: *mut lua_State, op: &str, error: Error) -> ! {
+    // SAFETY: the caller's promise; `lua_getinfo` fills the fields that are read.
+    unsafe {
+        let mut frame: ffi::lua_Debug = std::mem::zeroed();
+        let mut level = 1;
+        while ffi::lua_getstack(lua, level, &mut frame) != 0
+            && ffi::lua_getinfo(lua, c"S".as_ptr(), &mut frame) != 0
+            && CStr::from_ptr(frame.source).to_bytes().starts_with(OWN_CHUNK.as_bytes())
+        {
+            level += 1;
+        }
+        ffi::luaL_where(lua, level);
+        let message = format!("{}: {error}", op.trim_start_matches('_'));
+        ffi::lua_pushlstring_(lua, message.as_ptr().cast(), message.len());
+        drop((message, error));
+        ffi::lua_concat(lua, 2);
+        ffi::lua_error(lua)
+    }
+}

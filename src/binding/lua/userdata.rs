@@ -1,0 +1,110 @@
+//! The one kind of userdata that the module makes.
+
+use std::any::Any;
+use std::cell::{Cell, Ref, RefCell};
+use std::ffi::c_int;
+use std::rc::Rc;
+
+use mlua::ffi::{self, lua_State};
+
+use crate::error::{Error, Result};
+use crate::storage::Storage;
+use crate::tensor::Tensor;
+
+/// Its address starts each of our userdata. Metatables cannot tell them apart, since scripts may change those.
+static MARK: u8 = 0;
+
+pub(super) enum Content {
+    Tensor(Tensor),
+    Storage(Storage),
+    Object(Rc<dyn Any>),
+    /// Another finalizer may still reach a userdata whose own has run.
+    Collected,
+}
+
+#[repr(C)]
+pub struct Userdata {
+    mark: *const u8,
+    /// Calls of `retain` that `free` has not yet undone.
+    pub retained: Cell<u32>,
+    pub(super) content: RefCell<Content>,
+}
+
+impl Userdata {
+    /// Pushes a new userdata, without a metatable.
+    ///
+    /// # Safety
+    /// The stack must have room.
+    #[inline]
+    pub(super) unsafe fn push(lua: *mut lua_State, content: Content) {
+        // SAFETY: Lua gives memory of this size, aligned for pointers.
+        unsafe {
+            let place = ffi::lua_newuserdata(lua, size_of::<Userdata>()).cast::<Userdata>();
+            place.write(Userdata { mark: &MARK, retained: Cell::new(0), content: RefCell::new(content) });
+        }
+    }
+
+    /// # Safety
+    /// The value at `index` must be a full userdata, and stay on the stack for `'a`.
+    #[inline]
+    pub(super) unsafe fn at<'a>(lua: *mut lua_State, index: c_int) -> Option<&'a Userdata> {
+        // SAFETY: the mark is read only from memory that is large enough, and only `push` writes it.
+        unsafe {
+            let place = ffi::lua_touserdata(lua, index).cast::<Userdata>();
+            let is_ours = ffi::lua_objlen(lua, index) == size_of::<Userdata>() && std::ptr::eq((*place).mark, &MARK);
+            is_ours.then(|| &*place)
+        }
+    }
+
+    #[inline]
+    pub fn tensor(&self) -> Result<Ref<'_, Tensor>> {
+        let tensor = Ref::filter_map(self.content.borrow(), |content| match content {
+            Content::Tensor(tensor) => Some(tensor),
+            _ => None,
+        });
+        tensor.map_err(|_| collected())
+    }
+
+    pub fn storage(&self) -> Result<Storage> {
+        match &*self.content.borrow() {
+            Content::Storage(storage) => Ok(storage.clone()),
+            _ => Err(collected()),
+        }
+    }
+
+    pub fn object<T: Any>(&self) -> Option<Rc<T>> {
+        match &*self.content.borrow() {
+            Content::Object(object) => object.clone().downcast().ok(),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn set_tensor(&self, tensor: Tensor) -> Result<()> {
+        self.set(Content::Tensor(tensor))
+    }
+
+    pub fn set_storage(&self, storage: Storage) -> Result<()> {
+        self.set(Content::Storage(storage))
+    }
+
+    #[inline]
+    fn set(&self, content: Content) -> Result<()> {
+        *self.content.try_borrow_mut().map_err(|_| Error::invalid("the tensor is in use by another call"))? = content;
+        Ok(())
+    }
+}
+
+#[cold]
+fn collected() -> Error {
+    Error::invalid("the object has been collected")
+}
+
+/// The `__gc` of every class. Scripts can call it too, with anything.
+pub(super) unsafe extern "C-unwind" fn collect(lua: *mut lua_State) -> c_int {
+    // SAFETY: the argument's type is checked, and it stays on the stack.
+    let userdata = unsafe { (ffi::lua_type(lua, 1) == ffi::LUA_TUSERDATA).then(|| Userdata::at(lua, 1)) };
+    // Refused only while a call is reading the tensor, which is then not garbage.
+    let _ = userdata.flatten().map(|userdata| userdata.set(Content::Collected));
+    0
+}

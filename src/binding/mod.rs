@@ -1,0 +1,12 @@
+//! The only code that knows Lua.
+//!
+//! `api` declares each function's overloads as data, with a handler in plain Rust. `lua` does the raw stack work.
+
+mod api;
+mod call;
+mod function;
+mod lua;
+mod matching;
+mod params;
+mod registry;
+mod value;

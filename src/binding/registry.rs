@@ -1,0 +1,113 @@
+//! Every Lua function of the module, gathered from the tables in `api`.
+
+use once_cell::sync::{Lazy, OnceCell};
+use rustc_hash::FxHashMap;
+
+use super::api;
+use super::call::{Call, Outcome, Returned};
+use super::function::{Overload, Scope};
+use super::lua::Arg;
+use super::matching::{Pattern, signature};
+use super::value::Value;
+use crate::backend::pointwise::Op;
+use crate::class::Class;
+use crate::context::Context;
+use crate::dtype::{DType, Types};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub overload: &'static Overload,
+    pub types: Types,
+    pub doc: &'static str,
+    pub op: Option<&'static Op>,
+}
+
+/// One name in one scope. Every class shares it.
+pub struct Entry {
+    pub scope: Scope,
+    pub name: &'static str,
+    pub candidates: Vec<Candidate>,
+    /// Worked out on the first call, to keep loading quick.
+    patterns: OnceCell<Vec<(Pattern, Candidate)>>,
+}
+
+pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
+    let declared = api::TABLES.iter().copied().flatten().flat_map(|function| {
+        let candidate = |overload| Candidate { overload, types: function.types, doc: function.doc, op: None };
+        function.overloads.iter().map(move |overload| (function.scope, function.name, candidate(overload)))
+    });
+    let (mut entries, mut numbers) = (Vec::new(), FxHashMap::default());
+    for (scope, name, candidate) in declared.chain(api::pointwise::candidates()) {
+        for scope in if scope == Scope::maths { vec![Scope::torch, Scope::method] } else { vec![scope] } {
+            let number = *numbers.entry((scope, name)).or_insert_with(|| {
+                entries.push(Entry { scope, name, candidates: Vec::new(), patterns: OnceCell::new() });
+                entries.len() - 1
+            });
+            entries[number].candidates.push(candidate);
+        }
+    }
+    entries
+});
+
+impl Entry {
+    pub fn is_method(&self) -> bool {
+        self.scope == Scope::method
+    }
+
+    /// Its scope, its name, and a bit for each element type that has it.
+    pub fn summary(&self) -> Value {
+        let has = |dtype: &DType| self.candidates.iter().any(|candidate| candidate.types.contains(*dtype));
+        let types: usize = DType::ALL.into_iter().filter(has).map(|dtype| 1 << dtype as usize).sum();
+        Value::List(vec![format!("{:?}", self.scope).into(), self.name.into(), types.into()])
+    }
+
+    #[inline]
+    pub fn call(&self, ctx: &Context, args: &[Arg], outcome: &mut Outcome) -> Result<()> {
+        let mut call = self.call_as(ctx, args, ctx.default_class.get(), outcome);
+        // As in Torch7, a class's name after the arguments chooses the result's class.
+        if let (None, Scope::torch, [args @ .., Arg::String(name)]) = (&call, self.scope, args) {
+            call = Class::from_tensor_name(name).and_then(|class| self.call_as(ctx, args, class, outcome));
+        }
+        call.unwrap_or_else(|| Err(self.mismatch(ctx, args)))?;
+        for result in &mut outcome.results {
+            if let Returned::Changed(position, _) = *result
+                && let (Returned::Changed(_, tensor), Arg::Tensor(userdata, _)) =
+                    (std::mem::replace(result, Returned::Argument(position)), &args[usize::from(position)])
+            {
+                userdata.set_tensor(tensor)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn call_as(&self, ctx: &Context, args: &[Arg], fallback: Class, outcome: &mut Outcome) -> Option<Result<()>> {
+        self.patterns().iter().find_map(|(pattern, candidate)| {
+            let class = pattern.accepts(args, fallback).filter(|class| candidate.types.contains(class.dtype))?;
+            Some((candidate.overload.handler)(&Call { ctx, args, slots: &pattern.slots, class, op: candidate.op }, outcome))
+        })
+    }
+
+    #[inline]
+    fn patterns(&self) -> &[(Pattern, Candidate)] {
+        self.patterns.get_or_init(|| {
+            let patterns = |candidate: &Candidate| Pattern::all(candidate.overload, self.is_method());
+            self.candidates.iter().flat_map(|candidate| patterns(candidate).map(|pattern| (pattern, *candidate))).collect()
+        })
+    }
+
+    #[cold]
+    fn mismatch(&self, ctx: &Context, args: &[Arg]) -> Error {
+        if let Some(class) = self.patterns().iter().find_map(|(pattern, _)| pattern.accepts(args, ctx.default_class.get())) {
+            return Error::invalid(format_args!("{class} does not implement this form of {}", self.name));
+        }
+        let describe = |arg: &Arg| match arg.tensor() {
+            Ok(tensor) => format!("{}~{}D", tensor.class(), tensor.rank()),
+            Err(_) => arg.type_name(),
+        };
+        let given = if args.is_empty() { "none".into() } else { args.iter().map(describe).collect::<Vec<_>>().join(", ") };
+        let forms = self.candidates.iter().map(|candidate| format!("\n  ({})", signature(candidate.overload, self.is_method())));
+        Error::invalid(format_args!("invalid arguments: {given}\nexpected arguments:{}", forms.collect::<String>()))
+    }
+}

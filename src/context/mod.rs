@@ -1,0 +1,59 @@
+//! What belongs to one Lua state. Every op is passed it.
+
+mod devices;
+mod executor;
+mod ledger;
+
+pub use devices::Devices;
+pub use executor::{Executor, Intent};
+pub use ledger::Ledger;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use crate::class::{Class, Device};
+use crate::dtype::DType;
+use crate::error::Result;
+
+pub struct Context {
+    pub devices: Devices,
+    pub ledger: Rc<Ledger>,
+    pub default_class: Cell<Class>,
+    /// Counts the storages that have moved, so that Lua loops over raw pointers can notice.
+    pub moves: Cell<u32>,
+}
+
+impl Context {
+    pub fn new() -> Context {
+        Context {
+            devices: Devices::default(),
+            ledger: Rc::default(),
+            default_class: Cell::new(Class::host(DType::Double)),
+            moves: Cell::new(0),
+        }
+    }
+
+    /// Where new tensors of a class go, and where its ops run.
+    #[inline]
+    pub fn device_for(&self, class: Class) -> Device {
+        if class.cuda { Device::Card(self.devices.current()) } else { Device::Host }
+    }
+
+    /// The executor for ops on a class.
+    #[inline]
+    pub fn on(&self, class: Class) -> Result<Executor<'_>> {
+        self.on_device(self.device_for(class))
+    }
+
+    /// The executor of any device, current or not, for copies and element access.
+    #[inline]
+    pub fn on_device(&self, device: Device) -> Result<Executor<'_>> {
+        Executor::new(self, device)
+    }
+
+    /// Gives memory that waits for reuse back to the system and the driver.
+    pub fn empty_caches(&self) -> Result<()> {
+        crate::backend::host::empty_cache();
+        self.devices.empty_pools()
+    }
+}

@@ -1,0 +1,150 @@
+//! Sizes, strides and offsets, and the geometry of views. Nothing here touches data.
+//!
+//! Dimensions and positions count from 0; messages count from 1, as Lua does.
+
+mod broadcast;
+mod overlap;
+mod views;
+mod walk;
+
+pub use broadcast::broadcast_shapes;
+pub use overlap::{Footprint, independent_dims, overlaps_itself};
+pub use walk::{Axis, Walk};
+
+use smallvec::SmallVec;
+
+use crate::error::{Error, Result, Shape, ensure};
+
+pub const MAX_RANK: usize = 25;
+
+/// Element counts, offsets and strides stay below this, so that their sizes in bytes fit an `isize`.
+pub const MAX_ELEMENTS: usize = 1 << 58;
+
+const INLINE_RANK: usize = 4;
+
+/// One number per dimension.
+pub type Dims = SmallVec<[usize; 6]>;
+
+/// Where a tensor's elements lie in its storage. As in Torch7, no size is 0: an empty layout has no dimensions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    offset: usize,
+    count: usize,
+    span: usize,
+    rank: u8,
+    contiguous: bool,
+    /// Sizes and then strides, here while they fit.
+    inline: [usize; 2 * INLINE_RANK],
+    spilled: Option<Box<[usize]>>,
+}
+
+impl Layout {
+    pub const EMPTY: Layout =
+        Layout { offset: 0, count: 0, span: 0, rank: 0, contiguous: true, inline: [0; 2 * INLINE_RANK], spilled: None };
+
+    /// Any size of 0 gives the empty layout.
+    pub fn new(offset: usize, sizes: &[usize], strides: &[usize]) -> Result<Layout> {
+        let rank = sizes.len();
+        ensure!(rank <= MAX_RANK, "a tensor has at most {MAX_RANK} dimensions, not {rank}");
+        ensure!(offset < MAX_ELEMENTS, "storage offset {offset} is too large");
+        let mut layout = Layout { offset, ..Layout::EMPTY };
+        if rank == 0 || sizes.contains(&0) {
+            return Ok(layout);
+        }
+        let numbers = match rank <= INLINE_RANK {
+            true => &mut layout.inline[..],
+            false => layout.spilled.insert(vec![0; 2 * rank].into()),
+        };
+        let (mut count, mut span, mut contiguous) = (1usize, 1usize, true);
+        for dim in (0..rank).rev() {
+            let (size, stride) = (sizes[dim], strides[dim]);
+            (numbers[dim], numbers[rank + dim]) = (size, stride);
+            contiguous &= size == 1 || stride == count;
+            count = count.saturating_mul(size);
+            span = span.saturating_add((size - 1).saturating_mul(stride));
+            if count.max(span.saturating_add(offset)).max(stride) >= MAX_ELEMENTS {
+                return Err(Error::invalid(format_args!("size {} overflows", Shape(sizes))));
+            }
+        }
+        (layout.count, layout.span, layout.contiguous, layout.rank) = (count, span, contiguous, rank as u8);
+        Ok(layout)
+    }
+
+    pub fn contiguous(offset: usize, sizes: &[usize]) -> Result<Layout> {
+        Layout::new(offset, sizes, &contiguous_strides(sizes))
+    }
+
+    #[inline]
+    fn numbers(&self) -> &[usize] {
+        self.spilled.as_deref().unwrap_or(&self.inline)
+    }
+
+    #[inline]
+    pub fn sizes(&self) -> &[usize] {
+        &self.numbers()[..self.rank()]
+    }
+
+    #[inline]
+    pub fn strides(&self) -> &[usize] {
+        &self.numbers()[self.rank()..2 * self.rank()]
+    }
+
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.rank.into()
+    }
+
+    #[inline]
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Storage elements from the first to the last, both included.
+    #[inline]
+    pub fn span(&self) -> usize {
+        self.span
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
+        self.contiguous
+    }
+
+    #[inline]
+    pub fn check_dim(&self, dim: usize) -> Result<()> {
+        ensure!(dim < self.rank(), "dimension {} out of range of {}D tensor", dim + 1, self.rank);
+        Ok(())
+    }
+
+    /// The size of a dimension that must exist.
+    #[inline]
+    pub fn size(&self, dim: usize) -> Result<usize> {
+        self.check_dim(dim)?;
+        Ok(self.sizes()[dim])
+    }
+}
+
+/// Row-major strides. They saturate, so that `Layout::new` sees the overflow.
+pub fn contiguous_strides(sizes: &[usize]) -> Dims {
+    let mut strides = Dims::from_elem(1, sizes.len());
+    for dim in (1..sizes.len()).rev() {
+        strides[dim - 1] = strides[dim].saturating_mul(sizes[dim]);
+    }
+    strides
+}
+
+/// Compares shapes in line: they are too short to pay for a call of `memcmp`.
+#[inline]
+pub fn same(left: &[usize], right: &[usize]) -> bool {
+    left.len() == right.len() && left.iter().zip(right).all(|(a, b)| a == b)
+}

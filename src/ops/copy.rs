@@ -1,0 +1,107 @@
+//! Copies between any two classes, devices and layouts.
+
+use std::borrow::Cow;
+
+use super::pointwise::run;
+use crate::backend::pointwise::table::COPY;
+use crate::class::{Class, Device};
+use crate::context::Context;
+use crate::dtype::{DType, Element};
+use crate::error::{Error, Result, ensure};
+use crate::tensor::Tensor;
+
+/// Pairs the elements in row-major order. A complex target also takes (re, im) pairs of real numbers.
+pub fn copy(ctx: &Context, target: &Tensor, source: &Tensor) -> Result<()> {
+    check_convertible(source.class(), target.class())?;
+    if target.count() != source.count() {
+        let takes_pairs = target.dtype().is_complex() && !source.dtype().is_complex();
+        if takes_pairs && source.sizes().last() == Some(&2) && source.count() == 2 * target.count() {
+            return copy(ctx, &target.as_pairs()?, source);
+        }
+        return Err(Error::shapes("sizes do not match", target.sizes(), source.sizes()));
+    }
+    match (target.device(ctx), source.device(ctx)) {
+        _ if target.is_empty() => Ok(()),
+        (to, from) if to == from => run(ctx, to, &COPY, source.dtype(), target, &[source], &[]),
+        (to, from) => copy_across(ctx, target, to, source, from),
+    }
+}
+
+fn check_convertible(from: Class, to: Class) -> Result<()> {
+    ensure!(
+        to.dtype.is_complex() || !from.dtype.is_complex(),
+        "cannot convert {from} to {to}: take re(), im() or abs() of a complex tensor first"
+    );
+    Ok(())
+}
+
+/// Moves one contiguous run of the narrower type; each side does its own striding and converting.
+fn copy_across(ctx: &Context, target: &Tensor, to: Device, source: &Tensor, from: Device) -> Result<()> {
+    let dtype = if target.dtype().size() < source.dtype().size() { target.dtype() } else { source.dtype() };
+    let is_ready = |tensor: &Tensor| tensor.is_contiguous() && tensor.dtype() == dtype;
+    let landing = if is_ready(target) { None } else { Some(Tensor::on(ctx, to, dtype, target.sizes())?) };
+    let packed = if is_ready(source) { Cow::Borrowed(source) } else { Cow::Owned(copy_on(ctx, from, dtype, source)?) };
+    transfer(ctx, landing.as_ref().unwrap_or(target), to, &packed, from)?;
+    landing.map_or(Ok(()), |landing| copy(ctx, target, &landing))
+}
+
+/// Both tensors are contiguous, and of one type and count.
+fn transfer(ctx: &Context, target: &Tensor, to: Device, source: &Tensor, from: Device) -> Result<()> {
+    let bytes = target.count() * target.dtype().size();
+    if to == Device::Host {
+        let address = ctx.on_device(to)?.write(target)?.address;
+        let on = ctx.on_device(from)?;
+        // SAFETY: the door has checked the range, which is in host memory.
+        on.download(unsafe { std::slice::from_raw_parts_mut(address as *mut u8, bytes) }, on.read(source)?.address)
+    } else if from == Device::Host {
+        let address = ctx.on_device(from)?.read(source)?.address;
+        let on = ctx.on_device(to)?;
+        // SAFETY: as above.
+        on.upload(on.write(target)?.address, unsafe { std::slice::from_raw_parts(address as *const u8, bytes) })
+    } else {
+        copy(ctx, target, &copy_on(ctx, Device::Host, source.dtype(), source)?)
+    }
+}
+
+/// A new contiguous tensor with the same sizes and values.
+pub fn copy_on(ctx: &Context, device: Device, dtype: DType, source: &Tensor) -> Result<Tensor> {
+    check_convertible(source.class(), device.class(dtype))?;
+    let target = Tensor::on(ctx, device, dtype, source.sizes())?;
+    copy(ctx, &target, source)?;
+    Ok(target)
+}
+
+/// A new contiguous tensor of the same class, on its current device.
+pub fn clone(ctx: &Context, source: &Tensor) -> Result<Tensor> {
+    copy_on(ctx, ctx.device_for(source.class()), source.dtype(), source)
+}
+
+/// The tensor itself if it is contiguous, else a copy.
+pub fn contiguous<'a>(ctx: &Context, source: &'a Tensor) -> Result<Cow<'a, Tensor>> {
+    if source.is_contiguous() { Ok(Cow::Borrowed(source)) } else { clone(ctx, source).map(Cow::Owned) }
+}
+
+/// The tensor itself if it has the class, else a converted copy.
+pub fn converted<'a>(ctx: &Context, source: &'a Tensor, class: Class) -> Result<Cow<'a, Tensor>> {
+    match source.class() == class {
+        true => Ok(Cow::Borrowed(source)),
+        false => copy_on(ctx, ctx.device_for(class), class.dtype, source).map(Cow::Owned),
+    }
+}
+
+/// The values in row-major order, converted.
+pub fn to_vec<T: Element>(ctx: &Context, source: &Tensor) -> Result<Vec<T>> {
+    let is_ready = source.is_contiguous() && source.dtype() == T::DTYPE;
+    let packed = if is_ready { source } else { &copy_on(ctx, source.device(ctx), T::DTYPE, source)? };
+    match packed.storage().filter(|_| !packed.is_empty()) {
+        Some(storage) => storage.read_elements(ctx, packed.layout().offset(), packed.count()),
+        None => Ok(Vec::new()),
+    }
+}
+
+/// A new tensor of these values in row-major order, as many as the sizes hold.
+pub fn from_slice<T: Element>(ctx: &Context, device: Device, sizes: &[usize], values: &[T]) -> Result<Tensor> {
+    let tensor = Tensor::on(ctx, device, T::DTYPE, sizes)?;
+    tensor.storage().map(|storage| storage.write_bytes(ctx, 0, bytemuck::cast_slice(values))).transpose()?;
+    Ok(tensor)
+}

@@ -1,0 +1,7 @@
+//! Ops check their arguments, size their results and call a primitive. Both back ends get the same checks.
+
+pub mod blas;
+pub mod copy;
+pub mod output;
+pub mod pointwise;
+pub mod shape;

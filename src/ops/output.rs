@@ -1,0 +1,65 @@
+//! Where a primitive writes an op's result.
+
+use super::copy::copy;
+use crate::class::Class;
+use crate::context::Context;
+use crate::error::Result;
+use crate::tensor::Tensor;
+
+/// The caller's result where a primitive can write straight into it, and otherwise a stand-in until `commit`.
+///
+/// It has exactly the class and sizes asked for, and overlaps neither itself nor an operand.
+pub struct Output {
+    tensor: Tensor,
+    stands_in_for: Option<Tensor>,
+}
+
+impl Output {
+    /// Resizes `result`. The output may have any strides.
+    pub fn new(ctx: &Context, result: &mut Tensor, class: Class, sizes: &[usize], operands: &[&Tensor]) -> Result<Output> {
+        Output::such_that(ctx, result, class, sizes, operands, |_| true)
+    }
+
+    /// Resizes `result`. The output is contiguous.
+    pub fn contiguous(
+        ctx: &Context,
+        result: &mut Tensor,
+        class: Class,
+        sizes: &[usize],
+        operands: &[&Tensor],
+    ) -> Result<Output> {
+        Output::such_that(ctx, result, class, sizes, operands, Tensor::is_contiguous)
+    }
+
+    /// Resizes `result`. The output passes the test, or is contiguous.
+    pub fn such_that(
+        ctx: &Context,
+        result: &mut Tensor,
+        class: Class,
+        sizes: &[usize],
+        operands: &[&Tensor],
+        suits: fn(&Tensor) -> bool,
+    ) -> Result<Output> {
+        let is_new = result.storage().is_none();
+        result.resize_result(ctx, sizes)?;
+        let is_apart = |tensor: &Tensor| !tensor.overlaps_itself() && !operands.iter().any(|x| x.overlaps(tensor));
+        let direct = if result.is_empty() { Some(Tensor::empty(class)) } else { result.reshaped(sizes) };
+        match direct.filter(|tensor| tensor.class() == class && suits(tensor) && (is_new || is_apart(tensor))) {
+            Some(tensor) => Ok(Output { tensor, stands_in_for: None }),
+            None => Ok(Output { tensor: Tensor::new(ctx, class, sizes)?, stands_in_for: Some(result.clone()) }),
+        }
+    }
+
+    /// Call this once the primitive has run.
+    pub fn commit(self, ctx: &Context) -> Result<()> {
+        self.stands_in_for.map_or(Ok(()), |result| copy(ctx, &result, &self.tensor))
+    }
+}
+
+impl std::ops::Deref for Output {
+    type Target = Tensor;
+
+    fn deref(&self) -> &Tensor {
+        &self.tensor
+    }
+}

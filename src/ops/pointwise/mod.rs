@@ -1,0 +1,122 @@
+//! Pointwise ops: the rules on shapes, broadcasting and zero divisors.
+
+mod pairing;
+
+pub use pairing::run;
+
+use crate::backend::host::strided::addresses;
+use crate::backend::pointwise::{Gives, Op, table};
+use crate::class::Class;
+use crate::context::Context;
+use crate::dtype::{Scalar, with_dtype};
+use crate::error::{Error, Result, Shape, bail, ensure};
+use crate::layout::broadcast_shapes;
+use crate::tensor::Tensor;
+
+/// Resizes `result` and sets it to the op's formula. There is at least one input.
+///
+/// It computes in the result's type, or in the inputs' if the formula gives another type than it takes.
+pub fn apply(ctx: &Context, op: &'static Op, result: &mut Tensor, inputs: &[&Tensor], scalars: &[Scalar]) -> Result<()> {
+    let class = if op.gives == Gives::Same { result.class() } else { common_class(inputs) };
+    if class.dtype.is_integer() && table::DIVISIONS.contains(&op) {
+        check_divisor(ctx, class, op, inputs, scalars)?;
+    }
+    if let [value] = scalars {
+        if op == &table::POW_VALUE
+            && let Some(shortcut) = power_shortcut(*value).filter(|_| !class.dtype.is_integer())
+        {
+            return apply(ctx, shortcut, result, inputs, &[]);
+        }
+        // Otherwise a half that was set to 0.1 would differ from 0.1.
+        if op.gives == Gives::Flag && class.dtype != class.dtype.compute() {
+            return apply_in(ctx, op, class, result, inputs, &[value.rounded_to(class.dtype)]);
+        }
+    }
+    apply_in(ctx, op, class, result, inputs, scalars)
+}
+
+#[inline]
+fn apply_in(
+    ctx: &Context,
+    op: &'static Op,
+    class: Class,
+    result: &mut Tensor,
+    inputs: &[&Tensor],
+    scalars: &[Scalar],
+) -> Result<()> {
+    let largest = inputs.iter().fold(inputs[0], |largest, x| if x.count() > largest.count() { x } else { largest });
+    let mut expanded: Vec<Tensor> = Vec::new();
+    if inputs.iter().any(|x| x.count() != largest.count()) {
+        expanded = inputs.iter().map(|x| broadcast(x, largest, result)).collect::<Result<_>>()?;
+    }
+    let expanded: Vec<&Tensor> = expanded.iter().collect();
+    let inputs = if expanded.is_empty() { inputs } else { &expanded };
+    if result.class().cuda != class.cuda {
+        let mut staged = Tensor::empty(class.with(result.dtype()));
+        apply_in(ctx, op, class, &mut staged, inputs, scalars)?;
+        result.resize_result(ctx, largest.sizes())?;
+        return super::copy::copy(ctx, result, &staged);
+    }
+    result.resize_result(ctx, largest.sizes())?;
+    run(ctx, ctx.device_for(class), op, class.dtype.compute(), result, inputs, scalars)
+}
+
+/// As `apply`, into a new tensor.
+pub fn evaluate(ctx: &Context, op: &'static Op, inputs: &[&Tensor], scalars: &[Scalar]) -> Result<Tensor> {
+    let class = common_class(inputs);
+    let mut result = Tensor::empty(class.with(op.value_type(class.dtype)));
+    apply(ctx, op, &mut result, inputs, scalars)?;
+    Ok(result)
+}
+
+pub fn fill(ctx: &Context, target: &Tensor, value: Scalar) -> Result<()> {
+    run(ctx, ctx.device_for(target.class()), &table::FILL, target.dtype(), target, &[], &[value])
+}
+
+/// A real operand may stand beside complex ones.
+#[inline]
+fn common_class(inputs: &[&Tensor]) -> Class {
+    inputs.iter().find(|x| x.dtype().is_complex()).unwrap_or(&inputs[0]).class()
+}
+
+fn broadcast(x: &Tensor, largest: &Tensor, result: &Tensor) -> Result<Tensor> {
+    if x.count() == largest.count() {
+        return Ok(x.clone());
+    }
+    if x.is_empty() {
+        return Err(Error::shapes("sizes do not match", largest.sizes(), x.sizes()));
+    }
+    let (small, large) = (Shape(x.sizes()), Shape(largest.sizes()));
+    let sizes = broadcast_shapes(largest.sizes(), x.sizes())?;
+    if let Some(dim) = (0..sizes.len()).find(|&dim| largest.sizes().get(dim) != Some(&sizes[dim])) {
+        let dim = dim + 1;
+        bail!("sizes do not match: {large} and {small} differ in dimension {dim}; torch.broadcast expands both ways");
+    }
+    ensure!(!result.is_set_to(x), "sizes do not match: the receiver is {small} and cannot grow to {large} in place");
+    x.expand(&sizes)
+}
+
+/// Powers that have a quicker or more exact formula.
+fn power_shortcut(exponent: Scalar) -> Option<&'static Op> {
+    use table::*;
+    let shortcuts =
+        [(1.0, &COPY), (2.0, &SQUARE), (3.0, &CUBE), (0.5, &SQRT), (-0.5, &RSQRT), (-1.0, &CINV), (-2.0, &INVERSE_SQUARE)];
+    let exponent = exponent.to::<crate::dtype::Complex64>();
+    shortcuts.into_iter().find(|(value, _)| exponent == value.into()).map(|(_, op)| op)
+}
+
+/// A divisor on a card is not looked at, since that would mean a wait; there the result is 0.
+fn check_divisor(ctx: &Context, class: Class, op: &Op, inputs: &[&Tensor], scalars: &[Scalar]) -> Result<()> {
+    let divisor = inputs[inputs.len() - 1];
+    let has_zero = if op.inputs.len() == 1 {
+        scalars[0].rounded_to(class.dtype) == Scalar::ZERO
+    } else if class.cuda || divisor.is_empty() {
+        false
+    } else {
+        let view = ctx.on(class)?.read(divisor)?;
+        // SAFETY: the addresses are those of a host view's elements.
+        with_dtype!(class.dtype, [Byte Char Short Int Long], T => addresses::<T>(&view).any(|at| unsafe { *at } == 0))
+    };
+    ensure!(!has_zero, "integer division by zero");
+    Ok(())
+}

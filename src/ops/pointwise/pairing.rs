@@ -1,0 +1,90 @@
+//! Bringing operands of one count to one shape, and making aliasing harmless.
+
+use smallvec::SmallVec;
+
+use crate::backend::View;
+use crate::backend::pointwise::{MAX_INPUTS, MAX_SCALARS, Op, Program, Step};
+use crate::class::Device;
+use crate::context::{Context, Intent};
+use crate::dtype::{DType, Scalar};
+use crate::error::Result;
+use crate::layout::{Dims, independent_dims, same};
+use crate::ops::copy::copy_on;
+use crate::tensor::Tensor;
+
+/// Sets each element of `result` to the formula, computed in `dtype`. The inputs have as many elements, in any
+/// shape, and pair with it in row-major order.
+pub fn run(
+    ctx: &Context,
+    device: Device,
+    op: &'static Op,
+    dtype: DType,
+    result: &Tensor,
+    inputs: &[&Tensor],
+    given: &[Scalar],
+) -> Result<()> {
+    if result.is_empty() {
+        return Ok(());
+    }
+    let again = |result: &Tensor, inputs: &[Tensor]| {
+        run(ctx, device, op, dtype, result, &inputs.iter().collect::<SmallVec<[_; MAX_INPUTS]>>(), given)
+    };
+    let flat = result.is_contiguous() && inputs.iter().all(|x| x.is_contiguous());
+    if !flat && !inputs.iter().all(|x| same(x.sizes(), result.sizes())) {
+        let (result, inputs) = in_one_shape(ctx, device, result, inputs)?;
+        return again(&result, &inputs);
+    }
+
+    let on = ctx.on_device(device)?;
+    let count = [result.count()];
+    let view = |tensor, intent| -> Result<View> {
+        let view = on.view(tensor, Tensor::layout(tensor), intent)?;
+        Ok(if flat { View { sizes: &count, strides: &[1], ..view } } else { view })
+    };
+    let output = view(result, Intent::Write)?;
+    let (mut operands, mut known) = ([output; 1 + MAX_INPUTS], 1);
+    let mut step = Step { op, dtype, output: 0, inputs: [0; MAX_INPUTS] };
+    let mut is_entangled = false;
+    for (number, x) in inputs.iter().enumerate() {
+        let input = view(x, Intent::Read)?;
+        let is_same = |other: &View| other.dtype == input.dtype && other.footprint().is_identical_to(&input.footprint());
+        step.inputs[number] = operands[..known].iter().position(is_same).unwrap_or_else(|| {
+            is_entangled |= input.footprint().overlaps(&output.footprint());
+            operands[known] = input;
+            known += 1;
+            known - 1
+        }) as u8;
+    }
+
+    let mut serial_dims = Dims::new();
+    if result.overlaps_itself() {
+        let parallel = if is_entangled { Dims::new() } else { independent_dims(result.sizes(), result.strides()) };
+        serial_dims.extend((0..result.rank()).filter(|dim| !parallel.contains(dim)));
+    } else if is_entangled {
+        let apart = |(x, &operand): (&&Tensor, &u8)| match operand != 0 && x.overlaps(result) {
+            true => copy_on(ctx, device, x.dtype(), x),
+            false => Ok((*x).clone()),
+        };
+        return again(result, &inputs.iter().zip(&step.inputs).map(apart).collect::<Result<Vec<_>>>()?);
+    }
+    let scalars: [Scalar; MAX_SCALARS] = std::array::from_fn(|i| given.get(i).copied().unwrap_or(Scalar::ZERO));
+    on.pointwise(&Program { operands: &operands[..known], steps: &[step], scalars: &[scalars], serial_dims: &serial_dims })
+}
+
+/// Views of all the operands in the shape of one of them. Where strides allow none, inputs are copied.
+fn in_one_shape(ctx: &Context, device: Device, result: &Tensor, inputs: &[&Tensor]) -> Result<(Tensor, Vec<Tensor>)> {
+    let all_in = |x: &&Tensor| {
+        Some((result.reshaped(x.sizes())?, inputs.iter().map(|y| y.reshaped(x.sizes())).collect::<Option<_>>()?))
+    };
+    if let Some(views) = std::iter::once(&result).chain(inputs).find_map(all_in) {
+        return Ok(views);
+    }
+    let in_result_shape = |x: &&Tensor| match x.reshaped(result.sizes()) {
+        Some(view) => Ok(view),
+        None => {
+            let copy = Tensor::on(ctx, device, x.dtype(), result.sizes())?;
+            crate::ops::copy::copy(ctx, &copy, x).map(|()| copy)
+        }
+    };
+    Ok((result.clone(), inputs.iter().map(in_result_shape).collect::<Result<_>>()?))
+}

@@ -1,0 +1,60 @@
+//! Ops that change a tensor's shape: those views that take more than a layout's rule, and the copies.
+
+use super::copy::copy;
+use super::output::Output;
+use crate::context::Context;
+use crate::error::{Result, Shape, ensure};
+use crate::layout::{Dims, Layout, broadcast_shapes};
+use crate::tensor::Tensor;
+
+/// The most views that one call returns.
+const MAX_PIECES: usize = 1 << 24;
+
+pub fn view(x: &Tensor, wanted: &[i64]) -> Result<Tensor> {
+    let sizes = x.layout().infer_sizes(wanted)?;
+    ensure!(x.is_contiguous(), "expecting a contiguous tensor, but the strides are {:?}", x.strides());
+    Ok(x.with_layout(Layout::contiguous(x.layout().offset(), &sizes)?))
+}
+
+pub fn reshape(ctx: &Context, result: &mut Tensor, x: &Tensor, wanted: &[i64]) -> Result<()> {
+    let sizes = x.layout().infer_sizes(wanted)?;
+    result.resize_result(ctx, &sizes)?;
+    copy(ctx, result, x)
+}
+
+pub fn repeat(ctx: &Context, result: &mut Tensor, x: &Tensor, repeats: &[usize]) -> Result<()> {
+    ensure!(!x.is_empty(), "cannot repeat an empty tensor");
+    ensure!(repeats.len() >= x.rank(), "{} repeats given for a {}D tensor", repeats.len(), x.rank());
+    let added = repeats.len() - x.rank();
+    let own = |dim: usize| dim.checked_sub(added).map_or((1, 0), |dim| (x.sizes()[dim], x.strides()[dim]));
+    let sizes: Dims = (0..repeats.len()).map(|dim| repeats[dim].saturating_mul(own(dim).0)).collect();
+    // Each dimension is split in two: the repeats, which stand still in `x`, and its own.
+    let split = (0..repeats.len()).flat_map(|dim| [(repeats[dim], 0), own(dim)]).filter(|(size, _)| *size != 1);
+    let (tiled_sizes, tiled_strides): (Dims, Dims) = split.chain([(1, 0)]).unzip();
+    let tiled = x.with_layout(Layout::new(x.layout().offset(), &tiled_sizes, &tiled_strides)?);
+    let output = Output::new(ctx, result, x.class(), &sizes, &[x])?;
+    copy(ctx, &output, &tiled)?;
+    output.commit(ctx)
+}
+
+/// Views of `length` along `dim`; the last may be shorter.
+pub fn split(x: &Tensor, length: usize, dim: usize) -> Result<Vec<Tensor>> {
+    let size = x.layout().size(dim)?;
+    ensure!(length > 0, "the size of a piece must be positive");
+    ensure!(size.div_ceil(length) <= MAX_PIECES, "cannot split {} into more than {MAX_PIECES} pieces", Shape(x.sizes()));
+    (0..size).step_by(length).map(|start| x.narrow(dim, start, length.min(size - start))).collect()
+}
+
+/// At most `pieces` views along `dim`, all but the last of one size.
+pub fn chunk(x: &Tensor, pieces: usize, dim: usize) -> Result<Vec<Tensor>> {
+    ensure!(pieces > 0, "the number of pieces must be positive");
+    split(x, x.layout().size(dim)?.div_ceil(pieces), dim)
+}
+
+/// The shape that all the shapes expand to.
+pub fn common_shape<'a>(shapes: impl IntoIterator<Item = &'a [usize]>) -> Result<Dims> {
+    shapes.into_iter().try_fold(Dims::new(), |common, sizes| {
+        ensure!(!sizes.is_empty() && !sizes.contains(&0), "an empty tensor cannot be broadcast");
+        broadcast_shapes(&common, sizes)
+    })
+}

@@ -1,0 +1,196 @@
+//! A tensor: a layout over a storage. One type serves every class.
+
+use crate::class::{Class, Device};
+use crate::context::Context;
+use crate::dtype::DType;
+use crate::error::{Result, ensure};
+use crate::layout::{Dims, Footprint, Layout, same};
+use crate::storage::Storage;
+
+/// Clones share the storage, as views do.
+#[derive(Clone)]
+pub struct Tensor {
+    class: Class,
+    storage: Option<Storage>,
+    layout: Layout,
+}
+
+impl Tensor {
+    #[inline]
+    pub fn empty(class: Class) -> Tensor {
+        Tensor { class, storage: None, layout: Layout::EMPTY }
+    }
+
+    /// Contiguous and uninitialised, on the class's current device.
+    pub fn new(ctx: &Context, class: Class, sizes: &[usize]) -> Result<Tensor> {
+        Tensor::on(ctx, ctx.device_for(class), class.dtype, sizes)
+    }
+
+    pub fn on(ctx: &Context, device: Device, dtype: DType, sizes: &[usize]) -> Result<Tensor> {
+        let layout = Layout::contiguous(0, sizes)?;
+        let storage = if layout.is_empty() { None } else { Some(Storage::on(ctx, device, dtype, layout.count())?) };
+        Ok(Tensor { class: device.class(dtype), storage, layout })
+    }
+
+    /// The door checks the layout against the storage at each use.
+    pub fn over(storage: Storage, layout: Layout) -> Tensor {
+        Tensor { class: storage.class(), storage: Some(storage), layout }
+    }
+
+    /// A whole storage as a vector.
+    pub fn of_storage(storage: &Storage) -> Result<Tensor> {
+        Ok(Tensor::over(storage.clone(), Layout::new(0, &[storage.len()], &[1])?))
+    }
+
+    /// Another view of the same storage.
+    #[inline]
+    pub fn with_layout(&self, layout: Layout) -> Tensor {
+        Tensor { class: self.class, storage: self.storage.clone(), layout }
+    }
+
+    #[inline]
+    pub fn class(&self) -> Class {
+        self.class
+    }
+
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.class.dtype
+    }
+
+    #[inline]
+    pub fn storage(&self) -> Option<&Storage> {
+        self.storage.as_ref()
+    }
+
+    #[inline]
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Its storage's device, or the one that it would be allocated on.
+    #[inline]
+    pub fn device(&self, ctx: &Context) -> Device {
+        self.storage().and_then(Storage::device).unwrap_or_else(|| ctx.device_for(self.class))
+    }
+
+    #[inline]
+    pub fn sizes(&self) -> &[usize] {
+        self.layout.sizes()
+    }
+
+    #[inline]
+    pub fn strides(&self) -> &[usize] {
+        self.layout.strides()
+    }
+
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.layout.rank()
+    }
+
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.layout.count()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.layout.is_empty()
+    }
+
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
+        self.layout.is_contiguous()
+    }
+
+    /// Whether both are the same view of the same storage.
+    pub fn is_set_to(&self, other: &Tensor) -> bool {
+        let storages = self.storage().zip(other.storage());
+        storages.is_some_and(|(own, other)| own.identity() == other.identity()) && self.layout == other.layout
+    }
+
+    fn footprint(&self) -> Option<Footprint<'_>> {
+        let storage = self.storage().filter(|_| !self.is_empty())?;
+        let address = storage.locate(self.layout.offset(), self.layout.span()).ok()?;
+        Some(Footprint { address, element_size: self.dtype().size(), sizes: self.sizes(), strides: self.strides() })
+    }
+
+    /// Whether the two may share memory.
+    pub fn overlaps(&self, other: &Tensor) -> bool {
+        self.footprint().zip(other.footprint()).is_some_and(|(own, other)| own.overlaps(&other))
+    }
+
+    /// Whether two positions may be the same element, as in expanded and unfolded views.
+    #[inline]
+    pub fn overlaps_itself(&self) -> bool {
+        !self.is_contiguous() && crate::layout::overlaps_itself(self.sizes(), self.strides())
+    }
+
+    /// Takes a layout, and grows the storage if it does not reach that far.
+    pub fn set_layout(&mut self, ctx: &Context, layout: Layout) -> Result<()> {
+        let needed = layout.offset() + layout.span();
+        match &self.storage {
+            _ if layout.is_empty() => {}
+            Some(storage) if storage.len() < needed => storage.resize(ctx, needed)?,
+            Some(_) => {}
+            None => self.storage = Some(Storage::new(ctx, self.class, needed)?),
+        }
+        self.layout = layout;
+        Ok(())
+    }
+
+    /// As Torch7's `resize`: the same sizes change nothing, and others make it contiguous from its offset.
+    #[inline]
+    pub fn resize(&mut self, ctx: &Context, sizes: &[usize]) -> Result<()> {
+        if same(self.sizes(), sizes) {
+            return Ok(());
+        }
+        self.set_layout(ctx, Layout::contiguous(self.layout.offset(), sizes)?)
+    }
+
+    /// Resizes a result. One that is strided and has the right count keeps its shape, to spare its neighbours.
+    #[inline]
+    pub fn resize_result(&mut self, ctx: &Context, sizes: &[usize]) -> Result<()> {
+        let count = || sizes.iter().try_fold(usize::from(!sizes.is_empty()), |count, &size| count.checked_mul(size));
+        if !self.is_contiguous() && count() == Some(self.count()) { Ok(()) } else { self.resize(ctx, sizes) }
+    }
+
+    pub fn narrow(&self, dim: usize, start: usize, length: usize) -> Result<Tensor> {
+        Ok(self.with_layout(self.layout.narrow(dim, start, length)?))
+    }
+
+    /// A vector gives a vector of one element.
+    pub fn select(&self, dim: usize, index: usize) -> Result<Tensor> {
+        Ok(self.with_layout(self.layout.select(dim, index)?))
+    }
+
+    pub fn transpose(&self, first: usize, second: usize) -> Result<Tensor> {
+        Ok(self.with_layout(self.layout.transpose(first, second)?))
+    }
+
+    pub fn unsqueeze(&self, dim: usize) -> Result<Tensor> {
+        Ok(self.with_layout(self.layout.unsqueeze(dim)?))
+    }
+
+    pub fn expand(&self, sizes: &[usize]) -> Result<Tensor> {
+        Ok(self.with_layout(self.layout.expand(sizes)?))
+    }
+
+    /// The same elements under other sizes, if no copy is needed for that.
+    pub fn reshaped(&self, sizes: &[usize]) -> Option<Tensor> {
+        self.layout.reshape(sizes).map(|layout| self.with_layout(layout))
+    }
+
+    /// A complex tensor as a real one with a last dimension of (re, im).
+    pub fn as_pairs(&self) -> Result<Tensor> {
+        ensure!(self.dtype().is_complex(), "a complex tensor expected, got {}", self.class);
+        let Some(storage) = self.storage().filter(|_| !self.is_empty()) else {
+            return Ok(Tensor::empty(self.class.with(self.dtype().part())));
+        };
+        let sizes: Dims = self.sizes().iter().copied().chain([2]).collect();
+        let strides: Dims = self.strides().iter().map(|stride| 2 * stride).chain([1]).collect();
+        let layout = Layout::new(2 * self.layout.offset(), &sizes, &strides)?;
+        Ok(Tensor::over(storage.reinterpreted(self.dtype().part()), layout))
+    }
+}
