@@ -11,9 +11,14 @@ pub enum Block {
     Heap(HeapBlock),
     Device(DeviceBlock),
     /// Bytes that last as long as their owner, such as a file mapping.
-    Owned { address: usize, _owner: Box<dyn Any> },
+    Owned {
+        address: usize,
+        _owner: Box<dyn Any>,
+    },
     /// Bytes that are somebody else's, or none.
-    Foreign { address: usize },
+    Foreign {
+        address: usize,
+    },
 }
 
 impl Block {

@@ -67,7 +67,9 @@ pub enum Kind {
     MaskResult,
     RealResult,
     /// A tensor of the class, or the real counterpart of a complex class. The rank is 0 for any.
-    Operand { rank: usize },
+    Operand {
+        rank: usize,
+    },
     /// A list of operands.
     Operands,
     Indices,
@@ -84,7 +86,10 @@ pub enum Kind {
     Boolean,
     String,
     Table,
-    Object { name: &'static str, test: fn(&Userdata) -> bool },
+    Object {
+        name: &'static str,
+        test: fn(&Userdata) -> bool,
+    },
     Any,
     /// The remaining arguments: numbers, or one LongStorage.
     Sizes,

@@ -114,7 +114,9 @@ fn fits(param: &Parameter, args: &[Arg], class: Class) -> bool {
         (_, Arg::Nil) => param.presence == Presence::Nullable && args.iter().all(|arg| matches!(arg, Arg::Nil)),
         (Kind::Scalar, arg) => arg.as_scalar().is_some(),
         (Kind::Number | Kind::Integer, arg) => arg.as_real().is_some(),
-        (Kind::Sizes, arg) => args.len() == 1 && arg.is_long_storage() || args.iter().all(|arg| arg.as_real().is_some()),
+        (Kind::Sizes, arg) => {
+            args.len() == 1 && arg.is_long_storage() || args.iter().all(|arg| arg.as_real().is_some())
+        }
         _ => false,
     }
 }

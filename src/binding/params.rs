@@ -56,11 +56,20 @@ pub trait Held<'h>: Sized {
 }
 
 pub const fn describe<P: Param>(name: &'static str, default: &'static str) -> Parameter {
-    Parameter { name, kind: P::KIND, presence: if default.is_empty() { P::PRESENCE } else { Presence::Optional }, default }
+    Parameter {
+        name,
+        kind: P::KIND,
+        presence: if default.is_empty() { P::PRESENCE } else { Presence::Optional },
+        default,
+    }
 }
 
 #[inline(always)]
-pub fn fetch<'a, P: Param>(call: &Call<'a>, slots: &mut std::slice::Iter<u8>, default: Option<Arg<'a>>) -> Result<P::Held<'a>> {
+pub fn fetch<'a, P: Param>(
+    call: &Call<'a>,
+    slots: &mut std::slice::Iter<u8>,
+    default: Option<Arg<'a>>,
+) -> Result<P::Held<'a>> {
     let position = slots.next().copied().unwrap_or(ABSENT);
     let given = if position == ABSENT { None } else { call.args.get(usize::from(position)).copied() };
     P::read(call, given.or(default).unwrap_or(Arg::Absent), position)

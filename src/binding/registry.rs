@@ -85,7 +85,10 @@ impl Entry {
     fn call_as(&self, ctx: &Context, args: &[Arg], fallback: Class, outcome: &mut Outcome) -> Option<Result<()>> {
         self.patterns().iter().find_map(|(pattern, candidate)| {
             let class = pattern.accepts(args, fallback).filter(|class| candidate.types.contains(class.dtype))?;
-            Some((candidate.overload.handler)(&Call { ctx, args, slots: &pattern.slots, class, op: candidate.op }, outcome))
+            Some((candidate.overload.handler)(
+                &Call { ctx, args, slots: &pattern.slots, class, op: candidate.op },
+                outcome,
+            ))
         })
     }
 
@@ -93,21 +96,30 @@ impl Entry {
     fn patterns(&self) -> &[(Pattern, Candidate)] {
         self.patterns.get_or_init(|| {
             let patterns = |candidate: &Candidate| Pattern::all(candidate.overload, self.is_method());
-            self.candidates.iter().flat_map(|candidate| patterns(candidate).map(|pattern| (pattern, *candidate))).collect()
+            self.candidates
+                .iter()
+                .flat_map(|candidate| patterns(candidate).map(|pattern| (pattern, *candidate)))
+                .collect()
         })
     }
 
     #[cold]
     fn mismatch(&self, ctx: &Context, args: &[Arg]) -> Error {
-        if let Some(class) = self.patterns().iter().find_map(|(pattern, _)| pattern.accepts(args, ctx.default_class.get())) {
+        if let Some(class) =
+            self.patterns().iter().find_map(|(pattern, _)| pattern.accepts(args, ctx.default_class.get()))
+        {
             return Error::invalid(format_args!("{class} does not implement this form of {}", self.name));
         }
         let describe = |arg: &Arg| match arg.tensor() {
             Ok(tensor) => format!("{}~{}D", tensor.class(), tensor.rank()),
             Err(_) => arg.type_name(),
         };
-        let given = if args.is_empty() { "none".into() } else { args.iter().map(describe).collect::<Vec<_>>().join(", ") };
-        let forms = self.candidates.iter().map(|candidate| format!("\n  ({})", signature(candidate.overload, self.is_method())));
+        let given =
+            if args.is_empty() { "none".into() } else { args.iter().map(describe).collect::<Vec<_>>().join(", ") };
+        let forms = self
+            .candidates
+            .iter()
+            .map(|candidate| format!("\n  ({})", signature(candidate.overload, self.is_method())));
         Error::invalid(format_args!("invalid arguments: {given}\nexpected arguments:{}", forms.collect::<String>()))
     }
 }

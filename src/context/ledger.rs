@@ -40,7 +40,8 @@ impl Ledger {
     pub fn collected(&self, lua_heap_bytes: usize) {
         for side in 0..2 {
             let live = self.live[side].get();
-            self.limit[side].set(live + MIN_GROWTH[side].max(live / 2).max(GROWTH_PER_HEAP_BYTE[side] * lua_heap_bytes));
+            self.limit[side]
+                .set(live + MIN_GROWTH[side].max(live / 2).max(GROWTH_PER_HEAP_BYTE[side] * lua_heap_bytes));
         }
     }
 }

@@ -93,7 +93,8 @@ mod tests {
 
     #[test]
     fn column_blocks_of_one_matrix_are_apart() {
-        let block = |column: usize| Footprint { address: 4 * column, element_size: 4, sizes: &[5, 8], strides: &[32, 1] };
+        let block =
+            |column: usize| Footprint { address: 4 * column, element_size: 4, sizes: &[5, 8], strides: &[32, 1] };
         assert!(!block(0).overlaps(&block(8)) && !block(24).overlaps(&block(0)));
         assert!(block(0).overlaps(&block(7)) && block(0).overlaps(&block(25)));
     }

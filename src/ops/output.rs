@@ -16,7 +16,13 @@ pub struct Output {
 
 impl Output {
     /// Resizes `result`. The output may have any strides.
-    pub fn new(ctx: &Context, result: &mut Tensor, class: Class, sizes: &[usize], operands: &[&Tensor]) -> Result<Output> {
+    pub fn new(
+        ctx: &Context,
+        result: &mut Tensor,
+        class: Class,
+        sizes: &[usize],
+        operands: &[&Tensor],
+    ) -> Result<Output> {
         Output::such_that(ctx, result, class, sizes, operands, |_| true)
     }
 

@@ -41,7 +41,11 @@ pub fn repeat(ctx: &Context, result: &mut Tensor, x: &Tensor, repeats: &[usize])
 pub fn split(x: &Tensor, length: usize, dim: usize) -> Result<Vec<Tensor>> {
     let size = x.layout().size(dim)?;
     ensure!(length > 0, "the size of a piece must be positive");
-    ensure!(size.div_ceil(length) <= MAX_PIECES, "cannot split {} into more than {MAX_PIECES} pieces", Shape(x.sizes()));
+    ensure!(
+        size.div_ceil(length) <= MAX_PIECES,
+        "cannot split {} into more than {MAX_PIECES} pieces",
+        Shape(x.sizes())
+    );
     (0..size).step_by(length).map(|start| x.narrow(dim, start, length.min(size - start))).collect()
 }
 

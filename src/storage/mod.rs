@@ -28,7 +28,10 @@ struct Shared {
 enum Source {
     Memory(RefCell<Memory>),
     /// Part of another storage, which it follows when that one is resized.
-    Window { root: Storage, byte_offset: usize },
+    Window {
+        root: Storage,
+        byte_offset: usize,
+    },
 }
 
 struct Memory {
@@ -95,7 +98,12 @@ impl Storage {
     /// `len` elements of this storage from `offset`, as a storage of fixed size.
     pub fn window(&self, offset: usize, len: usize) -> Result<Storage> {
         ensure!(offset < self.len(), "offset out of bounds: {} in a storage of {}", offset + 1, self.len());
-        ensure!(len > 0 && len <= self.len() - offset, "size out of bounds: {len} from {} of {}", offset + 1, self.len());
+        ensure!(
+            len > 0 && len <= self.len() - offset,
+            "size out of bounds: {len} from {} of {}",
+            offset + 1,
+            self.len()
+        );
         Ok(self.window_of(self.dtype(), offset * self.dtype().size(), len))
     }
 
@@ -184,7 +192,11 @@ impl Storage {
         let kept = len.min(self.len());
         if kept > 0 {
             let on = ctx.on_device(device)?;
-            on.copy_bytes(memory.block.address(), on.address(self, 0, kept, Intent::Read)?, kept * self.dtype().size())?;
+            on.copy_bytes(
+                memory.block.address(),
+                on.address(self, 0, kept, Intent::Read)?,
+                kept * self.dtype().size(),
+            )?;
         }
         cell.replace(memory);
         self.0.len.set(len);

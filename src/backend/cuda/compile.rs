@@ -53,7 +53,14 @@ impl Source {
         // SAFETY: the strings outlive the calls, each count is its array's, and each buffer has the size asked for.
         unsafe {
             let (name, count) = (c"kernel.cu".as_ptr(), names.count());
-            check(nvrtc::nvrtcCreateProgram(&mut program.0, text.as_ptr(), name, count, bodies.first(), names.first()))?;
+            check(nvrtc::nvrtcCreateProgram(
+                &mut program.0,
+                text.as_ptr(),
+                name,
+                count,
+                bodies.first(),
+                names.first(),
+            ))?;
             let mut size = 0;
             if nvrtc::nvrtcCompileProgram(program.0, options.count(), options.first()).result().is_err() {
                 check(nvrtc::nvrtcGetProgramLogSize(program.0, &mut size))?;

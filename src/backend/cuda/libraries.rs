@@ -39,7 +39,8 @@ impl Library {
         let present = || unsafe { (self.is_present)() };
         let chosen = std::env::var_os("RCUTORCH_CUDA_LIBS");
         let mut chosen = chosen.iter().flat_map(std::env::split_paths);
-        let mut usual = dirs::data_dir().map(|data| data.join("rcutorch/cuda")).into_iter().chain(["/usr/local/cuda".into()]);
+        let mut usual =
+            dirs::data_dir().map(|data| data.join("rcutorch/cuda")).into_iter().chain(["/usr/local/cuda".into()]);
         if chosen.any(|folder| self.preload(&folder) && present())
             || present()
             || usual.any(|folder| self.preload(&folder) && present())

@@ -79,13 +79,20 @@ impl Stream {
     }
 
     /// Launches with one pointer per parameter of the function.
-    pub fn launch_function(&self, function: sys::CUfunction, launch: Launch, arguments: &mut [*mut c_void]) -> Result<()> {
+    pub fn launch_function(
+        &self,
+        function: sys::CUfunction,
+        launch: Launch,
+        arguments: &mut [*mut c_void],
+    ) -> Result<()> {
         // The driver refuses a size that saturated.
         let narrow = |size: usize| u32::try_from(size).unwrap_or(u32::MAX);
         let ([x, y, z], [tx, ty, tz]) = (launch.blocks.map(narrow), launch.threads.map(narrow));
         let (shared, extra) = (narrow(launch.shared_bytes), std::ptr::null_mut());
         // SAFETY: the function is loaded on this card, and the driver copies the arguments before it returns.
-        check(unsafe { sys::cuLaunchKernel(function, x, y, z, tx, ty, tz, shared, self.raw, arguments.as_mut_ptr(), extra) })
+        check(unsafe {
+            sys::cuLaunchKernel(function, x, y, z, tx, ty, tz, shared, self.raw, arguments.as_mut_ptr(), extra)
+        })
     }
 
     /// The compiled kernel, allowed this much dynamic shared memory.

@@ -74,7 +74,8 @@ fn run_directly(program: &Program) -> bool {
     let mut lanes = Lanes { output: output.address, ..Lanes::new(step, &program.scalars[0], count) };
     let mut direct = count < threads::GRAIN && output.strides[0] == 1 && output.dtype == step.op.value_type(step.dtype);
     for (lane, input) in lanes.inputs.iter_mut().zip(step.inputs().map(|input| &program.operands[input])) {
-        direct &= input.strides[0] == 1 && input.dtype == step.dtype && (count < SHORT || input.address != output.address);
+        direct &=
+            input.strides[0] == 1 && input.dtype == step.dtype && (count < SHORT || input.address != output.address);
         *lane = input.address;
     }
     if direct {

@@ -56,7 +56,10 @@ mod tests {
     #[test]
     fn special_values_follow_c() {
         assert!(super::exp(f32::NAN).is_nan() && super::tanh(f32::NAN).is_nan());
-        assert_eq!([super::exp(f32::NEG_INFINITY), super::exp(0.0), super::exp(f32::INFINITY)], [0.0, 1.0, f32::INFINITY]);
+        assert_eq!(
+            [super::exp(f32::NEG_INFINITY), super::exp(0.0), super::exp(f32::INFINITY)],
+            [0.0, 1.0, f32::INFINITY]
+        );
         assert_eq!(super::tanh(f32::NEG_INFINITY), -1.0);
     }
 }

@@ -12,6 +12,7 @@ pub const MAX_SCALARS: usize = 2;
 
 /// The arguments that an op takes in Lua, after its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(clippy::upper_case_acronyms, reason = "each letter is an argument")]
 pub enum Form {
     /// The binding offers it by hand, or not at all.
     Internal,

@@ -70,7 +70,9 @@ fn construct(ctx: &Context, class: Class, args: &[Arg]) -> Result<Tensor> {
         [Arg::Table(table)] => return from_table(ctx, class, *table),
         [Arg::Tensor(_, own)] if *own == class => return args[0].tensor(),
         // For LongTensor, as in Torch7, a LongStorage is the data and not the sizes.
-        [Arg::Storage(userdata, own), rest @ ..] if *own == class && !rest.first().is_some_and(Arg::is_long_storage) => {
+        [Arg::Storage(userdata, own), rest @ ..]
+            if *own == class && !rest.first().is_some_and(Arg::is_long_storage) =>
+        {
             let whole = Tensor::of_storage(&userdata.storage()?)?;
             let [offset, rest @ ..] = rest else { return Ok(whole) };
             (whole, geometry(ctx, offset.position("storage offset")?, rest, true)?)
@@ -137,7 +139,9 @@ fn flatten(arg: Arg, sizes: &[usize], class: Class, bytes: &mut Vec<u8>) -> Resu
             (1..=*size).try_for_each(|number| table.item(number, |item| flatten(item, inner, class, bytes)))
         }
         (_, []) => {
-            let Ok(value) = arg.scalar(class.dtype) else { bail!("invalid element (not a number): {}", arg.type_name()) };
+            let Ok(value) = arg.scalar(class.dtype) else {
+                bail!("invalid element (not a number): {}", arg.type_name())
+            };
             bytes.extend_from_slice(&value.to_bytes(class.dtype)[..class.dtype.size()]);
             Ok(())
         }

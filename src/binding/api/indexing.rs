@@ -37,7 +37,9 @@ pub(super) fn element_or_view(ctx: &Context, x: &Tensor, layout: Layout, is_elem
 fn assign(ctx: &Context, target: &Tensor, value: Arg) -> Result<()> {
     match (value, target.storage()) {
         (Arg::Tensor(..), _) => copy::copy(ctx, target, &value.tensor()?),
-        (_, Some(storage)) if target.count() == 1 => storage.set(ctx, target.layout().offset(), value.scalar(target.dtype())?),
+        (_, Some(storage)) if target.count() == 1 => {
+            storage.set(ctx, target.layout().offset(), value.scalar(target.dtype())?)
+        }
         _ => pointwise::fill(ctx, target, value.scalar(target.dtype())?),
     }
 }
@@ -67,10 +69,13 @@ fn resolve(ctx: &Context, layout: &Layout, key: Arg) -> Result<(Layout, bool)> {
             let indices = integers(ctx, &[key])?;
             let (count, rank) = (indices.len(), layout.rank());
             ensure!(count == rank && rank > 0, "invalid size: {count} indices for a {rank}D tensor");
-            let element = indices.iter().try_fold(layout.clone(), |rest, &index| rest.select(0, position(&rest, 0, index)?));
+            let element =
+                indices.iter().try_fold(layout.clone(), |rest, &index| rest.select(0, position(&rest, 0, index)?));
             Ok((element?, true))
         }
-        _ if key.as_real().is_some() => Ok((layout.select(0, position(layout, 0, key.integer()?)?)?, layout.rank() == 1)),
+        _ if key.as_real().is_some() => {
+            Ok((layout.select(0, position(layout, 0, key.integer()?)?)?, layout.rank() == 1))
+        }
         _ => bail!("a tensor cannot be indexed by a {}", key.type_name()),
     }
 }
@@ -81,7 +86,9 @@ fn resolve_table(whole: &Layout, table: lua::Table) -> Result<(Layout, bool)> {
     for number in 1..=table.len() {
         layout = table.item(number, |item| match item {
             Arg::Table(range) => {
-                let bound = |number| range.item(number, |bound| (!matches!(bound, Arg::Nil)).then(|| bound.integer()).transpose());
+                let bound = |number| {
+                    range.item(number, |bound| (!matches!(bound, Arg::Nil)).then(|| bound.integer()).transpose())
+                };
                 let (first, last) = (bound(1)?, bound(2)?);
                 dim += 1;
                 narrow_between(&layout, dim - 1, first.unwrap_or(1), last.or(first).unwrap_or(-1))

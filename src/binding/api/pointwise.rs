@@ -42,7 +42,12 @@ pub fn candidates() -> impl Iterator<Item = (Scope, &'static str, Candidate)> {
     for &op in table::OPS {
         let form = format!("{:?}", op.form);
         let Some(template) = FUNCTIONS.iter().find(|template| template.name == form) else { continue };
-        let candidate = |number: usize, types| Candidate { overload: &template.overloads[number], types, doc: op.doc, op: Some(op) };
+        let candidate = |number: usize, types| Candidate {
+            overload: &template.overloads[number],
+            types,
+            doc: op.doc,
+            op: Some(op),
+        };
         let alias = ALIASES.iter().find(|(name, _)| *name == op.name).map(|(_, alias)| *alias);
         all.extend(std::iter::once(op.name).chain(alias).map(|name| (Scope::maths, name, candidate(0, op.types))));
         // The functions of `math` take plain numbers too.
@@ -59,7 +64,8 @@ fn apply(call: &Call, result: &mut Tensor, inputs: &[&Tensor], scalars: &[Scalar
 }
 
 fn on_numbers(call: &Call, inputs: &[f64], scalars: &[Scalar]) -> Result<f64> {
-    let tensors = inputs.iter().map(|&x| copy::from_slice(call.ctx, Device::Host, &[1], &[x])).collect::<Result<Vec<_>>>()?;
+    let tensors =
+        inputs.iter().map(|&x| copy::from_slice(call.ctx, Device::Host, &[1], &[x])).collect::<Result<Vec<_>>>()?;
     let mut result = Tensor::empty(Class::host(DType::Double));
     apply(call, &mut result, &tensors.iter().collect::<Vec<_>>(), scalars)?;
     Ok(copy::to_vec(call.ctx, &result)?[0])

@@ -113,7 +113,9 @@ pub(super) fn to_table(ctx: &Context, x: &Tensor) -> Result<Value> {
 
 fn nest(numbers: &[f64], sizes: &[usize]) -> Value {
     match sizes {
-        [size, inner @ ..] if !inner.is_empty() => Value::list(numbers.chunks(numbers.len() / size).map(|part| nest(part, inner))),
+        [size, inner @ ..] if !inner.is_empty() => {
+            Value::list(numbers.chunks(numbers.len() / size).map(|part| nest(part, inner)))
+        }
         _ => Value::Numbers(numbers.to_vec()),
     }
 }

@@ -60,7 +60,11 @@ fn receiver((): ()) -> Value {
 
 #[inline]
 fn position(storage: &Storage, index: i64) -> Result<usize> {
-    ensure!((1..=storage.len() as i64).contains(&index), "index {index} out of bounds of a storage of {}", storage.len());
+    ensure!(
+        (1..=storage.len() as i64).contains(&index),
+        "index {index} out of bounds of a storage of {}",
+        storage.len()
+    );
     Ok(index as usize - 1)
 }
 

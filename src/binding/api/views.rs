@@ -80,7 +80,10 @@ fn alias(result: &mut Tensor, view: Tensor) -> Result<()> {
 }
 
 fn sub(x: &Tensor, bounds: &[Arg]) -> Result<Tensor> {
-    ensure!(!bounds.is_empty() && bounds.len().is_multiple_of(2), "a first and a last index expected for each dimension");
+    ensure!(
+        !bounds.is_empty() && bounds.len().is_multiple_of(2),
+        "a first and a last index expected for each dimension"
+    );
     let mut layout = x.layout().clone();
     for (dim, pair) in bounds.chunks(2).enumerate() {
         layout = narrow_between(&layout, dim, pair[0].integer()?, pair[1].integer()?)?;

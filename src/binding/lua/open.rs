@@ -55,7 +55,12 @@ unsafe fn push_chunk(lua: *mut lua_State, file: &str) {
 unsafe fn push_loaders(lua: *mut lua_State) {
     unsafe extern "C-unwind" fn compile(lua: *mut lua_State) -> c_int {
         // SAFETY: the upvalue is a string.
-        unsafe { push_chunk(lua, &std::ffi::CStr::from_ptr(ffi::lua_tostring(lua, ffi::lua_upvalueindex(1))).to_string_lossy()) };
+        unsafe {
+            push_chunk(
+                lua,
+                &std::ffi::CStr::from_ptr(ffi::lua_tostring(lua, ffi::lua_upvalueindex(1))).to_string_lossy(),
+            )
+        };
         1
     }
     // SAFETY: the caller's promise.

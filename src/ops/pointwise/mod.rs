@@ -16,7 +16,13 @@ use crate::tensor::Tensor;
 /// Resizes `result` and sets it to the op's formula. There is at least one input.
 ///
 /// It computes in the result's type, or in the inputs' if the formula gives another type than it takes.
-pub fn apply(ctx: &Context, op: &'static Op, result: &mut Tensor, inputs: &[&Tensor], scalars: &[Scalar]) -> Result<()> {
+pub fn apply(
+    ctx: &Context,
+    op: &'static Op,
+    result: &mut Tensor,
+    inputs: &[&Tensor],
+    scalars: &[Scalar],
+) -> Result<()> {
     let class = if op.gives == Gives::Same { result.class() } else { common_class(inputs) };
     if class.dtype.is_integer() && table::DIVISIONS.contains(&op) {
         check_divisor(ctx, class, op, inputs, scalars)?;
@@ -99,8 +105,15 @@ fn broadcast(x: &Tensor, largest: &Tensor, result: &Tensor) -> Result<Tensor> {
 /// Powers that have a quicker or more exact formula.
 fn power_shortcut(exponent: Scalar) -> Option<&'static Op> {
     use table::*;
-    let shortcuts =
-        [(1.0, &COPY), (2.0, &SQUARE), (3.0, &CUBE), (0.5, &SQRT), (-0.5, &RSQRT), (-1.0, &CINV), (-2.0, &INVERSE_SQUARE)];
+    let shortcuts = [
+        (1.0, &COPY),
+        (2.0, &SQUARE),
+        (3.0, &CUBE),
+        (0.5, &SQRT),
+        (-0.5, &RSQRT),
+        (-1.0, &CINV),
+        (-2.0, &INVERSE_SQUARE),
+    ];
     let exponent = exponent.to::<crate::dtype::Complex64>();
     shortcuts.into_iter().find(|(value, _)| exponent == value.into()).map(|(_, op)| op)
 }

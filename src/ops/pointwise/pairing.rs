@@ -47,7 +47,8 @@ pub fn run(
     let mut is_entangled = false;
     for (number, x) in inputs.iter().enumerate() {
         let input = view(x, Intent::Read)?;
-        let is_same = |other: &View| other.dtype == input.dtype && other.footprint().is_identical_to(&input.footprint());
+        let is_same =
+            |other: &View| other.dtype == input.dtype && other.footprint().is_identical_to(&input.footprint());
         step.inputs[number] = operands[..known].iter().position(is_same).unwrap_or_else(|| {
             is_entangled |= input.footprint().overlaps(&output.footprint());
             operands[known] = input;
@@ -68,7 +69,12 @@ pub fn run(
         return again(result, &inputs.iter().zip(&step.inputs).map(apart).collect::<Result<Vec<_>>>()?);
     }
     let scalars: [Scalar; MAX_SCALARS] = std::array::from_fn(|i| given.get(i).copied().unwrap_or(Scalar::ZERO));
-    on.pointwise(&Program { operands: &operands[..known], steps: &[step], scalars: &[scalars], serial_dims: &serial_dims })
+    on.pointwise(&Program {
+        operands: &operands[..known],
+        steps: &[step],
+        scalars: &[scalars],
+        serial_dims: &serial_dims,
+    })
 }
 
 /// Views of all the operands in the shape of one of them. Where strides allow none, inputs are copied.

@@ -44,7 +44,8 @@ fn is_loaded(steps: &[Step], operand: usize) -> bool {
 /// A step as one block of statements. Its value is rounded to the output's type, as memory would round it.
 fn statements(number: usize, step: &Step, output_type: DType) -> String {
     let (op, compute) = (step.op, step.dtype.cuda_name());
-    let inputs = op.inputs.iter().zip(step.inputs()).map(|(name, k)| format!("{compute} {name} = cast<{compute}>(v{k}); "));
+    let inputs =
+        op.inputs.iter().zip(step.inputs()).map(|(name, k)| format!("{compute} {name} = cast<{compute}>(v{k}); "));
     let scalars = op.scalars.iter().map(|name| format!("{compute} {name} = p.{name}{number}; "));
     format!(
         "{{ {}v{} = cast<{}>(cast<{}>({})); }} ",
