@@ -1,6 +1,7 @@
 -- Torch7's class system. A class is one mutable table, the metatable of its instances, whose own metatable is its
 -- parent. The Lua registry maps its full name to it and back, which is where Rust finds the built-in classes.
 local ffi = require 'ffi'
+local lazy = require 'rcutorch.lazy'
 local torch = require 'rcutorch.torch'
 
 local registry = debug.getregistry()
@@ -23,6 +24,7 @@ end
 ---@param name string
 ---@return table? class
 local function find_class(name)
+   if not registry[registry[name]] then lazy.load(name:match '^torch%.(.*)') end
    local class = registry[name]
    return registry[class] == name and class or nil
 end

@@ -23,6 +23,7 @@ rcutorch.version = native.version()
 require 'rcutorch.class'
 require 'rcutorch.tensor'
 require 'rcutorch.storage'
+require 'rcutorch.runtime'
 torch.setdefaulttensortype 'torch.DoubleTensor'
 
 package.preload.torch = function() return torch end

@@ -11,6 +11,7 @@ const GROWTH_PER_HEAP_BYTE: [usize; 2] = [4, 400];
 /// Entry 0 is for host memory, entry 1 for cards.
 pub struct Ledger {
     live: [Cell<usize>; 2],
+    /// `usize::MAX` while a side is not tracked.
     limit: [Cell<usize>; 2],
 }
 
@@ -36,9 +37,15 @@ impl Ledger {
         self.live[0] > self.limit[0] || self.live[1] > self.limit[1]
     }
 
+    /// Whether growth on a side calls for collections. Running out of memory always does.
+    pub fn set_tracking(&self, on_card: bool, enabled: bool) {
+        let side = usize::from(on_card);
+        self.limit[side].set(if enabled { self.live[side].get() + MIN_GROWTH[side] } else { usize::MAX });
+    }
+
     /// Sets the next limits from what survived.
     pub fn collected(&self, lua_heap_bytes: usize) {
-        for side in 0..2 {
+        for side in (0..2).filter(|&side| self.limit[side].get() != usize::MAX) {
             let live = self.live[side].get();
             self.limit[side]
                 .set(live + MIN_GROWTH[side].max(live / 2).max(GROWTH_PER_HEAP_BYTE[side] * lua_heap_bytes));

@@ -7,6 +7,7 @@ pub mod pointwise;
 mod queries;
 mod state;
 mod storage;
+mod system;
 mod views;
 
 use super::function::Function;
@@ -20,6 +21,7 @@ pub static TABLES: &[&[Function]] = &[
     queries::FUNCTIONS,
     state::FUNCTIONS,
     storage::FUNCTIONS,
+    system::FUNCTIONS,
     views::FUNCTIONS,
 ];
 
