@@ -24,6 +24,7 @@ require 'rcutorch.class'
 require 'rcutorch.tensor'
 require 'rcutorch.storage'
 require 'rcutorch.runtime'
+require 'rcutorch.random'
 torch.setdefaulttensortype 'torch.DoubleTensor'
 
 package.preload.torch = function() return torch end

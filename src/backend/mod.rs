@@ -7,6 +7,7 @@ pub mod host;
 pub mod math;
 pub mod memory;
 pub mod pointwise;
+pub mod random;
 mod view;
 
 pub use view::View;
@@ -15,6 +16,7 @@ pub use view::View;
 pub trait Backend:
     memory::Memory
     + pointwise::Pointwise
+    + random::Random
 {
 }
 

@@ -2,10 +2,12 @@
 
 mod devices;
 mod executor;
+mod generators;
 mod ledger;
 
 pub use devices::Devices;
 pub use executor::{Executor, Intent};
+pub use generators::{Generator, Generators, fresh_seed};
 pub use ledger::Ledger;
 
 use std::cell::Cell;
@@ -17,6 +19,7 @@ use crate::error::Result;
 
 pub struct Context {
     pub devices: Devices,
+    pub generators: Generators,
     pub ledger: Rc<Ledger>,
     pub default_class: Cell<Class>,
     /// Counts the storages that have moved, so that Lua loops over raw pointers can notice.
@@ -27,6 +30,7 @@ impl Context {
     pub fn new() -> Context {
         Context {
             devices: Devices::default(),
+            generators: Generators::default(),
             ledger: Rc::default(),
             default_class: Cell::new(Class::host(DType::Double)),
             moves: Cell::new(0),

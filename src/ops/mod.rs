@@ -4,4 +4,5 @@ pub mod blas;
 pub mod copy;
 pub mod output;
 pub mod pointwise;
+pub mod random;
 pub mod shape;

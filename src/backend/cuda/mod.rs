@@ -10,6 +10,7 @@ pub mod libraries;
 mod params;
 mod pointwise;
 mod pool;
+mod random;
 mod stream;
 mod transfer;
 

@@ -2,6 +2,7 @@
 
 mod heap;
 mod pointwise;
+mod random;
 pub mod simd;
 pub mod strided;
 pub mod threads;

@@ -5,6 +5,8 @@ mod indexing;
 mod operators;
 pub mod pointwise;
 mod queries;
+mod random;
+mod seeds;
 mod state;
 mod storage;
 mod system;
@@ -19,6 +21,8 @@ pub static TABLES: &[&[Function]] = &[
     indexing::FUNCTIONS,
     operators::FUNCTIONS,
     queries::FUNCTIONS,
+    random::FUNCTIONS,
+    seeds::FUNCTIONS,
     state::FUNCTIONS,
     storage::FUNCTIONS,
     system::FUNCTIONS,

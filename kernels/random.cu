@@ -1,0 +1,119 @@
+// Random fills by Philox-4x32-10. Block n of the generator gives elements n * LANES and after, whatever the launch.
+// src/backend/host/random.rs draws the same stream. Declared in front: T, WIDE (64 bits an element), UNROLL, and one
+// of the macros tested below.
+
+constexpr int THREADS = 256;
+constexpr int LANES = WIDE ? 2 : 4;
+using F = Conditional<WIDE, f64, f32>;
+
+struct Params {
+    T* target;
+    u64 count, seed, fills;
+#if defined(INTEGERS)
+    i64 low;
+    u64 choices;  // 0 stands for 2^64
+#elif defined(BERNOULLI)
+    u64 threshold;
+#elif defined(PERMUTATION)
+    u32 low_bits, high_bits, keys[16];
+#else
+    F shift, scale, cap;
+#endif
+};
+
+struct Block {
+    u32 word[4];
+
+    INLINE u64 joined(int lane) const { return word[2 * lane] | u64(word[2 * lane + 1]) << 32; }
+    // In [0, 1).
+    INLINE F unit(int lane) const {
+        if constexpr (WIDE) return F(joined(lane) >> 11) * F(0x1p-53);
+        else return F(word[lane] >> 8) * F(0x1p-24);
+    }
+    // In (0, 1], with the fine steps near 0 that the tail of a logarithm needs.
+    INLINE F positive(int lane) const {
+        if constexpr (WIDE) return unit(lane) + F(0x1p-53);
+        else return (F(word[lane]) + F(0.5)) * F(0x1p-32);
+    }
+};
+
+INLINE Block philox(const Params& p, u64 number) {
+    Block block = {{u32(number), u32(number >> 32), u32(p.fills), u32(p.fills >> 32)}};
+#pragma unroll
+    for (u32 round = 0; round < 10; round++) {
+        u32 key0 = u32(p.seed) + round * 0x9E3779B9u, key1 = u32(p.seed >> 32) + round * 0xBB67AE85u;
+        u64 first = u64(block.word[0]) * 0xD2511F53u, second = u64(block.word[2]) * 0xCD9E8D57u;
+        block = {{u32(second >> 32) ^ block.word[1] ^ key0, u32(second), u32(first >> 32) ^ block.word[3] ^ key1, u32(first)}};
+    }
+    return block;
+}
+
+// (cos, sin) of a fraction of a turn between -1/2 and 1/2, where the hardware's own are good to 2^-21.
+INLINE c32 direction(f32 turn) { return {__cosf(6.283185307f * turn), __sinf(6.283185307f * turn)}; }
+INLINE c64 direction(f64 turn) { c64 unit; sincospi(2 * turn, &unit.im, &unit.re); return unit; }
+
+// Box and Muller's method, on a pair of lanes.
+INLINE F standard_normal(const Block& block, int lane) {
+    F radius = sqrt(F(-2) * log(block.positive(lane & ~1)));
+    Complex<F> unit = direction(block.unit(lane | 1) - F(0.5));
+    return radius * (lane & 1 ? unit.im : unit.re);
+}
+
+INLINE u32 scramble(u32 word) {
+    word = (word ^ word >> 16) * 0x85EBCA6Bu;
+    return (word ^ word >> 13) * 0xC2B2AE35u;
+}
+
+INLINE auto value(const Params& p, const Block& block, int lane, u64 position) {
+#if defined(UNIFORM)
+    return fmin(block.unit(lane) * p.scale + p.shift, p.cap);
+#elif defined(NORMAL)
+    return fma(standard_normal(block, lane), p.scale, p.shift);
+#elif defined(LOG_NORMAL)
+    return exp(fma(standard_normal(block, lane), p.scale, p.shift));
+#elif defined(EXPONENTIAL)
+    return fabs(log(block.positive(lane))) * p.scale;
+#elif defined(CAUCHY)
+    return fma(tan(F(3.14159265358979323846) * (block.unit(lane) - F(0.5))), p.scale, p.shift);
+#elif defined(GEOMETRIC)
+    return trunc(log(block.positive(lane)) / p.scale) + 1;
+#elif defined(BERNOULLI)
+    return i32(block.word[lane] < p.threshold);
+#elif defined(INTEGERS)
+    return i64(p.low + (p.choices == 0 ? block.joined(lane) : __umul64hi(block.joined(lane), p.choices)));
+#elif defined(PERMUTATION)
+    // See `Shuffle`. From outside the range the cipher might never come back into it.
+    if (position >= p.count) return i64(0);
+    u32 low = position & ((1u << p.low_bits) - 1), high = position >> p.low_bits;
+    do {
+#pragma unroll
+        for (int round = 0; round < 16; round += 2) {
+            low ^= scramble(high ^ p.keys[round]) >> (32 - p.low_bits);
+            high ^= scramble(low ^ p.keys[round + 1]) >> (32 - p.high_bits);
+        }
+        position = u64(high) << p.low_bits | low;
+    } while (position >= p.count);
+    return i64(position + 1);
+#endif
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) random_fill(const Params p) {
+    using Whole = Pack<T, LANES>;
+#pragma unroll
+    for (int u = 0; u < UNROLL; u++) {
+        u64 number = (u64(blockIdx.x) * UNROLL + u) * THREADS + threadIdx.x, first = number * LANES;
+        if (first >= p.count) return;
+        Block block = philox(p, number);
+        Whole pack;
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++) pack.at[lane] = cast<T>(value(p, block, lane, first + lane));
+        if (first + LANES <= p.count && is_aligned<Whole>(p.target)) {
+            *reinterpret_cast<Whole*>(p.target + first) = pack;
+            continue;
+        }
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++) {
+            if (first + lane < p.count) p.target[first + lane] = pack.at[lane];
+        }
+    }
+}

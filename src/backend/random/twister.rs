@@ -1,0 +1,138 @@
+//! Matsumoto and Nishimura's MT19937, and the numbers that Torch7 makes of its words.
+
+use std::f64::consts::PI;
+
+use super::Distribution;
+use crate::dtype::Scalar;
+
+const WORDS: usize = 624;
+const MIDDLE: usize = 397;
+
+pub struct Twister {
+    pub seed: u64,
+    words: [u32; WORDS],
+    next: usize,
+    /// The words that may be used before the next twist.
+    left: usize,
+    /// Box and Muller's method makes two normal numbers of two uniform ones: these, and the radius.
+    pair: [f64; 3],
+    has_spare: bool,
+}
+
+impl Twister {
+    /// The size of Torch7's struct on a 64-bit machine, which is what states and files hold.
+    pub const STATE_BYTES: usize = 8 * (WORDS + 7);
+
+    /// Only the low 32 bits of the seed matter.
+    pub fn new(seed: u64) -> Twister {
+        let mut words = [seed as u32; WORDS];
+        for i in 1..WORDS {
+            words[i] = (words[i - 1] ^ words[i - 1] >> 30).wrapping_mul(1_812_433_253).wrapping_add(i as u32);
+        }
+        Twister { seed, words, next: 0, left: 0, pair: [0.0; 3], has_spare: false }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        const IS_SEEDED: u64 = 1 << 32;
+        let head = [self.seed, IS_SEEDED | (self.left as u64 + 1), self.next as u64];
+        let fields = head.into_iter().chain(self.words.map(u64::from)).chain(self.pair.map(f64::to_bits));
+        fields.chain([self.has_spare.into()]).flat_map(u64::to_le_bytes).collect()
+    }
+
+    pub fn from_bytes(bytes: &[u8; Twister::STATE_BYTES]) -> Option<Twister> {
+        let field = |number: usize| u64::from_le_bytes(bytes.as_chunks().0[number]);
+        let twister = Twister {
+            seed: field(0),
+            left: (field(1) as u32).checked_sub(1)? as usize,
+            next: field(2) as usize,
+            words: std::array::from_fn(|i| field(3 + i) as u32),
+            pair: std::array::from_fn(|i| f64::from_bits(field(3 + WORDS + i))),
+            has_spare: field(6 + WORDS) as u32 != 0,
+        };
+        (field(1) >> 32 == 1 && twister.next.saturating_add(twister.left) <= WORDS).then_some(twister)
+    }
+
+    fn twist(&mut self) {
+        let words = &mut self.words;
+        let mut step = |at: usize, following: usize, far: usize| {
+            let joined = words[at] & 0x8000_0000 | words[following] & 0x7fff_ffff;
+            words[at] = words[far] ^ joined >> 1 ^ ((joined & 1) * 0x9908_b0df);
+        };
+        (0..WORDS - MIDDLE).for_each(|at| step(at, at + 1, at + MIDDLE));
+        (WORDS - MIDDLE..WORDS - 1).for_each(|at| step(at, at + 1, at + MIDDLE - WORDS));
+        step(WORDS - 1, 0, MIDDLE - 1);
+        (self.next, self.left) = (0, WORDS);
+    }
+
+    #[inline(always)]
+    pub fn word(&mut self) -> u32 {
+        if self.left == 0 {
+            self.twist();
+        }
+        let mut word = self.words[self.next];
+        (self.next, self.left) = (self.next + 1, self.left - 1);
+        word ^= word >> 11;
+        word ^= word << 7 & 0x9d2c_5680;
+        word ^= word << 15 & 0xefc6_0000;
+        word ^ word >> 18
+    }
+
+    /// In [0, 1).
+    #[inline(always)]
+    pub fn unit(&mut self) -> f64 {
+        f64::from(self.word()) / 4_294_967_296.0
+    }
+
+    #[inline]
+    pub fn flip(&mut self, chance: f64) -> bool {
+        self.unit() <= chance && chance > 0.0
+    }
+
+    #[inline]
+    fn standard_normal(&mut self) -> f64 {
+        self.has_spare = !self.has_spare;
+        if !self.has_spare {
+            return self.pair[2] * (2.0 * PI * self.pair[0]).sin();
+        }
+        let (turn, depth) = (self.unit(), self.unit());
+        self.pair = [turn, depth, (-2.0 * (1.0 - depth).ln()).sqrt()];
+        self.pair[2] * (2.0 * PI * turn).cos()
+    }
+
+    /// One number of any distribution but `Permutation`.
+    #[inline(always)]
+    pub fn sample(&mut self, distribution: Distribution) -> Scalar {
+        Scalar::Float(match distribution {
+            Distribution::Uniform { low, high } => self.unit() * (high - low) + low,
+            Distribution::Normal { mean, deviation } => self.standard_normal() * deviation + mean,
+            Distribution::LogNormal { mean, deviation } => (self.standard_normal() * deviation + mean).exp(),
+            Distribution::Exponential { rate } => -1.0 / rate * (1.0 - self.unit()).ln(),
+            Distribution::Cauchy { median, scale } => median + scale * (PI * (self.unit() - 0.5)).tan(),
+            Distribution::Geometric { log_failure } => ((1.0 - self.unit()).ln() / log_failure).trunc() + 1.0,
+            Distribution::Bernoulli { chance } => self.flip(chance).into(),
+            Distribution::Integers { low, high } => {
+                let step = u64::from(self.word()) % high.abs_diff(low).saturating_add(1);
+                return Scalar::Int(low.wrapping_add_unsigned(step));
+            }
+            Distribution::Permutation => unreachable!("a permutation is made by `shuffle`"),
+        })
+    }
+
+    /// Fisher and Yates's shuffle.
+    pub fn shuffle(&mut self, items: &mut [i64]) {
+        for at in 0..items.len().saturating_sub(1) {
+            items.swap(at, at + self.word() as usize % (items.len() - at));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_ten_thousandth_word_is_the_one_that_the_cpp_standard_requires() {
+        let mut twister = Twister::new(5489);
+        assert_eq!(std::iter::repeat_with(|| twister.word()).nth(9999), Some(4_123_659_995));
+    }
+}

@@ -1,0 +1,167 @@
+//! Random numbers and fills. Host classes draw from a twister, Cuda classes from their card's Philox.
+
+use std::cell::RefMut;
+
+use super::copy::{copy, from_slice, to_vec};
+use super::output::Output;
+use super::pointwise;
+use crate::backend::pointwise::table::LT;
+use crate::backend::random::{Distribution, Philox, Twister};
+use crate::class::{Class, Device};
+use crate::context::{Context, Generator};
+use crate::dtype::{DType, Scalar};
+use crate::error::{Error, Result, ensure};
+use crate::tensor::Tensor;
+
+pub const UNIT: Distribution = Distribution::Uniform { low: 0.0, high: 1.0 };
+pub const STANDARD_NORMAL: Distribution = Distribution::Normal { mean: 0.0, deviation: 1.0 };
+
+/// Where a call draws from: the generator that it was given, or else the context's.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub ctx: &'a Context,
+    pub generator: Option<&'a Generator>,
+}
+
+impl<'a> Source<'a> {
+    pub fn twister(self) -> Result<RefMut<'a, Twister>> {
+        let generator = self.generator.map_or_else(|| self.ctx.generators.host().map(|host| &**host), Ok)?;
+        Ok(generator.0.borrow_mut())
+    }
+
+    /// Moves the current card's generator on by one fill. A generator that was given supplies a seed instead.
+    fn philox(self) -> Result<Philox> {
+        if self.generator.is_some() {
+            let mut twister = self.twister()?;
+            return Ok(Philox::new(u64::from(twister.word()) << 32 | u64::from(twister.word())));
+        }
+        let (generators, card) = (&self.ctx.generators, self.ctx.devices.current());
+        let philox = generators.card(card)?;
+        generators.set_card(card, Philox { fills: philox.fills.wrapping_add(1), ..philox });
+        Ok(philox)
+    }
+
+    pub fn number(self, distribution: Distribution) -> Result<Scalar> {
+        check(distribution)?;
+        Ok(self.twister()?.sample(distribution))
+    }
+
+    /// Fills in row-major order. A complex element takes two draws, the real part first.
+    pub fn fill(self, target: &Tensor, distribution: Distribution) -> Result<()> {
+        let distribution = if target.class().cuda { distribution } else { rounded(distribution, target.dtype()) };
+        check(distribution)?;
+        if target.is_empty() {
+            return Ok(());
+        }
+        let output = Output::contiguous(self.ctx, &mut target.clone(), target.class(), target.sizes(), &[])?;
+        let parts = if output.dtype().is_complex() { &output.as_pairs()? } else { &*output };
+        let on = self.ctx.on(target.class())?;
+        let view = on.write(parts)?;
+        match target.class().cuda {
+            true => on.draw(&view, distribution, self.philox()?)?,
+            false => self.twister()?.fill(&view, distribution),
+        }
+        output.commit(self.ctx)
+    }
+
+    pub fn fill_resized(self, result: &mut Tensor, sizes: &[usize], distribution: Distribution) -> Result<()> {
+        result.resize_result(self.ctx, sizes)?;
+        self.fill(result, distribution)
+    }
+
+    pub fn tensor(self, class: Class, sizes: &[usize], distribution: Distribution) -> Result<Tensor> {
+        let tensor = Tensor::new(self.ctx, class, sizes)?;
+        self.fill(&tensor, distribution).map(|()| tensor)
+    }
+
+    /// Sets each element to 1 with its partner's chance. Chances on a card are not checked, as that would mean a wait.
+    pub fn flip_each(self, target: &Tensor, chances: &Tensor) -> Result<()> {
+        let (ctx, class) = (self.ctx, chances.class());
+        ensure!(class.dtype.is_float(), "probabilities must be floating-point, not {class}");
+        if target.count() != chances.count() {
+            return Err(Error::shapes("sizes do not match", target.sizes(), chances.sizes()));
+        }
+        if class.cuda {
+            let units = self.tensor(class.with(class.dtype.compute()), target.sizes(), UNIT)?;
+            return pointwise::run(ctx, ctx.device_for(class), &LT, units.dtype(), target, &[&units, chances], &[]);
+        }
+        let chances = to_vec::<f64>(ctx, chances)?;
+        chances.iter().try_for_each(|&chance| check(Distribution::Bernoulli { chance }))?;
+        let mut twister = self.twister()?;
+        let flips: Vec<u8> = chances.into_iter().map(|chance| twister.flip(chance).into()).collect();
+        copy(ctx, target, &from_slice(ctx, Device::Host, &[flips.len()], &flips)?)
+    }
+
+    pub fn permutation(self, result: &mut Tensor, count: i64) -> Result<()> {
+        ensure!(count > 0, "n must be strictly positive, not {count}");
+        ensure!(count <= largest_whole(result.dtype()), "{} cannot hold every number up to {count}", result.class());
+        let (ctx, sizes) = (self.ctx, [count as usize]);
+        if result.class().cuda {
+            return self.fill_resized(result, &sizes, Distribution::Permutation);
+        }
+        let output = Output::contiguous(ctx, result, Class::host(DType::Long), &sizes, &[])?;
+        // SAFETY: the door has checked the range, which is contiguous host memory.
+        let items =
+            unsafe { std::slice::from_raw_parts_mut(ctx.on(output.class())?.write(&output)?.pointer(), sizes[0]) };
+        items.iter_mut().zip(1..).for_each(|(item, number)| *item = number);
+        self.twister()?.shuffle(items);
+        output.commit(ctx)
+    }
+}
+
+/// The end of the run of whole numbers that a type holds exactly.
+fn largest_whole(dtype: DType) -> i64 {
+    match dtype.part() {
+        DType::Byte => u8::MAX.into(),
+        DType::Half => 1 << half::f16::MANTISSA_DIGITS,
+        DType::Float => 1 << f32::MANTISSA_DIGITS,
+        DType::Double => 1 << f64::MANTISSA_DIGITS,
+        signed => i64::MAX >> (64 - 8 * signed.size()),
+    }
+}
+
+/// What `random` draws without bounds: the whole numbers from 0 that the type holds, in at most 32 bits.
+pub fn any_whole(dtype: DType) -> Distribution {
+    Distribution::Integers { low: 0, high: largest_whole(dtype).min(u32::MAX.into()) }
+}
+
+/// Torch7's `p` is the chance that a trial fails, and cutorch's that it succeeds.
+pub fn geometric(p: f64, cuda: bool) -> Result<Distribution> {
+    ensure!(p > 0.0 && p < 1.0, "p must be > 0 and < 1, not {p}");
+    Ok(Distribution::Geometric { log_failure: if cuda { (-p).ln_1p() } else { p.ln() } })
+}
+
+/// Torch7 holds a fill's parameters in the tensor's own type, which shows in the last bits.
+fn rounded(distribution: Distribution, dtype: DType) -> Distribution {
+    use Distribution::*;
+    let own = |value: f64| if dtype.part() == DType::Double { value } else { f64::from(value as f32) };
+    match distribution {
+        Uniform { low, high } => Uniform { low: own(low), high: own(high) },
+        Normal { mean, deviation } => Normal { mean: own(mean), deviation: own(deviation) },
+        LogNormal { mean, deviation } => LogNormal { mean: own(mean), deviation: own(deviation) },
+        Exponential { rate } => Exponential { rate: own(rate) },
+        Cauchy { median, scale } => Cauchy { median: own(median), scale: own(scale) },
+        other => other,
+    }
+}
+
+fn check(distribution: Distribution) -> Result<()> {
+    use Distribution::*;
+    let finite = |first: f64, second: f64| {
+        ensure!(first.is_finite() && second.is_finite(), "parameters must be finite, not {first} and {second}");
+        Ok(())
+    };
+    match distribution {
+        Uniform { low, high } => finite(low, high)?,
+        Cauchy { median, scale } => finite(median, scale)?,
+        Normal { mean, deviation } | LogNormal { mean, deviation } => {
+            ensure!(deviation > 0.0, "standard deviation must be strictly positive, not {deviation}");
+            finite(mean, deviation)?;
+        }
+        Exponential { rate } => ensure!(rate > 0.0, "lambda must be strictly positive, not {rate}"),
+        Bernoulli { chance } => ensure!((0.0..=1.0).contains(&chance), "p must be >= 0 and <= 1, not {chance}"),
+        Integers { low, high } => ensure!(low <= high, "upper bound {high} is below lower bound {low}"),
+        Geometric { .. } | Permutation => {}
+    }
+    Ok(())
+}
