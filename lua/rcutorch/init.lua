@@ -25,6 +25,8 @@ require 'rcutorch.tensor'
 require 'rcutorch.storage'
 require 'rcutorch.runtime'
 require 'rcutorch.random'
+require 'rcutorch.fusion'
+require 'rcutorch.kernel'
 torch.setdefaulttensortype 'torch.DoubleTensor'
 
 package.preload.torch = function() return torch end

@@ -14,6 +14,8 @@ use crate::class::Class;
 use crate::context::Context;
 use crate::dtype::{DType, Types};
 use crate::error::{Error, Result};
+use crate::storage::Storage;
+use crate::tensor::Tensor;
 
 #[derive(Clone, Copy)]
 pub struct Candidate {
@@ -50,6 +52,12 @@ pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
     entries
 });
 
+/// A storage that a traced function puts into an existing tensor is a result, not a temporary.
+fn keep_if_adopted(ctx: &Context, before: &Tensor, after: &Tensor) {
+    let is_adopted = |new: &&Storage| !before.storage().is_some_and(|old| old.shares_root_with(new));
+    after.storage().filter(is_adopted).inspect(|storage| ctx.fusion.keep(storage));
+}
+
 impl Entry {
     pub fn is_method(&self) -> bool {
         self.scope == Scope::method
@@ -64,6 +72,7 @@ impl Entry {
 
     #[inline]
     pub fn call(&self, ctx: &Context, args: &[Arg], outcome: &mut Outcome) -> Result<()> {
+        ctx.profile.call.set(self.name);
         let mut call = self.call_as(ctx, args, ctx.default_class.get(), outcome);
         // As in Torch7, a class's name after the arguments chooses the result's class.
         if let (None, Scope::torch, [args @ .., Arg::String(name)]) = (&call, self.scope, args) {
@@ -75,6 +84,9 @@ impl Entry {
                 && let (Returned::Changed(_, tensor), Arg::Tensor(userdata, _)) =
                     (std::mem::replace(result, Returned::Argument(position)), &args[usize::from(position)])
             {
+                if ctx.fusion.is_tracing() {
+                    keep_if_adopted(ctx, &*userdata.tensor()?, &tensor);
+                }
                 userdata.set_tensor(tensor)?;
             }
         }

@@ -4,8 +4,10 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use super::Context;
+use super::profile::Span;
 use crate::backend::cuda::Stream;
 use crate::backend::host::Host;
+use crate::backend::pointwise::Program;
 use crate::backend::{Backend, View};
 use crate::class::Device;
 use crate::error::{Result, bail, ensure};
@@ -25,16 +27,50 @@ pub struct Executor<'a> {
     pub ctx: &'a Context,
     pub device: Device,
     stream: Option<Rc<Stream>>,
+    /// Whether it keeps pointwise ops from being deferred.
+    is_open: bool,
+    span: Option<Box<Span>>,
 }
 
 impl<'a> Executor<'a> {
+    /// For a card, deferred work is launched first, and none is deferred while the executor lives.
     #[inline]
     pub(super) fn new(ctx: &'a Context, device: Device) -> Result<Executor<'a>> {
+        if device == Device::Host {
+            return Executor::without_flush(ctx, device);
+        }
+        ctx.flush()?;
+        let mut on = Executor::without_flush(ctx, device)?;
+        on.span = on.begin_span()?;
+        on.is_open = true;
+        ctx.open_executors.update(|open| open + 1);
+        Ok(on)
+    }
+
+    #[inline]
+    pub(super) fn without_flush(ctx: &'a Context, device: Device) -> Result<Executor<'a>> {
         let stream = match device {
             Device::Host => None,
             Device::Card(ordinal) => ctx.devices.stream(ordinal)?,
         };
-        Ok(Executor { ctx, device, stream })
+        Ok(Executor { ctx, device, stream, is_open: false, span: None })
+    }
+
+    /// Starts timing, unless this work is part of an op that is being timed.
+    #[inline]
+    fn begin_span(&self) -> Result<Option<Box<Span>>> {
+        let is_timed = self.ctx.profile.is_active() && self.ctx.open_executors.get() == 0;
+        is_timed.then(|| self.ctx.profile.begin(self.stream()).map(Box::new)).transpose()
+    }
+
+    /// Runs a pointwise program on a card now.
+    #[inline]
+    pub(super) fn launch(&self, program: &Program) -> Result<()> {
+        let Some(span) = self.begin_span()? else { return self.pointwise(program) };
+        self.pointwise(program)?;
+        self.ctx.profile.count_bytes(program.bytes_moved());
+        self.ctx.profile.end(*span, program.steps.iter().map(|step| step.op.name).collect::<Vec<_>>().join("+"));
+        Ok(())
     }
 
     /// The stream, if this device is a real card.
@@ -44,7 +80,16 @@ impl<'a> Executor<'a> {
 
     /// The address of `count` elements from `offset`. Every pointer into a storage comes from here.
     #[inline]
-    pub fn address(&self, storage: &Storage, offset: usize, count: usize, _intent: Intent) -> Result<usize> {
+    pub fn address(&self, storage: &Storage, offset: usize, count: usize, intent: Intent) -> Result<usize> {
+        self.admit(storage, offset, count, count, intent)
+    }
+
+    /// Of the `count` elements, only `touched` are used.
+    #[inline]
+    fn admit(&self, storage: &Storage, offset: usize, count: usize, touched: usize, _intent: Intent) -> Result<usize> {
+        if self.is_open {
+            self.ctx.profile.count_bytes(touched.min(count).wrapping_mul(storage.dtype().size()));
+        }
         let address = storage.locate(offset, count)?;
         if let Some(device) = storage.device() {
             ensure!(device == self.device, "an operand is on {device}, but the op runs on {}", self.device);
@@ -56,7 +101,7 @@ impl<'a> Executor<'a> {
     #[inline]
     pub fn view<'l>(&self, tensor: &Tensor, layout: &'l Layout, intent: Intent) -> Result<View<'l>> {
         let Some(storage) = tensor.storage().filter(|_| !layout.is_empty()) else { bail!("the tensor is empty") };
-        let address = self.address(storage, layout.offset(), layout.span(), intent)?;
+        let address = self.admit(storage, layout.offset(), layout.span(), layout.count(), intent)?;
         Ok(View { dtype: tensor.dtype(), address, sizes: layout.sizes(), strides: layout.strides() })
     }
 
@@ -68,6 +113,18 @@ impl<'a> Executor<'a> {
     #[inline]
     pub fn write<'t>(&self, tensor: &'t Tensor) -> Result<View<'t>> {
         self.view(tensor, tensor.layout(), Intent::Write)
+    }
+}
+
+impl Drop for Executor<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.is_open {
+            self.ctx.open_executors.update(|open| open - 1);
+            if let Some(span) = self.span.take() {
+                self.ctx.profile.end(*span, self.ctx.profile.call.get().trim_start_matches('_').into());
+            }
+        }
     }
 }
 

@@ -2,8 +2,10 @@
 
 mod devices;
 mod executor;
+mod fusion;
 mod generators;
 mod ledger;
+mod profile;
 
 pub use devices::Devices;
 pub use executor::{Executor, Intent};
@@ -24,6 +26,10 @@ pub struct Context {
     pub default_class: Cell<Class>,
     /// Counts the storages that have moved, so that Lua loops over raw pointers can notice.
     pub moves: Cell<u32>,
+    pub fusion: fusion::Fusion,
+    pub profile: profile::Profile,
+    /// The executors of cards that ops are holding.
+    open_executors: Cell<u32>,
 }
 
 impl Context {
@@ -34,6 +40,9 @@ impl Context {
             ledger: Rc::default(),
             default_class: Cell::new(Class::host(DType::Double)),
             moves: Cell::new(0),
+            fusion: Default::default(),
+            profile: Default::default(),
+            open_executors: Cell::new(0),
         }
     }
 
@@ -55,14 +64,17 @@ impl Context {
         Executor::new(self, device)
     }
 
-    /// Launches the work that waits to be fused. Call it before changing stream or device, and before any wait.
+    /// An executor that leaves deferred work waiting. It serves only to allocate, and to submit pointwise programs.
     #[inline]
-    pub fn flush(&self) -> Result<()> {
-        Ok(())
+    pub fn without_flush(&self, device: Device) -> Result<Executor<'_>> {
+        Executor::without_flush(self, device)
     }
 
     /// Gives memory that waits for reuse back to the system and the driver.
     pub fn empty_caches(&self) -> Result<()> {
+        if !self.fusion.is_tracing() {
+            self.flush()?;
+        }
         crate::backend::host::empty_cache();
         self.devices.empty_pools()
     }

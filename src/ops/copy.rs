@@ -27,7 +27,7 @@ pub fn copy(ctx: &Context, target: &Tensor, source: &Tensor) -> Result<()> {
     }
 }
 
-fn check_convertible(from: Class, to: Class) -> Result<()> {
+pub fn check_convertible(from: Class, to: Class) -> Result<()> {
     ensure!(
         to.dtype.is_complex() || !from.dtype.is_complex(),
         "cannot convert {from} to {to}: take re(), im() or abs() of a complex tensor first"

@@ -22,6 +22,8 @@ pub struct Storage(Rc<Shared>);
 struct Shared {
     class: Class,
     len: Cell<usize>,
+    /// On a root: whether code that we cannot see has its address.
+    is_exposed: Cell<bool>,
     source: Source,
 }
 
@@ -48,7 +50,7 @@ impl Memory {
     fn allocate(ctx: &Context, device: Device, dtype: DType, len: usize) -> Result<Memory> {
         ensure!(len < MAX_ELEMENTS, "size {len} overflows");
         let bytes = len * dtype.size();
-        let block = if bytes == 0 { Block::NONE } else { ctx.on_device(device)?.allocate(bytes)? };
+        let block = if bytes == 0 { Block::NONE } else { ctx.without_flush(device)?.allocate(bytes)? };
         ctx.ledger.add(matches!(block, Block::Device(_)), bytes);
         let device = (bytes > 0 || device == Device::Host).then_some(device);
         Ok(Memory { block, bytes, device, account: Some(ctx.ledger.clone()) })
@@ -66,7 +68,7 @@ impl Drop for Memory {
 impl Storage {
     #[inline]
     fn from_source(class: Class, len: usize, source: Source) -> Storage {
-        Storage(Rc::new(Shared { class, len: Cell::new(len), source }))
+        Storage(Rc::new(Shared { class, len: Cell::new(len), is_exposed: Cell::new(false), source }))
     }
 
     /// Uninitialised, on the class's current device.
@@ -78,7 +80,11 @@ impl Storage {
     #[inline]
     pub fn on(ctx: &Context, device: Device, dtype: DType, len: usize) -> Result<Storage> {
         let memory = Memory::allocate(ctx, device, dtype, len)?;
-        Ok(Storage::from_source(device.class(dtype), len, Source::Memory(RefCell::new(memory))))
+        let storage = Storage::from_source(device.class(dtype), len, Source::Memory(RefCell::new(memory)));
+        if device != Device::Host && len > 0 {
+            ctx.fusion.allocated(&storage);
+        }
+        Ok(storage)
     }
 
     /// A storage of fixed size over memory from elsewhere.
@@ -92,7 +98,9 @@ impl Storage {
         let alignment = if device == Device::Host { dtype.part().size() } else { size };
         ensure!(address.is_multiple_of(alignment), "address {address:#x} is not aligned to {alignment} bytes");
         let memory = Memory { block, bytes: len * size, device: Some(device), account: None };
-        Ok(Storage::from_source(device.class(dtype), len, Source::Memory(RefCell::new(memory))))
+        let storage = Storage::from_source(device.class(dtype), len, Source::Memory(RefCell::new(memory)));
+        storage.expose();
+        Ok(storage)
     }
 
     /// `len` elements of this storage from `offset`, as a storage of fixed size.
@@ -166,12 +174,37 @@ impl Storage {
         Rc::as_ptr(&self.0) as usize
     }
 
+    /// Whether both lie in one allocation.
+    #[inline]
+    pub fn shares_root_with(&self, other: &Storage) -> bool {
+        Rc::ptr_eq(&self.root().0.0, &other.root().0.0)
+    }
+
+    /// Records that its address has been handed out, so that work on it is never deferred.
+    pub fn expose(&self) {
+        self.root().0.0.is_exposed.set(true);
+    }
+
+    #[inline]
+    pub fn is_exposed(&self) -> bool {
+        self.root().0.0.is_exposed.get()
+    }
+
+    /// Frees the memory of a temporary that was never written. Using it afterwards is an error.
+    pub fn discard(&self) {
+        if let Source::Memory(cell) = &self.0.source {
+            cell.replace(Memory { block: Block::NONE, bytes: 0, device: self.device(), account: None });
+        }
+    }
+
     /// The address of `count` elements from `offset`, if they are still there. To touch them, ask an `Executor`.
     #[inline]
     pub fn locate(&self, offset: usize, count: usize) -> Result<usize> {
         let (memory, start, size) = (self.memory(), self.root().1, self.dtype().size());
         let end = offset.saturating_add(count);
         if end > self.len() || start + end * size > memory.bytes {
+            let is_discarded = memory.bytes == 0 && self.root().0.len() > 0;
+            ensure!(!is_discarded, "the tensor was a temporary of a fused function, which must return it to keep it");
             let left = self.len().min(memory.bytes.saturating_sub(start) / size);
             bail!("out of bounds: element {end} of a storage that holds {left}; has it shrunk?");
         }
@@ -188,6 +221,9 @@ impl Storage {
             _ => bail!("Trying to resize storage that is not resizable, from {} to {len} elements", self.len()),
         };
         let device = self.device_or_current(ctx);
+        if device != Device::Host && self.len() > 0 {
+            ctx.flush()?;
+        }
         let memory = Memory::allocate(ctx, device, self.dtype(), len)?;
         let kept = len.min(self.len());
         if kept > 0 {

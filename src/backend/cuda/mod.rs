@@ -11,6 +11,8 @@ mod params;
 mod pointwise;
 mod pool;
 mod random;
+mod script_kernel;
+mod stopwatch;
 mod stream;
 mod transfer;
 
@@ -18,4 +20,6 @@ pub use card::Card;
 pub use kernel::{Header, Kernel, Launch};
 pub use params::{Params, Width};
 pub use pool::DeviceBlock;
+pub use script_kernel::{Argument, ScriptKernel};
+pub use stopwatch::Stopwatch;
 pub use stream::Stream;

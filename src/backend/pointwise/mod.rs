@@ -16,6 +16,8 @@ pub const MAX_SCALARS: usize = 2;
 pub enum Form {
     /// The binding offers it by hand, or not at all.
     Internal,
+    /// A script's own CUDA C, which sets `x`. It has no host loop.
+    Statement,
     X,
     XValue,
     ValueX,
@@ -109,13 +111,43 @@ pub struct Program<'a> {
     pub scalars: &'a [Scalars],
     /// Dimensions that must be visited in order, one position at a time, because a result overlaps itself.
     pub serial_dims: &'a [usize],
+    /// A bit for each operand whose values nobody will read, so that they need not reach memory.
+    pub unstored: u64,
 }
 
 impl Program<'_> {
     /// The operand whose memory order the work follows.
     pub fn leader(&self) -> usize {
-        self.steps[0].output.into()
+        let stored = self.steps.iter().find(|step| self.unstored >> step.output & 1 == 0);
+        stored.unwrap_or(&self.steps[0]).output.into()
     }
+
+    /// The least traffic to and from memory that the program needs.
+    pub fn bytes_moved(&self) -> usize {
+        let bytes = |(operand, view): (usize, &View)| {
+            let is_stored = is_written(self.steps, operand) && self.unstored >> operand & 1 == 0;
+            let moving = view.sizes.iter().zip(view.strides).filter(|(_, stride)| **stride > 0);
+            let passes = usize::from(is_loaded(self.steps, operand)) + usize::from(is_stored);
+            moving.map(|(size, _)| size).product::<usize>() * view.dtype.size() * passes
+        };
+        self.operands.iter().enumerate().map(bytes).sum()
+    }
+}
+
+pub fn is_written(steps: &[Step], operand: usize) -> bool {
+    steps.iter().any(|step| usize::from(step.output) == operand)
+}
+
+/// Whether the steps read the operand before they have set it.
+pub fn is_loaded(steps: &[Step], operand: usize) -> bool {
+    let reads = |step: &Step| step.inputs().any(|input| input == operand);
+    steps.iter().find(|step| reads(step) || usize::from(step.output) == operand).is_some_and(reads)
+}
+
+/// Whether a program's addresses, strides and scalars fit the 4 KiB that a kernel's parameters may take.
+pub fn fits_one_kernel(operands: usize, rank: usize, scalar_bytes: usize) -> bool {
+    // Per operand, an address and a stride per dimension; three words per divider; and room for padding.
+    operands <= u64::BITS as usize && 8 * (operands + 3) * (rank.max(1) + 2) + 2 * scalar_bytes <= 4096
 }
 
 pub trait Pointwise {

@@ -1,7 +1,9 @@
 //! The functions that Lua sees, one file per family.
 
 mod construction;
+mod fusion;
 mod indexing;
+mod kernels;
 mod operators;
 pub mod pointwise;
 mod queries;
@@ -18,7 +20,9 @@ use super::function::Function;
 #[rustfmt::skip]
 pub static TABLES: &[&[Function]] = &[
     construction::FUNCTIONS,
+    fusion::FUNCTIONS,
     indexing::FUNCTIONS,
+    kernels::FUNCTIONS,
     operators::FUNCTIONS,
     queries::FUNCTIONS,
     random::FUNCTIONS,

@@ -35,5 +35,6 @@ fn describe(class: Class) -> Value {
 }
 
 fn address(ctx: &Context, storage: &Storage, offset: usize, count: usize) -> Result<usize> {
+    storage.expose();
     ctx.on_device(storage.device_or_current(ctx))?.address(storage, offset, count, Intent::Write)
 }

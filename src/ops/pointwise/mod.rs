@@ -1,8 +1,10 @@
 //! Pointwise ops: the rules on shapes, broadcasting and zero divisors.
 
 mod pairing;
+mod statement;
 
 pub use pairing::run;
+pub use statement::run_statement;
 
 use crate::backend::host::strided::addresses;
 use crate::backend::pointwise::{Gives, Op, table};

@@ -35,7 +35,7 @@ pub fn run(
         return again(&result, &inputs);
     }
 
-    let on = ctx.on_device(device)?;
+    let on = ctx.without_flush(device)?;
     let count = [result.count()];
     let view = |tensor, intent| -> Result<View> {
         let view = on.view(tensor, Tensor::layout(tensor), intent)?;
@@ -43,6 +43,7 @@ pub fn run(
     };
     let output = view(result, Intent::Write)?;
     let (mut operands, mut known) = ([output; 1 + MAX_INPUTS], 1);
+    let Some(mut storages) = result.storage().map(|storage| [storage; 1 + MAX_INPUTS]) else { return Ok(()) };
     let mut step = Step { op, dtype, output: 0, inputs: [0; MAX_INPUTS] };
     let mut is_entangled = false;
     for (number, x) in inputs.iter().enumerate() {
@@ -51,7 +52,7 @@ pub fn run(
             |other: &View| other.dtype == input.dtype && other.footprint().is_identical_to(&input.footprint());
         step.inputs[number] = operands[..known].iter().position(is_same).unwrap_or_else(|| {
             is_entangled |= input.footprint().overlaps(&output.footprint());
-            operands[known] = input;
+            (operands[known], storages[known]) = (input, x.storage().unwrap_or(storages[0]));
             known += 1;
             known - 1
         }) as u8;
@@ -69,12 +70,8 @@ pub fn run(
         return again(result, &inputs.iter().zip(&step.inputs).map(apart).collect::<Result<Vec<_>>>()?);
     }
     let scalars: [Scalar; MAX_SCALARS] = std::array::from_fn(|i| given.get(i).copied().unwrap_or(Scalar::ZERO));
-    on.pointwise(&Program {
-        operands: &operands[..known],
-        steps: &[step],
-        scalars: &[scalars],
-        serial_dims: &serial_dims,
-    })
+    let (operands, steps, scalars) = (&operands[..known], &[step], &[scalars]);
+    on.submit(&Program { operands, steps, scalars, serial_dims: &serial_dims, unstored: 0 }, &storages[..known])
 }
 
 /// Views of all the operands in the shape of one of them. Where strides allow none, inputs are copied.

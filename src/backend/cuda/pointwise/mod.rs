@@ -6,10 +6,10 @@ use smallvec::SmallVec;
 
 use super::{Launch, Params, Stream, Width};
 use crate::backend::View;
-use crate::backend::pointwise::{Pointwise, Program};
+use crate::backend::pointwise::{Pointwise, Program, is_written};
 use crate::error::Result;
 use crate::layout::{Axis, Walk};
-use source::{Access, PointwiseKernel, Scheme, is_stored};
+use source::{Access, PointwiseKernel, Scheme};
 
 /// As in `kernels/pointwise.cuh`.
 const THREADS: usize = 256;
@@ -78,12 +78,14 @@ impl Plan<'_> {
             scheme,
             rank: self.outer.rank() as u8,
             width: self.width,
+            leader: self.program.leader() as u8,
+            unstored: self.program.unstored,
         }
     }
 
     /// The axis along which an input lies, if that is not the result's and there is enough work for tiles.
     fn transposed_axis(&self) -> Option<usize> {
-        let mut inputs = self.operands().filter(|&operand| !is_stored(self.program.steps, operand));
+        let mut inputs = self.operands().filter(|&operand| !is_written(self.program.steps, operand));
         let axis = inputs.find_map(|operand| self.outer.finer_axis(operand, &self.inner))?;
         let row_bytes: usize = self.operands().map(|operand| self.size_of(operand)).sum();
         let fills_tiles = self.outer.axes()[axis].size * self.inner.size >= 4 * THREADS;
@@ -105,7 +107,8 @@ impl Plan<'_> {
         let packed = serial.is_none() && self.inner.strides[leader] == 1 && packs_pay(PACK_BYTES / widest);
         let lanes = if packed { PACK_BYTES / widest } else { 1 };
         let shifted = !is_aligned(leader, lanes) && lanes > 1;
-        let unroll = match serial.is_some() || self.count() < SMALL || self.operands().len() > 4 {
+        let in_memory = self.operands().len() - self.program.unstored.count_ones() as usize;
+        let unroll = match serial.is_some() || self.count() < SMALL || in_memory > 4 {
             true => 1,
             false => (2 * PACK_BYTES / (lanes * widest)).min(4),
         };
@@ -149,7 +152,7 @@ impl Plan<'_> {
         params.divider(index, grid[0]).divider(index, grid[1]).offsets(index, &self.outer);
         // Shared memory is left to the first inputs that need it.
         let lies_down = |operand: &usize| {
-            !is_stored(self.program.steps, *operand) && (1..across.strides[*operand]).contains(&down.strides[*operand])
+            !is_written(self.program.steps, *operand) && (1..across.strides[*operand]).contains(&down.strides[*operand])
         };
         let turned_bytes = |last: usize| -> usize {
             (0..=last).filter(lies_down).map(|operand| self.size_of(operand) * width * (height + 1)).sum()

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::backend::cuda::{Header, Kernel, Width};
-use crate::backend::pointwise::Step;
+use crate::backend::pointwise::{Form, Step, is_loaded, is_written};
 use crate::dtype::DType;
 
 /// As in `kernels/pointwise.cuh`.
@@ -29,16 +29,8 @@ pub struct PointwiseKernel {
     pub scheme: Scheme,
     pub rank: u8,
     pub width: Width,
-}
-
-pub fn is_stored(steps: &[Step], operand: usize) -> bool {
-    steps.iter().any(|step| usize::from(step.output) == operand)
-}
-
-/// Whether the program reads the operand before it has set it.
-fn is_loaded(steps: &[Step], operand: usize) -> bool {
-    let reads = |step: &Step| step.inputs().any(|input| input == operand);
-    steps.iter().find(|step| reads(step) || usize::from(step.output) == operand).is_some_and(reads)
+    pub leader: u8,
+    pub unstored: u64,
 }
 
 /// A step as one block of statements. Its value is rounded to the output's type, as memory would round it.
@@ -47,14 +39,25 @@ fn statements(number: usize, step: &Step, output_type: DType) -> String {
     let inputs =
         op.inputs.iter().zip(step.inputs()).map(|(name, k)| format!("{compute} {name} = cast<{compute}>(v{k}); "));
     let scalars = op.scalars.iter().map(|name| format!("{compute} {name} = p.{name}{number}; "));
+    let formula = match op.form {
+        Form::Statement => format!("(statement({}), x)", op.inputs.join(", ")),
+        _ => op.formula.replace('\n', " "),
+    };
     format!(
         "{{ {}v{} = cast<{}>(cast<{}>({})); }} ",
         inputs.chain(scalars).collect::<String>(),
         step.output,
         output_type.cuda_name(),
         op.value_type(step.dtype).cuda_name(),
-        op.formula.replace('\n', " ")
+        formula
     )
+}
+
+/// A script's statement as a function of its own, so that its comments and line numbers stay as they were.
+fn statement_function(step: &Step) -> String {
+    let (compute, code) = (step.dtype.cuda_name(), step.op.formula);
+    let others: String = step.op.inputs[1..].iter().map(|name| format!(", const {compute} {name}")).collect();
+    format!("INLINE void statement({compute}& x{others}) {{\n#line 1 \"statement\"\n{code}\n;}}")
 }
 
 impl Kernel for PointwiseKernel {
@@ -76,7 +79,8 @@ impl Kernel for PointwiseKernel {
         let steps = || self.steps.iter().enumerate();
         let dtype = |operand: u8| self.operands[usize::from(operand)].0;
         let operands = self.operands.iter().enumerate().map(|(k, (dtype, access))| {
-            let (loaded, stored) = (is_loaded(&self.steps, k), is_stored(&self.steps, k));
+            let (loaded, stored) =
+                (is_loaded(&self.steps, k), is_written(&self.steps, k) && self.unstored >> k & 1 == 0);
             format!("X({k}, {}, {loaded}, {stored}, {}) ", dtype.cuda_name(), format!("{access:?}").to_uppercase())
         });
         let fields = steps().flat_map(|(number, step)| {
@@ -84,6 +88,9 @@ impl Kernel for PointwiseKernel {
         });
         if self.steps.iter().any(|step| step.dtype.is_complex()) {
             header.include("complex_math.cuh");
+        }
+        if self.steps[0].op.form == Form::Statement {
+            header.include("math.cuh").line(statement_function(&self.steps[0]));
         }
         header
             .alias("Index", self.width.cuda_name())
@@ -97,8 +104,8 @@ impl Kernel for PointwiseKernel {
                 .constant("LANES", lanes)
                 .constant("UNROLL", unroll)
                 .constant("SHIFTED", shifted)
-                .constant("LEADER", self.steps[0].output)
-                .constant("LEADER_SIZE", dtype(self.steps[0].output).size())
+                .constant("LEADER", self.leader)
+                .constant("LEADER_SIZE", dtype(self.leader).size())
                 .define("SERIAL_RANK", serial_rank),
             Scheme::Tiles { width, height } => {
                 header.constant("LANES", 1).constant("TILE_WIDTH", width).constant("TILE_HEIGHT", height)
@@ -121,7 +128,7 @@ mod tests {
             let ops = table::OPS.iter().filter(|op| op.types.contains(dtype));
             let steps = ops.map(|op| Step { op, dtype: dtype.compute(), output: 0, inputs: [0, 1, 2] }).collect();
             let operands = [(dtype, Access::Strided); 3].into_iter().collect();
-            PointwiseKernel { steps, operands, scheme: PLAIN, rank: 0, width: Width::U32 }
+            PointwiseKernel { steps, operands, scheme: PLAIN, rank: 0, width: Width::U32, leader: 0, unstored: 0 }
         }));
     }
 
@@ -135,7 +142,15 @@ mod tests {
         ];
         assert_compiles(schemes.map(|(scheme, access, width)| {
             let operands = [Access::Adjacent, access, Access::Broadcast, Access::Strided].map(|a| (DType::Half, a));
-            PointwiseKernel { steps: [step].into(), operands: operands.into_iter().collect(), scheme, rank: 2, width }
+            PointwiseKernel {
+                steps: [step].into(),
+                operands: operands.into_iter().collect(),
+                scheme,
+                rank: 2,
+                width,
+                leader: 0,
+                unstored: 0,
+            }
         }));
     }
 }

@@ -1,0 +1,50 @@
+//! Switching fusion, and what `rcutorch.fuse` and `rcutorch.profile` are made of.
+
+use super::prelude::*;
+use crate::error::ensure;
+
+functions! { |ctx, call|
+    /// Turns automatic fusion on or off. A sequence is fused once it has been seen `sightings` times.
+    rcutorch setFusion {
+        (enabled: bool, sightings: Option<usize>) => {
+            ctx.set_fusion(enabled, sightings.map(|count| count.try_into().unwrap_or(u32::MAX)))
+        },
+    }
+    /// Whether automatic fusion is on.
+    rcutorch getFusion { () -> "boolean" => Ok(ctx.fusion.is_enabled()) }
+
+    native is_tracing { () => Ok(ctx.fusion.is_tracing()) }
+    native begin_trace { () => ctx.begin_trace() }
+    native end_trace { (succeeded: bool) => ctx.end_trace(succeeded) }
+    native keep {
+        (x: AnyTensor) => {
+            x.storage().inspect(|storage| ctx.fusion.keep(storage));
+            Ok(())
+        },
+        (s: AnyStorage) => {
+            ctx.fusion.keep(s);
+            Ok(())
+        },
+    }
+
+    native start_profile {
+        () => {
+            ensure!(!ctx.profile.is_active(), "rcutorch.profile cannot be nested");
+            ctx.flush().map(|()| ctx.profile.start())
+        },
+    }
+    native stop_profile { () => stop_profile(ctx) }
+}
+
+fn stop_profile(ctx: &Context) -> Result<Value> {
+    let flushed = ctx.flush();
+    let totals = ctx.profile.stop();
+    Ok(Value::list(flushed.and(totals)?.into_iter().map(|(name, totals)| {
+        Value::record([
+            ("name", name.into()),
+            ("calls", totals.calls.into()),
+            ("seconds", totals.seconds.into()),
+            ("bytes", totals.bytes.into()),
+        ])
+    })))
+}

@@ -1,0 +1,192 @@
+//! Pointwise steps that can run as one kernel, because each position of the group depends on that position alone.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
+use smallvec::SmallVec;
+
+use crate::backend::View;
+use crate::backend::pointwise::{MAX_INPUTS, Program, Scalars, Step, fits_one_kernel};
+use crate::dtype::DType;
+use crate::error::Result;
+use crate::layout::{Dims, Footprint, contiguous_strides, overlaps_itself, same};
+use crate::storage::Storage;
+
+/// Why a step cannot join a group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Shape,
+    Overlap,
+    Full,
+}
+
+struct Operand {
+    /// Keeps the memory alive until the group has run.
+    storage: Storage,
+    dtype: DType,
+    address: usize,
+    /// Empty for a contiguous operand, which suits any shape.
+    strides: Dims,
+    is_written: bool,
+    /// Whether it may share memory with another operand or with itself, which rules out writing it.
+    is_entangled: bool,
+}
+
+#[derive(Default)]
+pub struct Group {
+    count: usize,
+    /// Empty while every operand is contiguous.
+    sizes: Dims,
+    operands: Vec<Operand>,
+    steps: Vec<Step>,
+    scalars: Vec<Scalars>,
+    scalar_bytes: usize,
+}
+
+impl Group {
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    pub fn operand_count(&self) -> usize {
+        self.operands.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.sizes.clear();
+        self.operands.clear();
+        self.steps.clear();
+        self.scalars.clear();
+        self.scalar_bytes = 0;
+    }
+
+    /// Adds a program of one step, whose operands lie in these storages.
+    pub fn join(&mut self, program: &Program, storages: &[&Storage]) -> Result<(), Refusal> {
+        let known = self.operands.len();
+        let joined = self.add_step(program, storages);
+        if joined.is_err() {
+            self.operands.truncate(known);
+        }
+        joined
+    }
+
+    fn add_step(&mut self, program: &Program, storages: &[&Storage]) -> Result<(), Refusal> {
+        let (step, count) = (program.steps[0], program.operands[0].count());
+        if !self.steps.is_empty() && count != self.count {
+            return Err(Refusal::Shape);
+        }
+        self.count = count;
+        let mut numbers = [0; 1 + MAX_INPUTS];
+        for ((number, view), storage) in numbers.iter_mut().zip(program.operands).zip(storages) {
+            *number = self.number_of(view, storage)? as u8;
+        }
+        let scalar_bytes = self.scalar_bytes + step.op.scalars.len() * step.dtype.size().max(8);
+        let rank = self.sizes.len();
+        let output = numbers[usize::from(step.output)];
+        if !fits_one_kernel(self.operands.len(), rank, scalar_bytes) {
+            return Err(Refusal::Full);
+        }
+        let written = &mut self.operands[usize::from(output)];
+        if written.is_entangled {
+            return Err(Refusal::Overlap);
+        }
+        written.is_written = true;
+        self.scalar_bytes = scalar_bytes;
+        self.steps.push(Step { output, inputs: step.inputs.map(|input| numbers[usize::from(input)]), ..step });
+        self.scalars.push(program.scalars[0]);
+        Ok(())
+    }
+
+    /// The operand that is this view, added if it is new.
+    fn number_of(&mut self, view: &View, storage: &Storage) -> Result<usize, Refusal> {
+        let strides = if view.is_contiguous() { &[] } else { view.strides };
+        if !strides.is_empty() && self.sizes.is_empty() {
+            self.sizes.extend_from_slice(view.sizes);
+        } else if !strides.is_empty() && !same(&self.sizes, view.sizes) {
+            return Err(Refusal::Shape);
+        }
+        let is_same = |known: &Operand| {
+            known.address == view.address && known.dtype == view.dtype && same(&known.strides, strides)
+        };
+        if let Some(number) = self.operands.iter().position(is_same) {
+            return Ok(number);
+        }
+
+        let mut is_entangled = !strides.is_empty() && overlaps_itself(view.sizes, strides);
+        let (footprint, flat) = (view.footprint(), [self.count]);
+        // Storages that alias each other without a common root come from pointers, and those are never deferred.
+        for known in self.operands.iter_mut().filter(|known| known.storage.shares_root_with(storage)) {
+            let (sizes, strides) =
+                if known.strides.is_empty() { (&flat[..], &[1][..]) } else { (&self.sizes[..], &known.strides[..]) };
+            if footprint.overlaps(&Footprint {
+                address: known.address,
+                element_size: known.dtype.size(),
+                sizes,
+                strides,
+            }) {
+                if known.is_written {
+                    return Err(Refusal::Overlap);
+                }
+                (known.is_entangled, is_entangled) = (true, true);
+            }
+        }
+        self.operands.push(Operand {
+            storage: storage.clone(),
+            dtype: view.dtype,
+            address: view.address,
+            strides: Dims::from_slice(strides),
+            is_written: false,
+            is_entangled,
+        });
+        Ok(self.operands.len() - 1)
+    }
+
+    /// Stands for the kernel that the group needs: sizes, addresses and scalars are left out.
+    pub fn signature(&self) -> u64 {
+        let mut hasher = FxHasher::default();
+        (&self.steps, self.sizes.len()).hash(&mut hasher);
+        for operand in &self.operands {
+            let spacing = operand.strides.last().map(|&stride| stride.min(2));
+            (operand.dtype, operand.address.is_multiple_of(16), spacing).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    /// A bit for each operand whose storage passes the test.
+    pub fn operands_in(&self, test: impl Fn(&Storage) -> bool) -> u64 {
+        self.operands.iter().enumerate().map(|(number, operand)| u64::from(test(&operand.storage)) << number).sum()
+    }
+
+    /// Shows `run` the group as one program.
+    pub fn as_one(&self, unstored: u64, run: impl FnOnce(&Program) -> Result<()>) -> Result<()> {
+        let flat = [self.count];
+        let sizes = if self.sizes.is_empty() { &flat[..] } else { &self.sizes };
+        let packed = contiguous_strides(sizes);
+        let views = self.operands.iter().map(|operand| View {
+            dtype: operand.dtype,
+            address: operand.address,
+            sizes,
+            strides: if operand.strides.is_empty() { &packed } else { &operand.strides },
+        });
+        let operands: SmallVec<[View; 16]> = views.collect();
+        run(&Program { operands: &operands, steps: &self.steps, scalars: &self.scalars, serial_dims: &[], unstored })
+    }
+
+    /// Shows `run` each step as the program that it arrived as, so that it finds the same kernel as without fusion.
+    pub fn one_by_one(&self, mut run: impl FnMut(&Program) -> Result<()>) -> Result<()> {
+        self.as_one(0, |whole| {
+            whole.steps.iter().zip(whole.scalars).try_for_each(|(step, scalars)| {
+                let mut used = SmallVec::<[usize; 1 + MAX_INPUTS]>::from_slice(&[step.output.into()]);
+                let mut alone = Step { output: 0, inputs: [0; MAX_INPUTS], ..*step };
+                for (place, input) in alone.inputs.iter_mut().zip(step.inputs()) {
+                    *place = used.iter().position(|&known| known == input).unwrap_or_else(|| {
+                        used.push(input);
+                        used.len() - 1
+                    }) as u8;
+                }
+                let operands: SmallVec<[View; 1 + MAX_INPUTS]> = used.iter().map(|&k| whole.operands[k]).collect();
+                run(&Program { operands: &operands, steps: &[alone], scalars: &[*scalars], ..*whole })
+            })
+        })
+    }
+}

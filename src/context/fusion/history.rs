@@ -1,0 +1,69 @@
+//! Deciding which sequences have earned a kernel. Compiling one costs as much as some 20,000 launches.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// How often a sequence must have been seen when it is fused, unless the script says otherwise.
+pub const DEFAULT_SIGHTINGS: u32 = 3;
+
+/// The most sequences that one Lua state fuses. Later ones run step by step.
+const MAX_FUSED: usize = 1024;
+
+/// The most sequences that are counted at a time.
+const MAX_WATCHED: usize = 8192;
+
+/// Each time this many have been fused, the next ones must recur once more, so that compiling slows down.
+const FUSED_PER_SIGHTING: usize = 16;
+
+#[derive(Default)]
+pub struct History {
+    /// If set, it replaces the rising default.
+    pub sightings: Option<u32>,
+    watched: FxHashMap<u64, u32>,
+    fused: FxHashSet<u64>,
+}
+
+impl History {
+    /// Counts a sighting, and says whether to fuse.
+    pub fn admits(&mut self, signature: u64) -> bool {
+        if self.fused.contains(&signature) {
+            return true;
+        }
+        if self.fused.len() == MAX_FUSED {
+            return false;
+        }
+        if self.watched.len() == MAX_WATCHED {
+            self.watched.clear();
+        }
+        let seen = self.watched.entry(signature).or_default();
+        *seen += 1;
+        let needed = self.sightings.unwrap_or(DEFAULT_SIGHTINGS + (self.fused.len() / FUSED_PER_SIGHTING) as u32);
+        *seen >= needed && self.fused.insert(signature)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sequences_that_never_recur_are_neither_fused_nor_hoarded() {
+        let mut history = History::default();
+        assert!((0..100_000).all(|signature| !history.admits(signature)));
+        assert!(history.watched.len() <= MAX_WATCHED);
+    }
+
+    #[test]
+    fn brief_repetitions_stop_earning_kernels_but_a_loop_still_does() {
+        let mut history = History::default();
+        let fused = (0..1000).filter(|&signature| [(); 3].map(|()| history.admits(signature))[2]).count();
+        assert_eq!(fused, FUSED_PER_SIGHTING);
+        assert_eq!([(); 5].map(|()| history.admits(5000)), [false, false, false, true, true]);
+    }
+
+    #[test]
+    fn the_number_of_fused_sequences_is_bounded() {
+        let mut history = History { sightings: Some(1), ..History::default() };
+        assert_eq!((0..5000).filter(|&signature| history.admits(signature)).count(), MAX_FUSED);
+        assert!(history.admits(0));
+    }
+}

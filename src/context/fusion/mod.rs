@@ -1,0 +1,207 @@
+//! Pointwise ops on Cuda tensors wait here, and run as one kernel when something else needs the device or the data.
+//!
+//! Nothing here knows which back end runs the programs.
+
+mod group;
+mod history;
+
+use std::cell::{Cell, RefCell};
+
+use super::{Context, Executor};
+use crate::backend::pointwise::{Form, Program};
+use crate::class::Device;
+use crate::error::{Result, bail, ensure};
+use crate::storage::Storage;
+use group::{Group, Refusal};
+use history::History;
+
+/// Where an automatic group ends. Beyond this a kernel runs short of registers, and gains little.
+const MAX_STEPS: usize = 32;
+const MAX_OPERANDS: usize = 16;
+
+/// The most calls that `rcutorch.fuse` puts into its kernel.
+const MAX_TRACED_STEPS: usize = 256;
+
+/// From this many elements, an op whose operands lie across its rows does better with a tiled kernel of its own.
+const TILED_COUNT: usize = 1 << 16;
+
+pub struct Fusion {
+    is_enabled: Cell<bool>,
+    is_tracing: Cell<bool>,
+    /// The card of the waiting steps, if there are any.
+    waiting_on: Cell<Option<Device>>,
+    group: RefCell<Group>,
+    history: RefCell<History>,
+    /// What the traced function has allocated and nobody has claimed.
+    temporaries: RefCell<Vec<Storage>>,
+}
+
+impl Default for Fusion {
+    fn default() -> Fusion {
+        Fusion {
+            is_enabled: Cell::new(std::env::var_os("RCUTORCH_FUSION").is_none_or(|value| value != "0")),
+            is_tracing: Cell::new(false),
+            waiting_on: Cell::new(None),
+            group: RefCell::default(),
+            history: RefCell::default(),
+            temporaries: RefCell::default(),
+        }
+    }
+}
+
+impl Fusion {
+    pub fn is_enabled(&self) -> bool {
+        self.is_enabled.get()
+    }
+
+    #[inline]
+    pub fn is_tracing(&self) -> bool {
+        self.is_tracing.get()
+    }
+
+    /// Notes new memory on a card.
+    #[inline]
+    pub fn allocated(&self, storage: &Storage) {
+        if self.is_tracing() {
+            self.temporaries.borrow_mut().push(storage.clone());
+        }
+    }
+
+    /// Has the traced function's kernel write this storage, which outlives the function.
+    pub fn keep(&self, storage: &Storage) {
+        self.temporaries.borrow_mut().retain(|temporary| !temporary.shares_root_with(storage));
+    }
+
+    fn join(&self, device: Device, program: &Program, storages: &[&Storage]) -> Result<(), Refusal> {
+        if self.waiting_on.get().is_some_and(|waiting| waiting != device) {
+            return Err(Refusal::Shape);
+        }
+        self.group.borrow_mut().join(program, storages)?;
+        self.waiting_on.set(Some(device));
+        Ok(())
+    }
+
+    fn forget_group(&self) {
+        self.waiting_on.set(None);
+        self.group.borrow_mut().clear();
+    }
+}
+
+/// Whether waiting could change what a script sees, or cost more than it saves.
+fn must_run_alone(program: &Program, storages: &[&Storage]) -> bool {
+    let lies_across = |view: &crate::backend::View| view.rank() > 1 && view.strides[view.rank() - 1] > 1;
+    !can_share_a_kernel(program, storages)
+        || program.operands[0].count() >= TILED_COUNT && program.operands.iter().any(lies_across)
+}
+
+fn can_share_a_kernel(program: &Program, storages: &[&Storage]) -> bool {
+    // A script's own code may fail to compile, and that error belongs to its call.
+    program.serial_dims.is_empty()
+        && program.steps[0].op.form != Form::Statement
+        && !storages.iter().any(|storage| storage.is_exposed())
+}
+
+impl Executor<'_> {
+    /// Runs a program of one step, now or later. `storages` has one entry per operand.
+    #[inline]
+    pub fn submit(&self, program: &Program, storages: &[&Storage]) -> Result<()> {
+        let fusion = &self.ctx.fusion;
+        if self.device == Device::Host {
+            self.pointwise(program)
+        } else if fusion.is_tracing() {
+            self.ctx.trace(self.device, program, storages)
+        } else if fusion.is_enabled() {
+            self.ctx.defer(self.device, program, storages)
+        } else {
+            self.launch(program)
+        }
+    }
+}
+
+impl Context {
+    /// Launches the work that waits to be fused. Call it before changing stream or device, and before any wait.
+    #[inline]
+    pub fn flush(&self) -> Result<()> {
+        ensure!(!self.fusion.is_tracing(), "rcutorch.fuse cannot trace this call: it takes only pointwise ops");
+        self.fusion.waiting_on.get().map_or(Ok(()), |device| self.run_group(device))
+    }
+
+    /// `sightings` is how often a sequence must be seen to be fused.
+    pub fn set_fusion(&self, is_enabled: bool, sightings: Option<u32>) -> Result<()> {
+        self.flush()?;
+        self.fusion.is_enabled.set(is_enabled);
+        self.fusion.history.borrow_mut().sightings = sightings;
+        Ok(())
+    }
+
+    fn defer(&self, device: Device, program: &Program, storages: &[&Storage]) -> Result<()> {
+        let fusion = &self.fusion;
+        // An op that holds an executor may already have addresses that it is about to launch on.
+        let may_wait = self.open_executors.get() == 0 && !must_run_alone(program, storages);
+        let has_room = || {
+            let group = fusion.group.borrow();
+            group.steps().len() < MAX_STEPS && group.operand_count() + program.operands.len() <= MAX_OPERANDS
+        };
+        if may_wait && has_room() && fusion.join(device, program, storages).is_ok() {
+            return Ok(());
+        }
+        self.flush()?;
+        if may_wait && fusion.join(device, program, storages).is_ok() {
+            return Ok(());
+        }
+        fusion.forget_group();
+        self.without_flush(device)?.launch(program)
+    }
+
+    fn run_group(&self, device: Device) -> Result<()> {
+        let fusion = &self.fusion;
+        let launched = self.without_flush(device).and_then(|on| {
+            let group = fusion.group.borrow();
+            match group.steps().len() == 1 || fusion.history.borrow_mut().admits(group.signature()) {
+                true => group.as_one(0, |program| on.launch(program)),
+                false => group.one_by_one(|program| on.launch(program)),
+            }
+        });
+        fusion.forget_group();
+        launched
+    }
+
+    /// From here until `end_trace`, every op on Cuda tensors joins one group or is an error.
+    pub fn begin_trace(&self) -> Result<()> {
+        self.flush()?;
+        self.fusion.is_tracing.set(true);
+        Ok(())
+    }
+
+    fn trace(&self, device: Device, program: &Program, storages: &[&Storage]) -> Result<()> {
+        let joined = match self.fusion.group.borrow().steps().len() {
+            MAX_TRACED_STEPS.. => Err(Refusal::Full),
+            _ => Ok(()),
+        };
+        let reason = match can_share_a_kernel(program, storages) {
+            false => "it runs a statement, writes to an expanded tensor, or uses memory whose pointer is known",
+            true => match joined.and_then(|()| self.fusion.join(device, program, storages)) {
+                Ok(()) => return Ok(()),
+                Err(Refusal::Shape) => "its shape differs from that of the calls before it",
+                Err(Refusal::Overlap) => "a view that is written overlaps a different one",
+                Err(Refusal::Full) => "the function has too many calls, tensors or numbers for one kernel",
+            },
+        };
+        bail!("rcutorch.fuse cannot trace this call: {reason}")
+    }
+
+    /// Launches what was traced, if the function succeeded, and frees its temporaries.
+    pub fn end_trace(&self, succeeded: bool) -> Result<()> {
+        let fusion = &self.fusion;
+        fusion.is_tracing.set(false);
+        let temporaries = fusion.temporaries.take();
+        let launched = fusion.waiting_on.get().filter(|_| succeeded).map_or(Ok(()), |device| {
+            let group = fusion.group.borrow();
+            let unstored = group.operands_in(|storage| temporaries.iter().any(|own| own.shares_root_with(storage)));
+            group.as_one(unstored, |program| self.without_flush(device)?.launch(program))
+        });
+        fusion.forget_group();
+        temporaries.iter().for_each(Storage::discard);
+        launched
+    }
+}
