@@ -2,6 +2,7 @@
 //!
 //! A primitive checks nothing: its op has seen to types, shapes and aliasing.
 
+pub mod blas;
 pub mod cuda;
 pub mod host;
 pub mod math;
@@ -15,6 +16,7 @@ pub use view::View;
 #[rustfmt::skip]
 pub trait Backend:
     memory::Memory
+    + blas::Blas
     + pointwise::Pointwise
     + random::Random
 {

@@ -23,6 +23,8 @@ pub struct Context {
     pub devices: Devices,
     pub generators: Generators,
     pub ledger: Rc<Ledger>,
+    /// Whether products on a card may round single precision to TF32.
+    pub allows_tf32: Cell<bool>,
     pub default_class: Cell<Class>,
     /// Counts the storages that have moved, so that Lua loops over raw pointers can notice.
     pub moves: Cell<u32>,
@@ -38,6 +40,7 @@ impl Context {
             devices: Devices::default(),
             generators: Generators::default(),
             ledger: Rc::default(),
+            allows_tf32: Cell::new(false),
             default_class: Cell::new(Class::host(DType::Double)),
             moves: Cell::new(0),
             fusion: Default::default(),

@@ -1,10 +1,181 @@
-//! Matrix products.
+//! Matrix products. Each form says how its operands lie in a batch of matrices, and one path serves them all.
 
+use std::borrow::Cow;
+
+use super::copy::{clone, converted};
+use super::output::Output;
+use super::pointwise;
+use crate::backend::View;
+use crate::backend::blas::{Matrices, Product};
+use crate::backend::pointwise::table::{MUL_VALUE, NEG};
 use crate::context::Context;
-use crate::error::{Result, bail};
+use crate::dtype::{Complex64, Scalar};
+use crate::error::{Error, Result, bail};
+use crate::layout::same;
 use crate::tensor::Tensor;
 
-/// A matrix times a vector or a matrix.
-pub fn product(_ctx: &Context, x: &Tensor, y: &Tensor) -> Result<Tensor> {
-    bail!("multiplication between {}D and {}D tensors not yet supported", x.rank(), y.rank())
+/// What becomes of a product `p`: `beta * addend + alpha * p`.
+#[derive(Clone, Copy)]
+pub struct Update<'a> {
+    pub beta: Scalar,
+    pub addend: Option<&'a Tensor>,
+    pub alpha: Scalar,
+}
+
+impl<'a> Update<'a> {
+    /// The product alone.
+    pub const NONE: Update<'static> = Update { beta: Scalar::ZERO, addend: None, alpha: Scalar::ONE };
+
+    pub fn new(beta: Scalar, addend: &'a Tensor, alpha: Scalar) -> Update<'a> {
+        Update { beta, addend: Some(addend), alpha }
+    }
+}
+
+/// `x * y` for a matrix times a vector or a matrix.
+pub fn product(ctx: &Context, x: &Tensor, y: &Tensor) -> Result<Tensor> {
+    let mut result = Tensor::empty(if y.dtype().is_complex() { y.class() } else { x.class() });
+    match (x.rank(), y.rank()) {
+        (2, 1) => mv(ctx, &mut result, Update::NONE, x, y)?,
+        (2, 2) => mm(ctx, &mut result, Update::NONE, x, y)?,
+        (left, right) => bail!("multiplication between {left}D and {right}D tensors not yet supported"),
+    }
+    Ok(result)
+}
+
+pub fn mv(ctx: &Context, result: &mut Tensor, update: Update, matrix: &Tensor, vector: &Tensor) -> Result<()> {
+    check_sizes(matrix.sizes()[1] == vector.sizes()[0], matrix, vector)?;
+    multiply(ctx, result, &matrix.sizes()[..1], update, matrix, vector)
+}
+
+pub fn mm(ctx: &Context, result: &mut Tensor, update: Update, left: &Tensor, right: &Tensor) -> Result<()> {
+    check_sizes(left.sizes()[1] == right.sizes()[0], left, right)?;
+    multiply(ctx, result, &[left.sizes()[0], right.sizes()[1]], update, left, right)
+}
+
+/// The outer product, with `y` conjugated.
+pub fn ger(ctx: &Context, result: &mut Tensor, update: Update, x: &Tensor, y: &Tensor) -> Result<()> {
+    if !y.dtype().is_complex() {
+        return geru(ctx, result, update, x, y);
+    }
+    let y = clone(ctx, y)?;
+    conjugate(ctx, &y)?;
+    geru(ctx, result, update, x, &y)
+}
+
+pub fn geru(ctx: &Context, result: &mut Tensor, update: Update, x: &Tensor, y: &Tensor) -> Result<()> {
+    mm(ctx, result, update, &x.unsqueeze(1)?, &y.unsqueeze(0)?)
+}
+
+pub fn bmm(ctx: &Context, result: &mut Tensor, update: Update, left: &Tensor, right: &Tensor) -> Result<()> {
+    let sizes = check_batches(left, right)?;
+    let Some(addend) = update.addend.filter(|addend| result.overlaps_itself() && addend.is_set_to(result)) else {
+        return multiply(ctx, result, &sizes, update, left, right);
+    };
+    // Batches that share their result accumulate in it, one after another.
+    check_addend(addend, &sizes)?;
+    let (left, right) = (clone(ctx, left)?, clone(ctx, right)?);
+    (0..sizes[0]).try_for_each(|batch| {
+        let addend = addend.select(0, batch)?;
+        let update = Update { addend: Some(&addend), ..update };
+        mm(ctx, &mut addend.clone(), update, &left.select(0, batch)?, &right.select(0, batch)?)
+    })
+}
+
+/// The sum of a batch of products, as one product whose sums run over the batches too.
+pub fn summed_bmm(ctx: &Context, result: &mut Tensor, update: Update, left: &Tensor, right: &Tensor) -> Result<()> {
+    let [batches, rows, columns] = check_batches(left, right)?;
+    let depth = batches * left.sizes()[2];
+    let folded = |x: &Tensor, sizes: [usize; 2]| match x.reshaped(&sizes) {
+        Some(view) => Ok(view),
+        None => clone(ctx, x).map(|copy| copy.reshaped(&sizes).expect("a contiguous tensor takes any shape")),
+    };
+    mm(ctx, result, update, &folded(&left.transpose(0, 1)?, [rows, depth])?, &folded(right, [depth, columns])?)
+}
+
+/// Conjugates a tensor in place. A real one stays as it is.
+pub fn conjugate(ctx: &Context, x: &Tensor) -> Result<()> {
+    if !x.dtype().is_complex() {
+        return Ok(());
+    }
+    let imaginary = x.as_pairs()?.select(x.rank(), 1)?;
+    pointwise::apply(ctx, &NEG, &mut imaginary.clone(), &[&imaginary], &[])
+}
+
+fn check_sizes(agree: bool, left: &Tensor, right: &Tensor) -> Result<()> {
+    if agree { Ok(()) } else { Err(Error::shapes("size mismatch", left.sizes(), right.sizes())) }
+}
+
+/// The sizes of the batch of products.
+fn check_batches(left: &Tensor, right: &Tensor) -> Result<[usize; 3]> {
+    if left.sizes()[0] != right.sizes()[0] {
+        return Err(Error::shapes("equal number of batches expected", left.sizes(), right.sizes()));
+    }
+    check_sizes(left.sizes()[2] == right.sizes()[1], left, right)?;
+    Ok([left.sizes()[0], left.sizes()[1], right.sizes()[2]])
+}
+
+fn check_addend(addend: &Tensor, sizes: &[usize]) -> Result<()> {
+    match same(addend.sizes(), sizes) {
+        true => Ok(()),
+        false => Err(Error::shapes("size mismatch between the addend and the product", addend.sizes(), sizes)),
+    }
+}
+
+/// A vector is one column, and a matrix one batch.
+fn matrices(view: View) -> Matrices {
+    let padded = |numbers: &[usize], missing: usize| match *numbers {
+        [rows] => [missing, rows, missing],
+        [rows, columns] => [missing, rows, columns],
+        _ => [numbers[0], numbers[1], numbers[2]],
+    };
+    Matrices {
+        dtype: view.dtype,
+        address: view.address,
+        sizes: padded(view.sizes, 1),
+        strides: padded(view.strides, 0),
+    }
+}
+
+/// The factors agree with each other and with `sizes`.
+fn multiply(
+    ctx: &Context,
+    result: &mut Tensor,
+    sizes: &[usize],
+    update: Update,
+    left: &Tensor,
+    right: &Tensor,
+) -> Result<()> {
+    update.addend.map(|addend| check_addend(addend, sizes)).transpose()?;
+    let class = result.class();
+    // As in BLAS, what is scaled by 0 is not read, so a NaN there does no harm.
+    let is_zero = |scale: Scalar| scale.rounded_to(class.dtype.compute()).to::<Complex64>() == Complex64::ZERO;
+    let addend = update.addend.filter(|_| !is_zero(update.beta));
+    if update.addend.is_some() && is_zero(update.alpha) {
+        result.resize_result(ctx, sizes)?;
+        return match addend {
+            Some(addend) => pointwise::apply(ctx, &MUL_VALUE, result, &[addend], &[update.beta]),
+            None => pointwise::fill(ctx, result, Scalar::ZERO),
+        };
+    }
+    let addend = addend.map(|addend| converted(ctx, addend, class)).transpose()?;
+    let (mut left, right) = (converted(ctx, left, class)?, converted(ctx, right, class)?);
+    // Two expanded factors could ask for sums without end. A copy ties their length to the memory there is.
+    if left.strides()[left.rank() - 1] == 0 && right.strides()[right.rank().saturating_sub(2)] == 0 {
+        left = Cow::Owned(clone(ctx, &left)?);
+    }
+    let output = match addend.as_deref().filter(|addend| !addend.is_set_to(result)) {
+        Some(addend) => Output::new(ctx, result, class, sizes, &[&left, &right, addend])?,
+        None => Output::new(ctx, result, class, sizes, &[&left, &right])?,
+    };
+    let on = ctx.on(class)?;
+    on.product(&Product {
+        result: matrices(on.write(&output)?),
+        left: matrices(on.read(&left)?),
+        right: matrices(on.read(&right)?),
+        addend: addend.as_deref().map(|addend| on.read(addend).map(matrices)).transpose()?,
+        alpha: update.alpha,
+        beta: update.beta,
+        allows_tf32: ctx.allows_tf32.get(),
+    })?;
+    output.commit(ctx)
 }

@@ -1,5 +1,6 @@
 //! The back end that computes on an NVIDIA card. A `Stream` runs the primitives.
 
+mod blas;
 mod card;
 mod compile;
 pub mod driver;

@@ -1,5 +1,6 @@
 //! The back end that computes in host memory.
 
+mod blas;
 mod heap;
 mod pointwise;
 mod random;

@@ -1,5 +1,6 @@
 //! The functions that Lua sees, one file per family.
 
+mod blas;
 mod construction;
 mod fusion;
 mod indexing;
@@ -19,6 +20,7 @@ use super::function::Function;
 /// Where two tables share a name, the earlier one's overloads are tried first. The pointwise table comes last.
 #[rustfmt::skip]
 pub static TABLES: &[&[Function]] = &[
+    blas::FUNCTIONS,
     construction::FUNCTIONS,
     fusion::FUNCTIONS,
     indexing::FUNCTIONS,

@@ -1,0 +1,139 @@
+//! Matrix products in host memory: tiles of the result are dealt out to threads, and faer's kernels fill them.
+
+use std::num::Wrapping;
+
+use rcutorch_dense::{self as dense, Gemm, Strided};
+
+use super::simd::vectorised;
+use super::{Host, threads};
+use crate::backend::blas::{Blas, Matrices, Product};
+use crate::backend::math::Number;
+use crate::dtype::{DType, Element, Scalar, with_dtype};
+use crate::error::Result;
+
+/// The longest side of a tile. Tiles depend on the shape alone, so the number of threads changes no bit.
+const TILE: usize = 384;
+
+/// The sides of tiles are multiples of this, to fill the kernels' registers.
+const TILE_STEP: usize = 48;
+
+/// Multiplications that are worth waking another thread for.
+const GRAIN: usize = 1 << 18;
+
+impl Blas for Host {
+    fn product(&self, product: &Product) -> Result<()> {
+        let product = &product.row_major();
+        let fill: unsafe fn(&Product) = match product.result.dtype {
+            DType::Half => return multiply_halves(product),
+            dtype if dtype.is_integer() => with_dtype!(dtype, [Byte Char Short Int Long], T => fill_integers::<T>),
+            dtype => with_dtype!(dtype, [Float Double ZFloat ZDouble], T => fill_with_faer::<T>),
+        };
+        if let Some(addend) = &product.addend {
+            product.result.assign(self, product.beta, addend)?;
+        }
+        let [batches, rows, columns] = product.result.sizes;
+        let side = |size: usize| size.div_ceil(size.div_ceil(TILE)).next_multiple_of(TILE_STEP).min(size);
+        let (height, width, depth) = (side(rows), side(columns), product.depth());
+        let (down, across) = (rows.div_ceil(height), columns.div_ceil(width));
+        threads::for_ranges(batches * down * across, GRAIN.div_ceil(depth.saturating_mul(height * width)), &|tiles| {
+            for tile in tiles {
+                let (batch, row, column) = (tile / across / down, tile / across % down * height, tile % across * width);
+                let (height, width) = (height.min(rows - row), width.min(columns - column));
+                let tile = Product {
+                    result: part(&product.result, [batch, row, column], height, width),
+                    left: part(&product.left, [batch, row, 0], height, depth),
+                    right: part(&product.right, [batch, 0, column], depth, width),
+                    ..*product
+                };
+                // SAFETY: the tile lies within the product's views, and no other tile has its part of the result.
+                unsafe { fill(&tile) };
+            }
+        });
+        Ok(())
+    }
+}
+
+/// One matrix of `rows` by `columns` from a corner.
+fn part(whole: &Matrices, corner: [usize; 3], rows: usize, columns: usize) -> Matrices {
+    let offset: usize = corner.iter().zip(whole.strides).map(|(position, stride)| position * stride).sum();
+    Matrices { address: whole.address + offset * whole.dtype.size(), sizes: [1, rows, columns], ..*whole }
+}
+
+/// Computes in single precision, and rounds once.
+fn multiply_halves(product: &Product) -> Result<()> {
+    let widened = |matrices: &Matrices| matrices.packed(&Host, DType::Float, 1);
+    let ((left, _left), (right, _right)) = (widened(&product.left)?, widened(&product.right)?);
+    let (result, _result) = widened(&product.result)?;
+    left.assign(&Host, Scalar::ONE, &product.left)?;
+    right.assign(&Host, Scalar::ONE, &product.right)?;
+    product.addend.map(|addend| result.assign(&Host, Scalar::ONE, &addend)).transpose()?;
+    Host.product(&Product { result, left, right, addend: product.addend.and(Some(result)), ..*product })?;
+    product.result.assign(&Host, Scalar::ONE, &result)
+}
+
+/// Sets a tile to `alpha * left * right`, or adds that to it if there is an addend.
+///
+/// # Safety
+/// The tile's matrices are live in host memory, and nothing else touches its result.
+unsafe fn fill_with_faer<T: Element + Gemm>(tile: &Product) {
+    // faer is at its best by columns, so it gets the transposed product.
+    let Product { result, left, right, .. } = tile.transposed();
+    let strided = |Matrices { address, sizes, strides, .. }| {
+        let stride = |dim: usize| if sizes[dim] == 1 { 1 } else { strides[dim] };
+        Strided { start: address as *mut T, row_stride: stride(1), column_stride: stride(2) }
+    };
+    let product = dense::Product {
+        rows: result.sizes[1],
+        columns: result.sizes[2],
+        depth: tile.depth(),
+        result: strided(result),
+        left: strided(left),
+        right: strided(right),
+        alpha: tile.alpha.to(),
+        accumulate: tile.addend.is_some(),
+        threads: 1,
+    };
+    // SAFETY: the caller's promise, and `Product`'s on overlaps.
+    unsafe { T::gemm(&product) }
+}
+
+/// As `fill_with_faer`, with arithmetic that wraps.
+///
+/// # Safety
+/// As `fill_with_faer`.
+unsafe fn fill_integers<T: Element>(tile: &Product)
+where
+    Wrapping<T>: Number,
+{
+    let Product { result, left, right, .. } = tile;
+    let at = |matrix: &Matrices, row: usize, column: usize| {
+        (matrix.address as *mut Wrapping<T>).wrapping_add(row * matrix.strides[1] + column * matrix.strides[2])
+    };
+    let (zero, alpha) = (Wrapping(T::zeroed()), Wrapping(tile.alpha.to::<T>()));
+    let mut sums = [zero; TILE];
+    let sums = &mut sums[..result.sizes[2]];
+    for row in 0..result.sizes[1] {
+        // SAFETY: every position is within the tile's matrices.
+        vectorised(
+            #[inline(always)]
+            || unsafe {
+                if right.strides[2] == 1 {
+                    sums.fill(zero);
+                    for step in 0..tile.depth() {
+                        let (factor, terms) = (*at(left, row, step), at(right, step, 0));
+                        sums.iter_mut().enumerate().for_each(|(column, sum)| *sum = *sum + factor * *terms.add(column));
+                    }
+                } else {
+                    for (column, sum) in sums.iter_mut().enumerate() {
+                        *sum = (0..tile.depth())
+                            .fold(zero, |sum, step| sum + *at(left, row, step) * *at(right, step, column));
+                    }
+                }
+                for (column, &sum) in sums.iter().enumerate() {
+                    let target = at(result, row, column);
+                    *target = alpha * sum + if tile.addend.is_some() { *target } else { zero };
+                }
+            },
+        );
+    }
+}
