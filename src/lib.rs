@@ -10,6 +10,7 @@ mod class;
 mod context;
 mod dtype;
 mod error;
+mod formats;
 mod layout;
 mod ops;
 mod storage;

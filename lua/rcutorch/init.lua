@@ -8,7 +8,7 @@ end
 
 local torch, cutorch, rcutorch, native = {}, {}, {}, {}
 local tables = { torch = torch, cutorch = cutorch, rcutorch = rcutorch, native = native }
-local methods = { method = {}, storage = {} }
+local methods = { method = {}, storage = {}, file = {} }
 for _, entry in ipairs(functions) do
    local scope, name, types, call = unpack(entry)
    if tables[scope] then tables[scope][name] = call else methods[scope][name] = { types = types, call = call } end
@@ -23,6 +23,8 @@ rcutorch.version = native.version()
 require 'rcutorch.class'
 require 'rcutorch.tensor'
 require 'rcutorch.storage'
+require 'rcutorch.file'
+require 'rcutorch.t7'
 require 'rcutorch.runtime'
 require 'rcutorch.random'
 require 'rcutorch.fusion'
@@ -31,6 +33,7 @@ torch.setdefaulttensortype 'torch.DoubleTensor'
 
 package.preload.torch = function() return torch end
 package.preload.cutorch = function() return cutorch end
+package.preload.npy4th = package.preload['rcutorch.npy4th']
 rawset(_G, 'torch', torch)
 rawset(_G, 'cutorch', cutorch)
 return rcutorch

@@ -16,6 +16,8 @@ pub enum Scope {
     method,
     /// A method of storages.
     storage,
+    /// A method of files.
+    file,
     cutorch,
     rcutorch,
     /// For the module's own Lua, as `require 'rcutorch.native'`.

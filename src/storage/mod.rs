@@ -1,6 +1,7 @@
 //! Storages: runs of elements that tensors share.
 
 mod bytes;
+mod from_file;
 mod mapping;
 
 pub use mapping::Sharing;

@@ -23,7 +23,7 @@ impl Parameter {
         let candidates: &[DType] = [&[][..], &[Byte, Short, Int, Long], &[Float, Double]][usize::from(kind)];
         Parameter {
             is_pointer: is_pointer == 1,
-            dtype: candidates.iter().copied().find(|dtype| dtype.size() == size.into()),
+            dtype: candidates.iter().copied().find(|dtype| dtype.size() == usize::from(size)),
         }
     }
 

@@ -3,6 +3,8 @@
 mod blas;
 mod construction;
 mod fusion;
+mod file;
+mod formats;
 mod indexing;
 mod kernels;
 mod operators;
@@ -23,6 +25,8 @@ pub static TABLES: &[&[Function]] = &[
     blas::FUNCTIONS,
     construction::FUNCTIONS,
     fusion::FUNCTIONS,
+    file::FUNCTIONS,
+    formats::FUNCTIONS,
     indexing::FUNCTIONS,
     kernels::FUNCTIONS,
     operators::FUNCTIONS,

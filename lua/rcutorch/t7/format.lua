@@ -1,0 +1,69 @@
+-- What the reader and the writer of t7 objects share.
+local torch = require 'rcutorch.torch'
+
+local format = {
+   ---Each value starts with one of these, as an int.
+   tags = {
+      NIL = 0, NUMBER = 1, STRING = 2, TABLE = 3, INSTANCE = 4, BOOLEAN = 5,
+      UNNUMBERED_FUNCTION = 6, UNNAMED_FUNCTION = 7, FUNCTION = 8,
+   },
+   ---Beyond what Torch7's recursion could reach, and within Lua's stack.
+   MAX_DEPTH = 4000,
+}
+
+---What a file remembers of the objects that have passed through it.
+---@class rcutorch.T7State
+---@field file File
+---@field referenced boolean whether an object that comes again is only referred to
+---@field data_only? boolean whether reading may not run anything
+---@field depth integer of the instance whose `read` or `write` is running
+---@field read table<integer, any> objects by their number
+---@field cells table<integer, {[1]: function, [2]: integer}> a function and upvalue that has each shared cell
+---@field written table<any, integer> numbers by object
+---@field kept any[] objects that must stay alive, since they are known by address
+---@field count integer of objects written
+---@field cell_numbers table<lightuserdata, integer>
+---@field cell_count integer
+---@field path (string|number|false)[] the name, if any, at each depth of what is being written
+
+local STATE = {}
+
+---Kept in the file's environment, so that it goes when the file does.
+---@param file File
+---@return rcutorch.T7State
+function format.state(file)
+   local state = type(file) == 'userdata' and rawget(debug.getfenv(file), STATE)
+   if state then return state end
+   if not torch.isTypeOf(file, 'torch.File') then error('torch.File expected, got ' .. torch.type(file), 3) end
+   state = {
+      file = file, referenced = true, depth = 0, read = {}, cells = {},
+      written = {}, kept = {}, count = 0, cell_numbers = {}, cell_count = 0, path = {},
+   }
+   debug.setfenv(file, { [STATE] = state })
+   return state
+end
+
+---@param class_name string
+---@param name 'read'|'write'
+---@return function? method
+function format.method(class_name, name)
+   local class = torch.getmetatable(class_name)
+   local method = class['__' .. name] or class[name]
+   return type(method) == 'function' and method or nil
+end
+
+---Calls a `read` or `write` method, so that the objects that it handles count as nested in its own.
+---@param state rcutorch.T7State
+---@param depth integer
+---@param method function
+---@param object any
+---@param ... any
+function format.call(state, depth, method, object, ...)
+   local outer = state.depth
+   state.depth = depth
+   local ok, problem = pcall(method, object, state.file, ...)
+   state.depth = outer
+   if not ok then error(problem, 0) end
+end
+
+return format

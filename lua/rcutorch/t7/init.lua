@@ -1,0 +1,161 @@
+-- Torch7's serialization: whole objects to and from files, strings and storages.
+local builtin = require 'rcutorch.builtin'
+local File = require 'rcutorch.file'
+local format = require 'rcutorch.t7.format'
+local native = require 'rcutorch.native'
+local rcutorch = require 'rcutorch.module'
+local torch = require 'rcutorch.torch'
+
+require 'rcutorch.t7.reader'
+require 'rcutorch.t7.writer'
+
+local raise = builtin.raise
+
+---@alias rcutorch.T7Mode 'binary'|'ascii'|'b32'|'b64'
+
+---The bytes of a long in each mode.
+local LONG_SIZES = { binary = 0, ascii = 0, b32 = 4, b64 = 8 }
+
+---Other formats that people give the extension t7, by their first byte.
+local IMPOSTORS = {
+   [0x50] = 'a zip archive, as PyTorch writes', [0x80] = 'a Python pickle, as PyTorch wrote',
+   [0x93] = 'a NumPy file', [0x1f] = 'compressed by gzip', [0x76] = 'text, such as a Git LFS pointer',
+}
+
+---@param referenced any whether an object that comes again is written and read as a reference to the first
+---@return File self
+function File:referenced(referenced)
+   format.state(self).referenced = not not referenced
+   return self
+end
+
+---@return boolean
+function File:isReferenced() return format.state(self).referenced end
+
+---@param mode? rcutorch.T7Mode
+---@param referenced? boolean
+local function check_options(mode, referenced)
+   if mode ~= nil and not LONG_SIZES[mode] then raise '"binary", "b32", "b64" or "ascii" (or nil) expected for mode' end
+   if referenced ~= nil and type(referenced) ~= 'boolean' then raise 'true or false (or nil) expected for referenced' end
+end
+
+---@param file File
+---@param mode? rcutorch.T7Mode
+---@param referenced? boolean
+---@return File file
+local function configure(file, mode, referenced)
+   if mode == 'ascii' then file:ascii() else file:binary() end
+   return file:longSize(LONG_SIZES[mode] or 0):referenced(referenced ~= false)
+end
+
+---@param file File
+---@param mode? rcutorch.T7Mode by default, what the first byte shows: a type, or the digit of one
+---@param referenced? boolean
+---@return any
+local function read(file, mode, referenced)
+   local first = native.peek(file) or raise 'the file is empty'
+   local is_digit = string.char(first):find '%d'
+   if first > format.tags.FUNCTION and not is_digit then
+      raise('not a t7 file' .. (IMPOSTORS[first] and ': it looks like ' .. IMPOSTORS[first] or ''))
+   end
+   return configure(file, mode or is_digit and 'ascii' or 'binary', referenced):readObject()
+end
+
+---@param file File
+---@param object any
+---@param mode? rcutorch.T7Mode
+---@param referenced? boolean
+local function write(file, object, mode, referenced)
+   configure(file, mode, referenced):writeObject(object)
+end
+
+---Runs `work` on the file and closes it. An error names the operation and the file, once.
+---@param operation string
+---@param file File
+---@param work fun(file: File, ...): any
+---@param ... any
+---@return any
+local function using(operation, file, work, ...)
+   local ok, result = pcall(work, file, ...)
+   local is_open, name = native.file_status(file)
+   if is_open then file:quiet():close() end
+   -- The collector should not have to find the file before it can free what was read or written.
+   debug.setfenv(file, {})
+   if ok then return result end
+   if type(result) ~= 'string' then error(result, 0) end
+   local prefix = name and name .. ': ' or ''
+   local _, prefix_end = result:find(': ' .. prefix, 1, true)
+   local cause = name and prefix_end and result:sub(prefix_end + 1) or result:gsub('^[^\n]-:%d+: ', '')
+   raise(('%s: %s%s'):format(operation, prefix, cause))
+end
+
+---Writes an object to a file. If that fails, the old file stays as it was.
+---@param path string
+---@param object any
+---@param mode? rcutorch.T7Mode
+---@param referenced? boolean
+function torch.save(path, object, mode, referenced)
+   check_options(mode, referenced)
+   using('save', native.save(path), function(file)
+      write(file, object, mode, referenced)
+      native.commit(file)
+   end)
+end
+
+---Reads an object from a file that you trust, since it may hold functions and runs `read` methods.
+---@param path string
+---@param mode? rcutorch.T7Mode
+---@param referenced? boolean
+---@return any
+function torch.load(path, mode, referenced)
+   check_options(mode, referenced)
+   return using('load', torch.DiskFile(path), read, mode, referenced)
+end
+
+torch.saveobj, torch.loadobj = torch.save, torch.load
+
+---Reads a t7 file and runs nothing in it. Instances and functions become tables, with a name in `__typename`.
+---@param path string
+---@param mode? rcutorch.T7Mode
+---@return any
+function rcutorch.loadt7(path, mode)
+   check_options(mode)
+   local file = torch.DiskFile(path)
+   format.state(file).data_only = true
+   return using('loadt7', file, read, mode)
+end
+
+---@param object any
+---@param mode? rcutorch.T7Mode
+---@return Storage bytes a CharStorage
+function torch.serializeToStorage(object, mode)
+   check_options(mode)
+   return using('serialize', torch.MemoryFile(), function(file)
+      write(file, object, mode)
+      local size = file:position() - 1
+      return file:seek(1):readChar(size)
+   end)
+end
+
+---@param object any
+---@param mode? rcutorch.T7Mode
+---@return string
+function torch.serialize(object, mode) return torch.serializeToStorage(object, mode):string() end
+
+---@param storage Storage a CharStorage
+---@param mode? rcutorch.T7Mode
+---@return any
+function torch.deserializeFromStorage(storage, mode)
+   check_options(mode)
+   if not torch.isStorage(storage) then raise('torch.CharStorage expected, got ' .. torch.type(storage)) end
+   local file = torch.MemoryFile():binary()
+   file:writeChar(storage)
+   return using('deserialize', file:seek(1), read, mode)
+end
+
+---@param text string
+---@param mode? rcutorch.T7Mode
+---@return any
+function torch.deserialize(text, mode)
+   return torch.deserializeFromStorage(torch.CharStorage():string(text), mode)
+end

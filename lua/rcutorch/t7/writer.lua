@@ -1,0 +1,178 @@
+-- Writing t7 objects.
+local builtin = require 'rcutorch.builtin'
+local format = require 'rcutorch.t7.format'
+local native = require 'rcutorch.native'
+local torch = require 'rcutorch.torch'
+
+local tags, raise = format.tags, builtin.raise
+local File = require 'rcutorch.file'
+local write_int, write_double, write_string = File.writeInt, File.writeDouble, native.write_counted
+
+local PLAIN_TAGS = { ['nil'] = tags.NIL, number = tags.NUMBER, string = tags.STRING, boolean = tags.BOOLEAN }
+
+---@type fun(state: rcutorch.T7State, depth: integer, original: any, name?: string|number, hook?: function)
+local write_value
+
+---@param value any
+---@return integer? tag nil if it cannot be written
+local function tag_of(value)
+   local kind = type(value)
+   if PLAIN_TAGS[kind] then return PLAIN_TAGS[kind] end
+   local class_name = torch.typename(value)
+   if class_name and torch.factory(class_name) then return tags.INSTANCE end
+   if kind == 'table' then return tags.TABLE end
+   return kind == 'function' and pcall(string.dump, value) and tags.FUNCTION or nil
+end
+
+---@param state rcutorch.T7State
+---@param depth integer
+---@return string path to the value that is being written
+local function path_to(state, depth)
+   local names = {}
+   for level = 1, depth do names[#names + 1] = state.path[level] or nil end
+   return table.concat(names, '.')
+end
+
+---@param state rcutorch.T7State
+---@return integer number for the next object
+local function next_number(state)
+   state.count = state.count + 1
+   return state.count
+end
+
+---@param state rcutorch.T7State
+---@param size integer
+local function begin_table(state, size)
+   write_int(state.file, tags.TABLE)
+   write_int(state.file, next_number(state))
+   write_int(state.file, size)
+end
+
+---@param object table
+---@return integer
+local function count_pairs(object)
+   local count = 0
+   for _ in pairs(object) do count = count + 1 end
+   return count
+end
+
+---@param state rcutorch.T7State
+---@param depth integer
+---@param object table
+---@param hook? function
+local function write_pairs(state, depth, object, hook)
+   write_int(state.file, count_pairs(object))
+   for key, value in pairs(object) do
+      write_value(state, depth + 1, key, nil, hook)
+      write_value(state, depth + 1, value, (type(key) == 'string' or type(key) == 'number') and key or nil, hook)
+   end
+end
+
+---@param state rcutorch.T7State
+---@param depth integer
+---@param object any
+---@param hook? function
+local function write_instance(state, depth, object, hook)
+   local name = torch.typename(object)
+   write_string(state.file, 'V ' .. (torch.version(object) or 0))
+   write_string(state.file, name)
+   local method = format.method(name, 'write')
+   if method then return format.call(state, depth, method, object) end
+   if type(object) ~= 'table' then
+      raise(('<%s> is a non-serializable Torch object %s'):format(name, path_to(state, depth)))
+   end
+   local fields = {}
+   for key, value in pairs(object) do
+      if state.file:isWritableObject(value) then
+         fields[key] = value
+      else
+         print(('$ Warning: cannot write object field <%s> of <%s> %s'):format(key, name, path_to(state, depth)))
+      end
+   end
+   return write_value(state, depth + 1, fields, name, hook)
+end
+
+---@param state rcutorch.T7State
+---@param cell lightuserdata
+---@return integer number that is the same for all the functions that share the upvalue
+local function cell_number(state, cell)
+   if not state.cell_numbers[cell] then
+      state.cell_count = state.cell_count + 1
+      state.cell_numbers[cell] = state.cell_count
+   end
+   return state.cell_numbers[cell]
+end
+
+---The bytecode is followed by a list with a table `{name, id, value}` for each upvalue.
+---@param state rcutorch.T7State
+---@param depth integer
+---@param closure function
+---@param hook? function
+local function write_function(state, depth, closure, hook)
+   local count = debug.getinfo(closure, 'u').nups
+   write_string(state.file, string.dump(closure))
+   -- Alive, its cells keep their addresses to themselves.
+   state.kept[#state.kept + 1] = closure
+   begin_table(state, count)
+   for position = 1, count do
+      local name, value = debug.getupvalue(closure, position)
+      write_value(state, depth + 1, position)
+      begin_table(state, value == nil and 2 or 3)
+      for _, item in ipairs { 'name', name, 'id', cell_number(state, debug.upvalueid(closure, position)) } do
+         write_value(state, depth + 1, item)
+      end
+      if value ~= nil then
+         write_value(state, depth + 1, 'value')
+         state.path[depth + 1], state.path[depth + 2] = false, false
+         write_value(state, depth + 3, value, name, hook)
+      end
+   end
+end
+
+---@param state rcutorch.T7State
+---@param object any
+---@return boolean is_new false if its number is all that has to be written
+local function write_number_of(state, object)
+   -- Several userdata may stand for one storage.
+   local key = type(object) == 'userdata' and torch.pointer(object) or object
+   local known = state.referenced and state.written[key]
+   local number = known or next_number(state)
+   if state.referenced and not known then
+      state.written[key] = number
+      if type(object) == 'userdata' then state.kept[#state.kept + 1] = object end
+   end
+   write_int(state.file, number)
+   return not known
+end
+
+function write_value(state, depth, original, name, hook)
+   local file, value = state.file, original
+   if hook then value = hook(original) end
+   state.path[depth] = name or '<?>'
+   local tag = tag_of(value) or raise(('Unwritable object <%s> at %s'):format(type(value), path_to(state, depth)))
+   write_int(file, tag)
+   if tag == tags.NUMBER then return write_double(file, value) end
+   if tag == tags.STRING then return write_string(file, value) end
+   if tag == tags.BOOLEAN then return write_int(file, value and 1 or 0) end
+   if tag == tags.NIL then return end
+   if depth > format.MAX_DEPTH then raise(('objects are nested more than %d deep'):format(format.MAX_DEPTH)) end
+
+   -- What the hook was given decides what is the same object.
+   if not write_number_of(state, PLAIN_TAGS[type(original)] and value or original) then return end
+   -- Tail calls, so that a level of nesting takes one frame of Lua's stack.
+   if tag == tags.TABLE then return write_pairs(state, depth, value, hook) end
+   if tag == tags.INSTANCE then return write_instance(state, depth, value, hook) end
+   return write_function(state, depth, value, hook)
+end
+
+---@param object any
+---@return integer? tag nil if `writeObject` would refuse it
+function File.isWritableObject(_, object) return tag_of(object) end
+
+---@param object any
+---@param name? string what error messages call it
+---@param hook? fun(value: any): any gives what to write in place of each value
+function File:writeObject(object, name, hook)
+   local state = format.state(self)
+   write_value(state, state.depth + 1, object, name, hook)
+end

@@ -1,0 +1,39 @@
+//! Where a `File`'s bytes are.
+
+use std::io::SeekFrom;
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::storage::Storage;
+
+pub trait Channel {
+    /// Fills `bytes` unless the data ends first, and returns how many it read.
+    fn read(&mut self, ctx: &Context, bytes: &mut [u8]) -> Result<usize>;
+
+    /// Reads the next byte if it passes the test, and leaves it otherwise.
+    fn read_if(&mut self, ctx: &Context, test: &mut dyn FnMut(u8) -> bool) -> Result<Option<u8>>;
+
+    /// Fills a whole storage with the next bytes if there is a quicker way than `read`, and tells whether it has.
+    fn read_directly(&mut self, _: &Context, _: &Storage) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn write(&mut self, ctx: &Context, bytes: &[u8]) -> Result<()>;
+
+    /// Returns the new position.
+    fn seek(&mut self, to: SeekFrom) -> Result<u64>;
+
+    /// The bytes from here to the end, where that is known.
+    fn left(&mut self) -> Result<Option<u64>>;
+
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn stop_buffering(&mut self) {}
+
+    /// The storage that holds the bytes, if one does.
+    fn storage(&self) -> Option<&Storage> {
+        None
+    }
+}

@@ -1,0 +1,87 @@
+//! The bytes of a `MemoryFile`: a CharStorage that has a zero after them.
+
+use std::io::SeekFrom;
+
+use super::channel::Channel;
+use crate::class::Class;
+use crate::context::Context;
+use crate::dtype::{DType, Scalar};
+use crate::error::{Result, bail, ensure};
+use crate::storage::Storage;
+
+const CLASS: Class = Class::host(DType::Char);
+
+pub struct Memory {
+    storage: Storage,
+    len: usize,
+    position: usize,
+}
+
+impl Memory {
+    pub fn new(ctx: &Context) -> Result<Memory> {
+        let storage = Storage::new(ctx, CLASS, 1)?;
+        storage.set(ctx, 0, Scalar::ZERO)?;
+        Ok(Memory { storage, len: 0, position: 0 })
+    }
+
+    pub fn over(ctx: &Context, storage: &Storage) -> Result<Memory> {
+        ensure!(storage.class() == CLASS, "torch.CharStorage expected, got {}", storage.class().storage_name());
+        let len = storage.len().saturating_sub(1);
+        let is_terminated = storage.len() > 0 && storage.get(ctx, len)? == Scalar::ZERO;
+        ensure!(is_terminated, "provided CharStorage must be terminated by 0");
+        Ok(Memory { storage: storage.clone(), len, position: 0 })
+    }
+}
+
+impl Channel for Memory {
+    fn read(&mut self, ctx: &Context, bytes: &mut [u8]) -> Result<usize> {
+        let count = bytes.len().min(self.len - self.position);
+        self.storage.read_bytes(ctx, self.position, &mut bytes[..count])?;
+        self.position += count;
+        Ok(count)
+    }
+
+    fn read_if(&mut self, ctx: &Context, test: &mut dyn FnMut(u8) -> bool) -> Result<Option<u8>> {
+        if self.position == self.len {
+            return Ok(None);
+        }
+        let taken = Some(self.storage.get(ctx, self.position)?.to()).filter(|&byte| test(byte));
+        self.position += usize::from(taken.is_some());
+        Ok(taken)
+    }
+
+    fn write(&mut self, ctx: &Context, bytes: &[u8]) -> Result<()> {
+        let end = self.position + bytes.len();
+        if end >= self.storage.len() {
+            self.storage.resize(ctx, (end + 1).max(2 * self.storage.len()))?;
+        }
+        self.storage.write_bytes(ctx, self.position, bytes)?;
+        if end > self.len {
+            self.storage.write_bytes(ctx, end, &[0])?;
+            self.len = end;
+        }
+        self.position = end;
+        Ok(())
+    }
+
+    fn seek(&mut self, to: SeekFrom) -> Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::Current(step) => (self.position as u64).checked_add_signed(step),
+            SeekFrom::End(step) => (self.len as u64).checked_add_signed(step),
+        };
+        match position {
+            Some(position) if position <= self.len as u64 => self.position = position as usize,
+            _ => bail!("unable to seek past the end, which is at position {}", self.len + 1),
+        }
+        Ok(self.position as u64)
+    }
+
+    fn left(&mut self) -> Result<Option<u64>> {
+        Ok(Some((self.len - self.position) as u64))
+    }
+
+    fn storage(&self) -> Option<&Storage> {
+        Some(&self.storage)
+    }
+}

@@ -1,0 +1,96 @@
+//! safetensors files. The crate reads, checks and writes the header; the elements are streamed.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::Path;
+
+use safetensors::Dtype;
+use safetensors::tensor::{Metadata, TensorInfo};
+
+use super::NamedTensors;
+use super::encoding::{Encoding, Stored};
+use super::payload::{self, Source, stored_sizes};
+use super::replacement::replace;
+use crate::class::Device;
+use crate::context::Context;
+use crate::dtype::DType;
+use crate::error::{Error, Result, bail, ensure};
+
+/// The format's own limit.
+const MAX_HEADER_BYTES: usize = 100_000_000;
+
+const TYPES: [(Dtype, Stored); 14] = [
+    (Dtype::U8, Stored::Plain(DType::Byte)),
+    (Dtype::I8, Stored::Plain(DType::Char)),
+    (Dtype::I16, Stored::Plain(DType::Short)),
+    (Dtype::I32, Stored::Plain(DType::Int)),
+    (Dtype::I64, Stored::Plain(DType::Long)),
+    (Dtype::F16, Stored::Plain(DType::Half)),
+    (Dtype::F32, Stored::Plain(DType::Float)),
+    (Dtype::F64, Stored::Plain(DType::Double)),
+    (Dtype::C64, Stored::Plain(DType::ZFloat)),
+    (Dtype::BOOL, Stored::Bool),
+    (Dtype::U16, Stored::U16),
+    (Dtype::U32, Stored::U32),
+    (Dtype::U64, Stored::U64),
+    (Dtype::BF16, Stored::BFloat16),
+];
+
+/// The free-form strings of the header.
+pub type Notes = HashMap<String, String>;
+
+pub fn load(ctx: &Context, path: &Path, device: Device) -> Result<(NamedTensors, Notes)> {
+    let mut source = Source::open(path)?;
+    let header = read_header(&mut source)?;
+    let mut entries: Vec<_> = header.tensors().into_iter().collect();
+    entries.sort_by_key(|(_, info)| info.data_offsets);
+    let encoding = |(name, info): &(String, &TensorInfo)| match TYPES.iter().find(|(dtype, _)| *dtype == info.dtype) {
+        Some(&(_, stored)) => Ok(Encoding::little(stored)),
+        None => bail!("{name} has the type {}, which is not supported", info.dtype),
+    };
+    let encodings = entries.iter().map(encoding).collect::<Result<Vec<_>>>()?;
+    let mut tensors = NamedTensors::new();
+    for ((name, info), encoding) in entries.into_iter().zip(encodings) {
+        let tensor = source.tensor(ctx, device, encoding, &info.shape).map_err(|error| error.in_file(name.as_ref()))?;
+        tensors.push((name, tensor));
+    }
+    Ok((tensors, header.metadata().clone().unwrap_or_default()))
+}
+
+/// Parsing checks that the tensors lie end to end, each as long as its shape and type say.
+fn read_header(source: &mut Source) -> Result<Metadata> {
+    let length = source.number(8, "a safetensors header")?;
+    ensure!(length <= MAX_HEADER_BYTES, "not a safetensors file: its header would have {length} bytes");
+    let header: Metadata = serde_json::from_slice(&source.bytes(length, "the header")?)
+        .map_err(|error| Error::invalid(format_args!("the header is damaged: {error}")))?;
+    let bytes = header.data_len() as u64;
+    source.require(bytes, "its data")?;
+    ensure!(source.left().is_none_or(|left| left == bytes), "the file goes on after its last tensor");
+    Ok(header)
+}
+
+pub fn save(ctx: &Context, path: &Path, mut tensors: NamedTensors, notes: Notes) -> Result<()> {
+    // Wide types first, so that every tensor is aligned.
+    tensors.sort_by_key(|(_, tensor)| Reverse(tensor.dtype().size()));
+    let (mut entries, mut end) = (Vec::new(), 0usize);
+    for (name, tensor) in &tensors {
+        ensure!(name != "__metadata__", "the name {name} is reserved");
+        let Some(&(dtype, _)) = TYPES.iter().find(|(_, stored)| *stored == Stored::Plain(tensor.dtype())) else {
+            bail!("{name} is a {}, for which safetensors has no type", tensor.class());
+        };
+        let start = end;
+        end = end.saturating_add(tensor.count() * tensor.dtype().size());
+        let info = TensorInfo { dtype, shape: stored_sizes(tensor).to_vec(), data_offsets: (start, end) };
+        entries.push((name.clone(), info));
+    }
+    let header = Metadata::new(Some(notes).filter(|notes| !notes.is_empty()), entries).map_err(Error::invalid)?;
+    let mut header = serde_json::to_vec(&header).map_err(Error::invalid)?;
+    header.resize(header.len().next_multiple_of(8), b' ');
+    ensure!(header.len() <= MAX_HEADER_BYTES, "the header would be above the limit of {MAX_HEADER_BYTES} bytes");
+    replace(path, |writer| {
+        writer.write_all(&(header.len() as u64).to_le_bytes())?;
+        writer.write_all(&header)?;
+        tensors.iter().try_for_each(|(_, tensor)| payload::write(ctx, tensor, writer))
+    })
+}
