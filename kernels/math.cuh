@@ -60,6 +60,7 @@ template <class T> INLINE T shift_right(T x, T bits) {
 template <class T> INLINE T larger(T x, T y) { return is_nan(x) || order_key(x) > order_key(y) ? x : y; }
 template <class T> INLINE T smaller(T x, T y) { return is_nan(x) || order_key(x) < order_key(y) ? x : y; }
 template <class T> INLINE T clamp(T x, T low, T high) { return x < low ? low : x > high ? high : x; }
+template <class T> INLINE T choose(T mask, T if_set, T otherwise) { return mask == T{} ? otherwise : if_set; }
 template <class T> INLINE T sigmoid(T x) { return reciprocal(one<T>() + exp(-x)); }
 
 INLINE u8 flag(bool condition) { return condition; }

@@ -3,8 +3,12 @@
 //! A primitive checks nothing: its op has seen to types, shapes and aliasing.
 
 pub mod blas;
+pub mod cat;
+pub mod construct;
 pub mod cuda;
 pub mod host;
+pub mod index;
+pub mod mask;
 pub mod math;
 pub mod memory;
 pub mod pointwise;
@@ -17,6 +21,10 @@ pub use view::View;
 pub trait Backend:
     memory::Memory
     + blas::Blas
+    + cat::Cat
+    + construct::Construct
+    + index::Index
+    + mask::Mask
     + pointwise::Pointwise
     + random::Random
 {

@@ -54,6 +54,16 @@ impl Walk {
         self
     }
 
+    /// Orders the axes of a walk that has kept every dimension by these strides, which need be no operand's.
+    pub fn ordered_as(mut self, strides: &[usize]) -> Walk {
+        if !strides[..self.rank()].is_sorted_by(|outer, inner| outer >= inner) {
+            let mut order: Dims = (0..self.rank()).collect();
+            order.sort_by_key(|&dim| std::cmp::Reverse(strides[dim]));
+            self.axes = order.iter().map(|&dim| self.axes[dim].clone()).collect();
+        }
+        self
+    }
+
     /// Takes one axis out.
     pub fn remove(&mut self, axis: usize) -> Axis {
         self.axes.remove(axis)
@@ -82,6 +92,10 @@ impl Walk {
 
     pub fn axes(&self) -> &[Axis] {
         &self.axes
+    }
+
+    pub fn axes_mut(&mut self) -> &mut [Axis] {
+        &mut self.axes
     }
 
     pub fn rank(&self) -> usize {

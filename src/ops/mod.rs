@@ -1,7 +1,11 @@
 //! Ops check their arguments, size their results and call a primitive. Both back ends get the same checks.
 
 pub mod blas;
+pub mod cat;
+pub mod construct;
 pub mod copy;
+pub mod index;
+pub mod mask;
 pub mod output;
 pub mod pointwise;
 pub mod random;

@@ -2,12 +2,16 @@
 
 mod blas;
 mod card;
+mod cat;
 mod compile;
+mod construct;
 pub mod driver;
+mod index;
 mod kernel;
 #[cfg(test)]
 mod kernel_tests;
 pub mod libraries;
+mod mask;
 mod params;
 mod pointwise;
 mod pool;
@@ -16,6 +20,7 @@ mod script_kernel;
 mod stopwatch;
 mod stream;
 mod transfer;
+mod unit;
 
 pub use card::Card;
 pub use kernel::{Header, Kernel, Launch};

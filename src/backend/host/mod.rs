@@ -1,9 +1,14 @@
 //! The back end that computes in host memory.
 
 mod blas;
+mod cat;
+mod construct;
 mod heap;
+mod index;
+mod mask;
 mod pointwise;
 mod random;
+mod runs;
 pub mod simd;
 pub mod strided;
 pub mod threads;

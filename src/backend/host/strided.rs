@@ -5,6 +5,24 @@ use half::slice::HalfFloatSliceExt;
 use super::simd::vectorised;
 use crate::backend::View;
 use crate::dtype::{DType, Element, f16, with_dtype};
+use crate::layout::Dims;
+
+/// Evaluates `$body` with `$T` as a plain type of `$size` bytes, for loops that only move elements.
+macro_rules! with_size {
+    ($size:expr, $T:ident => $body:expr) => {
+        with_size!($size, [1 u8, 2 u16, 4 u32, 8 [u32; 2], 16 [u64; 2]], $T => $body)
+    };
+    ($size:expr, [$($bytes:literal $plain:ty),+], $T:ident => $body:expr) => {
+        match $size {
+            $($bytes => {
+                type $T = $plain;
+                $body
+            })+
+            other => unreachable!("no element has {other} bytes"),
+        }
+    };
+}
+pub(super) use with_size;
 
 /// A matrix of elements in host memory. Strides are in elements.
 #[derive(Clone, Copy)]
@@ -31,15 +49,7 @@ impl Patch {
 /// Both patches must be live for that shape, and apart.
 pub unsafe fn copy_patch(target: Patch, source: Patch, shape: [usize; 2], element_size: usize) {
     // SAFETY: the caller's promise, with a type of the right size.
-    unsafe {
-        match element_size {
-            1 => copy_patch_of::<u8>(target, source, shape),
-            2 => copy_patch_of::<u16>(target, source, shape),
-            4 => copy_patch_of::<u32>(target, source, shape),
-            8 => copy_patch_of::<[u32; 2]>(target, source, shape),
-            _ => copy_patch_of::<[u64; 2]>(target, source, shape),
-        }
-    }
+    unsafe { with_size!(element_size, T => copy_patch_of::<T>(target, source, shape)) }
 }
 
 /// # Safety
@@ -100,4 +110,22 @@ pub fn addresses<T: Element>(view: &View) -> impl Iterator<Item = *mut T> + use<
     let (first, length, step) = (view.pointer::<T>(), inner.size, inner.strides[0]);
     let starts = (0..rows.count()).map(move |row| rows.offsets(row)[0]);
     starts.flat_map(move |start| (0..length).map(move |i| first.wrapping_add(start + i * step)))
+}
+
+/// Some element of a host view that passes the test. It is quickest when none does.
+pub fn find<T: Element>(view: &View, test: impl Fn(T) -> bool) -> Option<T> {
+    if view.is_contiguous() {
+        // SAFETY: the view is contiguous, in host memory.
+        let all = unsafe { std::slice::from_raw_parts(view.pointer::<T>(), view.count()) };
+        let is_there = vectorised(
+            #[inline(always)]
+            || all.iter().fold(false, |is_there, &element| is_there | test(element)),
+        );
+        return is_there.then(|| all.iter().copied().find(|&element| test(element)))?;
+    }
+    // An expanded dimension holds nothing new.
+    let sizes: Dims =
+        view.sizes.iter().zip(view.strides).map(|(&size, &stride)| if stride == 0 { 1 } else { size }).collect();
+    // SAFETY: the addresses are those of the view's elements.
+    addresses::<T>(&View { sizes: &sizes, ..*view }).map(|at| unsafe { *at }).find(|&element| test(element))
 }

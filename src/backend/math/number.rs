@@ -242,6 +242,11 @@ pub fn clamp<T: Real>(x: T, low: T, high: T) -> T {
     if x < low { low } else { capped }
 }
 
+#[inline(always)]
+pub fn choose<T: Number>(mask: T, if_set: T, otherwise: T) -> T {
+    if mask.is_zero() { otherwise } else { if_set }
+}
+
 /// 1 or 0, as masks hold.
 #[inline(always)]
 pub fn flag(condition: bool) -> u8 {

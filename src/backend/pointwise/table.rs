@@ -68,6 +68,9 @@ table! {
     Internal(x; value) -> Same {
         SUBTRACT_FROM "subtract from" ALL => value - x, "";
     }
+    Internal(x, mask; value) -> Same {
+        MASKED_FILL "maskedFill" ALL => choose(mask, value, x), "";
+    }
     X(x;) -> Same {
         NEG "neg" ALL => -x, "Negates each element.";
         ABS "abs" REAL => magnitude(x), "The absolute value of each element.";

@@ -6,8 +6,10 @@ mod fusion;
 mod file;
 mod formats;
 mod indexing;
+mod lookup;
 mod kernels;
 mod operators;
+mod patterns;
 pub mod pointwise;
 mod queries;
 mod random;
@@ -29,7 +31,9 @@ pub static TABLES: &[&[Function]] = &[
     formats::FUNCTIONS,
     indexing::FUNCTIONS,
     kernels::FUNCTIONS,
+    lookup::FUNCTIONS,
     operators::FUNCTIONS,
+    patterns::FUNCTIONS,
     queries::FUNCTIONS,
     random::FUNCTIONS,
     seeds::FUNCTIONS,

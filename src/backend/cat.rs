@@ -1,0 +1,46 @@
+//! The primitive that joins tensors along a dimension.
+
+use super::View;
+use super::pointwise::{MAX_INPUTS, MAX_SCALARS, Pointwise, Program, Step, table};
+use crate::dtype::Scalar;
+use crate::error::Result;
+
+pub struct Join<'a> {
+    /// Overlaps neither itself nor a piece.
+    pub result: View<'a>,
+    pub dim: usize,
+    /// Of the result's type and, except along `dim`, its sizes. Trailing sizes of 1 may be missing.
+    pub pieces: &'a [View<'a>],
+}
+
+impl Join<'_> {
+    /// A piece's size along `dim`.
+    #[inline]
+    pub fn length_of(&self, piece: &View) -> usize {
+        piece.sizes.get(self.dim).copied().unwrap_or(1)
+    }
+
+    /// If everything is contiguous: the number of rows, and the elements that each step along `dim` adds to a row.
+    pub fn as_rows(&self) -> Option<(usize, usize)> {
+        let (before, after) = (&self.result.sizes[..self.dim], &self.result.sizes[self.dim + 1..]);
+        let is_packed = self.result.is_contiguous() && self.pieces.iter().all(View::is_contiguous);
+        is_packed.then(|| (before.iter().product(), after.iter().product()))
+    }
+
+    /// One pointwise copy per piece, which suits any strides.
+    pub fn copy_each(&self, backend: &dyn Pointwise) -> Result<()> {
+        let View { dtype, mut address, strides, .. } = self.result;
+        let steps = [Step { op: &table::COPY, dtype, output: 0, inputs: [1; MAX_INPUTS] }];
+        for piece in self.pieces {
+            let operands = [View { address, strides: &strides[..piece.rank()], ..*piece }, *piece];
+            let scalars = [[Scalar::ZERO; MAX_SCALARS]];
+            backend.pointwise(&Program { operands: &operands, steps: &steps, scalars: &scalars, serial_dims: &[] })?;
+            address += self.length_of(piece) * strides[self.dim] * dtype.size();
+        }
+        Ok(())
+    }
+}
+
+pub trait Cat {
+    fn cat(&self, join: &Join) -> Result<()>;
+}

@@ -1,0 +1,24 @@
+//! The unit that a kernel moves when it does not care what the elements mean.
+
+/// A power of two of bytes, up to the widest access that a thread can make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Unit(pub usize);
+
+impl Unit {
+    pub const WIDEST: Unit = Unit(16);
+
+    /// The widest unit that divides all these addresses and lengths in bytes.
+    #[inline]
+    pub fn dividing(numbers: impl IntoIterator<Item = usize>) -> Unit {
+        Unit(1 << numbers.into_iter().fold(Unit::WIDEST.0, |bits, number| bits | number).trailing_zeros())
+    }
+
+    pub fn cuda_name(self) -> &'static str {
+        ["u8", "u16", "u32", "u64", "Pack<u32, 4>"][self.0.ilog2() as usize]
+    }
+
+    /// How many a thread takes at once: enough loads in flight to hide their latency, if the work fills the card.
+    pub fn unroll(self, count: usize) -> usize {
+        if count < 1 << 18 { 1 } else { (64 / self.0).min(8) }
+    }
+}

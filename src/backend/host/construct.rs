@@ -1,0 +1,126 @@
+//! Sequences, triangles, cross products and distances on the host.
+
+use std::f64::consts::LN_10;
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+
+use super::runs::Runs;
+use super::simd::vectorised;
+use super::{Host, threads};
+use crate::backend::View;
+use crate::backend::construct::{Construct, Sequence};
+use crate::backend::math::{Computed, Number};
+use crate::dtype::{Complex64, Element, Scalar, with_dtype};
+use crate::error::Result;
+
+/// The distances that are summed side by side, in the nearest cache.
+const DISTANCES_AT_ONCE: usize = 512;
+
+impl Construct for Host {
+    fn sequence(&self, result: View, sequence: Sequence) -> Result<()> {
+        let Sequence { start, rise, run, is_exponent } = sequence;
+        if result.dtype.is_integer() {
+            let (start, rise) = (start.to::<i64>(), rise.to::<i64>());
+            let term = |i: usize| start.wrapping_add(rise.wrapping_mul(i as i64));
+            with_dtype!(result.dtype, [Byte Char Short Int Long], T => generate(result, |i| term(i).cast::<T>()));
+            return Ok(());
+        }
+        let (start, rise) = (start.to::<Complex64>(), rise.to::<Complex64>());
+        let term =
+            |start: f64, rise: f64, i: usize| start + if run == 1.0 { i as f64 * rise } else { i as f64 * rise / run };
+        let real = |i| if is_exponent { 10f64.powf(term(start.re, rise.re, i)) } else { term(start.re, rise.re, i) };
+        let complex = |i| match is_exponent {
+            true => Complex64::from_polar(real(i), term(start.im, rise.im, i) * LN_10),
+            false => Complex64::new(real(i), term(start.im, rise.im, i)),
+        };
+        match result.dtype.is_complex() {
+            true => with_dtype!(result.dtype, [ZFloat ZDouble], T => generate(result, |i| complex(i).cast::<T>())),
+            false => with_dtype!(result.dtype, [Half Float Double], T => generate(result, |i| real(i).cast::<T>())),
+        }
+        Ok(())
+    }
+
+    fn band(&self, result: View, source: View, [lowest, highest]: [i64; 2]) -> Result<()> {
+        let (columns, size) = (result.sizes[1], result.dtype.size());
+        let (length, bytes_before) = (columns * size, |column: i64| column.clamp(0, columns as i64) as usize * size);
+        threads::for_ranges(result.sizes[0], threads::GRAIN.div_ceil(columns), &|rows| {
+            for row in rows {
+                let (start, end) = (bytes_before(row as i64 + lowest), bytes_before(row as i64 + highest + 1));
+                let (to, from) =
+                    ((result.address + row * length) as *mut u8, (source.address + row * length) as *const u8);
+                // SAFETY: the three parts make up the row, and `copy` allows the source to be the result.
+                unsafe {
+                    to.write_bytes(0, start);
+                    std::ptr::copy(from.add(start), to.add(start), end - start);
+                    to.add(end).write_bytes(0, length - end);
+                }
+            }
+        });
+        Ok(())
+    }
+
+    fn cross(&self, result: View, x: View, y: View, dim: usize) -> Result<()> {
+        with_dtype!(result.dtype, [Byte Char Short Int Long Float Double ZFloat ZDouble], T => {
+            cross::<<T as Computed>::As>([result, x, y], dim)
+        });
+        Ok(())
+    }
+
+    fn distances(&self, result: View, rows: View, columns: View, gain: Scalar) -> Result<()> {
+        with_dtype!(result.dtype, [Byte Char Short Int Long Float Double], T => {
+            distances::<<T as Computed>::As>(result, rows, columns, bytemuck::cast(gain.to::<T>()))
+        });
+        Ok(())
+    }
+}
+
+fn generate<T: Element>(result: View, element: impl Fn(usize) -> T + Sync) {
+    threads::for_ranges(result.count(), threads::GRAIN, &|positions| {
+        // SAFETY: the result is contiguous, and the ranges are apart.
+        positions.for_each(|i| unsafe { *result.pointer::<T>().add(i) = element(i) });
+    });
+}
+
+fn cross<T: Number>(views: [View; 3], dim: usize) {
+    let mut walk = View::walk(&views);
+    let along = walk.remove(dim).strides;
+    let runs = Runs::new(walk.ordered_by(0).merged());
+    threads::for_ranges(runs.count(), threads::GRAIN / 4, &|positions| {
+        runs.for_each(positions, |at, length| {
+            for i in 0..length {
+                let part = |k: usize, part: usize| {
+                    (views[k].address as *mut T).wrapping_add(at[k] + i * runs.strides[k] + part * along[k])
+                };
+                for (own, next, last) in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] {
+                    // SAFETY: each operand has three elements along `dim` here, and the result overlaps nothing.
+                    unsafe { *part(0, own) = *part(1, next) * *part(2, last) - *part(1, last) * *part(2, next) };
+                }
+            }
+        });
+    });
+}
+
+/// Each sum goes in order, so vector instructions work across the sums.
+fn distances<T: Number + Sync>(result: View, rows: View, columns: View, gain: T) {
+    let (depth, width) = (columns.sizes[0], columns.sizes[1]);
+    // SAFETY: both are contiguous, and of this type.
+    let [rows, columns] = [rows, columns].map(|view| unsafe { from_raw_parts(view.address as *const T, view.count()) });
+    threads::for_ranges(result.sizes[0], threads::GRAIN.div_ceil(columns.len()), &|part| {
+        for left in (0..width).step_by(DISTANCES_AT_ONCE) {
+            for row in part.clone() {
+                let length = DISTANCES_AT_ONCE.min(width - left);
+                // SAFETY: this lies within a row of the result that only this thread has.
+                let sums = unsafe { from_raw_parts_mut((result.address as *mut T).add(row * width + left), length) };
+                sums.fill(T::zero());
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (&x, others) in rows[row * depth..].iter().zip(columns.chunks(width)) {
+                            sums.iter_mut().zip(&others[left..]).for_each(|(sum, &y)| *sum = *sum + (x - y) * (x - y));
+                        }
+                    },
+                );
+                sums.iter_mut().for_each(|sum| *sum = gain * *sum);
+            }
+        }
+    });
+}

@@ -1,0 +1,109 @@
+//! Lookups on the host. Each element of the table is written by one thread, in the order of the indices.
+
+use std::ops::{Add, Range};
+use std::ptr::copy_nonoverlapping;
+
+use super::runs::Runs;
+use super::simd::vectorised;
+use super::strided::with_size;
+use super::{Host, threads};
+use crate::backend::index::{Action, DENSE, INDICES, Index, Lookup, TABLE};
+use crate::backend::math::Computed;
+use crate::dtype::with_dtype;
+use crate::error::Result;
+
+/// Rows this long are worth the threads' each reading all the indices to find their own.
+const LONG_ROW: usize = 64;
+
+impl Index for Host {
+    fn look_up(&self, lookup: &Lookup) -> Result<()> {
+        let dtype = lookup.table.dtype;
+        // SAFETY: `run` gives each closure runs of `count` live elements that are apart.
+        unsafe {
+            match lookup.action {
+                Action::Take(_) => with_size!(dtype.size(), T => {
+                    run::<T>(lookup, |table, dense, count| copy_nonoverlapping(table, dense, count))
+                }),
+                Action::Put(_) => with_size!(dtype.size(), T => {
+                    run::<T>(lookup, |table, dense, count| copy_nonoverlapping(dense, table, count))
+                }),
+                Action::Fill(value) => with_size!(dtype.size(), T => {
+                    let value: T = bytemuck::pod_read_unaligned(&value.to_bytes(dtype)[..size_of::<T>()]);
+                    run::<T>(lookup, |table, _, count| std::slice::from_raw_parts_mut(table, count).fill(value))
+                }),
+                Action::Add(_) => with_dtype!(dtype, T => {
+                    run::<<T as Computed>::As>(lookup, |table, dense, count| add_run(table, dense, count))
+                }),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// # Safety
+/// Both runs must hold `count` elements.
+#[inline(always)]
+unsafe fn add_run<T: Copy + Add<Output = T>>(sums: *mut T, terms: *const T, count: usize) {
+    // SAFETY: the caller's promise.
+    (0..count).for_each(|i| unsafe { *sums.add(i) = *sums.add(i) + *terms.add(i) });
+}
+
+/// Calls `apply` on contiguous runs of the table and of the dense tensor, with their length.
+fn run<T>(lookup: &Lookup, apply: impl Fn(*mut T, *mut T, usize) + Sync) {
+    let (table, indices, step) = (lookup.table.address, lookup.indices.address, lookup.step());
+    let dense = lookup.dense().map(|dense| dense.address);
+    share_out(lookup, &|runs, positions, owned| {
+        let (table, indices, strides) = (table as *mut T, indices as *const i64, runs.strides);
+        let has_rows = strides[INDICES] == 0 && strides[TABLE] == 1 && (strides[DENSE] == 1 || dense.is_none());
+        let dense = dense.map_or(table, |dense| dense as *mut T);
+        vectorised(
+            #[inline(always)]
+            || {
+                runs.for_each(
+                    positions,
+                    // SAFETY: the offsets lie within the operands, and the op has checked the indices.
+                    #[inline(always)]
+                    |at, length| unsafe {
+                        let (table, dense) = (table.add(at[TABLE]), dense.add(at[DENSE]));
+                        let place = |i: usize| *indices.add(at[INDICES] + i * strides[INDICES]) as usize - 1;
+                        if !has_rows {
+                            for i in 0..length {
+                                apply(
+                                    table.add(i * strides[TABLE] + place(i) * step),
+                                    dense.add(i * strides[DENSE]),
+                                    1,
+                                );
+                            }
+                        } else if owned.contains(&place(0)) {
+                            apply(table.add(place(0) * step), dense, length);
+                        }
+                    },
+                )
+            },
+        );
+    });
+}
+
+/// Takes some positions of the runs. Of whole rows, it takes only those whose place along `dim` is in the second range.
+type Work<'a> = &'a (dyn Fn(&Runs, Range<usize>, Range<usize>) + Sync);
+
+fn share_out(lookup: &Lookup, work: Work) {
+    let (walk, limit) = (lookup.walk(&[]), lookup.limit());
+    // Positions can name the same element only within a group: from the axis of `dim` inwards.
+    let along = walk.axes().iter().position(|axis| axis.strides[TABLE] == 0);
+    let group = match (lookup.action, along) {
+        (Action::Take(_), _) | (_, None) => 1,
+        (_, Some(along)) => walk.axes()[along..].iter().map(|axis| axis.size).product(),
+    };
+    let runs = Runs::new(walk);
+    let count = runs.count();
+    let has_long_rows = runs.length >= LONG_ROW && runs.strides == [1, 0, usize::from(lookup.dense().is_some())];
+    if count == group && has_long_rows {
+        let shares = threads::count().min(count.div_ceil(threads::GRAIN));
+        let length = limit.div_ceil(shares);
+        threads::for_ranges(shares, 1, &|part| work(&runs, 0..count, part.start * length..part.end * length));
+    } else {
+        let grain = threads::GRAIN.div_ceil(group);
+        threads::for_ranges(count / group, grain, &|part| work(&runs, part.start * group..part.end * group, 0..limit));
+    }
+}

@@ -1,0 +1,41 @@
+//! Choosing elements by indices and by masks.
+
+use super::prelude::*;
+use crate::ops::index::{self, Update};
+use crate::ops::mask;
+
+functions! { |ctx, call|
+    /// The slices of `x` along `dim` that a vector of indices names, in its order.
+    maths index { (res: Out, x: Tensor, dim: Dim, indices: Indices) => index::select(ctx, res, x, dim, indices) }
+    /// Copies the slices of `source` along `dim` to those of `x` that the indices name. Of repeats, the last wins.
+    method indexCopy {
+        (x: Receiver, dim: Dim, indices: Indices, source: Tensor) =>
+            index::update_slices(ctx, x, dim, indices, Update::Copy(source)),
+    }
+    /// Adds the slices of `source` along `dim` to those of `x` that the indices name. Repeats accumulate.
+    method indexAdd {
+        (x: Receiver, dim: Dim, indices: Indices, source: Tensor) =>
+            index::update_slices(ctx, x, dim, indices, Update::Add(source)),
+    }
+    /// Fills the slices of `x` along `dim` that the indices name.
+    method indexFill {
+        (x: Receiver, dim: Dim, indices: Indices, value: Scalar) =>
+            index::update_slices(ctx, x, dim, indices, Update::Fill(value)),
+    }
+    /// For each index, the element of `x` at its position, with the index in place of the subscript along `dim`.
+    maths gather { (res: Out, x: Tensor, dim: Dim, indices: Indices) => index::gather(ctx, res, x, dim, indices) }
+    /// Sets the elements that `gather` would read. Of repeated indices, the last wins.
+    maths scatter {
+        (x: Receiver, dim: Dim, indices: Indices, source: Tensor) => index::scatter(ctx, x, dim, indices, Update::Copy(source)),
+        (x: Receiver, dim: Dim, indices: Indices, value: Scalar) => index::scatter(ctx, x, dim, indices, Update::Fill(value)),
+    }
+
+    /// Sets the elements where the mask is 1.
+    maths maskedFill { (x: Receiver, mask: Mask, value: Scalar) => mask::fill(ctx, x, mask, value) }
+    /// Sets the elements where the mask is 1 to the first elements of `source`, in row-major order.
+    maths maskedCopy { (x: Receiver, mask: Mask, source: Tensor) => mask::copy_into(ctx, x, mask, source) }
+    /// A vector of the elements where the mask is 1, in row-major order.
+    maths maskedSelect { (res: Out, x: Tensor, mask: Mask) => mask::select(ctx, res, x, mask) }
+    /// A matrix with a row of subscripts for each element that is not 0.
+    maths nonzero { (res: OutIndices, x: Tensor) => mask::nonzero(ctx, res, x) }
+}

@@ -1,0 +1,58 @@
+//! Joining tensors along a dimension.
+
+use std::borrow::Cow;
+
+use super::copy::converted;
+use super::output::Output;
+use crate::backend::cat::Join;
+use crate::context::Context;
+use crate::error::{Error, Result, ensure};
+use crate::layout::{Dims, MAX_RANK};
+use crate::tensor::Tensor;
+
+/// `dim` counts from 1, and -1 is the last that any input has. A missing dimension has size 1, and empty inputs
+/// are left out.
+pub fn cat<'a>(
+    ctx: &Context,
+    result: &mut Tensor,
+    inputs: impl ExactSizeIterator<Item = &'a Tensor>,
+    dim: i64,
+) -> Result<()> {
+    ensure!(inputs.len() > 0, "invalid number of inputs 0");
+    ensure!(dim == -1 || (1..=MAX_RANK as i64).contains(&dim), "invalid dimension {dim}");
+    let mut pieces = Vec::with_capacity(inputs.len());
+    pieces.extend(inputs.filter(|x| !x.is_empty()));
+    let Some(rank) = pieces.iter().map(|x| x.rank()).max() else { return result.resize(ctx, &[]) };
+    let dim = if dim == -1 { rank - 1 } else { dim as usize - 1 };
+    let sizes = joined_sizes(&pieces, dim, rank.max(dim + 1))?;
+
+    // Real inputs may stand beside complex ones.
+    let class = result.class();
+    let in_class: Vec<Cow<Tensor>>;
+    if pieces.iter().any(|x| x.class() != class) {
+        in_class = pieces.iter().map(|x| converted(ctx, x, class)).collect::<Result<_>>()?;
+        pieces = in_class.iter().map(|x| &**x).collect();
+    }
+    let output = Output::new(ctx, result, class, &sizes, &pieces)?;
+    let on = ctx.on(class)?;
+    let mut views = Vec::with_capacity(pieces.len());
+    for piece in &pieces {
+        views.push(on.read(piece)?);
+    }
+    on.cat(&Join { result: on.write(&output)?, dim, pieces: &views })?;
+    output.commit(ctx)
+}
+
+fn joined_sizes(pieces: &[&Tensor], dim: usize, rank: usize) -> Result<Dims> {
+    let size = |sizes: &[usize], dim: usize| sizes.get(dim).copied().unwrap_or(1);
+    let mut joined: Dims = (0..rank).map(|other| size(pieces[0].sizes(), other)).collect();
+    let mut length = 0usize;
+    for sizes in pieces.iter().map(|piece| piece.sizes()) {
+        if joined.iter().enumerate().any(|(other, &wanted)| other != dim && size(sizes, other) != wanted) {
+            return Err(Error::shapes("inconsistent tensor sizes", pieces[0].sizes(), sizes));
+        }
+        length = length.saturating_add(size(sizes, dim));
+    }
+    joined[dim] = length;
+    Ok(joined)
+}
