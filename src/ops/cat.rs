@@ -28,10 +28,11 @@ pub fn cat<'a>(
 
     // Real inputs may stand beside complex ones.
     let class = result.class();
-    let in_class: Vec<Cow<Tensor>>;
+    let in_class: Vec<Tensor>;
+    let mut pieces: Vec<&Tensor> = pieces;
     if pieces.iter().any(|x| x.class() != class) {
-        in_class = pieces.iter().map(|x| converted(ctx, x, class)).collect::<Result<_>>()?;
-        pieces = in_class.iter().map(|x| &**x).collect();
+        in_class = pieces.iter().map(|x| converted(ctx, x, class).map(Cow::into_owned)).collect::<Result<_>>()?;
+        pieces = in_class.iter().collect();
     }
     let output = Output::new(ctx, result, class, &sizes, &pieces)?;
     let on = ctx.on(class)?;
