@@ -77,7 +77,7 @@ end
 -- A contiguous tensor of values from `low` to `high`, whole ones for integer classes.
 function support.random(rng, class, sizes, low, high)
    low, high = low or (class.unsigned and 0 or -9), high or 9
-   local result = class.Tensor(torch.LongStorage(sizes))
+   local result = class.Tensor(unpack(sizes))
    if result:nElement() == 0 then return result end
    local values = {}
    for i = 1, result:nElement() * (class.complex and 2 or 1) do
