@@ -6,12 +6,14 @@ pub mod blas;
 pub mod cat;
 pub mod construct;
 pub mod cuda;
+pub mod convolution;
 pub mod host;
 pub mod index;
 pub mod mask;
 pub mod math;
 pub mod memory;
 pub mod pointwise;
+pub mod sort;
 pub mod random;
 mod view;
 
@@ -26,6 +28,8 @@ pub trait Backend:
     + index::Index
     + mask::Mask
     + pointwise::Pointwise
+    + sort::Sort
+    + convolution::Convolution
     + random::Random
 {
 }

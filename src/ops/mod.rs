@@ -3,6 +3,7 @@
 pub mod blas;
 pub mod cat;
 pub mod construct;
+pub mod convolution;
 pub mod copy;
 pub mod index;
 pub mod mask;
@@ -10,3 +11,4 @@ pub mod output;
 pub mod pointwise;
 pub mod random;
 pub mod shape;
+pub mod sort;

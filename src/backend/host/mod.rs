@@ -6,10 +6,12 @@ mod construct;
 mod heap;
 mod index;
 mod mask;
+mod convolution;
 mod pointwise;
 mod random;
 mod runs;
 pub mod simd;
+mod sort;
 pub mod strided;
 pub mod threads;
 

@@ -2,6 +2,7 @@
 
 mod blas;
 mod construction;
+mod convolution;
 mod fusion;
 mod file;
 mod formats;
@@ -12,6 +13,7 @@ mod operators;
 mod patterns;
 pub mod pointwise;
 mod queries;
+mod sort;
 mod random;
 mod seeds;
 mod state;
@@ -26,6 +28,7 @@ use super::function::Function;
 pub static TABLES: &[&[Function]] = &[
     blas::FUNCTIONS,
     construction::FUNCTIONS,
+    convolution::FUNCTIONS,
     fusion::FUNCTIONS,
     file::FUNCTIONS,
     formats::FUNCTIONS,
@@ -35,6 +38,7 @@ pub static TABLES: &[&[Function]] = &[
     operators::FUNCTIONS,
     patterns::FUNCTIONS,
     queries::FUNCTIONS,
+    sort::FUNCTIONS,
     random::FUNCTIONS,
     seeds::FUNCTIONS,
     state::FUNCTIONS,

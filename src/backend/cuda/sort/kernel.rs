@@ -1,0 +1,175 @@
+//! The sorting kernels, and the `Job` that each of them is given.
+
+use crate::backend::cuda::{Header, Kernel, Launch, Params, Width};
+use crate::backend::sort::Slices;
+use crate::dtype::DType;
+
+pub const WARP: usize = 32;
+
+/// As in `kernels/sort_radix.cuh`.
+pub const DIGITS: usize = 256;
+
+/// Fewer outer axes are padded to this many, so that all contiguous tensors share their kernels.
+const MIN_RANK: usize = 2;
+
+pub fn tune(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Stage {
+    Short { team: usize },
+    Block,
+    Count,
+    Sweep,
+    Leaders,
+    Select,
+    Runs,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct SortKernel {
+    stage: Stage,
+    dtype: DType,
+    width: Width,
+    rank: usize,
+    grouped: bool,
+    pub threads: usize,
+    /// Elements that a thread holds at once.
+    pub items: usize,
+}
+
+impl SortKernel {
+    pub fn tile(&self) -> usize {
+        self.threads * self.items
+    }
+
+    /// The size of `Tile` in `kernels/sort_radix.cuh`.
+    pub fn tile_bytes(&self) -> usize {
+        self.tile() * (key_bytes(self.dtype) + index_bytes(self.width)) + 4 * (self.threads / WARP * DIGITS + 8)
+    }
+
+    pub fn launch(&self, blocks: usize) -> Launch {
+        let shared_bytes = if matches!(self.stage, Stage::Block | Stage::Sweep) { self.tile_bytes() } else { 0 };
+        Launch { shared_bytes, ..Launch::new(blocks, self.threads) }
+    }
+}
+
+impl Kernel for SortKernel {
+    /// So that a modulus has the host's bits.
+    const CONTRACT: bool = false;
+
+    fn file(&self) -> &'static str {
+        match self.stage {
+            Stage::Short { .. } => "sort_short.cu",
+            Stage::Block => "sort_block.cu",
+            Stage::Count => "sort_count.cu",
+            Stage::Sweep => "sort_sweep.cu",
+            Stage::Leaders => "sort_leaders.cu",
+            Stage::Select => "sort_select.cu",
+            Stage::Runs => "sort_runs.cu",
+        }
+    }
+
+    fn entry(&self) -> &'static str {
+        self.file().trim_end_matches(".cu")
+    }
+
+    fn specialise(&self, header: &mut Header) {
+        header
+            .dtype("T", self.dtype)
+            .alias("Index", self.width.cuda_name())
+            .constant("RANK", self.rank)
+            .constant("GROUPED", self.grouped)
+            .constant("THREADS", self.threads)
+            .constant("ITEMS", self.items);
+        match self.stage {
+            Stage::Short { team } => header.constant("TEAM", team),
+            _ => header.constant("RESIDENT", (tune("S_RES", 1024) / self.threads).max(1)).constant("WINDOW", tune("S_WIN", 4)).define("VARIANT", tune("S_VAR", 0)),
+        };
+    }
+}
+
+pub fn key_bytes(dtype: DType) -> usize {
+    dtype.part().size().max(4)
+}
+
+pub fn index_bytes(width: Width) -> usize {
+    if width == Width::U32 { 4 } else { 8 }
+}
+
+/// The groups of neighbours that a job is limited to.
+#[derive(Clone, Copy)]
+pub struct Chosen {
+    /// Of `count` Longs for each slice, which rise and count from 1.
+    pub address: usize,
+    pub count: usize,
+}
+
+/// As `Job` in `kernels/sort.cuh`.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub slices: &'a Slices,
+    pub first: usize,
+    pub descending: bool,
+    pub group_bits: u32,
+    pub chosen: Option<Chosen>,
+}
+
+impl Job<'_> {
+    pub fn new(slices: &Slices, first: usize, descending: bool) -> Job<'_> {
+        Job { slices, first, descending, group_bits: 0, chosen: None }
+    }
+
+    pub fn count(&self) -> usize {
+        self.slices.outer.count()
+    }
+
+    /// The positions of a slice that take part.
+    pub fn length(&self) -> usize {
+        self.chosen.map_or(self.slices.length, |chosen| chosen.count << self.group_bits)
+    }
+
+    /// A long sort keeps two bits of each count for itself.
+    pub fn width(&self) -> Width {
+        Width::reaching(2 * self.slices.length)
+    }
+
+    /// Whether a key and a position fit 8 bytes together.
+    pub fn is_packed(&self) -> bool {
+        key_bytes(self.slices.dtype) + index_bytes(self.width()) == 8
+    }
+
+    pub fn kernel(&self, stage: Stage, threads: usize, items: usize) -> SortKernel {
+        let (dtype, rank) = (self.slices.dtype, self.slices.outer.rank().max(MIN_RANK));
+        SortKernel { stage, dtype, width: self.width(), rank, grouped: self.chosen.is_some(), threads, items }
+    }
+
+    pub fn push<'p>(&self, params: &'p mut Params) -> &'p mut Params {
+        let Slices { addresses, steps, outer, length, picks, .. } = self.slices;
+        let groups = self.chosen.map_or(0, |chosen| chosen.address);
+        params.push(*addresses).push(groups).push(*steps).divider(Width::U64, self.count());
+        for _ in outer.rank()..MIN_RANK {
+            params.divider(Width::U64, 1).push([0usize; 3]);
+        }
+        params.offsets(Width::U64, outer).push(u64::from(self.descending));
+        params.indices(self.width(), &[self.length(), self.first, *picks, self.group_bits as usize, *length, 0])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::cuda::kernel_tests::assert_compiles;
+
+    #[test]
+    fn every_stage_and_type_compiles() {
+        use Stage::*;
+        let stages = [Short { team: 4 }, Block, Count, Sweep, Leaders, Select, Runs].into_iter().cycle();
+        let types = DType::ALL.into_iter().cycle().take(14);
+        assert_compiles(stages.zip(types).enumerate().map(|(number, (stage, dtype))| {
+            let (width, grouped) = if number % 2 == 0 { (Width::U32, true) } else { (Width::U64, false) };
+            SortKernel { stage, dtype, width, rank: 2, grouped, threads: 256, items: 4 }
+        }));
+    }
+}

@@ -1,0 +1,142 @@
+//! Sorting on the host. Each thread turns one slice at a time into entries, sorts those, and copies the picks out.
+
+mod buckets;
+mod keys;
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use super::{Host, threads};
+use crate::backend::memory::{Block, Memory};
+use crate::backend::sort::{Slices, Sort};
+use crate::dtype::with_dtype;
+use crate::error::Result;
+use buckets::Entry;
+use keys::Keyed;
+
+/// Elements that are worth another thread's sorting.
+const GRAIN: usize = threads::GRAIN / 8;
+
+impl Sort for Host {
+    fn sort(&self, slices: &Slices, first: usize, descending: bool) -> Result<()> {
+        let wanted = first..first + slices.picks;
+        with_dtype!(slices.dtype, T => match T::LAST_KEY.max(slices.length as u64) <= u32::MAX.into() {
+            true => sort_slices::<T, u64>(slices, wanted, descending),
+            false => sort_slices::<T, u128>(slices, wanted, descending),
+        })
+    }
+
+    fn longest_runs(&self, slices: &Slices, origins: usize) -> Result<()> {
+        threads::for_ranges(slices.outer.count(), threads::GRAIN.div_ceil(slices.length), &|numbers| {
+            with_dtype!(slices.dtype, T => for number in numbers {
+                let slice = Slice::<T>::new(slices, number);
+                let end = slice.end_of_longest_run();
+                // SAFETY: the origins lie as the input does.
+                let index = unsafe { *(origins as *const i64).add(slice.offsets[0] + end) };
+                slice.pick(0, end, index);
+            })
+        });
+        Ok(())
+    }
+}
+
+fn sort_slices<T: Keyed, E: Entry>(slices: &Slices, wanted: Range<usize>, descending: bool) -> Result<()> {
+    let (count, length) = (slices.outer.count(), slices.length);
+    // Few picks from a long slice need no more room than a few times their number.
+    let room = if wanted.end <= length / 32 { (4 * wanted.end).max(128).min(length) } else { length };
+    let grain = GRAIN.div_ceil(length);
+    let workers = threads::count().min(count / grain).max(1);
+    let bytes = (2 * size_of::<E>()).saturating_mul(room);
+    let blocks = (0..workers).map(|_| Host.allocate(bytes)).collect::<Result<Vec<_>>>()?;
+    let idle = Mutex::new(blocks.iter().map(Block::address).collect::<Vec<_>>());
+    let idle = || idle.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let flip = if descending { T::LAST_KEY } else { 0 };
+
+    threads::for_ranges(count, if workers > 1 { grain } else { count }, &|numbers| {
+        let address = idle().pop().expect("there is a block for each thread");
+        // SAFETY: the block has this size and is this thread's alone. No entry is read before it is written.
+        let (entries, spare) = unsafe { std::slice::from_raw_parts_mut(address as *mut E, 2 * room) }.split_at_mut(room);
+        for number in numbers {
+            let slice = Slice::<T>::new(slices, number);
+            if room < length {
+                slice.sift(entries, wanted.end, flip);
+            } else {
+                (entries.iter_mut().enumerate()).for_each(|(i, entry)| *entry = E::new(slice.at(i).key() ^ flip, i));
+                buckets::sort(entries, spare, wanted.clone(), workers == 1);
+            }
+            for (place, entry) in entries[wanted.clone()].iter().enumerate() {
+                slice.pick(place, entry.position(), entry.position() as i64 + 1);
+            }
+        }
+        idle().push(address);
+    });
+    Ok(())
+}
+
+/// One slice of the input and of both results. Positions and places that it is given lie within them.
+struct Slice<T> {
+    x: *const T,
+    values: *mut T,
+    indices: *mut i64,
+    offsets: [usize; 3],
+    steps: [usize; 3],
+    length: usize,
+}
+
+impl<T: Keyed> Slice<T> {
+    #[inline]
+    fn new(slices: &Slices, number: usize) -> Slice<T> {
+        let (offsets, [x, values, indices]) = (slices.outer.offsets(number), slices.addresses);
+        Slice {
+            x: x as *const T,
+            values: values as *mut T,
+            indices: indices as *mut i64,
+            offsets: [offsets[0], offsets[1], offsets[2]],
+            steps: slices.steps,
+            length: slices.length,
+        }
+    }
+
+    #[inline(always)]
+    fn at(&self, position: usize) -> T {
+        // SAFETY: the position lies within the slice.
+        unsafe { *self.x.add(self.offsets[0] + position * self.steps[0]) }
+    }
+
+    #[inline(always)]
+    fn pick(&self, place: usize, position: usize, index: i64) {
+        // SAFETY: the place lies within the results' slices, which no other thread has.
+        unsafe {
+            *self.values.add(self.offsets[1] + place * self.steps[1]) = self.at(position);
+            *self.indices.add(self.offsets[2] + place * self.steps[2]) = index;
+        }
+    }
+
+    /// Leaves the first `keep` entries of the order at the start of `entries`, which has room for more.
+    fn sift<E: Entry>(&self, entries: &mut [E], keep: usize, flip: u64) {
+        let (mut filled, mut bar) = (0, None);
+        for position in 0..self.length {
+            let key = self.at(position).key() ^ flip;
+            if bar.is_none_or(|bar| key < bar) {
+                entries[filled] = E::new(key, position);
+                filled += 1;
+                if filled == entries.len() {
+                    (filled, bar) = (keep, Some(entries.select_nth_unstable(keep - 1).1.key()));
+                }
+            }
+        }
+        entries[..filled].select_nth_unstable(keep - 1).0.sort_unstable();
+    }
+
+    fn end_of_longest_run(&self) -> usize {
+        let (mut start, mut longest, mut end) = (0, 0, 0);
+        for position in 1..self.length {
+            if self.at(position).key() != self.at(position - 1).key() {
+                start = position;
+            } else if position - start > longest {
+                (longest, end) = (position - start, position);
+            }
+        }
+        end
+    }
+}
