@@ -51,7 +51,7 @@ local function by_definition(name, x, kernel, extent)
    if rank == 2 then table.remove(rs, 1) end
    if kernel:dim() > rank then table.insert(rs, 1, planes) end
    sums = torch.DoubleTensor(sums)
-   return x.new(torch.LongStorage(rs)):copy(complex and sums:view(-1, 2) or sums)
+   return x.new(unpack(rs)):copy(complex and sums:view(-1, 2) or sums)
 end
 
 local function check(rng, class, name, x_sizes, kernel_sizes, extent)

@@ -65,7 +65,7 @@ local function sample(rng, class, sizes, tied)
       local parts = { unpack(sizes) }
       parts[#parts + 1] = 2
       local limit = tied and 4 or 500
-      return class.Tensor(torch.LongStorage(sizes)):copy(support.random(rng, support.class 'Int', parts, -limit, limit))
+      return class.Tensor(unpack(sizes)):copy(support.random(rng, support.class 'Int', parts, -limit, limit))
    end
    local limit = tied and 3 or class.bits and 2 ^ math.min(class.bits - 1, 52) - 1 or 1000
    return support.random(rng, tied and support.class 'Char' or class, sizes, -limit, limit):type(class.name)
