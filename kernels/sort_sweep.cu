@@ -36,6 +36,16 @@ struct Reports {
     }
 };
 
+// Hands the sorted tile's entries to `write`, each with its rank in the slice.
+template <class Write> INLINE void for_each_ranked(const Index* rank_of_slot_zero, int shift, u32 filled, Write write) {
+#pragma unroll 8
+    for (int i = 0; i < ITEMS; i++) {
+        u32 slot = i * THREADS + threadIdx.x;
+        Entry entry = shared_tile().sorted.get(slot);
+        if (slot < filled) write(rank_of_slot_zero[digit_of(entry.key, shift)] + slot, entry);
+    }
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const Params p) {
     __shared__ u32 ticket;
     __shared__ Index rank_of_slot_zero[DIGITS], warp_sums[8];
@@ -88,19 +98,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const
     }
     __syncthreads();
 
-    auto for_each_sorted = [&](auto write) {
-#pragma unroll 8
-        for (int i = 0; i < ITEMS; i++) {
-            u32 slot = i * THREADS + threadIdx.x;
-            Entry entry = tile.sorted.get(slot);
-            if (slot < filled) write(Index(rank_of_slot_zero[digit_of(entry.key, shift)] + slot), entry);
-        }
-    };
     if (later == 0) {
         Slice slice = p.job.slice(number);
-        for_each_sorted([&](Index place, Entry entry) { p.job.emit(slice, place, entry); });
+        for_each_ranked(rank_of_slot_zero, shift, filled, [&](Index at, Entry entry) { p.job.emit(slice, at, entry); });
     } else {
         Entries target = later % 2 ? p.buffers[0] : p.buffers[1];
-        for_each_sorted([&](Index place, Entry entry) { target.set(origin + place, entry); });
+        for_each_ranked(rank_of_slot_zero, shift, filled, [&](Index at, Entry entry) { target.set(origin + at, entry); });
     }
 }
