@@ -72,6 +72,8 @@ impl fmt::Display for Class {
     }
 }
 
+pub const MAX_CARDS: usize = 64;
+
 /// Cards count from 0 here and from 1 in Lua. On the host back end, a card's memory is host memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Device {

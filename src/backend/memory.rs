@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use super::cuda::DeviceBlock;
+use super::cuda::pinned::PinnedBlock;
 use super::host::HeapBlock;
 use crate::error::Result;
 
@@ -10,6 +11,7 @@ use crate::error::Result;
 pub enum Block {
     Heap(HeapBlock),
     Device(DeviceBlock),
+    Pinned(Box<PinnedBlock>),
     /// Bytes that last as long as their owner, such as a file mapping.
     Owned {
         address: usize,
@@ -29,6 +31,7 @@ impl Block {
         match self {
             Block::Heap(block) => block.address(),
             Block::Device(block) => block.address(),
+            Block::Pinned(block) => block.address(),
             Block::Owned { address, .. } | Block::Foreign { address } => *address,
         }
     }

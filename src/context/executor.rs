@@ -7,10 +7,11 @@ use super::Context;
 use super::profile::Span;
 use crate::backend::cuda::Stream;
 use crate::backend::host::Host;
+use crate::backend::memory::Block;
 use crate::backend::pointwise::Program;
 use crate::backend::{Backend, View};
 use crate::class::Device;
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail};
 use crate::layout::Layout;
 use crate::storage::Storage;
 use crate::tensor::Tensor;
@@ -91,8 +92,11 @@ impl<'a> Executor<'a> {
             self.ctx.profile.count_bytes(touched.min(count).wrapping_mul(storage.dtype().size()));
         }
         let address = storage.locate(offset, count)?;
-        if let Some(device) = storage.device() {
-            ensure!(device == self.device, "an operand is on {device}, but the op runs on {}", self.device);
+        if let Some(device) = storage.device().filter(|&device| device != self.device) {
+            self.ctx.devices.check_reach(self.device, device)?;
+        }
+        if let (Some(stream), Block::Device(block)) = (&self.stream, &*storage.block()) {
+            block.lend_to(stream.queue())?;
         }
         Ok(address)
     }

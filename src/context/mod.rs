@@ -5,12 +5,14 @@ mod executor;
 mod fusion;
 mod generators;
 mod ledger;
+mod ordering;
 mod profile;
 
 pub use devices::Devices;
 pub use executor::{Executor, Intent};
 pub use generators::{Generator, Generators, fresh_seed};
 pub use ledger::Ledger;
+pub use ordering::{Event, StreamId};
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -36,10 +38,11 @@ pub struct Context {
 
 impl Context {
     pub fn new() -> Context {
+        let ledger = Rc::<Ledger>::default();
         Context {
-            devices: Devices::default(),
+            devices: Devices::new(ledger.clone()),
             generators: Generators::default(),
-            ledger: Rc::default(),
+            ledger,
             allows_tf32: Cell::new(false),
             default_class: Cell::new(Class::host(DType::Double)),
             moves: Cell::new(0),
@@ -79,6 +82,7 @@ impl Context {
             self.flush()?;
         }
         crate::backend::host::empty_cache();
+        crate::backend::cuda::pinned::empty_cache();
         self.devices.empty_pools()
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::pointwise::run;
+use crate::backend::memory::Block;
 use crate::backend::pointwise::table::COPY;
 use crate::class::{Class, Device};
 use crate::context::Context;
@@ -11,19 +12,36 @@ use crate::error::{Error, Result, ensure};
 use crate::tensor::Tensor;
 
 /// Pairs the elements in row-major order. A complex target also takes (re, im) pairs of real numbers.
+#[inline]
 pub fn copy(ctx: &Context, target: &Tensor, source: &Tensor) -> Result<()> {
+    copy_with(ctx, target, source, Finish::BeforeReturning)
+}
+
+/// As `copy`, but the card may still be reading or writing a pinned tensor when this returns.
+pub fn copy_async(ctx: &Context, target: &Tensor, source: &Tensor) -> Result<()> {
+    copy_with(ctx, target, source, Finish::InStream)
+}
+
+/// When a copy is done with its host side.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Finish {
+    BeforeReturning,
+    InStream,
+}
+
+fn copy_with(ctx: &Context, target: &Tensor, source: &Tensor, finish: Finish) -> Result<()> {
     check_convertible(source.class(), target.class())?;
     if target.count() != source.count() {
         let takes_pairs = target.dtype().is_complex() && !source.dtype().is_complex();
         if takes_pairs && source.sizes().last() == Some(&2) && source.count() == 2 * target.count() {
-            return copy(ctx, &target.as_pairs()?, source);
+            return copy_with(ctx, &target.as_pairs()?, source, finish);
         }
         return Err(Error::shapes("sizes do not match", target.sizes(), source.sizes()));
     }
     match (target.device(ctx), source.device(ctx)) {
         _ if target.is_empty() => Ok(()),
         (to, from) if to == from => run(ctx, to, &COPY, source.dtype(), target, &[source], &[]),
-        (to, from) => copy_across(ctx, target, to, source, from),
+        _ => copy_across(ctx, target, source, finish),
     }
 }
 
@@ -36,30 +54,37 @@ pub fn check_convertible(from: Class, to: Class) -> Result<()> {
 }
 
 /// Moves one contiguous run of the narrower type; each side does its own striding and converting.
-fn copy_across(ctx: &Context, target: &Tensor, to: Device, source: &Tensor, from: Device) -> Result<()> {
+fn copy_across(ctx: &Context, target: &Tensor, source: &Tensor, finish: Finish) -> Result<()> {
+    let (to, from) = (target.device(ctx), source.device(ctx));
     let dtype = if target.dtype().size() < source.dtype().size() { target.dtype() } else { source.dtype() };
     let is_ready = |tensor: &Tensor| tensor.is_contiguous() && tensor.dtype() == dtype;
     let landing = if is_ready(target) { None } else { Some(Tensor::on(ctx, to, dtype, target.sizes())?) };
     let packed = if is_ready(source) { Cow::Borrowed(source) } else { Cow::Owned(copy_on(ctx, from, dtype, source)?) };
-    transfer(ctx, landing.as_ref().unwrap_or(target), to, &packed, from)?;
+    transfer(ctx, landing.as_ref().unwrap_or(target), &packed, finish)?;
     landing.map_or(Ok(()), |landing| copy(ctx, target, &landing))
 }
 
 /// Both tensors are contiguous, and of one type and count.
-fn transfer(ctx: &Context, target: &Tensor, to: Device, source: &Tensor, from: Device) -> Result<()> {
+fn transfer(ctx: &Context, target: &Tensor, source: &Tensor, finish: Finish) -> Result<()> {
+    let (to, from) = (target.device(ctx), source.device(ctx));
+    if let (Device::Card(to), Device::Card(from)) = (to, from)
+        && !ctx.devices.has_peer_access(from, to)?
+    {
+        return copy(ctx, target, &copy_on(ctx, Device::Host, source.dtype(), source)?);
+    }
+    let (receiver, sender) = (ctx.on_device(to)?, ctx.on_device(from)?);
+    let (into, out_of) = (receiver.write(target)?.address, sender.read(source)?.address);
     let bytes = target.count() * target.dtype().size();
-    if to == Device::Host {
-        let address = ctx.on_device(to)?.write(target)?.address;
-        let on = ctx.on_device(from)?;
-        // SAFETY: the door has checked the range, which is in host memory.
-        on.download(unsafe { std::slice::from_raw_parts_mut(address as *mut u8, bytes) }, on.read(source)?.address)
-    } else if from == Device::Host {
-        let address = ctx.on_device(from)?.read(source)?.address;
-        let on = ctx.on_device(to)?;
+    let host_side = if to == Device::Host { target } else { source };
+    let block = host_side.storage().filter(|_| finish == Finish::InStream).map(|storage| storage.block());
+    match (receiver.stream(), sender.stream(), block.as_deref()) {
+        (Some(peer), Some(stream), _) => stream.send_to_peer(peer, into, out_of, bytes),
+        (Some(stream), None, Some(Block::Pinned(block))) => stream.upload_pinned(into, block, out_of, bytes),
+        (None, Some(stream), Some(Block::Pinned(block))) => stream.download_pinned(block, into, out_of, bytes),
+        // SAFETY: the door has checked the range, and a device without a stream is in host memory.
+        (_, None, _) => receiver.upload(into, unsafe { std::slice::from_raw_parts(out_of as *const u8, bytes) }),
         // SAFETY: as above.
-        on.upload(on.write(target)?.address, unsafe { std::slice::from_raw_parts(address as *const u8, bytes) })
-    } else {
-        copy(ctx, target, &copy_on(ctx, Device::Host, source.dtype(), source)?)
+        (None, _, _) => sender.download(unsafe { std::slice::from_raw_parts_mut(into as *mut u8, bytes) }, out_of),
     }
 }
 

@@ -7,6 +7,7 @@ pub mod convolution;
 pub mod copy;
 pub mod index;
 pub mod mask;
+pub mod devices;
 pub mod output;
 pub mod pointwise;
 pub mod random;

@@ -1,11 +1,11 @@
 //! A storage's elements as bytes in host memory, wherever the storage is. Offsets and counts are in elements.
 
 use super::Storage;
-use crate::context::{Context, Intent};
+use crate::context::{Context, Executor, Intent};
 use crate::dtype::Element;
 use crate::error::Result;
 
-/// The most bytes of a card's storage that streaming holds on the host. A multiple of every element size.
+/// How much of a host storage streaming shows at once. A multiple of every element size.
 const CHUNK_BYTES: usize = 8 << 20;
 
 impl Storage {
@@ -42,7 +42,12 @@ impl Storage {
         count: usize,
         produce: &mut dyn FnMut(&mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        self.stream_chunks(ctx, offset, count, Intent::Write, produce)
+        let Some((on, address, bytes)) = self.open_range(ctx, offset, count, Intent::Write)? else { return Ok(()) };
+        match on.stream() {
+            Some(stream) => stream.upload_in_order(address, bytes, produce),
+            // SAFETY: the door has checked the range, and it is in host memory.
+            None => unsafe { std::slice::from_raw_parts_mut(address as *mut u8, bytes) }.chunks_mut(CHUNK_BYTES).try_for_each(produce),
+        }
     }
 
     /// Shows `consume` the elements in order, in chunks of whole elements.
@@ -53,35 +58,27 @@ impl Storage {
         count: usize,
         consume: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        self.stream_chunks(ctx, offset, count, Intent::Read, &mut |chunk| consume(chunk))
+        let Some((on, address, bytes)) = self.open_range(ctx, offset, count, Intent::Read)? else { return Ok(()) };
+        match on.stream() {
+            Some(stream) => stream.download_in_order(address, bytes, consume),
+            // SAFETY: the door has checked the range, and it is in host memory.
+            None => unsafe { std::slice::from_raw_parts(address as *const u8, bytes) }.chunks(CHUNK_BYTES).try_for_each(consume),
+        }
     }
 
-    fn stream_chunks(
+    /// The executor of its device, with the address and the bytes of the elements, unless there are none.
+    pub(super) fn open_range<'a>(
         &self,
-        ctx: &Context,
+        ctx: &'a Context,
         offset: usize,
         count: usize,
         intent: Intent,
-        visit: &mut dyn FnMut(&mut [u8]) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<Option<(Executor<'a>, usize, usize)>> {
         if count == 0 {
-            return Ok(());
+            return Ok(None);
         }
         let on = ctx.on_device(self.device_or_current(ctx))?;
-        let (address, bytes) = (on.address(self, offset, count, intent)?, count * self.dtype().size());
-        if on.stream().is_none() {
-            // SAFETY: the door has checked the range, and it is in host memory.
-            let all = unsafe { std::slice::from_raw_parts_mut(address as *mut u8, bytes) };
-            return all.chunks_mut(CHUNK_BYTES).try_for_each(visit);
-        }
-        let mut buffer = vec![0; bytes.min(CHUNK_BYTES)];
-        for start in (0..bytes).step_by(CHUNK_BYTES) {
-            let chunk = &mut buffer[..CHUNK_BYTES.min(bytes - start)];
-            match intent {
-                Intent::Read => on.download(chunk, address + start).and_then(|()| visit(chunk))?,
-                Intent::Write => visit(chunk).and_then(|()| on.upload(address + start, chunk))?,
-            }
-        }
-        Ok(())
+        let address = on.address(self, offset, count, intent)?;
+        Ok(Some((on, address, count * self.dtype().size())))
     }
 }

@@ -15,19 +15,10 @@ const PART_BYTES: usize = 2 << 20;
 impl Storage {
     /// Reads `count` elements from byte `position` of the file, whose cursor stays where it is.
     pub fn fill_from_file(&self, ctx: &Context, offset: usize, count: usize, file: &File, position: u64) -> Result<()> {
-        if count == 0 {
-            return Ok(());
+        let Some((on, address, bytes)) = self.open_range(ctx, offset, count, Intent::Write)? else { return Ok(()) };
+        if let Some(stream) = on.stream() {
+            return stream.upload_in_parallel(address, bytes, &|start, chunk| Ok(file.read_exact_at(chunk, position + start as u64)?));
         }
-        let on = ctx.on_device(self.device_or_current(ctx))?;
-        if on.stream().is_some() {
-            let mut next = position;
-            return self.fill_from(ctx, offset, count, &mut |chunk| {
-                file.read_exact_at(chunk, next)?;
-                next += chunk.len() as u64;
-                Ok(())
-            });
-        }
-        let (address, bytes) = (on.address(self, offset, count, Intent::Write)?, count * self.dtype().size());
         let failure = OnceLock::new();
         threads::for_ranges(bytes.div_ceil(PART_BYTES), 1, &|parts| {
             let (start, end) = (parts.start * PART_BYTES, bytes.min(parts.end * PART_BYTES));

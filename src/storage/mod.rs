@@ -9,6 +9,7 @@ pub use mapping::Sharing;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use crate::backend::cuda::pinned::PinnedBlock;
 use crate::backend::memory::Block;
 use crate::class::{Class, Device};
 use crate::context::{Context, Intent, Ledger};
@@ -49,21 +50,39 @@ struct Memory {
 impl Memory {
     #[inline]
     fn allocate(ctx: &Context, device: Device, dtype: DType, len: usize) -> Result<Memory> {
-        ensure!(len < MAX_ELEMENTS, "size {len} overflows");
-        let bytes = len * dtype.size();
+        let bytes = byte_count(dtype, len)?;
         let block = if bytes == 0 { Block::NONE } else { ctx.without_flush(device)?.allocate(bytes)? };
-        ctx.ledger.add(matches!(block, Block::Device(_)), bytes);
-        let device = (bytes > 0 || device == Device::Host).then_some(device);
-        Ok(Memory { block, bytes, device, account: Some(ctx.ledger.clone()) })
+        Ok(Memory::accounted(ctx, block, bytes, (bytes > 0 || device == Device::Host).then_some(device)))
+    }
+
+    /// Host memory that cards reach directly. Without a card it is like any other.
+    fn pinned(ctx: &Context, dtype: DType, len: usize) -> Result<Memory> {
+        let Some(card) = ctx.devices.card(ctx.devices.current())? else { return Memory::allocate(ctx, Device::Host, dtype, len) };
+        let bytes = byte_count(dtype, len)?;
+        Ok(Memory::accounted(ctx, Block::Pinned(Box::new(PinnedBlock::new(card, bytes)?)), bytes, Some(Device::Host)))
+    }
+
+    #[inline]
+    fn accounted(ctx: &Context, block: Block, bytes: usize, device: Option<Device>) -> Memory {
+        if let Some(device) = device {
+            ctx.ledger.add(device, matches!(block, Block::Device(_)), bytes);
+        }
+        Memory { block, bytes, device, account: Some(ctx.ledger.clone()) }
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        if let Some(ledger) = &self.account {
-            ledger.remove(matches!(self.block, Block::Device(_)), self.bytes);
+        if let (Some(ledger), Some(device)) = (&self.account, self.device) {
+            ledger.remove(device, matches!(self.block, Block::Device(_)), self.bytes);
         }
     }
+}
+
+#[inline]
+fn byte_count(dtype: DType, len: usize) -> Result<usize> {
+    ensure!(len < MAX_ELEMENTS, "size {len} overflows");
+    Ok(len * dtype.size())
 }
 
 impl Storage {
@@ -86,6 +105,11 @@ impl Storage {
             ctx.fusion.allocated(&storage);
         }
         Ok(storage)
+    }
+
+    /// Uninitialised, in page-locked host memory. It stays there when it is resized.
+    pub fn pinned(ctx: &Context, dtype: DType, len: usize) -> Result<Storage> {
+        Ok(Storage::from_source(Class::host(dtype), len, Source::Memory(RefCell::new(Memory::pinned(ctx, dtype, len)?))))
     }
 
     /// A storage of fixed size over memory from elsewhere.
@@ -142,6 +166,12 @@ impl Storage {
             Source::Memory(memory) => memory.borrow(),
             Source::Window { .. } => unreachable!("a window's root is never a window"),
         }
+    }
+
+    /// The allocation that it lies in.
+    #[inline]
+    pub fn block(&self) -> std::cell::Ref<'_, Block> {
+        std::cell::Ref::map(self.memory(), |memory| &memory.block)
     }
 
     #[inline]
@@ -225,7 +255,10 @@ impl Storage {
         if device != Device::Host && self.len() > 0 {
             ctx.flush()?;
         }
-        let memory = Memory::allocate(ctx, device, self.dtype(), len)?;
+        let memory = match *self.block() {
+            Block::Pinned(_) => Memory::pinned(ctx, self.dtype(), len)?,
+            _ => Memory::allocate(ctx, device, self.dtype(), len)?,
+        };
         let kept = len.min(self.len());
         if kept > 0 {
             let on = ctx.on_device(device)?;

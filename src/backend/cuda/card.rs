@@ -1,28 +1,53 @@
 //! One card: its context, and what every Lua state in the process shares on it.
 
 use std::collections::HashMap;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::sync::Mutex;
 
 use once_cell::sync::{Lazy, OnceCell};
 
+use super::arena::Arena;
 use super::compile::{Source, cubin};
 use super::driver::sys::CUdevice_attribute::{self, *};
 use super::driver::{self, check, output, sys};
-use super::pool::Pool;
 use crate::error::{Error, Result};
+
+/// What cutorch reports of a card, by its names.
+pub const PROPERTIES: [(&str, CUdevice_attribute); 21] = [
+    ("canMapHostMemory", CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY),
+    ("clockRate", CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
+    ("computeMode", CU_DEVICE_ATTRIBUTE_COMPUTE_MODE),
+    ("deviceOverlap", CU_DEVICE_ATTRIBUTE_GPU_OVERLAP),
+    ("integrated", CU_DEVICE_ATTRIBUTE_INTEGRATED),
+    ("kernelExecTimeoutEnabled", CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT),
+    ("major", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+    ("maxTexture1D", CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH),
+    ("maxTexture1DLinear", CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH),
+    ("maxThreadsPerBlock", CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+    ("memPitch", CU_DEVICE_ATTRIBUTE_MAX_PITCH),
+    ("minor", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+    ("multiProcessorCount", CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+    ("pciBusID", CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+    ("pciDeviceID", CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID),
+    ("pciDomainID", CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+    ("regsPerBlock", CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
+    ("sharedMemPerBlock", CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+    ("textureAlignment", CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT),
+    ("totalConstMem", CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY),
+    ("warpSize", CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+];
 
 pub struct Card {
     pub ordinal: usize,
     pub device: sys::CUdevice,
-    context: sys::CUcontext,
+    pub(super) context: sys::CUcontext,
     /// The compute capability, as 90 for 9.0.
     pub architecture: u32,
     pub multiprocessors: usize,
     /// The most shared memory that a block can ask for.
     pub shared_bytes: usize,
     pub total_bytes: usize,
-    pub pool: Pool,
+    pub arena: Arena,
     modules: Mutex<HashMap<String, sys::CUmodule>>,
 }
 
@@ -44,7 +69,7 @@ impl Card {
         unsafe {
             let device = output(|device| sys::cuDeviceGet(device, ordinal as i32))?;
             let context = output(|context| sys::cuDevicePrimaryCtxRetain(context, device))?;
-            check(sys::cuCtxSetCurrent(context))?;
+            let total_bytes = output(|bytes| sys::cuDeviceTotalMem_v2(bytes, device))?;
             let attribute = |which: CUdevice_attribute| output(|value| sys::cuDeviceGetAttribute(value, which, device));
             let major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
             Ok(Card {
@@ -54,8 +79,8 @@ impl Card {
                 architecture: (10 * major + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?) as u32,
                 multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
                 shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
-                total_bytes: output(|bytes| sys::cuDeviceTotalMem_v2(bytes, device))?,
-                pool: Pool::new(device)?,
+                total_bytes,
+                arena: Arena::new(device, total_bytes)?,
                 modules: Mutex::default(),
             })
         }
@@ -64,6 +89,7 @@ impl Card {
     /// Makes this card the thread's current one. The program that embeds us may have chosen another meanwhile.
     #[inline]
     pub fn bind(&self) -> Result<()> {
+        driver::check_not_lost()?;
         // SAFETY: the context is retained for the life of the process.
         unsafe {
             if output(|current| sys::cuCtxGetCurrent(current))? != self.context {
@@ -71,6 +97,46 @@ impl Card {
             }
         }
         Ok(())
+    }
+
+    /// Binds the card for a while, and then whatever was bound before.
+    pub fn within<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        // SAFETY: the call writes its output.
+        let before = unsafe { output(|current| sys::cuCtxGetCurrent(current)) }?;
+        let result = self.bind().and_then(|()| work());
+        if before != self.context {
+            // SAFETY: the thread had this context, or none, a moment ago.
+            check(unsafe { sys::cuCtxSetCurrent(before) })?;
+        }
+        result
+    }
+
+    /// Binds the card, and waits for all its streams.
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: a context is bound.
+        self.bind().and_then(|()| check(unsafe { sys::cuCtxSynchronize() }))
+    }
+
+    pub fn attribute(&self, which: CUdevice_attribute) -> Result<usize> {
+        // SAFETY: the call writes its output.
+        unsafe { output(|value| sys::cuDeviceGetAttribute(value, which, self.device)) }.map(|value| value as usize)
+    }
+
+    pub fn name(&self) -> Result<String> {
+        let mut name = [0u8; 256];
+        // SAFETY: the driver writes no more than it is told to.
+        check(unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.device) })?;
+        Ok(CStr::from_bytes_until_nul(&name).map_err(Error::device)?.to_string_lossy().into_owned())
+    }
+
+    /// Lets this card reach the tensors of another, if the hardware can. Other states may rely on it, so it is for good.
+    pub fn connect(&self, peer: &Card) -> Result<bool> {
+        // SAFETY: the call writes its output.
+        let is_able = unsafe { output(|able| sys::cuDeviceCanAccessPeer(able, self.device, peer.device)) }? != 0;
+        if is_able {
+            peer.within(|| peer.arena.open_to(self.device))?;
+        }
+        Ok(is_able)
     }
 
     /// Compiles and loads a kernel, unless that has been done. The card must be bound.

@@ -4,9 +4,12 @@ use std::ffi::CStr;
 use std::mem::MaybeUninit;
 
 pub use cudarc::driver::sys;
-use once_cell::sync::Lazy;
+use once_cell::sync::{Lazy, OnceCell};
 
 use crate::error::{Error, Result};
+
+/// The error after which the driver refuses all work of this process.
+static FATAL: OnceCell<String> = OnceCell::new();
 
 /// How many cards there are, or why there are none.
 pub fn card_count() -> Result<usize, &'static str> {
@@ -24,6 +27,37 @@ pub fn card_count() -> Result<usize, &'static str> {
         }
     });
     COUNT.as_ref().copied().map_err(String::as_str)
+}
+
+/// The newest CUDA that the driver supports, as 13000 for 13.0.
+pub fn version() -> Result<i64> {
+    // SAFETY: the call writes its output.
+    unsafe { output(|version| sys::cuDriverGetVersion(version)) }.map(i64::from)
+}
+
+/// An attribute of at most 32 bits, or 0 for memory that the driver does not know. A card must be bound.
+pub(super) fn pointer_attribute(address: usize, mut which: sys::CUpointer_attribute) -> Result<u32> {
+    let mut value = 0u32;
+    // SAFETY: there is one attribute, and one place for its value.
+    check(unsafe { sys::cuPointerGetAttributes(1, &mut which, &mut (&raw mut value).cast(), address as u64) })?;
+    Ok(value)
+}
+
+/// A card must be bound.
+pub fn is_managed(address: usize) -> Result<bool> {
+    Ok(pointer_attribute(address, sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_IS_MANAGED)? != 0)
+}
+
+#[inline]
+pub(super) fn check_not_lost() -> Result<()> {
+    FATAL.get().map_or(Ok(()), |cause| Err(lost(cause)))
+}
+
+#[cold]
+fn lost(cause: &str) -> Error {
+    Error::device(format_args!(
+        "the GPU context was lost to {cause}. Cuda tensors are unusable until the process restarts; host tensors still work"
+    ))
 }
 
 #[inline]
@@ -51,5 +85,25 @@ fn failure(status: sys::CUresult) -> Error {
         sys::cuGetErrorString(status, &mut text);
         if text.is_null() { c"unknown error" } else { CStr::from_ptr(text) }
     };
-    Error::device(format_args!("CUDA error {}: {}", status as u32, text.to_string_lossy()))
+    let message = format!("CUDA error {}: {}", status as u32, text.to_string_lossy());
+    if is_fatal(status) { lost(FATAL.get_or_init(|| message)) } else { Error::device(message) }
+}
+
+fn is_fatal(status: sys::CUresult) -> bool {
+    use sys::CUresult::*;
+    matches!(
+        status,
+        CUDA_ERROR_ECC_UNCORRECTABLE
+            | CUDA_ERROR_NVLINK_UNCORRECTABLE
+            | CUDA_ERROR_ILLEGAL_ADDRESS
+            | CUDA_ERROR_LAUNCH_TIMEOUT
+            | CUDA_ERROR_CONTEXT_IS_DESTROYED
+            | CUDA_ERROR_ASSERT
+            | CUDA_ERROR_HARDWARE_STACK_ERROR
+            | CUDA_ERROR_ILLEGAL_INSTRUCTION
+            | CUDA_ERROR_MISALIGNED_ADDRESS
+            | CUDA_ERROR_INVALID_ADDRESS_SPACE
+            | CUDA_ERROR_INVALID_PC
+            | CUDA_ERROR_LAUNCH_FAILED
+    )
 }

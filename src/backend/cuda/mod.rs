@@ -1,6 +1,7 @@
 //! The back end that computes on an NVIDIA card. A `Stream` runs the primitives.
 
 mod blas;
+mod arena;
 mod card;
 mod cat;
 mod compile;
@@ -14,20 +15,27 @@ mod kernel_tests;
 pub mod libraries;
 mod mask;
 mod params;
+pub mod pinned;
 mod pointwise;
 mod pool;
 mod sort;
+mod queue;
 mod random;
 mod script_kernel;
+mod sleep;
 mod stopwatch;
 mod stream;
+mod texture;
 mod transfer;
 mod unit;
 
-pub use card::Card;
+pub use arena::Usage;
+pub use card::{Card, PROPERTIES};
+pub use compile::version as compiler_version;
 pub use kernel::{Header, Kernel, Launch};
 pub use params::{Params, Width};
-pub use pool::DeviceBlock;
+pub use pool::{DeviceBlock, USES_SLABS};
+pub use queue::{Fence, Queue, StreamKind};
 pub use script_kernel::{Argument, ScriptKernel};
 pub use stopwatch::Stopwatch;
 pub use stream::Stream;

@@ -10,7 +10,9 @@ use bytemuck::Pod;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::driver::{check, output, sys};
-use super::{Card, DeviceBlock, Kernel, Launch, Params};
+use super::pinned::PinnedBlock;
+use super::pool::Pool;
+use super::{Card, DeviceBlock, Kernel, Launch, Params, Queue, StreamKind};
 use crate::error::{Result, bail};
 
 pub const MAILBOX_BYTES: usize = 256;
@@ -38,34 +40,36 @@ struct Compiled {
 pub struct Stream {
     pub card: &'static Card,
     raw: sys::CUstream,
+    pub pool: Rc<Pool>,
     /// By the hash of the kernel.
-    compiled: RefCell<FxHashMap<u64, Vec<Compiled>>>,
-    pinned: *mut Pinned,
+    compiled: Rc<RefCell<FxHashMap<u64, Vec<Compiled>>>>,
+    pinned: PinnedBlock,
     counters: OnceCell<DeviceBlock>,
     faults: RefCell<Vec<FaultText>>,
     handles: RefCell<FxHashMap<TypeId, Rc<dyn Any>>>,
 }
 
 impl Stream {
-    /// The card's default stream.
-    pub fn new(card: &'static Card) -> Result<Stream> {
-        card.bind()?;
-        // SAFETY: the allocation is as large as a `Pinned`, for which zeros are valid.
-        let pinned = unsafe {
-            let flags = sys::CU_MEMHOSTALLOC_DEVICEMAP;
-            let pinned = output(|pinned| sys::cuMemHostAlloc(pinned, size_of::<Pinned>(), flags))?.cast::<Pinned>();
-            pinned.write_bytes(0, 1);
-            pinned
-        };
+    /// `sibling` is another stream of the same state and card, whose compiled kernels it shares.
+    pub fn new(card: &'static Card, kind: StreamKind, sibling: Option<&Stream>) -> Result<Stream> {
+        let (queue, pinned) = (Queue::new(card, kind)?, PinnedBlock::new(card, size_of::<Pinned>())?);
+        // SAFETY: the block is as large as a `Pinned`, for which zeros are valid.
+        unsafe { (pinned.address() as *mut Pinned).write_bytes(0, 1) };
         Ok(Stream {
             card,
-            raw: std::ptr::null_mut(),
-            compiled: RefCell::default(),
+            raw: queue.raw,
+            pool: Pool::new(queue),
+            compiled: sibling.map(|sibling| sibling.compiled.clone()).unwrap_or_default(),
             pinned,
             counters: OnceCell::new(),
             faults: RefCell::default(),
             handles: RefCell::default(),
         })
+    }
+
+    #[inline]
+    pub fn queue(&self) -> &Rc<Queue> {
+        &self.pool.queue
     }
 
     pub fn raw(&self) -> sys::CUstream {
@@ -127,7 +131,7 @@ impl Stream {
 
     /// Uninitialised memory, aligned to 256 bytes. It may be dropped as soon as the work on it is launched.
     pub fn scratch(&self, bytes: usize) -> Result<DeviceBlock> {
-        DeviceBlock::new(self.card, self.raw, bytes.max(1))
+        self.pool.allocate(bytes.max(1))
     }
 
     pub fn set_bytes(&self, address: usize, value: u8, bytes: usize) -> Result<()> {
@@ -147,15 +151,15 @@ impl Stream {
 
     /// Where a kernel may leave up to `MAILBOX_BYTES` for `read_mailbox`.
     pub fn mailbox(&self) -> usize {
-        self.pinned as usize
+        self.pinned.address()
     }
 
     /// Waits, and returns what the last kernel left.
     pub fn read_mailbox<T: Pod>(&self) -> Result<T> {
         const { assert!(size_of::<T>() <= MAILBOX_BYTES) };
         self.wait()?;
-        // SAFETY: the mailbox is page-aligned and large enough, and no kernel is running.
-        Ok(unsafe { self.pinned.cast::<T>().read_volatile() })
+        // SAFETY: the mailbox is aligned and large enough, and no kernel is running.
+        Ok(unsafe { (self.mailbox() as *const T).read_volatile() })
     }
 
     /// A kernel's `Fault` field. What it reports is raised at the next wait, under the op's name.
@@ -171,11 +175,15 @@ impl Stream {
 
     /// Waits for the stream, and raises a fault if a kernel reported one.
     pub fn wait(&self) -> Result<()> {
-        // SAFETY: the stream is live, and once it is idle nothing else touches the record.
-        let [tag, value, limit] = unsafe {
-            check(sys::cuStreamSynchronize(self.raw))?;
-            (&raw mut (*self.pinned).fault).replace([0; 3])
-        };
+        // SAFETY: the stream is live.
+        check(unsafe { sys::cuStreamSynchronize(self.raw) })?;
+        self.raise_fault()
+    }
+
+    /// The stream must be idle.
+    pub fn raise_fault(&self) -> Result<()> {
+        // SAFETY: the block holds a `Pinned`, and nothing else touches the record of an idle stream.
+        let [tag, value, limit] = unsafe { (&raw mut (*(self.mailbox() as *mut Pinned)).fault).replace([0; 3]) };
         match self.faults.borrow().get((tag as usize).wrapping_sub(1)) {
             Some((op, describe)) => bail!("an earlier {op} failed on the device: {}", describe(value, limit)),
             None => Ok(()),
@@ -196,10 +204,11 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // Failures here mean that the context has gone, and these with it.
-        let _ = self.card.bind().and_then(|()| self.wait());
-        self.handles.get_mut().clear();
-        // SAFETY: the allocation is ours, and no kernel is left to write to it.
-        unsafe { sys::cuMemFreeHost(self.pinned.cast()) };
+        // Kernels may still write to the mailbox. A failure means that the context has gone, and they with it.
+        let _ = self.card.within(|| {
+            let waited = self.wait();
+            self.handles.get_mut().clear();
+            waited
+        });
     }
 }

@@ -37,6 +37,18 @@ pub fn empty_cache() {
     cache.idle_bytes = 0;
 }
 
+/// The machine's memory.
+pub struct PhysicalBytes {
+    pub free: usize,
+    pub total: usize,
+}
+
+pub fn physical_bytes() -> PhysicalBytes {
+    // SAFETY: `sysconf` takes any name.
+    let bytes = |pages| unsafe { libc::sysconf(pages) * libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    PhysicalBytes { free: bytes(libc::_SC_AVPHYS_PAGES), total: bytes(libc::_SC_PHYS_PAGES) }
+}
+
 pub struct HeapBlock {
     address: usize,
     mapping: Option<MmapMut>,

@@ -15,7 +15,7 @@ mod sort;
 pub mod strided;
 pub mod threads;
 
-pub use heap::{HeapBlock, empty_cache};
+pub use heap::{HeapBlock, PhysicalBytes, empty_cache, physical_bytes};
 pub use pointwise::Lanes;
 
 pub struct Host;

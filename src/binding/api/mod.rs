@@ -3,6 +3,7 @@
 mod blas;
 mod construction;
 mod convolution;
+mod devices;
 mod fusion;
 mod file;
 mod formats;
@@ -18,6 +19,7 @@ mod random;
 mod seeds;
 mod state;
 mod storage;
+mod streams;
 mod system;
 mod views;
 
@@ -29,6 +31,7 @@ pub static TABLES: &[&[Function]] = &[
     blas::FUNCTIONS,
     construction::FUNCTIONS,
     convolution::FUNCTIONS,
+    devices::FUNCTIONS,
     fusion::FUNCTIONS,
     file::FUNCTIONS,
     formats::FUNCTIONS,
@@ -43,6 +46,7 @@ pub static TABLES: &[&[Function]] = &[
     seeds::FUNCTIONS,
     state::FUNCTIONS,
     storage::FUNCTIONS,
+    streams::FUNCTIONS,
     system::FUNCTIONS,
     views::FUNCTIONS,
 ];

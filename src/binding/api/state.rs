@@ -6,8 +6,6 @@ use crate::context::Intent;
 functions! { |ctx, call|
     /// Where Cuda tensors compute: `"cuda"` on a GPU, `"host"` without one.
     rcutorch backend { () -> "string" => Ok(if ctx.devices.are_real()? { "cuda" } else { "host" }) }
-    /// Waits for the current device, and raises any error that its work has left.
-    cutorch synchronize { () => ctx.on_device(crate::class::Device::Card(ctx.devices.current()))?.synchronize() }
 
     native version { () => Ok(env!("CARGO_PKG_VERSION")) }
     native classes { () => Ok(Value::list(Class::all().map(describe))) }

@@ -3,6 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 
 use super::construction::from_table;
+use super::devices::{PinningAllocator, pinned_storage};
 use super::prelude::*;
 use super::queries::{device_number, free_unless_retained, retain, to_table};
 use crate::backend::memory::Block;
@@ -77,6 +78,7 @@ fn construct(ctx: &Context, class: Class, args: &[Arg]) -> Result<Storage> {
     };
     match (given(0), given(1)) {
         (None, None) => Storage::new(ctx, class, 0),
+        (Some(Arg::Object(allocator)), _) if allocator.object::<PinningAllocator>().is_some() => pinned_storage(ctx, class, &args[1..]),
         (Some(Arg::Table(table)), None) => {
             let values = from_table(ctx, class, *table)?;
             ensure!(values.rank() <= 1, "element at index 1 is not a number");

@@ -1,0 +1,33 @@
+//! Holding a stream up, which lets scripts test their ordering of streams.
+
+use super::{Header, Kernel, Launch, Params, Stream};
+use crate::error::Result;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct SleepKernel;
+
+impl Kernel for SleepKernel {
+    fn file(&self) -> &'static str {
+        "sleep.cu"
+    }
+
+    fn entry(&self) -> &'static str {
+        "sleep_cycles"
+    }
+
+    fn specialise(&self, _: &mut Header) {}
+}
+
+impl Stream {
+    pub fn sleep(&self, cycles: usize) -> Result<()> {
+        self.launch(&SleepKernel, Launch::new(1, 1), Params::new().push(cycles))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn compiles() {
+        crate::backend::cuda::kernel_tests::assert_compiles([super::SleepKernel]);
+    }
+}

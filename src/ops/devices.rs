@@ -1,0 +1,80 @@
+//! What a device says about itself and its memory, and the small services of one.
+
+use std::time::Duration;
+
+use crate::backend::cuda::{self, driver};
+use crate::backend::host;
+use crate::backend::memory::Block;
+use crate::class::Device;
+use crate::context::{Context, Intent};
+use crate::error::{Result, bail, ensure};
+use crate::storage::Storage;
+use crate::tensor::Tensor;
+
+/// About a minute, since nothing can interrupt it.
+const MAX_SLEEP_CYCLES: usize = 100_000_000_000;
+
+/// In bytes.
+pub struct MemoryUsage {
+    /// What the process holds on the device, in use or waiting for reuse.
+    pub reserved: usize,
+    /// What tensors could still get, counting memory that waits for reuse.
+    pub free: usize,
+    pub total: usize,
+}
+
+pub fn memory_usage(ctx: &Context, ordinal: u8) -> Result<MemoryUsage> {
+    // Deferred work keeps its temporaries.
+    ctx.flush()?;
+    let Some(card) = ctx.devices.card(ordinal)? else {
+        let host::PhysicalBytes { free, total } = host::physical_bytes();
+        return Ok(MemoryUsage { reserved: ctx.ledger.holding(Device::Card(ordinal)).now, free, total });
+    };
+    let in_slabs: usize = ctx.devices.open_streams(ordinal).iter().map(|stream| stream.pool.idle_bytes()).sum();
+    let usage = card.within(|| card.arena.usage())?;
+    let free = usage.free + usage.reserved - usage.allocated + in_slabs;
+    Ok(MemoryUsage { reserved: usage.reserved, free, total: card.total_bytes })
+}
+
+/// The device's name, and its numbers under cutorch's names. The host has 0 for what only a card has.
+pub fn properties(ctx: &Context, ordinal: u8) -> Result<(String, Vec<(&'static str, usize)>)> {
+    let (card, usage) = (ctx.devices.card(ordinal)?, memory_usage(ctx, ordinal)?);
+    let mut numbers = vec![("totalGlobalMem", usage.total), ("freeGlobalMem", usage.free)];
+    for (name, attribute) in cuda::PROPERTIES {
+        numbers.push((name, card.map_or(Ok(0), |card| card.attribute(attribute))?));
+    }
+    Ok((card.map_or(Ok("host".into()), cuda::Card::name)?, numbers))
+}
+
+/// Keeps the current stream busy. The host sleeps a nanosecond for each cycle.
+pub fn sleep(ctx: &Context, cycles: usize) -> Result<()> {
+    ensure!(cycles <= MAX_SLEEP_CYCLES, "cannot sleep for {cycles} cycles: the limit is {MAX_SLEEP_CYCLES}");
+    match ctx.on_device(Device::Card(ctx.devices.current()))?.stream() {
+        Some(stream) => stream.sleep(cycles)?,
+        None => std::thread::sleep(Duration::from_nanos(cycles as u64)),
+    }
+    Ok(())
+}
+
+/// Only a storage made from a pointer can be.
+pub fn is_managed(ctx: &Context, storage: &Storage) -> Result<bool> {
+    let is_foreign = storage.len() > 0 && matches!(*storage.block(), Block::Foreign { .. });
+    match is_foreign.then(|| ctx.devices.card(ctx.devices.current())).transpose()?.flatten() {
+        Some(card) => card.within(|| driver::is_managed(storage.locate(0, 1)?)),
+        None => Ok(false),
+    }
+}
+
+/// The handle of a texture over the elements of a CudaTensor.
+pub fn texture(ctx: &Context, x: &Tensor) -> Result<u64> {
+    ensure!(x.class() == Device::Card(0).class(crate::dtype::DType::Float), "a CudaTensor expected, got {}", x.class());
+    ensure!(x.is_contiguous(), "a texture needs a contiguous tensor");
+    let on = ctx.on_device(x.device(ctx))?;
+    let address = on.view(x, x.layout(), Intent::Read)?.address;
+    ensure!(on.stream().is_some(), "textures need a GPU, but Cuda tensors are computing on the host");
+    let storage = x.storage().expect("the door refuses an empty tensor");
+    let Block::Device(block) = &*storage.block() else { bail!("a storage made from a pointer cannot have a texture") };
+    let handle = block.texture(address, x.count())?;
+    storage.expose();
+    Ok(handle)
+}
