@@ -2,6 +2,7 @@
 local builtin = require 'rcutorch.builtin'
 local methods = require('rcutorch.methods').storage
 local native = require 'rcutorch.native'
+local quick = require 'rcutorch.quick'
 
 local index = native.storage_index
 
@@ -12,4 +13,5 @@ for _, class in ipairs(builtin.classes) do
       return index(self, key)
    end
    metatable.__newindex = native.storage_assign
+   if not (class.cuda or class.complex) then quick.speed_up_indexing(metatable) end
 end

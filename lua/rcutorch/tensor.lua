@@ -3,6 +3,7 @@ local apply = require 'rcutorch.apply'
 local builtin = require 'rcutorch.builtin'
 local methods = require('rcutorch.methods').method
 local native = require 'rcutorch.native'
+local quick = require 'rcutorch.quick'
 local torch = require 'rcutorch.torch'
 
 local index, assign, convert = native.index, native.assign, methods.type.call
@@ -54,6 +55,8 @@ for _, class in ipairs(builtin.classes) do
    local metatable = builtin.define(class, 'Tensor', native.new_tensor, methods)
    for name, method in pairs(shared) do metatable[name] = method end
    add_indexing(metatable)
+   quick.speed_up_size(metatable)
+   if not (class.cuda or class.complex) then quick.speed_up_indexing(metatable) end
    if class.complex then
       metatable.cuda = shared.zcuda
       local construct = metatable.new

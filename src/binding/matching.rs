@@ -53,12 +53,13 @@ impl Pattern {
         })
     }
 
-    /// The class of the call, if the arguments fit. `fallback` serves when none of them has one.
+    pub fn takes(&self, count: usize) -> bool {
+        count == self.count || self.is_variadic && count > self.count
+    }
+
+    /// The class of the call, if the arguments fit; it `takes` as many. `fallback` serves when none of them has one.
     #[inline]
     pub fn accepts(&self, args: &[Arg], fallback: Class) -> Option<Class> {
-        if args.len() != self.count && !(self.is_variadic && args.len() > self.count) {
-            return None;
-        }
         let class = self.class_of(args).unwrap_or(fallback);
         self.given.iter().all(|&(param, position)| fits(param, &args[position..], class)).then_some(class)
     }

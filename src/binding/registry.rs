@@ -4,7 +4,7 @@ use once_cell::sync::{Lazy, OnceCell};
 use rustc_hash::FxHashMap;
 
 use super::api;
-use super::call::{Call, Outcome, Returned};
+use super::call::{Call, MAX_PARAMS, Outcome, Returned};
 use super::function::{Overload, Scope};
 use super::lua::Arg;
 use super::matching::{Pattern, signature};
@@ -30,8 +30,8 @@ pub struct Entry {
     pub scope: Scope,
     pub name: &'static str,
     pub candidates: Vec<Candidate>,
-    /// Worked out on the first call, to keep loading quick.
-    patterns: OnceCell<Vec<(Pattern, Candidate)>>,
+    /// By the number of arguments; the last is for any more. Worked out on the first call, to keep loading quick.
+    patterns: OnceCell<Box<[Vec<(Pattern, Candidate)>; MAX_PARAMS + 2]>>,
 }
 
 pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
@@ -95,7 +95,7 @@ impl Entry {
 
     #[inline]
     fn call_as(&self, ctx: &Context, args: &[Arg], fallback: Class, outcome: &mut Outcome) -> Option<Result<()>> {
-        self.patterns().iter().find_map(|(pattern, candidate)| {
+        self.patterns(args.len()).iter().find_map(|(pattern, candidate)| {
             let class = pattern.accepts(args, fallback).filter(|class| candidate.types.contains(class.dtype))?;
             Some((candidate.overload.handler)(
                 &Call { ctx, args, slots: &pattern.slots, class, op: candidate.op },
@@ -105,20 +105,20 @@ impl Entry {
     }
 
     #[inline]
-    fn patterns(&self) -> &[(Pattern, Candidate)] {
-        self.patterns.get_or_init(|| {
-            let patterns = |candidate: &Candidate| Pattern::all(candidate.overload, self.is_method());
-            self.candidates
-                .iter()
-                .flat_map(|candidate| patterns(candidate).map(|pattern| (pattern, *candidate)))
-                .collect()
-        })
+    fn patterns(&self, count: usize) -> &[(Pattern, Candidate)] {
+        let taking = |count: usize| {
+            let all = self.candidates.iter().flat_map(|candidate| {
+                Pattern::all(candidate.overload, self.is_method()).map(|pattern| (pattern, *candidate))
+            });
+            all.filter(|(pattern, _)| pattern.takes(count)).collect()
+        };
+        &self.patterns.get_or_init(|| Box::new(std::array::from_fn(taking)))[count.min(MAX_PARAMS + 1)]
     }
 
     #[cold]
     fn mismatch(&self, ctx: &Context, args: &[Arg]) -> Error {
         if let Some(class) =
-            self.patterns().iter().find_map(|(pattern, _)| pattern.accepts(args, ctx.default_class.get()))
+            self.patterns(args.len()).iter().find_map(|(pattern, _)| pattern.accepts(args, ctx.default_class.get()))
         {
             return Error::invalid(format_args!("{class} does not implement this form of {}", self.name));
         }

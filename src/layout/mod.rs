@@ -35,7 +35,7 @@ pub struct Layout {
     contiguous: bool,
     /// Sizes and then strides, here while they fit.
     inline: [usize; 2 * INLINE_RANK],
-    spilled: Option<Box<[usize]>>,
+    spilled: Option<Box<[usize; 2 * MAX_RANK]>>,
 }
 
 impl Layout {
@@ -53,7 +53,7 @@ impl Layout {
         }
         let numbers = match rank <= INLINE_RANK {
             true => &mut layout.inline[..],
-            false => layout.spilled.insert(vec![0; 2 * rank].into()),
+            false => &mut layout.spilled.insert(Box::new([0; 2 * MAX_RANK]))[..],
         };
         let (mut count, mut span, mut contiguous) = (1usize, 1usize, true);
         for dim in (0..rank).rev() {
@@ -76,7 +76,7 @@ impl Layout {
 
     #[inline]
     fn numbers(&self) -> &[usize] {
-        self.spilled.as_deref().unwrap_or(&self.inline)
+        self.spilled.as_deref().map_or(&self.inline, |numbers| numbers)
     }
 
     #[inline]

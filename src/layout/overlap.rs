@@ -22,8 +22,12 @@ impl Footprint<'_> {
     /// Bytes covered by the dimensions whose strides pass the test.
     #[inline]
     fn extent(&self, counts: impl Fn(usize) -> bool) -> usize {
-        let steps = self.steps().filter(|(_, stride)| counts(*stride));
-        self.element_size + steps.map(|(size, stride)| (size - 1) * stride).sum::<usize>()
+        let mut extent = self.element_size;
+        for (size, stride) in self.sizes.iter().zip(self.strides) {
+            let stride = stride * self.element_size;
+            extent += if counts(stride) { (size - 1) * stride } else { 0 };
+        }
+        extent
     }
 
     /// Whether each position is the same element in both.
@@ -31,7 +35,7 @@ impl Footprint<'_> {
     pub fn is_identical_to(&self, other: &Footprint) -> bool {
         (self.address, self.element_size) == (other.address, other.element_size)
             && same(self.sizes, other.sizes)
-            && self.steps().eq(other.steps())
+            && (same(self.strides, other.strides) || self.steps().eq(other.steps()))
     }
 
     #[inline]

@@ -15,6 +15,7 @@ functions! { |ctx, call|
             Ok(())
         },
     }
+    native quick_calls { () => Ok(&raw const crate::binding::lua::QUICK_CALLS as usize) }
     native moves_address { () => Ok(ctx.moves.as_ptr() as usize) }
     native address { (x: Tensor) => x.storage().map(|s| address(ctx, s, x.layout().offset(), x.layout().span())).transpose() }
     native address { (s: Storage) => address(ctx, s, 0, s.len()) }

@@ -6,9 +6,11 @@
 mod dispatch;
 mod open;
 mod push;
+mod quick;
 mod read;
 mod userdata;
 
+pub use quick::QUICK_CALLS;
 pub use read::{Arg, Table};
 pub use userdata::Userdata;
 

@@ -48,12 +48,19 @@ impl Userdata {
     /// The value at `index` must be a full userdata, and stay on the stack for `'a`.
     #[inline]
     pub(super) unsafe fn at<'a>(lua: *mut lua_State, index: c_int) -> Option<&'a Userdata> {
-        // SAFETY: the mark is read only from memory that is large enough, and only `push` writes it.
+        // SAFETY: the caller's promise, and the memory is large enough.
         unsafe {
-            let place = ffi::lua_touserdata(lua, index).cast::<Userdata>();
-            let is_ours = ffi::lua_objlen(lua, index) == size_of::<Userdata>() && std::ptr::eq((*place).mark, &MARK);
-            is_ours.then(|| &*place)
+            let fits = ffi::lua_objlen(lua, index) == size_of::<Userdata>();
+            fits.then(|| Userdata::marked(ffi::lua_touserdata(lua, index).cast()))?
         }
+    }
+
+    /// # Safety
+    /// `place` must be the memory of a userdata that lives for `'a` and holds at least a pointer.
+    #[inline]
+    pub(super) unsafe fn marked<'a>(place: *const Userdata) -> Option<&'a Userdata> {
+        // SAFETY: the caller's promise, and only `push` writes the mark.
+        unsafe { std::ptr::eq(place.cast::<*const u8>().read(), &MARK).then(|| &*place) }
     }
 
     #[inline]

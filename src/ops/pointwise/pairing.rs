@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::backend::View;
 use crate::backend::pointwise::{MAX_INPUTS, MAX_SCALARS, Op, Program, Step};
 use crate::class::Device;
-use crate::context::{Context, Intent};
+use crate::context::Context;
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 use crate::layout::{Dims, independent_dims, same};
@@ -37,17 +37,14 @@ pub fn run(
 
     let on = ctx.without_flush(device)?;
     let count = [result.count()];
-    let view = |tensor, intent| -> Result<View> {
-        let view = on.view(tensor, Tensor::layout(tensor), intent)?;
-        Ok(if flat { View { sizes: &count, strides: &[1], ..view } } else { view })
-    };
-    let output = view(result, Intent::Write)?;
+    let paired = |view| if flat { View { sizes: &count, strides: &[1], ..view } } else { view };
+    let output = paired(on.write(result)?);
     let (mut operands, mut known) = ([output; 1 + MAX_INPUTS], 1);
     let Some(mut storages) = result.storage().map(|storage| [storage; 1 + MAX_INPUTS]) else { return Ok(()) };
     let mut step = Step { op, dtype, output: 0, inputs: [0; MAX_INPUTS] };
     let mut is_entangled = false;
     for (number, x) in inputs.iter().enumerate() {
-        let input = view(x, Intent::Read)?;
+        let input = paired(on.read(x)?);
         let is_same =
             |other: &View| other.dtype == input.dtype && other.footprint().is_identical_to(&input.footprint());
         step.inputs[number] = operands[..known].iter().position(is_same).unwrap_or_else(|| {

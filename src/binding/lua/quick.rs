@@ -1,0 +1,75 @@
+//! The commonest small calls again, as plain C functions for LuaJIT's FFI. Its compiler puts those inside a script's
+//! loop, which it cannot do with Lua C functions. Each declines what is unusual, and Lua then takes the general way.
+
+use super::userdata::{Content, Userdata};
+use crate::dtype::{DType, Element, Scalar, with_dtype};
+use crate::storage::Storage;
+
+/// As `lua/rcutorch/quick.lua` declares it.
+#[repr(C)]
+pub struct QuickCalls {
+    get: unsafe extern "C" fn(*const Userdata, f64) -> f64,
+    set: unsafe extern "C" fn(*const Userdata, f64, f64) -> bool,
+    size: unsafe extern "C" fn(*const Userdata, f64) -> f64,
+}
+
+pub static QUICK_CALLS: QuickCalls = QuickCalls { get, set, size };
+
+/// A number from 1 to `count` as a position.
+#[inline(always)]
+fn position(number: f64, count: usize) -> Option<usize> {
+    Some((number as i64 as usize).wrapping_sub(1)).filter(|&position| position < count)
+}
+
+/// # Safety
+/// `object` must be the memory of a live userdata that has one of our metatables.
+#[inline(always)]
+unsafe fn inspect<R>(object: *const Userdata, look: impl FnOnce(&Content) -> Option<R>) -> Option<R> {
+    // SAFETY: the caller's promise.
+    look(&*unsafe { Userdata::marked(object) }?.content.try_borrow().ok()?)
+}
+
+/// The address of a real element of a host vector or storage.
+#[inline(always)]
+fn element(content: &Content, index: f64) -> Option<(usize, DType)> {
+    let (storage, offset): (&Storage, usize) = match content {
+        Content::Tensor(x) if x.rank() == 1 => {
+            (x.storage()?, x.layout().offset() + position(index, x.count())? * x.strides()[0])
+        }
+        Content::Storage(storage) => (storage, position(index, storage.len())?),
+        _ => return None,
+    };
+    let is_plain = !storage.class().cuda && !storage.dtype().is_complex();
+    Some((is_plain.then(|| storage.locate(offset, 1).ok())??, storage.dtype()))
+}
+
+/// Gives NaN to decline.
+unsafe extern "C" fn get(object: *const Userdata, index: f64) -> f64 {
+    // SAFETY: `quick.lua` keeps the promise of `inspect`, and `locate` has checked that the element is there.
+    let value = unsafe {
+        inspect(object, |content| element(content, index))
+            .map(|(address, dtype)| with_dtype!(dtype, T => (address as *const T).read().cast::<f64>()))
+    };
+    // LuaJIT keeps its other types in the payloads of NaNs, so an arbitrary one must not get in.
+    value.filter(|value| !value.is_nan()).unwrap_or(f64::NAN)
+}
+
+/// Gives false to decline.
+unsafe extern "C" fn set(object: *const Userdata, index: f64, value: f64) -> bool {
+    // SAFETY: as in `get`.
+    unsafe {
+        inspect(object, |content| element(content, index))
+            .map(|(address, dtype)| with_dtype!(dtype, T => (address as *mut T).write(Scalar::Float(value).to())))
+            .is_some()
+    }
+}
+
+/// Gives 0 to decline.
+unsafe extern "C" fn size(object: *const Userdata, dim: f64) -> f64 {
+    let size_of = |content: &Content| match content {
+        Content::Tensor(x) => Some(x.sizes()[position(dim, x.rank())?] as i64 as f64),
+        _ => None,
+    };
+    // SAFETY: `quick.lua` keeps the promise of `inspect`.
+    unsafe { inspect(object, size_of) }.unwrap_or(0.0)
+}
