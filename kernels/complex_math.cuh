@@ -76,6 +76,9 @@ template <class F> __device__ F log_modulus(Complex<F> z) {
 
 }  // namespace complex_math
 
+template <class F> INLINE Complex<F> from_parts(F re, F im) { return {re, im}; }
+template <class F> INLINE Complex<F> polar(F modulus, F angle) { return complex_math::phasor(angle) * modulus; }
+
 template <class F> __device__ Complex<F> exp(Complex<F> z) {
     using namespace complex_math;
     Complex<F> unit = phasor(z.im), result;

@@ -56,6 +56,14 @@ impl DType {
         }
     }
 
+    /// The complex type that holds this one's values: single precision for halves and floats, else double.
+    pub const fn complex(self) -> DType {
+        match self {
+            DType::Half | DType::Float | DType::ZFloat => DType::ZFloat,
+            _ => DType::ZDouble,
+        }
+    }
+
     /// The type of a complex number's parts; a real type is its own.
     pub const fn part(self) -> DType {
         match self {

@@ -7,6 +7,7 @@ pub mod cat;
 pub mod construct;
 pub mod cuda;
 pub mod convolution;
+pub mod fft;
 pub mod host;
 pub mod index;
 pub mod mask;
@@ -27,6 +28,7 @@ pub trait Backend:
     + construct::Construct
     + index::Index
     + mask::Mask
+    + fft::Fourier
     + pointwise::Pointwise
     + sort::Sort
     + convolution::Convolution

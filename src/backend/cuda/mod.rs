@@ -9,6 +9,7 @@ mod construct;
 mod convolution;
 pub mod driver;
 mod index;
+mod fft;
 mod kernel;
 #[cfg(test)]
 mod kernel_tests;

@@ -3,6 +3,7 @@
 mod blas;
 mod cat;
 mod construct;
+mod fft;
 mod heap;
 mod index;
 mod mask;

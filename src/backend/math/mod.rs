@@ -3,7 +3,9 @@
 pub mod complex;
 mod elementary;
 mod number;
+mod parts;
 pub mod single;
 
 pub use elementary::*;
 pub use number::*;
+pub use parts::*;

@@ -67,6 +67,21 @@ table! {
     }
     Internal(x; value) -> Same {
         SUBTRACT_FROM "subtract from" ALL => value - x, "";
+        SCALE "scale" COMPLEX => x * value.re, "";
+        POLAR_AT_ANGLE "polar at angle" COMPLEX => polar(x.re, value.re), "";
+        POLAR_AT_RADIUS "polar at radius" COMPLEX => polar(value.re, x.re), "";
+    }
+    Internal(x, y;) -> Same {
+        POLAR "polar" COMPLEX => polar(x.re, y.re), "";
+        WITH_RE "with real part" COMPLEX => from_parts(y.re, x.im), "";
+        WITH_IM "with imaginary part" COMPLEX => from_parts(x.re, y.re), "";
+    }
+    Internal(x;) -> Part {
+        RE "real part" COMPLEX => x.re, "";
+        IM "imaginary part" COMPLEX => x.im, "";
+        MODULUS "modulus" COMPLEX => order_key(x), "";
+        SQUARED_MODULUS "squared modulus" COMPLEX => x.re * x.re + x.im * x.im, "";
+        ARG "arg" COMPLEX => arg(x), "";
     }
     Internal(x, mask; value) -> Same {
         MASKED_FILL "maskedFill" ALL => choose(mask, value, x), "";
@@ -75,6 +90,8 @@ table! {
         NEG "neg" ALL => -x, "Negates each element.";
         ABS "abs" REAL => magnitude(x), "The absolute value of each element.";
         SIGN "sign" ALL => sign(x), "-1, 0 or 1 by each element's sign; z / |z| for complex ones.";
+        CONJ "conj" COMPLEX => conj(x), "The complex conjugate of each element.";
+        PROJ "proj" COMPLEX => proj(x), "Projects each element onto the Riemann sphere: all infinities become one.";
         CINV "cinv" INEXACT => reciprocal(x), "One over each element.";
         SQRT "sqrt" INEXACT => sqrt(x), "The square root of each element.";
         RSQRT "rsqrt" INEXACT => reciprocal(sqrt(x)), "One over the square root of each element.";

@@ -1,9 +1,11 @@
 //! The functions that Lua sees, one file per family.
 
 mod blas;
+mod complex;
 mod construction;
 mod convolution;
 mod devices;
+mod fft;
 mod fusion;
 mod file;
 mod formats;
@@ -29,9 +31,11 @@ use super::function::Function;
 #[rustfmt::skip]
 pub static TABLES: &[&[Function]] = &[
     blas::FUNCTIONS,
+    complex::FUNCTIONS,
     construction::FUNCTIONS,
     convolution::FUNCTIONS,
     devices::FUNCTIONS,
+    fft::FUNCTIONS,
     fusion::FUNCTIONS,
     file::FUNCTIONS,
     formats::FUNCTIONS,

@@ -37,7 +37,7 @@ functions! { |ctx, call|
     /// Fills `x` from the exponential distribution whose mean is 1 / `rate`.
     maths exponential for INEXACT { (x: Receiver, g: Own, rate: f64 = 1) => from(ctx, g).fill(x, Exponential { rate }) }
     /// Fills `x` with counts of trials up to a success. `p` is the chance of failure, but for Cuda classes of success.
-    maths geometric { (x: Receiver, g: Own, p: f64) => from(ctx, g).fill(x, geometric(p, x.class().cuda)?) }
+    maths geometric { (x: Receiver, g: Own, p: f64 = 0.5) => from(ctx, g).fill(x, geometric(p, x.class().cuda)?) }
     /// Sets each element to 1 with a chance, or with its partner's in a tensor, and otherwise to 0.
     maths bernoulli {
         (x: Receiver, g: Own, chance: f64 = 0.5) => from(ctx, g).fill(x, Bernoulli { chance }),
@@ -59,7 +59,7 @@ functions! { |ctx, call|
     }
     torch cauchy { (g: Own, median: f64 = 0, scale: f64 = 1) -> "number" => from(ctx, g).number(Cauchy { median, scale }) }
     torch exponential { (g: Own, rate: f64 = 1) -> "number" => from(ctx, g).number(Exponential { rate }) }
-    torch geometric { (g: Own, p: f64) -> "integer" => from(ctx, g).number(geometric(p, false)?) }
+    torch geometric { (g: Own, p: f64 = 0.5) -> "integer" => from(ctx, g).number(geometric(p, false)?) }
     torch bernoulli { (g: Own, chance: f64 = 0.5) -> "integer" => from(ctx, g).number(Bernoulli { chance }) }
     torch random {
         (g: Own, low: i64 = 1, high: i64) -> "integer" => from(ctx, g).number(Integers { low, high }),

@@ -1,0 +1,82 @@
+//! Fourier transforms of contiguous rows, by rustfft.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::ops::Range;
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+use std::sync::Arc;
+
+use num_complex::Complex;
+use num_traits::Zero;
+use rcutorch_fourier::{Fft, FftDirection, Precision};
+
+use super::{Host, threads};
+use crate::backend::View;
+use crate::backend::fft::{Direction, Fourier, Plans};
+use crate::dtype::{DType, Element, with_dtype};
+use crate::error::Result;
+
+type Key = (DType, usize, Direction);
+
+thread_local! {
+    static PLANS: RefCell<Plans<Key, Box<dyn Any>>> = const { RefCell::new(Plans::new()) };
+}
+
+impl Fourier for Host {
+    fn fft_rank(&self) -> usize {
+        1
+    }
+
+    fn fft(&self, target: &View, source: &View, _rank: usize, direction: Direction) -> Result<()> {
+        let length = row_length(target).max(row_length(source));
+        with_dtype!(target.dtype.part(), [Float Double], F => {
+            let plan = plan::<F>(length, direction)?;
+            let (rows, grain) = (target.count() / row_length(target), (threads::GRAIN / 4).div_ceil(length));
+            // SAFETY: the views are as `Fourier::fft` asks, and each row falls to one range.
+            threads::for_ranges(rows, grain, &|rows| unsafe { transform_rows(&*plan, target, source, rows) });
+        });
+        Ok(())
+    }
+}
+
+fn row_length(view: &View) -> usize {
+    view.sizes[view.rank() - 1]
+}
+
+fn plan<F: Precision + Element>(length: usize, direction: Direction) -> Result<Arc<dyn Fft<F>>> {
+    let way = if direction == Direction::Forward { FftDirection::Forward } else { FftDirection::Inverse };
+    PLANS.with_borrow_mut(|plans| {
+        let plan = plans.get((F::DTYPE, length, direction), |_| Ok(Box::new(F::plan(length, way))))?;
+        Ok(plan.downcast_ref::<Arc<dyn Fft<F>>>().expect("the key names the type").clone())
+    })
+}
+
+/// # Safety
+/// The views must be as `Fourier::fft` asks, with parts of type `F`, and nothing else may touch these rows.
+unsafe fn transform_rows<F: Precision>(plan: &dyn Fft<F>, target: &View, source: &View, rows: Range<usize>) {
+    let (length, half) = (plan.len(), plan.len() / 2 + 1);
+    let mut scratch = vec![Complex::zero(); plan.get_inplace_scratch_len()];
+    // A real row goes through a whole complex one.
+    let mut whole = vec![Complex::<F>::zero(); if target.dtype == source.dtype { 0 } else { length }];
+    for row in rows {
+        let start = |view: &View| view.address + row * row_length(view) * view.dtype.size();
+        let (to, from) = (start(target), start(source));
+        // SAFETY: the caller's promise. Where both rows are borrowed, they are apart.
+        unsafe {
+            if !source.dtype.is_complex() {
+                whole.iter_mut().zip(from_raw_parts(from as *const F, length)).for_each(|(z, &x)| *z = x.into());
+                plan.process_with_scratch(&mut whole, &mut scratch);
+                from_raw_parts_mut(to as *mut Complex<F>, half).copy_from_slice(&whole[..half]);
+            } else if !target.dtype.is_complex() {
+                let given = from_raw_parts(from as *const Complex<F>, half);
+                whole[..half].copy_from_slice(given);
+                whole[half..].iter_mut().rev().zip(&given[1..]).for_each(|(z, mirror)| *z = mirror.conj());
+                plan.process_with_scratch(&mut whole, &mut scratch);
+                from_raw_parts_mut(to as *mut F, length).iter_mut().zip(&whole).for_each(|(x, z)| *x = z.re);
+            } else {
+                std::ptr::copy(from as *const Complex<F>, to as *mut Complex<F>, length);
+                plan.process_with_scratch(from_raw_parts_mut(to as *mut Complex<F>, length), &mut scratch);
+            }
+        }
+    }
+}
