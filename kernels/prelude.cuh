@@ -94,7 +94,8 @@ template <class F> INLINE Complex<F> operator/(Complex<F> a, Complex<F> b) {
     constexpr F LARGE = is_same<F, f32> ? F(1.7e38f) : F(8.9e307);
     if (fmax(fmax(fabs(a.re), fabs(a.im)), fmax(fabs(b.re), fabs(b.im))) > LARGE) a = a * F(0.5), b = b * F(0.5);
     if (fabs(b.re) >= fabs(b.im)) {
-        F ratio = b.im / b.re;
+        // Two infinite parts have a direction too.
+        F ratio = b.im == b.re ? F(1) : b.im == -b.re ? F(-1) : b.im / b.re;
         return Complex<F>{a.re + a.im * ratio, a.im - a.re * ratio} / (b.re + b.im * ratio);
     }
     F ratio = b.re / b.im;

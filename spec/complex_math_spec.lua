@@ -15,7 +15,7 @@ local function awkward_points(limits)
    local e, parts, points = limits.epsilon, {}, {}
    for _, size in ipairs {
       0, limits.tiny / 16, math.sqrt(limits.tiny) / 4, e, 2 ^ -10, 0.5, 0.625, 0.78125, 1 - e, 1, 1 + e, 2, 11, 25,
-      limits.exp, 4 / e, math.sqrt(limits.huge) * 4, limits.huge * 1.5,
+      limits.exp, 4 / e, math.sqrt(limits.huge / 2) * 8, limits.huge * 1.5,
    } do
       parts[#parts + 1], parts[#parts + 2] = size, -size
    end

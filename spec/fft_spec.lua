@@ -45,7 +45,7 @@ support.each_class('complex', function(class)
          local z = class.Tensor { 1, 2i, -3 }
          assert_close({ -2 + 2i, 4.232050807568877 - 3.598076211353316i, 0.7679491924311228 + 1.598076211353316i },
             z:fftn(), tolerance)
-         assert_close({ 5, -1 + 1i, -1 }, real.Tensor { 1, 2, 3, 4 }:rfftn { norm = 'ortho' }, tolerance)
+         assert_close({ 5 + 0i, -1 + 1i, -1 + 0i }, real.Tensor { 1, 2, 3, 4 }:rfftn { norm = 'ortho' }, tolerance)
       end)
 
       for name, form in pairs {

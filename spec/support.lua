@@ -136,6 +136,21 @@ end
 
 function support.assert_equal(expected, actual, label) return support.assert_close(expected, actual, 0, label) end
 
+-- Each value must occur within five standard deviations of its share, and one without a share not at all.
+function support.assert_frequencies(shares, samples)
+   local counts, values = {}, support.flat(samples)
+   for _, value in ipairs(values) do
+      counts[value] = (counts[value] or 0) + 1
+      if not shares[value] then error(('%s was drawn'):format(value), 2) end
+   end
+   for value, share in pairs(shares) do
+      local count, mean = counts[value] or 0, #values * share
+      if math.abs(count - mean) > 5 * math.sqrt(mean * (1 - share)) then
+         error(('%s was drawn %d times, not about %g'):format(value, count, mean), 2)
+      end
+   end
+end
+
 -- The call must raise a string that holds `text`.
 function support.assert_error(text, call, ...)
    local ok, message = pcall(call, ...)
