@@ -6,25 +6,9 @@ local torch = require 'rcutorch.torch'
 
 local SYNONYMS = { newClone = 'clone', newNarrow = 'narrow', newSelect = 'select', offset = 'storageOffset' }
 
----@param z Tensor
----@param p? number
----@return number
-local function normall(z, p) return z:norm(p or 2) end
-
----@param result Tensor
----@param z Tensor
----@param p number
----@param dim integer counting from 0
----@return Tensor result
-local function normDim(result, z, p, dim)
-   if type(dim) ~= 'number' then builtin.raise('normDim: number expected for the dimension, got ' .. torch.type(dim)) end
-   return result:norm(z, p, dim + 1)
-end
-
 for _, class in ipairs(builtin.classes) do
    if class.complex then
       for synonym, name in pairs(SYNONYMS) do class.tensor[synonym] = class.tensor[name] end
-      class.tensor.normall, class.tensor.normDim = normall, normDim
    end
 end
 
