@@ -9,7 +9,6 @@ pub mod index;
 pub mod mask;
 pub mod devices;
 pub mod complex;
-pub mod copy;
 pub mod fft;
 pub mod output;
 pub mod pointwise;
