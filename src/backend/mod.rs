@@ -16,6 +16,7 @@ pub mod memory;
 pub mod pointwise;
 pub mod sort;
 pub mod random;
+pub mod reduce;
 mod view;
 
 pub use view::View;
@@ -33,6 +34,10 @@ pub trait Backend:
     + sort::Sort
     + convolution::Convolution
     + random::Random
+    + reduce::Histogram
+    + reduce::Normalise
+    + reduce::Reduce
+    + reduce::Scanning
 {
 }
 

@@ -13,5 +13,6 @@ pub mod fft;
 pub mod output;
 pub mod pointwise;
 pub mod random;
+pub mod reduce;
 pub mod shape;
 pub mod sort;

@@ -22,6 +22,7 @@ mod pool;
 mod sort;
 mod queue;
 mod random;
+mod reduce;
 mod script_kernel;
 mod sleep;
 mod stopwatch;

@@ -18,6 +18,7 @@ pub mod pointwise;
 mod queries;
 mod sort;
 mod random;
+mod reduce;
 mod seeds;
 mod state;
 mod storage;
@@ -47,6 +48,7 @@ pub static TABLES: &[&[Function]] = &[
     queries::FUNCTIONS,
     sort::FUNCTIONS,
     random::FUNCTIONS,
+    reduce::FUNCTIONS,
     seeds::FUNCTIONS,
     state::FUNCTIONS,
     storage::FUNCTIONS,

@@ -3,8 +3,8 @@
 use super::prelude::*;
 use crate::backend::pointwise::table::*;
 use crate::error::bail;
-use crate::ops::blas;
 use crate::ops::pointwise::evaluate;
+use crate::ops::{blas, reduce};
 
 functions! { |ctx, call|
     /// `x + y`, with a number on either side.
@@ -23,6 +23,7 @@ functions! { |ctx, call|
     method __mul {
         (x: Tensor, value: Scalar) -> "Tensor" => evaluate(ctx, &MUL_VALUE, &[x], &[value]),
         (value: Scalar, x: Tensor) -> "Tensor" => evaluate(ctx, &MUL_VALUE, &[x], &[value]),
+        (x: Vector, y: Vector) -> "number" => reduce::dot(ctx, x, y),
         (x: Tensor, y: Tensor) -> "Tensor" => blas::product(ctx, x, y),
     }
     /// `x / value`.

@@ -1,0 +1,7 @@
+//! Slice by slice on a card. Every primitive here is one launch.
+
+mod fold;
+mod histogram;
+mod normalise;
+mod scan;
+mod teams;

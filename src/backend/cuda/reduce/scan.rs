@@ -1,0 +1,132 @@
+//! Scans on a card: by rows or by columns, and in how many tiles.
+
+use super::teams::{PACK_BYTES, Packing, THREADS, Team, WARP, lanes_across, tune};
+use crate::backend::View;
+use crate::backend::cuda::{Header, Kernel, Launch, Params, Stream, Width};
+use crate::backend::reduce::{Scan, Scanning, Slices};
+use crate::dtype::DType;
+use crate::error::Result;
+
+/// As in `kernels/scan_rows.cu`.
+const MAX_TEAM: usize = 512;
+
+/// The room for the ticket counter, as `CHAIN_START` in `kernels/scan.cuh` has it.
+const TICKET_BYTES: usize = 128;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct ScanKernel {
+    scan: Scan,
+    dtype: DType,
+    by_columns: bool,
+    packing: Packing,
+    unroll: usize,
+    is_chained: bool,
+    rank: usize,
+    width: Width,
+}
+
+impl Kernel for ScanKernel {
+    fn file(&self) -> &'static str {
+        if self.by_columns { "scan_columns.cu" } else { "scan_rows.cu" }
+    }
+
+    fn entry(&self) -> &'static str {
+        self.file().trim_end_matches(".cu")
+    }
+
+    fn specialise(&self, header: &mut Header) {
+        header
+            .dtype("T", self.dtype)
+            .alias("Index", self.width.cuda_name())
+            .constant("RANK", self.rank)
+            .constant("IS_PRODUCT", self.scan == Scan::Product)
+            .constant("LANES", self.packing.lanes)
+            .constant("RAGGED", self.packing.is_ragged)
+            .constant("UNROLL", self.unroll)
+            .constant("CHAINED", self.is_chained);
+    }
+}
+
+/// How one scan is laid over the card. `threads` and `grid` are those of `Params` in `kernels/scan.cuh`.
+struct Plan {
+    packing: Packing,
+    unroll: usize,
+    launch: Launch,
+    threads: usize,
+    grid: usize,
+    /// Along a line.
+    tiles: usize,
+    /// How many values the tiles publish between them.
+    published: usize,
+}
+
+/// The size of the type that kernels scan in.
+fn value_size(dtype: DType) -> usize {
+    dtype.size().max(4)
+}
+
+impl Scanning for Stream {
+    fn scan(&self, scan: Scan, result: View, x: View, dim: usize) -> Result<()> {
+        let views = [result, x];
+        let slices = Slices::along(&views, dim);
+        let (by_columns, width) = (slices.are_columns(), Width::reaching(slices.reach()));
+        let plan = if by_columns { plan_columns(&slices, &views) } else { plan_rows(&slices, &views) };
+        let chain_bytes = TICKET_BYTES + 2 * value_size(x.dtype) * plan.published;
+        let chain = (plan.tiles > 1).then(|| self.scratch(chain_bytes)).transpose()?;
+        if let Some(chain) = &chain {
+            self.set_bytes(chain.address(), 0, chain_bytes)?;
+        }
+        let mut params = Params::new();
+        params
+            .push([result.address, x.address, chain.as_ref().map_or(0, |block| block.address())])
+            .indices(width, &[slices.outer.count(), slices.run().size])
+            .indices(width, &slices.run().strides)
+            .index(width, plan.threads)
+            .divider(width, plan.grid)
+            .offsets(width, &slices.outer);
+        let (Plan { packing, unroll, .. }, is_chained, rank) = (&plan, chain.is_some(), slices.outer.rank());
+        let kernel = ScanKernel { scan, dtype: x.dtype, by_columns, packing: *packing, unroll: *unroll, is_chained, rank, width };
+        self.launch(&kernel, plan.launch, &params)
+    }
+}
+
+fn plan_rows(slices: &Slices, views: &[View; 2]) -> Plan {
+    let (lines, packing) = (slices.outer.count(), Packing::along(slices, views));
+    let packs = packing.packs(slices.run().size);
+    // Up to 32 values per thread.
+    let unroll = (packing.unroll(views[0].dtype.size()) * tune("SU", 2) / 2).min(32 / packing.lanes);
+    let tiles = packs.div_ceil(unroll * if packs <= unroll * MAX_TEAM { MAX_TEAM } else { tune("ST", MAX_TEAM) });
+    // Two threads at least, so that together they write whole sectors of memory.
+    let team = Team::of(packs.div_ceil(tiles * unroll).max(packs.min(2)), MAX_TEAM);
+    let launch = team.launch(lines * tiles);
+    Plan { packing, unroll, launch, threads: team.0, grid: tiles, tiles, published: lines * tiles }
+}
+
+fn plan_columns(slices: &Slices, views: &[View; 2]) -> Plan {
+    let (length, dtype) = (slices.run().size, views[0].dtype);
+    let lanes = lanes_across(slices, views, PACK_BYTES / value_size(dtype));
+    let unroll = if length <= 16 { 4 } else { tune("KB", 8) * PACK_BYTES / (lanes * value_size(dtype)) };
+    let columns = slices.outer.count() / lanes;
+    // A row of threads covers a cache line, unless lines are so few that more threads can go along them.
+    let wanted = (tune("KW", 128) / (lanes * dtype.size())).min(columns.next_power_of_two()).clamp(THREADS / WARP, WARP);
+    let down = (THREADS / wanted).min(length.div_ceil(unroll).next_power_of_two());
+    let across = if down == WARP { columns.min(THREADS / down) } else { THREADS / down };
+    let (strips, tiles) = (columns.div_ceil(across), length.div_ceil(down * unroll));
+    let (packing, launch) = (Packing { lanes, is_ragged: false }, Launch::new(strips * tiles, across * down));
+    Plan { packing, unroll, launch, threads: down, grid: strips, tiles, published: strips * tiles * across * lanes }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::cuda::kernel_tests::assert_compiles;
+
+    #[test]
+    fn both_schemes_compile_for_every_kind_of_number() {
+        let cases = [(Scan::Sum, DType::Char, Width::U64), (Scan::Sum, DType::Half, Width::U32), (Scan::Product, DType::ZFloat, Width::U32)];
+        assert_compiles(cases.into_iter().flat_map(|(scan, dtype, width)| {
+            let packing = Packing { lanes: 2, is_ragged: scan == Scan::Product };
+            [false, true].map(|by_columns| ScanKernel { scan, dtype, by_columns, packing, unroll: 2, is_chained: true, rank: 2, width })
+        }));
+    }
+}

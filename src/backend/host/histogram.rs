@@ -1,0 +1,59 @@
+//! Histograms on the host. Counts are whole numbers, so the order in which threads add to them does not show.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use num_traits::Float;
+
+use super::Host;
+use super::threads::{GRAIN, for_ranges};
+use crate::backend::View;
+use crate::backend::reduce::{Histogram, binning_type};
+use crate::dtype::{DType, Element, with_dtype};
+use crate::error::Result;
+
+/// Up to this many bins, a thread counts by itself and adds its counts at the end.
+const LOCAL_BINS: usize = 1 << 16;
+
+impl Histogram for Host {
+    fn histogram(&self, counts: View, x: View, range: [f64; 2]) -> Result<()> {
+        let (length, bins) = (x.sizes[1], counts.sizes[1]);
+        // SAFETY: the counts are contiguous Longs, aligned as atomics are, and only reached through this slice.
+        let counts = unsafe { std::slice::from_raw_parts(counts.address as *const AtomicI64, counts.count()) };
+        let count_part = match binning_type(x.dtype) {
+            DType::Float => with_dtype!(x.dtype, [Half Float], T => count_part::<T, f32> as CountPart),
+            _ => with_dtype!(x.dtype, [Byte Char Short Int Long Double], T => count_part::<T, f64> as CountPart),
+        };
+        for_ranges(x.count(), GRAIN, &|positions| {
+            for row in positions.start / length..positions.end.div_ceil(length) {
+                let columns = positions.start.saturating_sub(row * length)..length.min(positions.end - row * length);
+                count_part(&counts[row * bins..][..bins], &x, row, columns, range);
+            }
+        });
+        Ok(())
+    }
+}
+
+type CountPart = fn(&[AtomicI64], &View, usize, Range<usize>, [f64; 2]);
+
+fn count_part<T: Element, F: Element + Float>(
+    counts: &[AtomicI64],
+    x: &View,
+    row: usize,
+    columns: Range<usize>,
+    range: [f64; 2],
+) {
+    let ([low, high], bins): ([F; 2], F) = (range.map(Element::cast), (counts.len() as i64).cast());
+    let is_local = counts.len() <= LOCAL_BINS.min(columns.len());
+    // SAFETY: the row and the columns lie within the view.
+    let values = columns.map(|column| unsafe { *x.pointer::<T>().add(row * x.strides[0] + column * x.strides[1]) }.cast());
+    let bin_of = |value: F| (((value - low) / (high - low) * bins).cast::<i64>() as usize).min(counts.len() - 1);
+    let found = values.filter(|value| (low..=high).contains(value)).map(bin_of);
+    if is_local {
+        let mut local = vec![0; counts.len()];
+        found.for_each(|bin| local[bin] += 1);
+        counts.iter().zip(local).for_each(|(count, own)| _ = count.fetch_add(own, Relaxed));
+    } else {
+        found.for_each(|bin| _ = counts[bin].fetch_add(1, Relaxed));
+    }
+}

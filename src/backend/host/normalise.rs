@@ -1,0 +1,149 @@
+//! Softmax and layer normalisation on the host. Each line passes through a small tile, once per step.
+
+use std::mem::MaybeUninit;
+
+use num_traits::Float;
+
+use super::Host;
+use super::reduce::Moments;
+use super::simd::vectorised;
+use super::strided::{Patch, convert, copy_patch};
+use super::threads::{GRAIN, for_ranges};
+use super::totals::{Accumulated, Total, in_lanes};
+use crate::backend::View;
+use crate::backend::math::{Elementary, exp, larger};
+use crate::backend::reduce::{Normalisation, Normalise, Slices};
+use crate::dtype::{DType, Element, with_dtype};
+use crate::error::Result;
+
+/// In elements.
+const TILE: usize = 2048;
+
+type Buffer = MaybeUninit<[f64; TILE]>;
+
+trait Real: Accumulated<Total = f64> + Elementary + Float {}
+impl Real for f32 {}
+impl Real for f64 {}
+
+impl Normalise for Host {
+    fn normalise(&self, normalisation: Normalisation, result: View, x: View, dim: usize) -> Result<()> {
+        let slices = Slices::along(&[result, x], dim);
+        let (dtype, length) = (x.dtype, slices.run().size);
+        for_ranges(slices.outer.count(), GRAIN.div_ceil(4 * length), &|numbers| {
+            for offsets in numbers.map(|number| slices.outer.offsets(number)) {
+                let line = |operand: usize, view: &View| {
+                    let address = view.address + offsets[operand] * dtype.size();
+                    Line { dtype, address, step: slices.run().strides[operand], length }
+                };
+                let (result, x) = (line(0, &result), line(1, &x));
+                with_dtype!(dtype.compute(), [Float Double], T => match normalisation {
+                    Normalisation::Softmax => softmax::<T>(&result, &x, false),
+                    Normalisation::LogSoftmax => softmax::<T>(&result, &x, true),
+                    Normalisation::Layer { affine, epsilon } => layer_norm::<T>(&result, &x, affine, epsilon),
+                });
+            }
+        });
+        Ok(())
+    }
+}
+
+fn softmax<T: Real>(result: &Line, x: &Line, is_log: bool) {
+    let (mut largest, mut sum) = (T::neg_infinity(), 0.0);
+    x.each_tile(
+        #[inline(always)]
+        |_, tile: &mut [T]| largest = in_lanes(tile, tile, largest, |x, _| x, larger),
+    );
+    x.each_tile(
+        #[inline(always)]
+        |_, tile: &mut [T]| {
+            tile.iter_mut().for_each(|x| *x = exp(*x - largest));
+            sum += in_lanes(tile, tile, 0.0, |x, _| x.widened(), Total::plus);
+        },
+    );
+    let (log_sum, sum): (T, T) = (sum.ln().cast(), sum.cast());
+    x.each_tile(
+        #[inline(always)]
+        |first, tile: &mut [T]| {
+            match is_log {
+                true => tile.iter_mut().for_each(|x| *x = *x - largest - log_sum),
+                false => tile.iter_mut().for_each(|x| *x = exp(*x - largest) / sum),
+            }
+            result.write(first, tile);
+        },
+    );
+}
+
+fn layer_norm<T: Real>(result: &Line, x: &Line, affine: Option<[View; 2]>, epsilon: f64) {
+    let mut moments = Moments::NONE;
+    x.each_tile(
+        #[inline(always)]
+        |_, tile: &mut [T]| moments = moments.join(Moments::of(tile)),
+    );
+    let (mean, scale) = (moments.mean, (moments.spread / moments.count + epsilon).sqrt().recip());
+    x.each_tile(
+        #[inline(always)]
+        |first, tile: &mut [T]| {
+            tile.iter_mut().for_each(|x| *x = ((x.widened() - mean) * scale).cast());
+            if let Some(vectors) = affine {
+                let [weight, bias] = vectors.map(|view| Line { address: view.address, step: 1, ..*x });
+                let (mut weights, mut biases) = (Buffer::uninit(), Buffer::uninit());
+                let pairs = weight.read::<T>(first, &mut weights).iter().zip(bias.read::<T>(first, &mut biases));
+                tile.iter_mut().zip(pairs).for_each(|(x, (weight, bias))| *x = *x * *weight + *bias);
+            }
+            result.write(first, tile);
+        },
+    );
+}
+
+/// Live elements in host memory.
+#[derive(Clone, Copy)]
+struct Line {
+    dtype: DType,
+    address: usize,
+    step: usize,
+    length: usize,
+}
+
+impl Line {
+    fn patch_at(&self, first: usize) -> Patch {
+        Patch { address: self.address + first * self.step * self.dtype.size(), down: 0, across: self.step }
+    }
+
+    /// Calls `work` with the position and a copy of each tile.
+    #[inline(always)]
+    fn each_tile<T: Real>(&self, mut work: impl FnMut(usize, &mut [T])) {
+        let mut buffer = Buffer::uninit();
+        for first in (0..self.length).step_by(TILE) {
+            let tile = self.read(first, &mut buffer);
+            vectorised(
+                #[inline(always)]
+                || work(first, tile),
+            );
+        }
+    }
+
+    fn read<'b, T: Real>(&self, first: usize, buffer: &'b mut Buffer) -> &'b mut [T] {
+        let (count, tile, mut spare) = (TILE.min(self.length - first), buffer.as_mut_ptr() as usize, Buffer::uninit());
+        let landing = if self.dtype == T::DTYPE { tile } else { spare.as_mut_ptr() as usize };
+        // SAFETY: the elements are the line's, and each buffer has room for a tile of any real type.
+        unsafe {
+            copy_patch(Patch::packed(landing, count), self.patch_at(first), [1, count], self.dtype.size());
+            if landing != tile {
+                convert((tile, T::DTYPE), (landing, self.dtype), count);
+            }
+            std::slice::from_raw_parts_mut(tile as *mut T, count)
+        }
+    }
+
+    fn write<T: Real>(&self, first: usize, tile: &[T]) {
+        let (count, mut source, mut spare) = (tile.len(), tile.as_ptr() as usize, Buffer::uninit());
+        // SAFETY: as in `read`, and no other thread works on this line.
+        unsafe {
+            if self.dtype != T::DTYPE {
+                convert((spare.as_mut_ptr() as usize, self.dtype), (source, T::DTYPE), count);
+                source = spare.as_ptr() as usize;
+            }
+            copy_patch(self.patch_at(first), Patch::packed(source, count), [1, count], self.dtype.size());
+        }
+    }
+}

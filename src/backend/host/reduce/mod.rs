@@ -1,0 +1,80 @@
+//! Reductions on the host: choosing the arithmetic for a fold and a type.
+
+mod engine;
+mod folders;
+mod plan;
+
+pub use folders::Moments;
+
+use std::marker::PhantomData;
+
+use num_complex::ComplexFloat;
+
+use super::Host;
+use super::totals::{Accumulated, SHORT, Total};
+use crate::backend::View;
+use crate::backend::math::{larger, smaller};
+use crate::backend::reduce::{Fold, Reduce, Reduction, Slices};
+use crate::dtype::{Complex64, DType, Element, Scalar, with_dtype};
+use crate::error::Result;
+use engine::run;
+use folders::{Extreme, Inexact, Spread};
+use plan::Plan;
+
+impl Reduce for Host {
+    fn reduce(&self, reduction: &Reduction, x: View, results: &[View]) -> Result<()> {
+        let (slices, inputs) = (Slices::reduced_to(&x, results), [x]);
+        let (is_short, is_strided) = (slices.inner.count() <= SHORT, slices.run().strides[0] != 1);
+        let plan = Plan::new(&inputs, results, slices);
+        // To give Torch7's bits: it keeps floats in doubles only along a stride of 1, and divides floats.
+        let mean = |sum: f32| sum.over(reduction.divisor).to_scalar();
+        match (reduction.fold, x.dtype == DType::Float && is_short, is_strided) {
+            (Fold::Sum, true, true) => run(&plan, folders::sum::<f32, f32>(mean)),
+            (Fold::Sum, true, false) => run(&plan, folders::sum::<f32, f64>(|sum| mean(sum as f32))),
+            (Fold::Product, true, true) => run(&plan, folders::product::<f32, f32>()),
+            _ => run_widened(&plan, reduction, x.dtype),
+        }
+        Ok(())
+    }
+
+    fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar> {
+        let (mut room, dtype) = (Complex64::ZERO, reduction.total_type(inputs[0].dtype));
+        let results = [View { dtype, address: &raw mut room as usize, sizes: &[1], strides: &[1] }];
+        let walk = View::walk(inputs);
+        let slices = Slices::whole(if walk.count() <= SHORT { walk } else { walk.ordered_by(0) });
+        run_widened(&Plan::new(inputs, &results, slices), reduction, inputs[0].dtype);
+        Ok(Scalar::from_bytes(dtype, bytemuck::bytes_of(&room)))
+    }
+}
+
+fn run_widened(plan: &Plan, reduction: &Reduction, dtype: DType) {
+    macro_rules! for_any_type {
+        ($T:ident => $folder:expr) => {
+            with_dtype!(dtype.compute(), [Byte Char Short Int Long Float Double ZFloat ZDouble], $T => run(plan, $folder))
+        };
+    }
+    type Wide<T> = <T as Accumulated>::Total;
+    match reduction.fold {
+        Fold::Sum => for_any_type!(T => folders::sum::<T, Wide<T>>(|sum| sum.over(reduction.divisor).to_scalar())),
+        Fold::Product => for_any_type!(T => folders::product::<T, Wide<T>>()),
+        Fold::Dot => for_any_type!(T => folders::dot::<T>()),
+        Fold::Count => for_any_type!(T => folders::count::<T>()),
+        Fold::Min => for_any_type!(T => Extreme::<T, false>(PhantomData)),
+        Fold::Max => for_any_type!(T => Extreme::<T, true>(PhantomData)),
+        _ => with_dtype!(dtype.compute(), [Float Double ZFloat ZDouble], T => run_inexact::<T>(plan, reduction)),
+    }
+}
+
+fn run_inexact<T: Accumulated<Total: Inexact>>(plan: &Plan, reduction: &Reduction) {
+    use folders::norm;
+    let (modulus, same, power) = (<T::Total as ComplexFloat>::abs, std::convert::identity, reduction.power);
+    let (raised, root) = (|x| modulus(x).powf(power), |sum: f64| sum.powf(1.0 / power));
+    match reduction.fold {
+        Fold::OneNorm => run(plan, norm::<T>(reduction, 0.0, modulus, f64::plus, same)),
+        Fold::TwoNorm => run(plan, norm::<T>(reduction, 0.0, |x| x.inner(x), f64::plus, f64::sqrt)),
+        Fold::PowerNorm => run(plan, norm::<T>(reduction, 0.0, raised, f64::plus, root)),
+        Fold::MinNorm => run(plan, norm::<T>(reduction, f64::INFINITY, modulus, smaller, same)),
+        Fold::MaxNorm => run(plan, norm::<T>(reduction, 0.0, modulus, larger, same)),
+        _ => run(plan, Spread::<T>(reduction, PhantomData)),
+    }
+}

@@ -1,0 +1,175 @@
+//! The primitives that work slice by slice: reductions, scans, normalisations and histograms.
+
+use super::View;
+use crate::dtype::{DType, Scalar};
+use crate::error::Result;
+use crate::layout::{Axis, Dims, Walk};
+
+/// What is made of a slice `x`. `y` is its partner in the second input, or zeros if there is none.
+///
+/// `kernels/folds.cuh` has the same names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fold {
+    Sum,
+    Product,
+    /// The sum of `x * conj(y)`.
+    Dot,
+    /// How often `x` differs from `y`.
+    Count,
+    /// The first NaN if there is one, else the first of the smallest.
+    Min,
+    Max,
+    /// The sum of the squared distances from the mean.
+    Spread,
+    /// This and the other norms are of `x - y`.
+    OneNorm,
+    TwoNorm,
+    PowerNorm,
+    MinNorm,
+    MaxNorm,
+}
+
+/// A fold, and what is then done to its value.
+#[derive(Clone, Copy, Debug)]
+pub struct Reduction {
+    pub fold: Fold,
+    /// Of a `PowerNorm`.
+    pub power: f64,
+    /// Divides a `Sum` or a `Spread`.
+    pub divisor: f64,
+    /// Whether a `Spread` gives its square root.
+    pub root: bool,
+    /// Makes a norm give the factor that brings it down to this, or 1 if it is no larger.
+    pub limit: Option<f64>,
+}
+
+impl Reduction {
+    pub const fn of(fold: Fold) -> Reduction {
+        Reduction { fold, power: 1.0, divisor: 1.0, root: false, limit: None }
+    }
+
+    pub fn norm(power: f64) -> Reduction {
+        let fold = match power {
+            0.0 => Fold::Count,
+            1.0 => Fold::OneNorm,
+            2.0 => Fold::TwoNorm,
+            f64::INFINITY => Fold::MaxNorm,
+            f64::NEG_INFINITY => Fold::MinNorm,
+            _ => Fold::PowerNorm,
+        };
+        Reduction { power, ..Reduction::of(fold) }
+    }
+
+    /// The type of its value for elements of `dtype`.
+    pub fn value_type(&self, dtype: DType) -> DType {
+        match self.fold {
+            Fold::Sum | Fold::Product | Fold::Dot | Fold::Min | Fold::Max => dtype,
+            _ => dtype.part(),
+        }
+    }
+
+    /// The widest type of its value's kind, in which `reduce_all` gives it.
+    pub fn total_type(&self, dtype: DType) -> DType {
+        match self.value_type(dtype) {
+            own if own.is_integer() => DType::Long,
+            own if own.is_complex() => DType::ZDouble,
+            _ => DType::Double,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scan {
+    Sum,
+    Product,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Normalisation<'a> {
+    Softmax,
+    LogSoftmax,
+    /// To mean 0 and variance 1, and then by a weight and a bias: contiguous vectors as long as a slice.
+    Layer { affine: Option<[View<'a>; 2]>, epsilon: f64 },
+}
+
+/// Each of these combines elements in an order that only the layouts decide.
+pub trait Reduce {
+    /// `results` are the values and, for `Min` and `Max` along one dimension, their positions from 1 as Longs.
+    /// They have the sizes of `x`, but 1 along the dimensions that are reduced.
+    fn reduce(&self, reduction: &Reduction, x: View, results: &[View]) -> Result<()>;
+
+    /// One or two inputs of one shape and type. Waits for the value.
+    fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar>;
+}
+
+/// `result` has the shape and type of `x`, and is `x` itself or apart from it.
+pub trait Scanning {
+    fn scan(&self, scan: Scan, result: View, x: View, dim: usize) -> Result<()>;
+}
+
+/// `result` has the shape and type of `x`, and is `x` itself or apart from it.
+pub trait Normalise {
+    fn normalise(&self, normalisation: Normalisation, result: View, x: View, dim: usize) -> Result<()>;
+}
+
+pub trait Histogram {
+    /// Adds each row of the matrix `x` to its row of `counts`, a contiguous matrix of Longs whose columns divide
+    /// `range` evenly. Bins are worked out in `binning_type`.
+    fn histogram(&self, counts: View, x: View, range: [f64; 2]) -> Result<()>;
+}
+
+/// Floats keep their precision, so that an element on a bin's edge falls where it does in Torch7.
+pub fn binning_type(dtype: DType) -> DType {
+    if dtype.is_integer() { DType::Double } else { dtype.compute() }
+}
+
+/// Positions split into slices. Both walks are merged, and follow the memory of their first operand.
+pub struct Slices {
+    /// From slice to slice.
+    pub outer: Walk,
+    /// Within a slice.
+    pub inner: Walk,
+}
+
+impl Slices {
+    /// For `reduce`. The outer operands are `x`, the values and the positions; the inner one is `x`.
+    pub fn reduced_to(x: &View, results: &[View]) -> Slices {
+        let (values, positions) = (&results[0], &results[results.len() - 1]);
+        let sizes: Dims = x.sizes.iter().zip(values.sizes).map(|(&all, &kept)| if kept == 1 { all } else { 1 }).collect();
+        Slices {
+            outer: Walk::new(values.sizes, [x.strides, values.strides, positions.strides]).ordered_by(0).merged(),
+            inner: Walk::new(&sizes, [x.strides]).ordered_by(0).merged(),
+        }
+    }
+
+    /// For `reduce_all`: one slice, with the outer operands of `reduced_to`.
+    pub fn whole(inner: Walk) -> Slices {
+        Slices { outer: Walk::new(&[1], [&[0][..]; 3]), inner: inner.merged() }
+    }
+
+    /// The lines along one dimension of views of one shape.
+    pub fn along(views: &[View], dim: usize) -> Slices {
+        let (inner, outer) = View::walk(views).partition(&[dim]);
+        Slices { outer: outer.ordered_by(0).merged(), inner: inner.merged() }
+    }
+
+    /// The innermost axis within a slice.
+    pub fn run(&self) -> &Axis {
+        &self.inner.axes()[self.inner.rank() - 1]
+    }
+
+    /// The innermost axis from slice to slice.
+    pub fn across(&self) -> &Axis {
+        &self.outer.axes()[self.outer.rank() - 1]
+    }
+
+    /// Whether slices are lines that lie closer to each other than their own elements do.
+    pub fn are_columns(&self) -> bool {
+        self.inner.rank() == 1 && (1..self.run().strides[0]).contains(&self.across().strides[0])
+    }
+
+    /// The largest position or offset, for choosing an index width.
+    pub fn reach(&self) -> usize {
+        (self.outer.reach() + self.inner.reach()).max(self.outer.count() * self.inner.count())
+    }
+}

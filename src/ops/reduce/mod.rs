@@ -1,0 +1,201 @@
+//! Reductions, of whole tensors to numbers and along a dimension.
+
+mod histogram;
+mod lines;
+
+pub use histogram::{bhistc, histc};
+pub use lines::{layer_norm, normalise, scan};
+
+use std::borrow::Cow;
+
+use super::copy::{clone, converted};
+use super::output::Output;
+use super::pointwise;
+use crate::backend::pointwise::table::MUL;
+use crate::backend::reduce::{Fold, Reduction};
+use crate::context::Context;
+use crate::dtype::{Complex64, DType, Scalar};
+use crate::error::{Error, Result, Shape, bail, ensure};
+use crate::layout::{Dims, Layout, same};
+use crate::tensor::Tensor;
+
+/// An expanded view can have more elements than any memory, and would keep a reduction busy for hours.
+const MAX_REPEATED_ELEMENTS: usize = 1 << 36;
+
+fn check_work(x: &Tensor) -> Result<()> {
+    ensure!(
+        x.count() <= MAX_REPEATED_ELEMENTS.max(x.layout().span()),
+        "an expanded view of size {} is too large to go through: the limit is 2^36 elements",
+        Shape(x.sizes())
+    );
+    Ok(())
+}
+
+fn check_not_empty(x: &Tensor) -> Result<()> {
+    ensure!(!x.is_empty(), "empty Tensor: it must have at least one element");
+    Ok(())
+}
+
+fn norm_of(power: f64) -> Result<Reduction> {
+    ensure!(!power.is_nan(), "the power of a norm cannot be NaN");
+    Ok(Reduction::norm(power))
+}
+
+/// The variance of `count` elements, or its root.
+#[derive(Clone, Copy)]
+pub struct Variance {
+    pub biased: bool,
+    pub root: bool,
+}
+
+impl Variance {
+    fn of(self, count: usize) -> Reduction {
+        Reduction { divisor: (count - usize::from(!self.biased)) as f64, root: self.root, ..Reduction::of(Fold::Spread) }
+    }
+}
+
+/// Reduces one tensor, or two of one shape and class. With no elements, only a product is not 0.
+fn total(ctx: &Context, reduction: &Reduction, x: &Tensor, y: Option<&Tensor>) -> Result<Scalar> {
+    if x.is_empty() {
+        let value = if reduction.fold == Fold::Product { Scalar::ONE } else { Scalar::ZERO };
+        return Ok(value.rounded_to(reduction.total_type(x.dtype())));
+    }
+    check_work(x)?;
+    let on = ctx.on(x.class())?;
+    match y {
+        None => on.reduce_all(reduction, &[on.read(x)?]),
+        Some(y) => on.reduce_all(reduction, &[on.read(x)?, on.read(y)?]),
+    }
+}
+
+/// Reduces two tensors whose elements pair in row-major order. One may be real when the other is complex.
+fn total_of_pairs(ctx: &Context, reduction: &Reduction, x: &Tensor, y: &Tensor) -> Result<Scalar> {
+    if x.count() != y.count() {
+        return Err(Error::shapes("sizes do not match", x.sizes(), y.sizes()));
+    }
+    let class = if y.dtype().is_complex() { y.class() } else { x.class() };
+    let (mut x, mut y) = (converted(ctx, x, class)?, converted(ctx, y, class)?);
+    if !same(x.sizes(), y.sizes()) {
+        match x.reshaped(y.sizes()) {
+            Some(view) => x = Cow::Owned(view),
+            None => y = Cow::Owned(in_shape(ctx, &y, x.sizes())?),
+        }
+    }
+    total(ctx, reduction, &x, Some(&y))
+}
+
+/// The elements of `x`, which is not empty, under other sizes: a view where strides allow one.
+fn in_shape(ctx: &Context, x: &Tensor, sizes: &[usize]) -> Result<Tensor> {
+    match x.reshaped(sizes) {
+        Some(view) => Ok(view),
+        None => Ok(clone(ctx, x)?.with_layout(Layout::contiguous(0, sizes)?)),
+    }
+}
+
+/// The sum, product, minimum or maximum of all elements.
+pub fn fold_all(ctx: &Context, fold: Fold, x: &Tensor) -> Result<Scalar> {
+    if matches!(fold, Fold::Min | Fold::Max) {
+        check_not_empty(x)?;
+    }
+    total(ctx, &Reduction::of(fold), x, None)
+}
+
+pub fn mean_all(ctx: &Context, x: &Tensor) -> Result<Scalar> {
+    check_not_empty(x)?;
+    Ok(match fold_all(ctx, Fold::Sum, x)? {
+        Scalar::Complex(sum) => Scalar::Complex(sum / x.count() as f64),
+        sum => Scalar::Float(sum.to::<f64>() / x.count() as f64),
+    })
+}
+
+/// That of a complex tensor is a complex number with no imaginary part.
+pub fn variance_all(ctx: &Context, x: &Tensor, variance: Variance) -> Result<Scalar> {
+    check_not_empty(x)?;
+    let value = total(ctx, &variance.of(x.count()), x, None)?;
+    Ok(if x.dtype().is_complex() { Scalar::Complex(value.to::<Complex64>()) } else { value })
+}
+
+pub fn norm_all(ctx: &Context, x: &Tensor, power: f64) -> Result<Scalar> {
+    total(ctx, &norm_of(power)?, x, None)
+}
+
+pub fn dist(ctx: &Context, x: &Tensor, y: &Tensor, power: f64) -> Result<Scalar> {
+    total_of_pairs(ctx, &norm_of(power)?, x, y)
+}
+
+/// The sum of `x * conj(y)`.
+pub fn dot(ctx: &Context, x: &Tensor, y: &Tensor) -> Result<Scalar> {
+    total_of_pairs(ctx, &Reduction::of(Fold::Dot), x, y)
+}
+
+pub fn equal(ctx: &Context, x: &Tensor, y: &Tensor) -> Result<bool> {
+    Ok(same(x.sizes(), y.sizes()) && total_of_pairs(ctx, &Reduction::of(Fold::Count), x, y)?.to::<i64>() == 0)
+}
+
+/// The number of elements that are not 0, in a tensor that must have some.
+pub fn count_nonzero(ctx: &Context, x: &Tensor) -> Result<usize> {
+    check_not_empty(x)?;
+    Ok(total(ctx, &Reduction::of(Fold::Count), x, None)?.to::<i64>() as usize)
+}
+
+pub fn trace(ctx: &Context, x: &Tensor) -> Result<Scalar> {
+    let (&[rows, columns], &[down, across]) = (x.sizes(), x.strides()) else {
+        bail!("expected a matrix, got a {}D tensor", x.rank())
+    };
+    let diagonal = Layout::new(x.layout().offset(), &[rows.min(columns)], &[down + across])?;
+    fold_all(ctx, Fold::Sum, &x.with_layout(diagonal))
+}
+
+/// The sizes of `x` once `dim` is reduced.
+fn reduced_sizes(x: &Tensor, dim: usize) -> Result<Dims> {
+    x.layout().check_dim(dim)?;
+    check_work(x)?;
+    let mut sizes = Dims::from_slice(x.sizes());
+    sizes[dim] = 1;
+    Ok(sizes)
+}
+
+pub fn along(ctx: &Context, reduction: &Reduction, result: &mut Tensor, x: &Tensor, dim: usize) -> Result<()> {
+    let class = x.class().with(reduction.value_type(x.dtype()));
+    let output = Output::new(ctx, result, class, &reduced_sizes(x, dim)?, &[x])?;
+    let on = ctx.on(class)?;
+    on.reduce(reduction, on.read(x)?, &[on.write(&output)?])?;
+    output.commit(ctx)
+}
+
+pub fn mean(ctx: &Context, result: &mut Tensor, x: &Tensor, dim: usize) -> Result<()> {
+    along(ctx, &Reduction { divisor: x.layout().size(dim)? as f64, ..Reduction::of(Fold::Sum) }, result, x, dim)
+}
+
+pub fn variance(ctx: &Context, result: &mut Tensor, x: &Tensor, dim: usize, variance: Variance) -> Result<()> {
+    along(ctx, &variance.of(x.layout().size(dim)?), result, x, dim)
+}
+
+pub fn norm(ctx: &Context, result: &mut Tensor, x: &Tensor, power: f64, dim: usize) -> Result<()> {
+    along(ctx, &norm_of(power)?, result, x, dim)
+}
+
+/// The minima or maxima along a dimension, and their positions.
+pub fn extremes(ctx: &Context, fold: Fold, values: &mut Tensor, indices: &mut Tensor, x: &Tensor, dim: usize) -> Result<()> {
+    let sizes = reduced_sizes(x, dim)?;
+    let values = Output::new(ctx, values, x.class(), &sizes, &[x])?;
+    let indices = Output::new(ctx, indices, x.class().with(DType::Long), &sizes, &[x, &values])?;
+    let on = ctx.on(x.class())?;
+    on.reduce(&Reduction::of(fold), on.read(x)?, &[on.write(&values)?, on.write(&indices)?])?;
+    values.commit(ctx)?;
+    indices.commit(ctx)
+}
+
+/// Scales down each sub-tensor along `dim` whose norm is above `limit`.
+pub fn renorm(ctx: &Context, result: &mut Tensor, x: &Tensor, power: f64, dim: usize, limit: f64) -> Result<()> {
+    let mut sizes = Dims::from_elem(1, x.rank());
+    sizes[dim] = x.layout().size(dim)?;
+    ensure!(x.rank() > 1, "need at least 2 dimensions, got {}", x.rank());
+    ensure!(power > 0.0, "non-positive-norm not supported: the power is {power}");
+    ensure!(limit >= 0.0, "the largest norm cannot be {limit}");
+    check_work(x)?;
+    let factors = Tensor::new(ctx, x.class().with(x.dtype().compute().part()), &sizes)?;
+    let on = ctx.on(x.class())?;
+    on.reduce(&Reduction { limit: Some(limit), ..Reduction::norm(power) }, on.read(x)?, &[on.write(&factors)?])?;
+    pointwise::apply(ctx, &MUL, result, &[x, &factors.expand(x.sizes())?], &[])
+}
