@@ -13,6 +13,8 @@ local UNARY = {
    sqrt = { math.sqrt, 0 }, rsqrt = { function(x) return x ^ -0.5 end, 0.1 }, exp = { math.exp },
    log = { math.log, 0.1 }, log10 = { math.log10, 0.1 }, log1p = { libm.log1p, -0.5 }, erf = { libm.erf },
    sigmoid = { function(x) return 1 / (1 + math.exp(-x)) end },
+   gelu = { function(x) return x * (1 + libm.erf(x / math.sqrt(2))) / 2 end },
+   geluTanh = { function(x) return x * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x ^ 3))) / 2 end },
    sin = { math.sin }, cos = { math.cos }, tan = { math.tan, -1.4, 1.4 },
    asin = { math.asin, -1, 1 }, acos = { math.acos, -1, 1 }, atan = { math.atan },
    sinh = { math.sinh }, cosh = { math.cosh }, tanh = { math.tanh },

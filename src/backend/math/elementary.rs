@@ -1,10 +1,12 @@
 //! Transcendental functions and rounding.
 
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
+
 use num_traits::Float;
 
 use super::number::{Number, free_functions, reciprocal};
 use super::{complex, single};
-use crate::dtype::{Complex32, Complex64};
+use crate::dtype::{Complex32, Complex64, Element};
 
 /// Each row is a function with its versions for floats and for doubles. `complex` has it under the same name.
 macro_rules! elementary {
@@ -59,6 +61,17 @@ pub fn sigmoid<T: Elementary + std::ops::Neg<Output = T>>(x: T) -> T {
 }
 
 #[inline(always)]
-pub fn erf<T: Float + crate::dtype::Element>(x: T) -> T {
-    crate::dtype::Element::cast(libm::erf(x.cast()))
+pub fn erf<T: Float + Element>(x: T) -> T {
+    Element::cast(libm::erf(x.cast()))
+}
+
+#[inline(always)]
+pub fn gelu<T: Float + Element>(x: T) -> T {
+    x * Element::cast(0.5 * libm::erfc(-FRAC_1_SQRT_2 * x.cast::<f64>()))
+}
+
+/// `(1 + tanh(u)) / 2` is `sigmoid(2u)`, which keeps its accuracy for negative `u`.
+#[inline(always)]
+pub fn gelu_tanh<T: Elementary + Float + Element>(x: T) -> T {
+    x * sigmoid((SQRT_2 * FRAC_2_SQRT_PI).cast::<T>() * (x + 0.044715f64.cast::<T>() * x * x * x))
 }

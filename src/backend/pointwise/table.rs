@@ -113,6 +113,8 @@ table! {
         ACOSH "acosh" INEXACT => acosh(x), "The inverse hyperbolic cosine of each element.";
         ATANH "atanh" INEXACT => atanh(x), "The inverse hyperbolic tangent of each element.";
         ERF "erf" FLOAT => erf(x), "The error function of each element.";
+        GELU "gelu" FLOAT => gelu(x), "Each element times the standard normal distribution function of it.";
+        GELU_TANH "geluTanh" FLOAT => gelu_tanh(x), "The approximation of `gelu` by `tanh` that GPT-2 uses.";
         FLOOR "floor" FLOAT => floor(x), "Rounds each element down.";
         CEIL "ceil" FLOAT => ceil(x), "Rounds each element up.";
         ROUND "round" FLOAT => round(x), "Rounds each element to the nearest whole number, halves away from 0.";
