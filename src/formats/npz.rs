@@ -1,7 +1,8 @@
 //! NumPy's archives: zip files of npy files.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Write};
+use std::mem::ManuallyDrop;
 use std::path::Path;
 
 use zip::result::ZipError;
@@ -63,14 +64,16 @@ fn read_member(ctx: &Context, mut member: impl Read, size: u64, device: Device) 
 pub fn save(ctx: &Context, path: &Path, tensors: &NamedTensors, compress: bool) -> Result<()> {
     let method = if compress { CompressionMethod::Deflated } else { CompressionMethod::Stored };
     replace(path, |writer| {
-        let mut archive = ZipWriter::new(writer);
+        // Dropped after a failure, it would try to finish the archive and complain on stderr.
+        let mut archive = ManuallyDrop::new(ZipWriter::new(writer));
         for (name, tensor) in tensors {
             ensure!(!name.contains('\0'), "NumPy cannot read the name {name:?}");
             let is_large = tensor.count() * tensor.dtype().size() >= LARGE_MEMBER_BYTES;
             let options = SimpleFileOptions::default().compression_method(method).large_file(is_large);
             archive.start_file(format!("{name}.npy"), options).map_err(zip_error)?;
-            npy::write(ctx, tensor, &mut archive)?;
+            npy::write(ctx, tensor, &mut *archive)?;
         }
-        archive.finish().map(drop).map_err(zip_error)
+        archive.flush()?;
+        ManuallyDrop::into_inner(archive).finish().map(drop).map_err(zip_error)
     })
 }

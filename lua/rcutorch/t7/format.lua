@@ -58,12 +58,14 @@ end
 ---@param method function
 ---@param object any
 ---@param ... any
+---@return any object
 function format.call(state, depth, method, object, ...)
    local outer = state.depth
    state.depth = depth
    local ok, problem = pcall(method, object, state.file, ...)
    state.depth = outer
    if not ok then error(problem, 0) end
+   return object
 end
 
 return format

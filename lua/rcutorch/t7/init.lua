@@ -36,7 +36,7 @@ function File:isReferenced() return format.state(self).referenced end
 ---@param referenced? boolean
 local function check_options(mode, referenced)
    if mode ~= nil and not LONG_SIZES[mode] then raise '"binary", "b32", "b64" or "ascii" (or nil) expected for mode' end
-   if referenced ~= nil and type(referenced) ~= 'boolean' then raise 'true or false (or nil) expected for referenced' end
+   if type(referenced or false) ~= 'boolean' then raise 'true or false (or nil) expected for referenced' end
 end
 
 ---@param file File
@@ -46,6 +46,14 @@ end
 local function configure(file, mode, referenced)
    if mode == 'ascii' then file:ascii() else file:binary() end
    return file:longSize(LONG_SIZES[mode] or 0):referenced(referenced ~= false)
+end
+
+---Part of a number reads as a number, so only the line break after it shows that a text file is whole.
+---@param file File at its end
+local function check_last_line(file)
+   -- A pipe, which cannot go back, has no position.
+   local last = file:quiet():position() - 1
+   if last > 0 and file:seek(last):readString '*a' ~= '\n' then raise 'cut short: the last line has no line break' end
 end
 
 ---@param file File
@@ -58,7 +66,9 @@ local function read(file, mode, referenced)
    if first > format.tags.FUNCTION and not is_digit then
       raise('not a t7 file' .. (IMPOSTORS[first] and ': it looks like ' .. IMPOSTORS[first] or ''))
    end
-   return configure(file, mode or is_digit and 'ascii' or 'binary', referenced):readObject()
+   local object = configure(file, mode or is_digit and 'ascii' or 'binary', referenced):readObject()
+   if not file:isBinary() and not native.peek(file) then check_last_line(file) end
+   return object
 end
 
 ---@param file File

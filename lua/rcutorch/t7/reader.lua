@@ -77,10 +77,7 @@ local function read_instance(state, depth, number)
    local factory = torch.factory(name) or raise(('unknown Torch class <%s>'):format(name:sub(1, 200)))
    local object = remember(state, number, factory(state.file))
    method = method or format.method(name, 'read')
-   if method then
-      format.call(state, depth, method, object, version)
-      return object
-   end
+   if method then return format.call(state, depth, method, object, version) end
    if type(object) ~= 'table' then raise(('Cannot load object class <%s>'):format(name)) end
    return read_fields(state, depth, object, name)
 end
