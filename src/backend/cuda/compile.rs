@@ -39,7 +39,7 @@ impl Source {
 
     /// Names everything that the compiled code depends on.
     pub fn key(&self, architecture: u32) -> Result<String> {
-        let mut digest = Sha256::new_with_prefix(format!("{:?} {:?}", version()?, self.options(architecture)));
+        let mut digest = Sha256::new_with_prefix(format!("{:?} {:?}", NVRTC.version()?, self.options(architecture)));
         self.includes.values().chain([&self.text]).for_each(|text| digest.update(text));
         Ok(format!("{:x}", digest.finalize()))
     }
@@ -85,15 +85,6 @@ fn add_includes(text: &str, includes: &mut BTreeMap<String, String>) {
             add_includes(&body, includes);
         }
     }
-}
-
-/// NVRTC's major and minor version.
-pub fn version() -> Result<(i32, i32)> {
-    NVRTC.require()?;
-    let (mut major, mut minor) = (0, 0);
-    // SAFETY: the library is loaded.
-    check(unsafe { nvrtc::nvrtcVersion(&mut major, &mut minor) })?;
-    Ok((major, minor))
 }
 
 pub fn cache_folder() -> Option<PathBuf> {

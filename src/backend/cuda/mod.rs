@@ -28,6 +28,7 @@ mod sleep;
 mod stopwatch;
 mod stream;
 mod texture;
+pub mod survey;
 mod transfer;
 mod unit;
 

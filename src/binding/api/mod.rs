@@ -12,6 +12,7 @@ mod formats;
 mod indexing;
 mod lookup;
 mod kernels;
+mod installation;
 mod operators;
 mod patterns;
 pub mod pointwise;
@@ -43,6 +44,7 @@ pub static TABLES: &[&[Function]] = &[
     indexing::FUNCTIONS,
     kernels::FUNCTIONS,
     lookup::FUNCTIONS,
+    installation::FUNCTIONS,
     operators::FUNCTIONS,
     patterns::FUNCTIONS,
     queries::FUNCTIONS,

@@ -39,7 +39,7 @@ functions! { |ctx, call|
     native uname { () => Ok(uname()) }
     native current_folder { () => Ok(std::env::current_dir()?.into_os_string().into_vec()) }
     native executable { () => Ok(std::env::current_exe()?.into_os_string().into_vec()) }
-    native is_file { (path: Path) => Ok(path.is_file()) }
+    native is_file { (path: Path) => Ok(path.metadata().is_ok_and(|about| !about.is_dir())) }
     native is_folder { (path: Path) => Ok(path.is_dir()) }
     native list_folder { (path: Path) => Ok(list_folder(path).ok()) }
     native make_folder { (path: Path) => Ok(std::fs::create_dir_all(path)?) }

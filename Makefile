@@ -1,0 +1,53 @@
+# `make demo` and `make test` set up all that they need. PROFILE=dev builds quickly and runs slowly.
+PROFILE ?= release
+PREFIX ?= /usr/local
+
+CARGO_TARGET_DIR ?= target
+LIBRARY := $(CARGO_TARGET_DIR)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/librcutorch.so
+MODULE := lib/lua/5.1/rcutorch.so
+RCUTORCH := build/bin/rcutorch
+ROCKSPEC := rcutorch-scm-1.rockspec
+
+.PHONY: build demo test test-large test-setup gpu-setup install rock clean
+
+# Lays build/ out as an installed tree.
+build:
+	@tools/need cargo cc
+	cargo build --locked --profile $(PROFILE)
+	@install -D $(LIBRARY) build/$(MODULE)
+	@install -D bin/rcutorch $(RCUTORCH)
+
+# The doctor finds fault with missing libraries only where there is a card to use them.
+gpu-setup: build
+	@tools/need luajit
+	@$(RCUTORCH) doctor >/dev/null 2>&1 || { tools/need pip && $(RCUTORCH) fetch-cuda && $(RCUTORCH) doctor; }
+
+demo: gpu-setup
+	$(RCUTORCH) examples/demo.lua
+
+test-setup: gpu-setup
+	@tools/need busted libluajit pip
+	$(RCUTORCH) fetch-cuda nvrtc
+
+test: test-setup
+	cargo test --locked
+	LUA_CPATH="$(CURDIR)/build/lib/lua/5.1/?.so;$${LUA_CPATH:-;}" luajit spec/run.lua $(BUSTED)
+
+# Tensors past 2^31 elements.
+test-large: test-setup
+	LUA_CPATH="$(CURDIR)/build/lib/lua/5.1/?.so;$${LUA_CPATH:-;}" luajit spec/run.lua --run large $(BUSTED)
+
+install: build
+	install -D build/$(MODULE) "$(PREFIX)/$(MODULE)"
+	install -D $(RCUTORCH) "$(PREFIX)/bin/rcutorch"
+
+# A source rock of the last commit.
+rock:
+	@tools/need luarocks
+	@mkdir -p build
+	sed 's|^   url = .*|   url = [[git+file://$(CURDIR)]],|' rockspec/$(ROCKSPEC) >build/$(ROCKSPEC)
+	cd build && luarocks --lua-version 5.1 pack $(ROCKSPEC)
+
+clean:
+	cargo clean
+	rm -rf build
