@@ -17,10 +17,12 @@ build:
 	@install -D $(LIBRARY) build/$(MODULE)
 	@install -D bin/rcutorch $(RCUTORCH)
 
-# The doctor finds fault with missing libraries only where there is a card to use them.
+# NVIDIA's libraries are fetched only where there is a card to use them.
 gpu-setup: build
 	@tools/need luajit
-	@$(RCUTORCH) doctor >/dev/null 2>&1 || { tools/need pip && $(RCUTORCH) fetch-cuda && $(RCUTORCH) doctor; }
+	@if ! $(RCUTORCH) doctor >build/doctor.txt 2>&1 && grep -q '^card 1 ' build/doctor.txt; then \
+		tools/need pip && $(RCUTORCH) fetch-cuda && $(RCUTORCH) doctor; \
+	fi
 
 demo: gpu-setup
 	$(RCUTORCH) examples/demo.lua

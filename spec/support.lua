@@ -118,6 +118,23 @@ function support.flat(value)
    return append({}, type(value) == 'userdata' and value:totable() or value)
 end
 
+-- As `flat`, less the imaginary parts of a complex tensor or storage, which must be zero.
+function support.reals(object)
+   local numbers, reals = support.flat(object), {}
+   if not torch.type(object):find '^torch%.Z' then return numbers end
+   for number = 1, #numbers / 2 do
+      assert.equal(0, numbers[2 * number])
+      reals[number] = numbers[2 * number - 1]
+   end
+   return reals
+end
+
+-- Sizes, strides and offset, such as '2x3 by 3,1 at 1'.
+function support.geometry(x)
+   local sizes, strides = table.concat(x:size():totable(), 'x'), table.concat(x:stride():totable(), ',')
+   return ('%s by %s at %d'):format(sizes, strides, x:storageOffset())
+end
+
 -- Compares values, relatively above 1 and absolutely below. NaN equals NaN. Two tensors must have one shape too.
 function support.assert_close(expected, actual, tolerance, label)
    label = label and label .. ': ' or ''

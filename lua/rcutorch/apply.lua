@@ -122,9 +122,7 @@ local function visitor(name, arity)
       local tensors, visit = { self, ... }, select(arity, ...)
       local class = torch.isTensor(self) and builtin.by_name[torch.typename(self)]
       if not class then builtin.raise(name .. ': tensor expected, got ' .. torch.type(self)) end
-      if type(visit) ~= 'function' and not (getmetatable(visit) or {}).__call then
-         builtin.raise(name .. ': function expected, got ' .. torch.type(visit))
-      end
+      if type(visit) ~= 'function' then builtin.raise(name .. ': function expected, got ' .. torch.type(visit)) end
       local cursors, count = {}, self:nElement()
       for number = 2, arity do
          local other = tensors[number]

@@ -66,7 +66,10 @@ function builtin.define(class, kind, construct, methods)
    end
    metatable.cdata = cdata
    function metatable.elementSize() return class.size end
-   function metatable.__tostring__(self) return require('rcutorch.print')[kind:lower()](self) end
+   function metatable.__tostring__(self)
+      if torch.typename(self) ~= name then builtin.raise(('tostring: %s expected'):format(name)) end
+      return require('rcutorch.print')[kind:lower()](self)
+   end
    function metatable.data(self)
       local address = native.address(self)
       return address and ffi.cast(builtin.pointer_type(class), address)

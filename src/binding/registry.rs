@@ -17,6 +17,13 @@ use crate::error::{Error, Result};
 use crate::storage::Storage;
 use crate::tensor::Tensor;
 
+/// Methods that ignore arguments past their last, as in Torch7, where `y:copy(x:max(2))` drops the indices so.
+#[rustfmt::skip]
+const IGNORE_SURPLUS: &[&str] = &[
+    "clone", "contiguous", "copy", "dim", "isSameSizeAs", "isSetTo", "isSize", "nDimension", "nElement", "narrow",
+    "resizeAs", "select", "size", "stride", "t", "transpose", "type", "typeAs", "unfold",
+];
+
 #[derive(Clone, Copy)]
 pub struct Candidate {
     pub overload: &'static Overload,
@@ -78,7 +85,7 @@ impl Entry {
         if let (None, Scope::torch, [args @ .., Arg::String(name)]) = (&call, self.scope, args) {
             call = Class::from_tensor_name(name).and_then(|class| self.call_as(ctx, args, class, outcome));
         }
-        call.unwrap_or_else(|| Err(self.mismatch(ctx, args)))?;
+        call.unwrap_or_else(|| self.call_without_surplus(ctx, args, outcome))?;
         for result in &mut outcome.results {
             if let Returned::Changed(position, _) = *result
                 && let (Returned::Changed(_, tensor), Arg::Tensor(userdata, _)) =
@@ -113,6 +120,15 @@ impl Entry {
             all.filter(|(pattern, _)| pattern.takes(count)).collect()
         };
         &self.patterns.get_or_init(|| Box::new(std::array::from_fn(taking)))[count.min(MAX_PARAMS + 1)]
+    }
+
+    #[cold]
+    fn call_without_surplus(&self, ctx: &Context, args: &[Arg], outcome: &mut Outcome) -> Result<()> {
+        let is_lenient = self.scope == Scope::storage || self.is_method() && IGNORE_SURPLUS.contains(&self.name);
+        let longest = self.candidates.iter().map(|candidate| candidate.overload.params.len()).max();
+        let kept = longest.filter(|_| is_lenient).and_then(|longest| args.get(..longest));
+        let call = kept.and_then(|kept| self.call_as(ctx, kept, ctx.default_class.get(), outcome));
+        call.unwrap_or_else(|| Err(self.mismatch(ctx, args)))
     }
 
     #[cold]

@@ -67,8 +67,9 @@ fn convert(ctx: &Context, x: &Tensor, class: Class) -> Result<Value> {
 fn construct(ctx: &Context, class: Class, args: &[Arg]) -> Result<Tensor> {
     let (mut tensor, layout) = match args {
         [] => return Ok(Tensor::empty(class)),
-        [Arg::Table(table)] => return from_table(ctx, class, *table),
-        [Arg::Tensor(_, own)] if *own == class => return args[0].tensor(),
+        // What follows a table or a tensor is ignored, as in Torch7.
+        [Arg::Table(table), ..] => return from_table(ctx, class, *table),
+        [Arg::Tensor(_, own), ..] if *own == class => return args[0].tensor(),
         // For LongTensor, as in Torch7, a LongStorage is the data and not the sizes.
         [Arg::Storage(userdata, own), rest @ ..]
             if *own == class && !rest.first().is_some_and(Arg::is_long_storage) =>
