@@ -13,6 +13,7 @@ local moves = ffi.cast('const volatile uint32_t*', native.moves_address())
 ---@field snapshot Tensor a view that keeps the storage alive, and that the callback cannot reach
 ---@field host Tensor the snapshot, or its copy where Lua cannot read the elements directly
 ---@field address number
+---@field capacity integer of the snapshot's storage
 ---@field at ffi.cdata* the next element
 ---@field step integer
 ---@field left integer elements left in this run
@@ -26,7 +27,7 @@ function Cursor.new(tensor, class)
    local snapshot = native.new_tensor(class.number, tensor)
    local host = snapshot:type('torch.' .. (class.type == 'Half' and 'Double' or class.type) .. 'Tensor')
    local self = setmetatable({ given = tensor, snapshot = snapshot, host = host, left = 0, run = 0 }, Cursor)
-   self.address = native.address(host)
+   self.address, self.capacity = native.address(host), snapshot:storage():size()
    self.first = ffi.cast(builtin.pointer_type(builtin.by_name[host:type()]), self.address)
    if host:isContiguous() then
       self.sizes, self.strides = { host:nElement() }, { 1 }
@@ -52,7 +53,8 @@ end
 local function check_unmoved(name, cursors)
    for _, cursor in ipairs(cursors) do
       local is_whole, address = pcall(native.address, cursor.host)
-      if not (is_whole and address == cursor.address and cursor.given:isSetTo(cursor.snapshot)) then
+      local is_in_place = is_whole and address == cursor.address and cursor.snapshot:storage():size() == cursor.capacity
+      if not (is_in_place and cursor.given:isSetTo(cursor.snapshot)) then
          builtin.raise(name .. ': the function resized a tensor that is being visited')
       end
    end

@@ -88,6 +88,9 @@ end
 for _, accessor in ipairs { 'data', 'cdata' } do
    torch[accessor] = function(object, as_number)
       if not object then return nil end
+      if not builtin.by_name[torch.typename(object)] then
+         builtin.raise(('%s: tensor or storage expected, got %s'):format(accessor, torch.type(object)))
+      end
       local pointer = object[accessor](object)
       return as_number and ffi.cast('intptr_t', pointer) or pointer
    end

@@ -40,14 +40,14 @@ local function add_indexing(metatable)
          local method = rawget(metatable, key)
          if method ~= nil or not tonumber(key) then return method end
       elseif kind == 'userdata' and is_tensor(key) then
-         return self:maskedSelect(key)
+         return metatable.maskedSelect(self, key)
       end
       return index(self, key)
    end
    function metatable.__newindex(self, key, value)
       if type(key) ~= 'userdata' or not is_tensor(key) then return assign(self, key, value) end
-      if is_tensor(value) then return self:maskedCopy(key, value) end
-      return self:maskedFill(key, value)
+      if is_tensor(value) then return metatable.maskedCopy(self, key, value) end
+      return metatable.maskedFill(self, key, value)
    end
 end
 
