@@ -2,6 +2,7 @@ std = 'luajit'
 max_line_length = 120
 read_globals = {
    torch = { other_fields = true, read_only = false },
+   'paths',
    cutorch = { other_fields = true, read_only = false },
 }
 exclude_files = { 'target', 'build' }

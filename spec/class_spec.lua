@@ -1,3 +1,4 @@
+local shell = require 'spec.shell'
 local support = require 'spec.support'
 
 local assert_error = support.assert_error
@@ -79,7 +80,10 @@ describe('torch.class', function()
    end)
 
    it('finds the classes that are loaded on first use', function()
-      local source = "torch.class('Options', 'torch.CmdLine') print(Options().argseparator, torch.factory 'torch.Timer' and 1)"
-      assert.equal(',\t1\n', (require('spec.shell').script(source)))
+      local output = shell.script [[
+         torch.class('Options', 'torch.CmdLine')
+         print(Options().argseparator, type(torch.factory 'torch.Timer'))
+      ]]
+      assert.equal(',\tfunction\n', output)
    end)
 end)

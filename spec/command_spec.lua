@@ -33,7 +33,8 @@ describe('rcutorch doctor', function()
    end)
 
    it('names the fix for a cache that cannot be written, and fails on a wrong setting', function()
-      local output, status = shell.run { 'env', 'RCUTORCH_CACHE=/dev/null/x', 'RCUTORCH_DEVICE=gpu', shell.rcutorch, 'doctor' }
+      local words = { 'env', 'RCUTORCH_CACHE=/dev/null/x', 'RCUTORCH_DEVICE=gpu', shell.rcutorch, 'doctor' }
+      local output, status = shell.run(words)
       assert_has('fix: export RCUTORCH_CACHE', output)
       assert_has('must be auto, cuda or host', output)
       assert.equal(1, status)
@@ -41,7 +42,7 @@ describe('rcutorch doctor', function()
 end)
 
 describe('rcutorch convert', function()
-   local function convert(folder, source, target) return shell.run({ shell.rcutorch, 'convert', source, target }, folder) end
+   local function convert(folder, ...) return shell.run({ shell.rcutorch, 'convert', ... }, folder) end
 
    it('takes the tensors of a checkpoint through every format, with their names joined by dots', function()
       shell.in_folder(function(folder)

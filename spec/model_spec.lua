@@ -79,7 +79,8 @@ local VIEWS = {
    end,
    function(rng, x, model, dim)
       local length, step = rng(model.sizes[dim]), rng(3)
-      local function resize(sizes) sizes[#sizes + 1], sizes[dim] = length, math.floor((sizes[dim] - length) / step) + 1 end
+      local windows = math.floor((model.sizes[dim] - length) / step) + 1
+      local function resize(sizes) sizes[#sizes + 1], sizes[dim] = length, windows end
       local function back(at) at[dim] = (at[dim] - 1) * step + table.remove(at) end
       return x:unfold(dim, length, step), derived(model, resize, back)
    end,

@@ -109,7 +109,7 @@ end)
 
 describe('paths', function()
    it('takes names apart and joins them', function()
-      assert.same({ 'b.txt', 'b', 'b' }, { paths.basename 'a/b.txt', paths.basename('b.txt', 'txt'), paths.basename 'a/b/' })
+      assert.same({ 'b.txt', 'b' }, { paths.basename 'a/b.txt/', paths.basename('b.txt', 'txt') })
       assert.same({ 'a', '.', '/' }, { paths.dirname 'a/b/', paths.dirname 'a', paths.dirname '/a' })
       assert.same({ 'gz' }, { paths.extname 'a.tar.gz', paths.extname 'a.b/c' })
       assert.same({ '/b/c', '/c' }, { paths.concat('/a', '../b', './c/'), paths.concat('/a', '/c') })
@@ -136,14 +136,16 @@ describe('paths', function()
    end)
 
    it('removes temporary files at the end', function()
-      local name, existed = shell.script 'local name = paths.tmpname() print(name, paths.filep(name))':match '(%S+)\t(%a+)'
+      local output = shell.script 'local name = paths.tmpname() print(name, paths.filep(name))'
+      local name, existed = output:match '(%S+)\t(%a+)'
       assert.same({ 'true', false }, { existed, paths.filep(name) })
    end)
 
    it('runs files that lie beside the calling one', function()
       shell.in_folder(function(folder)
          paths.mkdir(folder .. '/kit')
-         shell.write(folder .. '/kit/init.lua', "include 'part.lua' paths.dofile 'part.lua' torch.include('kit', 'part.lua')")
+         local three_ways = "include 'part.lua' paths.dofile 'part.lua' torch.include('kit', 'part.lua')"
+         shell.write(folder .. '/kit/init.lua', three_ways)
          shell.write(folder .. '/kit/part.lua', "io.write(paths.basename(paths.thisfile()), ' ')")
          local source = "package.path = './?/init.lua' require 'kit'"
          assert.equal(('part.lua '):rep(3), (shell.run({ shell.rcutorch, '-e', source }, folder)))

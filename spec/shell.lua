@@ -9,8 +9,8 @@ function shell.quote(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
 function shell.run(words, folder)
    local quoted = {}
    for position, word in ipairs(words) do quoted[position] = shell.quote(word) end
-   local line = ('cd %s && %s </dev/null 2>&1; echo " $?"'):format(shell.quote(folder or '.'), table.concat(quoted, ' '))
-   local pipe = assert(io.popen(line))
+   local line = 'cd %s && %s </dev/null 2>&1; echo " $?"'
+   local pipe = assert(io.popen(line:format(shell.quote(folder or '.'), table.concat(quoted, ' '))))
    local output, status = pipe:read '*a':match '^(.*) (%d+)\n$'
    pipe:close()
    return output, tonumber(status)

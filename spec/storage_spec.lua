@@ -4,7 +4,9 @@ local support = require 'spec.support'
 
 local assert_error = support.assert_error
 
-local BYTES = { Byte = 1, Char = 1, Short = 2, Int = 4, Long = 8, Half = 2, Float = 4, Double = 8, ZFloat = 8, ZDouble = 16 }
+local BYTES = {
+   Byte = 1, Char = 1, Short = 2, Int = 4, Long = 8, Half = 2, Float = 4, Double = 8, ZFloat = 8, ZDouble = 16,
+}
 
 support.each_class('all', function(class)
    local S, T = class.Storage, class.Tensor

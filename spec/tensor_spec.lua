@@ -174,9 +174,8 @@ describe('a tensor', function()
       assert.equal('torch.DoubleTensor', torch.Tensor():type())
       torch.setdefaulttensortype 'torch.CudaTensor'
       assert_error('not a tensor class', torch.setdefaulttensortype, 'torch.Timer')
-      for _, name in ipairs { torch.getdefaulttensortype(), torch.Tensor():type(), torch.ones(1):type(), T():real():type() } do
-         assert.equal('torch.CudaTensor', name)
-      end
+      assert.equal('torch.CudaTensor', torch.getdefaulttensortype())
+      for _, x in ipairs { torch.Tensor(), torch.ones(1), T():real() } do assert.equal('torch.CudaTensor', x:type()) end
       assert.equal('torch.CudaStorage', torch.type(torch.Storage()))
    end)
 

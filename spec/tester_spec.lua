@@ -4,7 +4,7 @@ local support = require 'spec.support'
 local assert_error = support.assert_error
 
 describe("a Tester's assertion", function()
-   local T, nan = torch.Tensor, 0 / 0
+   local T, Z, nan = torch.Tensor, torch.ZCudaTensor, 0 / 0
    local function raises() error('wrong key', 0) end
    local function cycle(value)
       local list = { value }
@@ -24,7 +24,7 @@ describe("a Tester's assertion", function()
       { 'assertalmosteq', { 1, 1.5, 0.5 }, { 1, 1.5, 'message', 0.4 } },
       { 'assertTensorEq', { T { { 1, 2 } }, T { 1, 2.1 }, 0.2 }, { T { nan, 1 }, T { 0, 1 }, 9 } },
       { 'assertTensorEq', { torch.CudaByteTensor { 1 }, torch.CudaByteTensor { 2 }, 1 }, { T { 1 }, T { 1 }:float() } },
-      { 'assertTensorEq', { T { 3 }:zcuda(), torch.ZCudaTensor { 4i }, 5 }, { T { 3 }:zcuda(), torch.ZCudaTensor { 4i }, 4 } },
+      { 'assertTensorEq', { Z { 3 }, Z { 4i }, 5 }, { Z { 3 }, Z { 4i }, 4 } },
       { 'assertTensorNe', { torch.LongTensor { 2 ^ 53 }, torch.LongTensor { 2 ^ 53 + 1LL } }, { T(), T() } },
       { 'assertTableEq', { cycle(1), cycle(1) }, { { a = false }, {} } },
       { 'assertTableNe', { {}, { 1 } }, { { { T { 1 } } }, { { T { 1 } } } } },

@@ -82,7 +82,9 @@ support.each_class('Byte Half Double ZFloat', function(class)
          is_view('2x4 by 4,1 at 17', x[{ 2, { 2, 3 }, {} }])
          is_view('2x1 by 12,4 at 8', x[{ {}, { 2 }, -1 }])
          is_view('2x2x4 by 12,4,1 at 5', x[{ {}, { -2, -1 } }])
-         for _, element in ipairs { x[2][1][3], x[{ 2, 1, 3 }], x[L { -1, 1, 3 }] } do assert.equal(15, number(element)) end
+         for _, element in ipairs { x[2][1][3], x[{ 2, 1, 3 }], x[L { -1, 1, 3 }] } do
+            assert.equal(15, number(element))
+         end
          for _, key in ipairs { 0, 3, -3, { 1, 4 }, { { 1, 3 } }, L { 1, 1, 5 } } do
             assert_error('out of range', function() return x[key] end)
          end
@@ -118,7 +120,8 @@ describe('explicit broadcasting', function()
    it('expands tensors of any classes both ways, without copying', function()
       local column, row = torch.CudaTensor { { 10 }, { 20 } }, torch.CudaTensor { 1, 2, 3 }
       local a, b, c = torch.broadcast(column, row, torch.ByteTensor(1))
-      assert.same({ '2x3 by 1,0 at 1', '2x3 by 0,1 at 1', '2x3 by 0,0 at 1' }, { geometry(a), geometry(b), geometry(c) })
+      assert.same({ '2x3 by 1,0 at 1', '2x3 by 0,1 at 1' }, { geometry(a), geometry(b) })
+      assert.equal('2x3 by 0,0 at 1', geometry(c))
       assert.same({ { 11, 12, 13 }, { 21, 22, 23 } }, (a + b):totable())
    end)
 

@@ -15,11 +15,14 @@ local function set_of(words)
    return set
 end
 
--- These would change the process for the specs that follow, or run their argument as a command.
+-- These would change the process for the specs that follow, print, or run the file that they are given.
 local SPARED = set_of [[
-   class newmetatable metatype setmetatable setenv setdefaulttensortype setnumthreads setheaptracking PipeFile
+   class newmetatable metatype setmetatable setenv setdefaulttensortype setnumthreads setheaptracking include profile
    deviceReset setHeapTracking reserveStreams reserveBlasHandles setStream setBlasHandle setDevice _sleep
 ]]
+
+-- These call methods of whatever they are given, so Lua's own errors are theirs too.
+local DUCK_TYPED = set_of 'read write readBool writeBool writeObject'
 
 -- Arguments are written as Lua, so that a failing call can be shown. T and S are the class's constructors.
 local SOURCES = {
@@ -31,19 +34,19 @@ local SOURCES = {
    ['Tensor[]'] = { '{}', '{ x }', '{ x, x }', '{ T(), x }', '{ x, shrunk(T) }', '{ x, 1 }', '{ T { 1 }, cube(T) }' },
    Storage = { 'S()', 'S { 1, 2, 3 }', 'L {}', 'L { 3, 3 }', 'L { 2^53, 2^53 }', 'L { -1, 0 }', 'x_storage()' },
    other = { 'nil', 'nil', 'print_nothing', 'newproxy()', 'io.stdin', 'torch.Generator()', '1i', 'coroutine_()' },
-   LongTensor = { 'I { 1, 2, 3 }', 'I { 0 }', 'I { 2^53, -1, 1 }', 'square(I)', 'I()', 'shrunk(I)', 'I { 2 }:expand(3)' },
+   LongTensor = { 'I { 1, 2, 3 }', 'I { 0 }', 'I { 2^53, -1, 1 }', 'square(I)', 'I()', 'shrunk(I)', 'I { 2 }' },
    ByteTensor = { 'B { 1, 0, 1 }', 'square(B)', 'B(3, 3):fill(1)', 'B()', 'shrunk(B)', 'B { 1 }:expand(3, 3)' },
    Tensor = { 'x', 'x', 'x', 'x_transposed()' },
 }
 local RECEIVERS = {
-   'T { 1, 2, 3 }', 'T { 1, 2, 3 }', 'square(T)', 'square(T)', 'square(T):t()', 'cube(T)', 'T()', 'T { 0 }', 'shrunk(T)',
-   'shrunk(T)[3]', 'T { 0 / 0, 1 / 0, -1 }', 'T(3, 3):fill(0 / 0)', 'T { 2 }:expand(3, 3)', 'T(5):fill(1):unfold(1, 3, 1)',
-   'deep(T)', 'T(S(S(9):fill(1), 2, 3))',
+   'T { 1, 2, 3 }', 'T { 1, 2, 3 }', 'square(T)', 'square(T)', 'square(T):t()', 'cube(T)', 'T()', 'T { 0 }',
+   'shrunk(T)', 'shrunk(T)[3]', 'T { 0 / 0, 1 / 0, -1 }', 'T(3, 3):fill(0 / 0)', 'T { 2 }:expand(3, 3)',
+   'T(5):fill(1):unfold(1, 3, 1)', 'deep(T)', 'T(S(S(9):fill(1), 2, 3))',
 }
 for _, source in ipairs(RECEIVERS) do table.insert(SOURCES.Tensor, source) end
 SOURCES['integer|LongStorage'] = { '3', '9', '1', '0', '-1', '2^53', 'L {}', 'L { 3, 3 }', 'L { 2^53, 2^53 }' }
 SOURCES.any = { 'torch.ShortTensor { 1, 2, 3 }', 'torch.ZCudaTensor { 1, 2, 3 }' }
-for _, kind in ipairs { 'integer', 'number', 'boolean', 'string', 'table', 'Storage', 'other', 'LongTensor', 'Tensor' } do
+for kind in ('integer number boolean string table Storage other LongTensor Tensor'):gmatch '%S+' do
    for _, source in ipairs(SOURCES[kind]) do table.insert(SOURCES.any, source) end
 end
 
@@ -116,7 +119,7 @@ local function state_of(value)
    return readable and table.concat(sizes, 'x') .. ': ' .. table.concat(numbers, ' ') or nil
 end
 
-local function fault_of(call, sources, env)
+local function fault_of(name, call, sources, env)
    local arguments, states = {}, {}
    for position, source in ipairs(sources) do
       arguments[position] = evaluate(source, env)
@@ -128,7 +131,8 @@ local function fault_of(call, sources, env)
    if returned and waited then return nil end
    message = returned and late_message or message
    if type(message) ~= 'string' then return 'raised a ' .. type(message) end
-   if message:find 'panic' or message:find '^rcutorch/' or message:find 'CUDA error' then return message end
+   local is_accident = message:find '^rcutorch/' and not DUCK_TYPED[name]
+   if is_accident or message:find 'panic' or message:find 'CUDA error' then return message end
    for position, state in pairs(returned and {} or states) do
       if state_of(arguments[position]) ~= state then return 'changed an argument, then raised ' .. message end
    end
@@ -165,11 +169,12 @@ local function assert_survives(label, functions, classes, receivers, is_method)
          for position, source in ipairs(sources) do
             if (name == 'new' or name:find '^save') and source:find "^'" then sources[position] = "'no/such/folder'" end
          end
-         local text = ('%s.%s(%s) with T = %s, x = %s'):format(label, name, table.concat(sources, ', '), class.name, receiver)
+         local text = ('%s.%s(%s)'):format(label, name, table.concat(sources, ', '))
+            .. (' with T = %s, x = %s'):format(class.name, receiver)
          if TRACE then io.stderr:write(text, '\n') end
          local env = environment_for(class)
          env.x = evaluate(receiver, env)
-         local fault = fault_of(functions[name], sources, env)
+         local fault = fault_of(name, functions[name], sources, env)
          faults[#faults + 1] = fault and text .. '\n   ' .. fault:match '%C*'
       end
    end
@@ -185,6 +190,16 @@ describe('wrong arguments', function()
          assert_survives(storage, torch.getmetatable(storage), { class }, receivers, true)
       end)
    end)
+
+   for label, receiver in pairs {
+      ['torch.Generator'] = 'torch.Generator()',
+      ['torch.File'] = "torch.MemoryFile(torch.CharStorage():string '3 1 2 text\\0')",
+      ['torch.MemoryFile'] = 'torch.MemoryFile():binary()',
+   } do
+      it('do no harm to the methods of ' .. label, function()
+         assert_survives(label, torch.getmetatable(label), support.classes 'all', { receiver }, true)
+      end)
+   end
 
    for label, functions in pairs { torch = torch, cutorch = cutorch, rcutorch = rcutorch } do
       it('do no harm to the functions of ' .. label, function()

@@ -52,14 +52,14 @@ local defaults = { __version = 1 }
 ---@param key any
 ---@return any
 local function inherited(class, key)
-   while true do
+   while class do
       local value = rawget(class, key)
       if value ~= nil then return value end
       local parent = metatable_of(class)
-      if not parent then return nil end
-      if rawget(parent, '__index') ~= defaults.__index then return class[key] end
+      if parent and rawget(parent, '__index') ~= defaults.__index then return class[key] end
       class = parent
    end
+   return nil
 end
 
 ---@param object any

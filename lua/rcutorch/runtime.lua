@@ -25,6 +25,7 @@ rawset(_G, 'include', function(file, depth) paths.dofile(file, 3 + (depth or 0))
 ---@param name? string a module; without one, the folder that holds the folder of a `torch` module
 ---@return string? folder of the module's Lua file
 function torch.packageLuaPath(name)
+   if name and type(name) ~= 'string' then builtin.raise('the name of a module expected, got ' .. type(name)) end
    local file = package.searchpath(name or 'torch', package.path)
    return file and paths.dirname(name and file or paths.dirname(file))
 end
