@@ -87,9 +87,17 @@ fn add_includes(text: &str, includes: &mut BTreeMap<String, String>) {
     }
 }
 
-pub fn cache_folder() -> Option<PathBuf> {
+fn cache_folder() -> Option<PathBuf> {
     let chosen = std::env::var_os("RCUTORCH_CACHE").filter(|folder| !folder.is_empty());
     chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("rcutorch")))
+}
+
+/// The folder of the cache, once a file has been made in it.
+pub fn probe_cache() -> Result<PathBuf> {
+    let folder = cache_folder().ok_or_else(|| Error::invalid("there is no home folder"))?;
+    let probe = std::fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder));
+    probe.map_err(|cause| Error::from(cause).in_file(&folder))?;
+    Ok(folder)
 }
 
 /// The compiled code, from the cache if it is there and whole.

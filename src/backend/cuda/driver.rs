@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 pub use cudarc::driver::sys;
 use once_cell::sync::{Lazy, OnceCell};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 
 /// The error after which the driver refuses all work of this process.
 static FATAL: OnceCell<String> = OnceCell::new();
@@ -31,7 +31,9 @@ pub fn card_count() -> Result<usize, &'static str> {
 
 /// The newest CUDA that the driver supports, as 13000 for 13.0.
 pub fn version() -> Result<i64> {
-    // SAFETY: the call writes its output.
+    // SAFETY: this only tries to load the driver's library.
+    ensure!(unsafe { sys::is_culib_present() }, "no NVIDIA driver is installed");
+    // SAFETY: the library is there, and the call writes its output.
     unsafe { output(|version| sys::cuDriverGetVersion(version)) }.map(i64::from)
 }
 

@@ -28,13 +28,12 @@ mod sleep;
 mod stopwatch;
 mod stream;
 mod texture;
-pub mod survey;
 mod transfer;
 mod unit;
 
 pub use arena::Usage;
 pub use card::{Card, PROPERTIES};
-pub use compile::version as compiler_version;
+pub use compile::probe_cache;
 pub use kernel::{Header, Kernel, Launch};
 pub use params::{Params, Width};
 pub use pool::{DeviceBlock, USES_SLABS};

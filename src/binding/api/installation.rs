@@ -4,14 +4,16 @@ use std::os::unix::ffi::OsStringExt;
 
 use super::prelude::*;
 use crate::backend::cuda::libraries::{self, Library};
-use crate::backend::cuda::survey::{self, CardSummary};
+use crate::backend::cuda::{Card, driver, probe_cache};
 use crate::error::Error;
 
 functions! { |ctx, call|
-    native driver_version { () => Ok(survey::driver_version().map(i64::from)) }
-    native cards { () => Ok(Value::list(survey::cards()?.into_iter().map(describe_card))) }
+    native driver_version { () => Ok(driver::version().ok()) }
+    native cards {
+        () => (0..driver::card_count().map_err(Error::device)?).map(describe_card).collect::<Result<_>>().map(Value::List),
+    }
     native cuda_libraries { () => Ok(Value::list(libraries::ALL.map(describe_library))) }
-    native probe_cache { () => Ok(survey::probe_cache()?.into_os_string().into_vec()) }
+    native probe_cache { () => Ok(probe_cache()?.into_os_string().into_vec()) }
     native fetched_libraries_folder {
         () => {
             let folder = libraries::fetched_folder().ok_or_else(|| Error::invalid("there is no home folder"))?;
@@ -20,12 +22,14 @@ functions! { |ctx, call|
     }
 }
 
-fn describe_card(card: CardSummary) -> Value {
-    Value::record([
-        ("name", card.name.into()),
-        ("architecture", card.architecture.into()),
-        ("bytes", card.bytes.into()),
-    ])
+fn describe_card(ordinal: usize) -> Result<Value> {
+    let card = Card::get(ordinal)?;
+    let architecture = i64::from(card.architecture).into();
+    Ok(Value::record([
+        ("name", card.name()?.into()),
+        ("architecture", architecture),
+        ("bytes", card.total_bytes.into()),
+    ]))
 }
 
 fn describe_library(library: &Library) -> Value {
