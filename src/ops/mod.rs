@@ -10,6 +10,7 @@ pub mod mask;
 pub mod devices;
 pub mod complex;
 pub mod fft;
+pub mod multinomial;
 pub mod output;
 pub mod pointwise;
 pub mod random;

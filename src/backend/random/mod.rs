@@ -2,9 +2,11 @@
 
 pub mod philox;
 mod twister;
+mod urn;
 
 pub use philox::Philox;
 pub use twister::Twister;
+pub use urn::Urn;
 
 use super::View;
 use crate::dtype::{DType, f16};

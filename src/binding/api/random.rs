@@ -4,6 +4,7 @@ use super::prelude::*;
 use crate::backend::random::Distribution::*;
 use crate::context::Generator;
 use crate::dtype::DType;
+use crate::ops::multinomial::{alias_draw, alias_tables, multinomial};
 use crate::ops::random::{STANDARD_NORMAL, Source, UNIT, any_whole, geometric};
 
 impl Named for Generator {
@@ -72,4 +73,21 @@ functions! { |ctx, call|
     maths randn for INEXACT { (res: Dst, g: Own, sizes: Sizes) => from(ctx, g).fill_resized(res, sizes, STANDARD_NORMAL) }
     /// The numbers from 1 to `n` in a random order.
     maths randperm for REAL { (res: Dst, g: Own, n: i64) => from(ctx, g).permutation(res, n) }
+
+    /// `n` categories drawn by their weights, from a vector or from each row of a matrix.
+    maths multinomial for FLOAT {
+        (res: OutIndices, g: Own, weights: Tensor, n: i64, replacement: bool = false) => {
+            multinomial(from(ctx, g), res, weights, n, replacement)
+        },
+    }
+    native multinomialAliasSetup for FLOAT {
+        (weights: Tensor) => alias_tables(ctx, weights).map(|tables| Value::Many(tables.map(Value::from).into())),
+    }
+    /// Fills `x` with categories, each in constant time, from the state that `multinomialAliasSetup` made.
+    torch multinomialAlias {
+        (x: Receiver, g: Own, state: Table) => {
+            let table = |number| state.item(number, |item| item.tensor());
+            alias_draw(from(ctx, g), x, &table(1)?, &table(2)?)
+        },
+    }
 }
