@@ -2,7 +2,7 @@
 -- diffracted light. The method is Fienup's hybrid input-output: go back and forth between the two domains, and in each
 -- impose what is known. Here that is the magnitudes, and that the picture is positive inside an outline and 0 outside.
 --
--- usage: luajit examples/phase_retrieval.lua [-side 512] [-iterations 600] [-output phase_retrieval.pgm]
+-- usage: rcutorch examples/phase_retrieval.lua [-side 512] [-iterations 600] [-output phase_retrieval.pgm]
 require 'rcutorch'
 
 local cmd = torch.CmdLine()
