@@ -8,13 +8,9 @@ local function whole(rng, class, sizes)
    return class.Tensor(unpack(sizes)):copy(class.complex and x:view(-1, 2) or x)
 end
 
--- What a class makes of exact values: integers wrap, and halves round.
-local function stored(class, values)
-   local pairs = torch.DoubleTensor(values)
-   return class.host.Tensor(#values, #values[1]):copy(class.complex and pairs or pairs:select(3, 1))
+local function check(class, expected, actual, label)
+   matrix.assert_close(matrix.tensor(class.host, expected), actual, 0, label)
 end
-
-local function check(class, expected, actual, label) matrix.assert_close(stored(class, expected), actual, 0, label) end
 
 -- The same values: contiguous, with the last two dimensions swapped in memory, or scrambled.
 local function laid_out(rng, x)

@@ -30,6 +30,12 @@ function matrix.build(rows, columns, entry)
    return result
 end
 
+-- The nearest that a class holds: integers wrap, and halves round.
+function matrix.tensor(class, values)
+   local parts = torch.DoubleTensor(values)
+   return class.Tensor(#values, #values[1]):copy(class.complex and parts or parts:select(3, 1))
+end
+
 local function plain(x) return torch.isTensor(x) and matrix.read(x) or x end
 
 function matrix.identity(size) return matrix.build(size, size, function(i, j) return i == j and 1 or 0 end) end

@@ -133,9 +133,9 @@ impl Field for Complex64 {
     }
 }
 
-/// Threads pay from about a million multiplications.
+/// Threads pay from about a million multiplications. They are those of the pool that the caller runs in, if any.
 fn threads_for(multiplications: usize) -> Par {
-    if multiplications < 1 << 20 { Par::Seq } else { Par::rayon(0) }
+    if multiplications < 1 << 20 || rayon::current_thread_index().is_none() { Par::Seq } else { Par::rayon(0) }
 }
 
 fn real<T: Field>(value: f64) -> T {

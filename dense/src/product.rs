@@ -1,4 +1,4 @@
-//! Matrix products on any strides.
+//! Matrix products on any strides, in the calling thread.
 
 use faer::linalg::matmul::matmul;
 use faer::traits::ComplexField;
@@ -23,7 +23,6 @@ pub struct Product<T> {
     pub right: Strided<T>,
     pub alpha: T,
     pub accumulate: bool,
-    pub threads: usize,
 }
 
 /// The types that have tuned kernels, chosen for the processor at run time.
@@ -60,6 +59,5 @@ unsafe fn multiply<T: ComplexField + Copy>(product: &Product<T>) {
         )
     };
     let accumulate = if product.accumulate { Accum::Add } else { Accum::Replace };
-    let threads = if product.threads > 1 { Par::rayon(product.threads) } else { Par::Seq };
-    matmul(result, accumulate, left, right, alpha, threads);
+    matmul(result, accumulate, left, right, alpha, Par::Seq);
 }

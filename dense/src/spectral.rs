@@ -53,7 +53,7 @@ pub fn hermitian_eigen<T: Field>(a: MatMut<T>, values: &mut [f64], vectors: bool
 pub fn svd<T: Field>(
     mut a: MatMut<T>,
     values: &mut [f64],
-    u: MatMut<T>,
+    mut u: MatMut<T>,
     mut vh: MatMut<T>,
 ) -> Result<(), NoConvergence> {
     let ((m, n), threads) = (a.shape(), threads_for_reduction(a.rb()));
@@ -62,6 +62,8 @@ pub fn svd<T: Field>(
     let (mut found, mut v) = (Diag::<T>::zeros(n), Mat::<T>::zeros(n, n));
     let mut scratch = MemBuffer::new(svd::svd_scratch::<T>(m, n, extent, extent, threads, Default::default()));
     let stack = MemStack::new(&mut scratch);
+    // For a tall matrix, faer takes the corner above the extra columns to be zero already.
+    u.rb_mut().get_mut(..n, n..).fill(T::zero());
     svd::svd(a.rb(), found.as_mut(), Some(u), Some(v.as_mut()), threads, stack, Default::default())
         .map_err(|_| NoConvergence)?;
     vh.copy_from(v.adjoint());

@@ -11,6 +11,7 @@ pub mod fft;
 pub mod host;
 pub mod index;
 pub mod mask;
+pub mod lapack;
 pub mod math;
 pub mod memory;
 pub mod pointwise;
@@ -25,6 +26,7 @@ pub use view::View;
 pub trait Backend:
     memory::Memory
     + blas::Blas
+    + lapack::Lapack
     + cat::Cat
     + construct::Construct
     + index::Index

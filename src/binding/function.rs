@@ -66,6 +66,7 @@ pub enum Kind {
     /// A tensor of the class, which is written and returned.
     Result,
     IndexResult,
+    PivotResult,
     MaskResult,
     RealResult,
     /// A tensor of the class, or the real counterpart of a complex class. The rank is 0 for any.

@@ -6,6 +6,7 @@
 //! | `Dst` | `&mut Tensor` | the receiver of a method; in a function, as `Out` |
 //! | `Receiver` | `&mut Tensor` | a result that must be given |
 //! | `OutIndices`, `OutMask`, `OutReal` | `&mut Tensor` | as `Out`, for Longs, Bytes, and the class's real type |
+//! | `OutPivots` | `&mut Tensor` | as `Out`, for Ints |
 //! | `Tensor`, `Vector`, `Matrix`, `Ranked<N>` | `&Tensor` | an operand; may be real when the class is complex |
 //! | `Src`, `RankedSrc<N>` | `&Tensor` | an operand that a method may leave out, to mean its receiver |
 //! | `Tensors` | `&[Tensor]` | a list of operands |
@@ -187,7 +188,7 @@ macro_rules! markers {
     ($($name:ident)*) => { $(pub enum $name {})* };
 }
 
-markers!(Out Dst Receiver OutIndices OutMask OutReal Tensors Indices Mask Real AnyTensor AnyStorage);
+markers!(Out Dst Receiver OutIndices OutPivots OutMask OutReal Tensors Indices Mask Real AnyTensor AnyStorage);
 markers!(Dim Position Sizes SignedSizes Bytes Text Path Table Any Rest);
 
 pub enum Ranked<const RANK: usize> {}
@@ -220,6 +221,7 @@ params! { |call, arg, at|
     for Dst: Kind::Result, Receiver -> Written = Written::new(arg, at, call.class)?;
     for Receiver: Kind::Result, Required -> Written = Written::new(arg, at, call.class)?;
     for OutIndices: Kind::IndexResult, Optional -> Written = Written::new(arg, at, call.class.with(DType::Long))?;
+    for OutPivots: Kind::PivotResult, Optional -> Written = Written::new(arg, at, call.class.with(DType::Int))?;
     for OutMask: Kind::MaskResult, Optional -> Written = Written::new(arg, at, call.class.with(DType::Byte))?;
     for OutReal: Kind::RealResult, Optional -> Written = Written::new(arg, at, call.class.with(call.class.dtype.part()))?;
 

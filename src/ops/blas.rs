@@ -7,7 +7,7 @@ use super::output::Output;
 use super::pointwise;
 use crate::backend::View;
 use crate::backend::blas::{Matrices, Product};
-use crate::backend::pointwise::table::{MUL_VALUE, NEG};
+use crate::backend::pointwise::table::{CONJ, MUL_VALUE};
 use crate::context::Context;
 use crate::dtype::{Complex64, Scalar};
 use crate::error::{Error, Result, bail};
@@ -57,9 +57,7 @@ pub fn ger(ctx: &Context, result: &mut Tensor, update: Update, x: &Tensor, y: &T
     if !y.dtype().is_complex() {
         return geru(ctx, result, update, x, y);
     }
-    let y = clone(ctx, y)?;
-    conjugate(ctx, &y)?;
-    geru(ctx, result, update, x, &y)
+    geru(ctx, result, update, x, &pointwise::evaluate(ctx, &CONJ, &[y], &[])?)
 }
 
 pub fn geru(ctx: &Context, result: &mut Tensor, update: Update, x: &Tensor, y: &Tensor) -> Result<()> {
@@ -90,15 +88,6 @@ pub fn summed_bmm(ctx: &Context, result: &mut Tensor, update: Update, left: &Ten
         None => clone(ctx, x).map(|copy| copy.reshaped(&sizes).expect("a contiguous tensor takes any shape")),
     };
     mm(ctx, result, update, &folded(&left.transpose(0, 1)?, [rows, depth])?, &folded(right, [depth, columns])?)
-}
-
-/// Conjugates a tensor in place. A real one stays as it is.
-pub fn conjugate(ctx: &Context, x: &Tensor) -> Result<()> {
-    if !x.dtype().is_complex() {
-        return Ok(());
-    }
-    let imaginary = x.as_pairs()?.select(x.rank(), 1)?;
-    pointwise::apply(ctx, &NEG, &mut imaginary.clone(), &[&imaginary], &[])
 }
 
 fn check_sizes(agree: bool, left: &Tensor, right: &Tensor) -> Result<()> {

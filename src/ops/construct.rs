@@ -88,7 +88,7 @@ pub fn diag(ctx: &Context, result: &mut Tensor, x: &Tensor, k: i64) -> Result<()
 }
 
 /// A view of a matrix's diagonal, which is empty past the corners.
-fn diagonal(matrix: &Tensor, k: i64) -> Result<Tensor> {
+pub fn diagonal(matrix: &Tensor, k: i64) -> Result<Tensor> {
     let (sizes, strides, shifted) = (matrix.sizes(), matrix.strides(), usize::from(k > 0));
     let skipped = k.unsigned_abs() as usize;
     if skipped >= sizes[shifted] {

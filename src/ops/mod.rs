@@ -6,6 +6,7 @@ pub mod construct;
 pub mod convolution;
 pub mod copy;
 pub mod index;
+pub mod lapack;
 pub mod mask;
 pub mod devices;
 pub mod complex;

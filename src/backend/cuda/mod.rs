@@ -13,6 +13,7 @@ mod fft;
 mod kernel;
 #[cfg(test)]
 mod kernel_tests;
+mod lapack;
 pub mod libraries;
 mod mask;
 mod params;

@@ -10,6 +10,7 @@ mod index;
 mod mask;
 mod convolution;
 mod normalise;
+mod lapack;
 mod pointwise;
 mod random;
 mod reduce;

@@ -13,6 +13,7 @@ mod indexing;
 mod lookup;
 mod kernels;
 mod installation;
+mod lapack;
 mod operators;
 mod patterns;
 pub mod pointwise;
@@ -45,6 +46,7 @@ pub static TABLES: &[&[Function]] = &[
     kernels::FUNCTIONS,
     lookup::FUNCTIONS,
     installation::FUNCTIONS,
+    lapack::FUNCTIONS,
     operators::FUNCTIONS,
     patterns::FUNCTIONS,
     queries::FUNCTIONS,

@@ -67,6 +67,11 @@ pub fn check(status: sys::cublasStatus_t) -> Result<()> {
     }
 }
 
+/// A scalar's bytes in a type, aligned so that cuBLAS can read them.
+pub fn aligned(value: Scalar, dtype: DType) -> u128 {
+    u128::from_ne_bytes(value.to_bytes(dtype))
+}
+
 pub fn can_multiply(product: &Product) -> bool {
     let [batches, rows, columns] = product.result.sizes;
     let largest = batches.max(rows).max(columns).max(product.depth());
@@ -139,9 +144,8 @@ pub fn multiply(stream: &Stream, product: &Product) -> Result<()> {
         DType::Double => (CUDA_R_64F, CUBLAS_COMPUTE_64F),
         _ => (CUDA_C_64F, CUBLAS_COMPUTE_64F),
     };
-    // As `u128`, each is aligned for any type.
     let scales = [product.alpha, product.addend.map_or(Scalar::ZERO, |_| product.beta)]
-        .map(|scale| u128::from_ne_bytes(scale.to_bytes(dtype.compute())));
+        .map(|scale| aligned(scale, dtype.compute()));
     let (alpha, beta) = ((&raw const scales[0]).cast(), (&raw const scales[1]).cast());
     let (m, n, k, algorithm) = (columns as i32, rows as i32, depth as i32, sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT);
     // SAFETY: each operand is live for its shape, `can_multiply` has checked the sizes, and the scales are read at once.

@@ -1,13 +1,11 @@
-//! Matrix products in host memory: tiles of the result are dealt out to threads, and faer's kernels fill them.
+//! Matrix products in host memory: tiles of the result are dealt out to threads, and most are filled by faer.
 
-use std::num::Wrapping;
+mod rows;
 
 use rcutorch_dense::{self as dense, Gemm, Strided};
 
-use super::simd::vectorised;
 use super::{Host, threads};
 use crate::backend::blas::{Blas, Matrices, Product};
-use crate::backend::math::Number;
 use crate::dtype::{DType, Element, Scalar, with_dtype};
 use crate::error::Result;
 
@@ -23,15 +21,23 @@ const GRAIN: usize = 1 << 18;
 impl Blas for Host {
     fn product(&self, product: &Product) -> Result<()> {
         let product = &product.row_major();
+        let [batches, rows, columns] = product.result.sizes;
+        // faer reads the left factor in place, which is slow across the columns of a large one.
+        if product.left.strides[2] > TILE && rows.min(columns) > TILE {
+            let (left, _copy) = product.left.packed(self, product.left.dtype, 1)?;
+            left.assign(self, Scalar::ONE, &product.left)?;
+            return self.product(&Product { left, ..*product });
+        }
         let fill: unsafe fn(&Product) = match product.result.dtype {
             DType::Half => return multiply_halves(product),
-            dtype if dtype.is_integer() => with_dtype!(dtype, [Byte Char Short Int Long], T => fill_integers::<T>),
+            dtype if dtype.is_integer() || dtype.is_float() && rows == 1 && rows::suits(product) => {
+                with_dtype!(dtype, [Byte Char Short Int Long Float Double], T => rows::fill::<T>)
+            }
             dtype => with_dtype!(dtype, [Float Double ZFloat ZDouble], T => fill_with_faer::<T>),
         };
         if let Some(addend) = &product.addend {
             product.result.assign(self, product.beta, addend)?;
         }
-        let [batches, rows, columns] = product.result.sizes;
         let side = |size: usize| size.div_ceil(size.div_ceil(TILE)).next_multiple_of(TILE_STEP).min(size);
         let (height, width, depth) = (side(rows), side(columns), product.depth());
         let (down, across) = (rows.div_ceil(height), columns.div_ceil(width));
@@ -71,10 +77,10 @@ fn multiply_halves(product: &Product) -> Result<()> {
     product.result.assign(&Host, Scalar::ONE, &result)
 }
 
-/// Sets a tile to `alpha * left * right`, or adds that to it if there is an addend.
+/// As `rows::fill`.
 ///
 /// # Safety
-/// The tile's matrices are live in host memory, and nothing else touches its result.
+/// As `rows::fill`.
 unsafe fn fill_with_faer<T: Element + Gemm>(tile: &Product) {
     // faer is at its best by columns, so it gets the transposed product.
     let Product { result, left, right, .. } = tile.transposed();
@@ -91,49 +97,7 @@ unsafe fn fill_with_faer<T: Element + Gemm>(tile: &Product) {
         right: strided(right),
         alpha: tile.alpha.to(),
         accumulate: tile.addend.is_some(),
-        threads: 1,
     };
     // SAFETY: the caller's promise, and `Product`'s on overlaps.
     unsafe { T::gemm(&product) }
-}
-
-/// As `fill_with_faer`, with arithmetic that wraps.
-///
-/// # Safety
-/// As `fill_with_faer`.
-unsafe fn fill_integers<T: Element>(tile: &Product)
-where
-    Wrapping<T>: Number,
-{
-    let Product { result, left, right, .. } = tile;
-    let at = |matrix: &Matrices, row: usize, column: usize| {
-        (matrix.address as *mut Wrapping<T>).wrapping_add(row * matrix.strides[1] + column * matrix.strides[2])
-    };
-    let (zero, alpha) = (Wrapping(T::zeroed()), Wrapping(tile.alpha.to::<T>()));
-    let mut sums = [zero; TILE];
-    let sums = &mut sums[..result.sizes[2]];
-    for row in 0..result.sizes[1] {
-        // SAFETY: every position is within the tile's matrices.
-        vectorised(
-            #[inline(always)]
-            || unsafe {
-                if right.strides[2] == 1 {
-                    sums.fill(zero);
-                    for step in 0..tile.depth() {
-                        let (factor, terms) = (*at(left, row, step), at(right, step, 0));
-                        sums.iter_mut().enumerate().for_each(|(column, sum)| *sum = *sum + factor * *terms.add(column));
-                    }
-                } else {
-                    for (column, sum) in sums.iter_mut().enumerate() {
-                        *sum = (0..tile.depth())
-                            .fold(zero, |sum, step| sum + *at(left, row, step) * *at(right, step, column));
-                    }
-                }
-                for (column, &sum) in sums.iter().enumerate() {
-                    let target = at(result, row, column);
-                    *target = alpha * sum + if tile.addend.is_some() { *target } else { zero };
-                }
-            },
-        );
-    }
 }

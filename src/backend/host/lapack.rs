@@ -1,0 +1,81 @@
+//! Factorizations in host memory, by faer.
+
+use rcutorch_dense::{Lapack as Dense, Matrix};
+
+use super::{Host, threads};
+use crate::backend::lapack::{BadPivot, Columns, Lapack, Triangle, no_convergence};
+use crate::dtype::{Element, with_dtype};
+use crate::error::Result;
+
+/// Below this many elements in every operand, waking the pool costs more than it gains.
+const SMALL: usize = 1 << 13;
+
+/// Runs `$body` with `$T` as the operands' type, where faer finds our threads.
+macro_rules! in_pool {
+    ([$first:ident $(, $other:ident)*], $T:ident => $body:expr) => {{
+        let work = || with_dtype!($first.dtype, [Double ZDouble], $T => $body);
+        let is_small = [$first $(, $other)*].iter().all(|x| x.rows * x.columns < SMALL);
+        match (!is_small).then(threads::pool).flatten() {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
+    }};
+}
+
+/// Each operand is turned into a slice once, for the length of one primitive.
+fn elements<T: Element>(x: &Columns) -> &'static mut [T] {
+    assert_eq!(T::DTYPE, x.dtype);
+    // SAFETY: by the rules of `Columns` the range is live, and apart from every other operand.
+    unsafe { std::slice::from_raw_parts_mut(x.address as *mut T, (x.columns - 1) * x.pitch + x.rows) }
+}
+
+fn matrix<T: Element>(x: &Columns) -> Matrix<'static, T> {
+    Matrix { data: elements(x), rows: x.rows, columns: x.columns, stride: x.pitch }
+}
+
+impl Lapack for Host {
+    fn lu_solve(&self, a: Columns, b: Columns) -> Result<BadPivot> {
+        Ok(in_pool!([a, b], T => T::lu_solve(matrix(&a), matrix(&b))).err().map(|pivot| pivot.0))
+    }
+
+    fn triangular_solve(&self, a: Columns, triangle: Triangle, b: Columns) -> Result<()> {
+        in_pool!([a, b], T => T::triangular_solve(matrix(&a), triangle, matrix(&b)));
+        Ok(())
+    }
+
+    fn cholesky(&self, a: Columns) -> Result<BadPivot> {
+        Ok(in_pool!([a], T => T::cholesky(matrix(&a))).err().map(|pivot| pivot.0))
+    }
+
+    fn qr(&self, a: Columns, tau: Columns) -> Result<()> {
+        in_pool!([a], T => T::qr(matrix(&a), elements(&tau)));
+        Ok(())
+    }
+
+    fn apply_q(&self, reflectors: Columns, tau: Columns, adjoint: bool, c: Columns) -> Result<()> {
+        in_pool!([reflectors, c], T => T::apply_q(matrix(&reflectors), elements(&tau), adjoint, matrix(&c)));
+        Ok(())
+    }
+
+    fn hermitian_eigen(&self, a: Columns, values: Columns, vectors: bool) -> Result<()> {
+        in_pool!([a], T => T::hermitian_eigen(matrix(&a), elements(&values), vectors)).map_err(|_| no_convergence())
+    }
+
+    fn eigen(&self, a: Columns, values: Columns, vectors: Option<Columns>) -> Result<()> {
+        in_pool!([a], T => T::eigen(matrix(&a), elements(&values), vectors.as_ref().map(matrix)))
+            .map_err(|_| no_convergence())
+    }
+
+    fn svd(&self, a: Columns, values: Columns, u: Columns, vh: Columns) -> Result<()> {
+        in_pool!([a, u], T => T::svd(matrix(&a), elements(&values), matrix(&u), matrix(&vh)))
+            .map_err(|_| no_convergence())
+    }
+}
+
+impl Host {
+    /// As `cholesky` with complete pivoting, which cuSOLVER lacks. Gives the order of the rows, or the position of
+    /// the first pivot of `tolerance` or less.
+    pub fn pivoted_cholesky(&self, a: Columns, tolerance: f64) -> Result<Vec<usize>, usize> {
+        in_pool!([a], T => T::pivoted_cholesky(matrix(&a), tolerance)).map_err(|pivot| pivot.0)
+    }
+}

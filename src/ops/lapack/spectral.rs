@@ -1,0 +1,77 @@
+//! Eigenvalues and singular values, with their vectors.
+
+use super::orient::{orient, orient_eigenvectors};
+use super::results::{Order, deliver};
+use super::work::Work;
+use super::{matrix_sizes, square_side};
+use crate::backend::pointwise::table::DIV;
+use crate::context::Context;
+use crate::error::{Result, ensure};
+use crate::ops::reduce::norm_all;
+use crate::tensor::Tensor;
+
+/// Of a Hermitian matrix, of which one triangle is read. `vectors` is left alone unless it is wanted.
+pub fn symeig(
+    ctx: &Context,
+    values: &mut Tensor,
+    vectors: &mut Tensor,
+    a: &Tensor,
+    wants_vectors: bool,
+    upper: bool,
+) -> Result<()> {
+    let (side, work) = (square_side(a)?, Work::new(ctx, vectors.class(), &[a])?);
+    let (v, found) = (work.lower_triangle(&work.adjoint_if(upper, a)?)?, work.real().vector(side)?);
+    check_finite(&work, &v)?;
+    work.run([&v, &found], |on, [a, values]| on.hermitian_eigen(a, values, wants_vectors))?;
+    if !wants_vectors {
+        return deliver(ctx, &[a], &mut [(values, &found, Order::Rows)]);
+    }
+    orient(&work, &v)?;
+    deliver(ctx, &[a], &mut [(values, &found, Order::Rows), (vectors, &v, Order::Columns)])
+}
+
+/// A real matrix's eigenvalues come as rows of (re, im). `vectors` is left alone unless it is wanted.
+pub fn eig(ctx: &Context, values: &mut Tensor, vectors: &mut Tensor, a: &Tensor, wants_vectors: bool) -> Result<()> {
+    let (side, work) = (square_side(a)?, Work::new(ctx, values.class(), &[a])?);
+    let (copy, found) = (work.copy(a)?, work.complex().vector(side)?);
+    check_finite(&work, &copy)?;
+    let shown = if values.dtype().is_complex() { found.clone() } else { found.as_pairs()? };
+    if !wants_vectors {
+        work.run([&copy, &found], |on, [a, values]| on.eigen(a, values, None))?;
+        return deliver(ctx, &[a], &mut [(values, &shown, Order::Rows)]);
+    }
+    let v = work.matrix(side, side)?;
+    work.run([&copy, &found, &v], |on, [a, values, vectors]| on.eigen(a, values, Some(vectors)))?;
+    orient_eigenvectors(&work, &v, &found)?;
+    ensure!(is_finite(&work, &v)?, "A is too far from having a basis of eigenvectors: they overflow");
+    deliver(ctx, &[a], &mut [(values, &shown, Order::Rows), (vectors, &v, Order::Columns)])
+}
+
+/// `a = u diag(s) v'`, with `u` and `v` square if `full`.
+pub fn svd(ctx: &Context, [u, s, v]: [&mut Tensor; 3], a: &Tensor, full: bool) -> Result<()> {
+    let ([rows, columns], work) = (matrix_sizes(a)?, Work::new(ctx, u.class(), &[a])?);
+    let (long, short, is_wide) = (rows.max(columns), rows.min(columns), rows < columns);
+    let (tall, values) = (work.adjoint_if(is_wide, a)?, work.real().vector(short)?);
+    check_finite(&work, &tall)?;
+    let (left, right_adjoint) = (work.matrix(long, if full { long } else { short })?, work.matrix(short, short)?);
+    work.run([&tall, &values, &left, &right_adjoint], |on, [a, values, u, vh]| on.svd(a, values, u, vh))?;
+    let right = work.adjoint_if(true, &right_adjoint)?;
+    let (left, right) = if is_wide { (right, left) } else { (left, right) };
+
+    // A column of `v` follows its partner in `u`; one that has none is oriented alone.
+    let phases = orient(&work, &left)?.narrow(1, 0, short)?;
+    work.update(&right.narrow(1, 0, short)?, &DIV, &[&phases], &[])?;
+    if full && is_wide {
+        orient(&work, &right.narrow(1, short, long - short)?)?;
+    }
+    deliver(ctx, &[a], &mut [(u, &left, Order::Columns), (s, &values, Order::Rows), (v, &right, Order::Rows)])
+}
+
+fn check_finite(work: &Work, a: &Tensor) -> Result<()> {
+    ensure!(is_finite(work, a)?, "A holds a value that is not finite");
+    Ok(())
+}
+
+fn is_finite(work: &Work, x: &Tensor) -> Result<bool> {
+    Ok(norm_all(work.ctx, x, f64::INFINITY)?.to::<f64>().is_finite())
+}
