@@ -1,44 +1,34 @@
 -- What the specs of the file formats share.
 local assert = require 'luassert'
+local shell = require 'spec.shell'
 local support = require 'spec.support'
 
 local files = {}
 
 function files.fixture(name) return 'spec/fixtures/' .. name end
 
-function files.read(path)
-   local file = assert(io.open(path, 'rb'))
-   local bytes = file:read '*a'
-   file:close()
-   return bytes
-end
+files.read = shell.read
 
 function files.write(path, bytes)
-   local file = assert(io.open(path, 'wb'))
-   file:write(bytes)
-   file:close()
+   shell.write(path, bytes)
    return path
 end
 
-function files.shell(command)
-   local pipe = assert(io.popen(command))
-   local output = pipe:read '*a'
-   pipe:close()
-   return (output:gsub('\n$', ''))
-end
+-- What a command line prints, without its last line break.
+function files.shell(line) return (shell.run { 'sh', '-c', line }:gsub('\n$', '')) end
 
 -- Gives each test a new folder. The function that it returns makes paths in that.
 function files.scratch(before_each, after_each)
    local folder
    before_each(function() folder = files.shell 'mktemp -d' end)
-   after_each(function() os.execute(("rm -r '%s'"):format(folder)) end)
+   after_each(function() shell.run { 'rm', '-r', folder } end)
    return function(name) return folder .. '/' .. name end
 end
 
 -- Runs a script in another LuaJIT, after some shell commands, and returns all that it prints.
 function files.run(path, script, setup)
-   local preamble = ('package.cpath = %q rcutorch = require "rcutorch" '):format(package.cpath)
-   return files.shell(("%s luajit '%s' 2>&1"):format(setup or '', files.write(path, preamble .. script)))
+   files.write(path, "local rcutorch = require 'rcutorch' " .. script)
+   return files.shell(('%s %s %s'):format(setup or '', shell.quote(shell.rcutorch), shell.quote(path)))
 end
 
 local function down_from(top) return { { top, top - 1, top - 2 }, { top - 3, top - 4, top - 5 } } end

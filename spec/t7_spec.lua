@@ -209,6 +209,7 @@ describe('errors', function()
          refused('empty', load, files.write(path 'file', ''))
          refused('as PyTorch writes', load, fixture 'types.npz')
          refused('CR LF', load, files.write(path 'file', '2\r\n4\r\ntext\r\n'))
+         refused('were spaces', load, ascii('2 ', '4 ', 'text '))
          refused('cut short', load, files.write(path 'file', '1\n3.14'))
          refused('unknown object type 9', load, ascii(9))
          refused('has the length 2000000000', load, ascii(2, 2e9, 'text'))
@@ -221,9 +222,16 @@ describe('errors', function()
       end
    end)
 
+   it('stop a small file from filling memory with copies of one table', function()
+      local lines = { 3, 1, 1100, 5, 1, 3, 2, 1100 }
+      for key = 1, 1100 do lines[#lines + 1] = ('1\n%d\n5\n1'):format(key) end
+      for key = 2, 1100 do lines[#lines + 1] = ('1\n%d\n%s\n3\n2'):format(key, instance(key + 1, 'nn.Copy')) end
+      refused('copies of one table', rcutorch.loadt7, ascii(unpack(lines)))
+   end)
+
    it("have the caller's line", function()
       local _, message = pcall(function() torch.deserialize '\1\0\0\0' end)
-      assert.matches('^[^:]*t7_spec.lua:%d+: deserialize: .*read error', message)
+      assert.matches('^[^:]*t7_spec.lua:%d+: deserialize: read error', message)
    end)
 
    it("spare the rest of a file that holds another Lua's bytecode", function()

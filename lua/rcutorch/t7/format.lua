@@ -18,6 +18,7 @@ local format = {
 ---@field data_only? boolean whether reading may not run anything
 ---@field depth integer of the instance whose `read` or `write` is running
 ---@field read table<integer, any> objects by their number
+---@field spare_fields integer that instances may still copy from tables, so that memory stays in step with the file
 ---@field cells table<integer, {[1]: function, [2]: integer}> a function and upvalue that has each shared cell
 ---@field written table<any, integer> numbers by object
 ---@field kept any[] objects that must stay alive, since they are known by address
@@ -36,7 +37,7 @@ function format.state(file)
    if state then return state end
    if not torch.isTypeOf(file, 'torch.File') then error('torch.File expected, got ' .. torch.type(file), 3) end
    state = {
-      file = file, referenced = true, depth = 0, read = {}, cells = {},
+      file = file, referenced = true, depth = 0, read = {}, spare_fields = 2 ^ 20, cells = {},
       written = {}, kept = {}, count = 0, cell_numbers = {}, cell_count = 0, path = {},
    }
    debug.setfenv(file, { [STATE] = state })

@@ -93,10 +93,9 @@ local function using(operation, file, work, ...)
    debug.setfenv(file, {})
    if ok then return result end
    if type(result) ~= 'string' then error(result, 0) end
-   local prefix = name and name .. ': ' or ''
-   local _, prefix_end = result:find(': ' .. prefix, 1, true)
-   local cause = name and prefix_end and result:sub(prefix_end + 1) or result:gsub('^[^\n]-:%d+: ', '')
-   raise(('%s: %s%s'):format(operation, prefix, cause))
+   -- A native function's error starts with its own name, and then the file's.
+   local cause, prefix = result:gsub('^[%l_]+: ', ''), name and name .. ': ' or ''
+   raise(('%s: %s%s'):format(operation, cause:find(prefix, 1, true) and '' or prefix, cause))
 end
 
 ---Writes an object to a file. If that fails, the old file stays as it was.

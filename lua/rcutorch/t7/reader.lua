@@ -35,6 +35,7 @@ local function read_pairs(state, depth, object)
       if key == nil or key ~= key then raise('a table has the key ' .. tostring(key)) end
       object[key] = read_value(state, depth + 1)
    end
+   state.spare_fields = state.spare_fields + count
    return object
 end
 
@@ -49,7 +50,10 @@ local function read_fields(state, depth, object, class_name)
    if type(fields) ~= 'table' then
       raise(('<%s> was not saved as a table of fields, so only its own read method can load it'):format(class_name))
    end
-   for key, value in pairs(fields) do object[key] = value end
+   for key, value in pairs(fields) do
+      object[key], state.spare_fields = value, state.spare_fields - 1
+   end
+   if state.spare_fields < 0 then raise 'too many instances are copies of one table' end
    return object
 end
 

@@ -248,8 +248,9 @@ impl File {
         let length = self.transfer(ctx, Access::Read, DType::Int, |codec| {
             let mut length = [0; 4];
             let found = codec.read(&mut length)?;
-            let has_return = codec.is_spaced() && codec.channel.read_if(ctx, &mut |byte| byte == b'\r')?.is_some();
-            ensure!(!has_return, "its line breaks have been changed to CR LF, which damages t7 files");
+            // The chars start right after one line break, so nothing may have been added there.
+            let is_edited = codec.is_spaced() && codec.channel.read_if(ctx, &mut |byte| byte != b'\n')?.is_some();
+            ensure!(!is_edited, "a string's length is not a line of its own: were spaces or CR LF line breaks added?");
             codec.finish_reading(found, 1)?;
             let length = i32::from_le_bytes(length);
             usize::try_from(length).map_err(|_| Error::invalid(format_args!("a string has the length {length}")))
