@@ -34,7 +34,13 @@ impl Join<'_> {
         for piece in self.pieces {
             let operands = [View { address, strides: &strides[..piece.rank()], ..*piece }, *piece];
             let scalars = [[Scalar::ZERO; MAX_SCALARS]];
-            backend.pointwise(&Program { operands: &operands, steps: &steps, scalars: &scalars, serial_dims: &[], unstored: 0 })?;
+            backend.pointwise(&Program {
+                operands: &operands,
+                steps: &steps,
+                scalars: &scalars,
+                serial_dims: &[],
+                unstored: 0,
+            })?;
             address += self.length_of(piece) * strides[self.dim] * dtype.size();
         }
         Ok(())

@@ -5,8 +5,8 @@
 pub mod blas;
 pub mod cat;
 pub mod construct;
-pub mod cuda;
 pub mod convolution;
+pub mod cuda;
 pub mod fft;
 pub mod host;
 pub mod index;
@@ -15,9 +15,9 @@ pub mod lapack;
 pub mod math;
 pub mod memory;
 pub mod pointwise;
-pub mod sort;
 pub mod random;
 pub mod reduce;
+pub mod sort;
 mod view;
 
 pub use view::View;

@@ -89,7 +89,10 @@ pub enum Normalisation<'a> {
     Softmax,
     LogSoftmax,
     /// To mean 0 and variance 1, and then by a weight and a bias: contiguous vectors as long as a slice.
-    Layer { affine: Option<[View<'a>; 2]>, epsilon: f64 },
+    Layer {
+        affine: Option<[View<'a>; 2]>,
+        epsilon: f64,
+    },
 }
 
 /// Each of these combines elements in an order that only the layouts decide.
@@ -135,7 +138,8 @@ impl Slices {
     /// For `reduce`. The outer operands are `x`, the values and the positions; the inner one is `x`.
     pub fn reduced_to(x: &View, results: &[View]) -> Slices {
         let (values, positions) = (&results[0], &results[results.len() - 1]);
-        let sizes: Dims = x.sizes.iter().zip(values.sizes).map(|(&all, &kept)| if kept == 1 { all } else { 1 }).collect();
+        let sizes: Dims =
+            x.sizes.iter().zip(values.sizes).map(|(&all, &kept)| if kept == 1 { all } else { 1 }).collect();
         Slices {
             outer: Walk::new(values.sizes, [x.strides, values.strides, positions.strides]).ordered_by(0).merged(),
             inner: Walk::new(&sizes, [x.strides]).ordered_by(0).merged(),

@@ -31,8 +31,6 @@ pub struct Call<'a> {
 /// A result parameter after its handler has run.
 pub enum Returned {
     Argument(u8),
-    /// The argument is to become this tensor.
-    Changed(u8, Tensor),
     New(Tensor),
 }
 

@@ -158,7 +158,10 @@ macro_rules! functions {
                         $body
                     };
                     outcome.value = value?.into();
-                    $($param.finish(outcome);)*
+                    $(let $param = $param.release();)*
+                    $(if let Some(result) = $param {
+                        result.store($call, outcome)?;
+                    })*
                     Ok(())
                 },
             }),+],

@@ -7,6 +7,7 @@ mod call;
 mod function;
 mod lua;
 mod matching;
+mod memo;
 mod params;
 mod registry;
 mod value;

@@ -52,8 +52,11 @@ pub trait Held<'h>: Sized {
 
     fn lend(&'h mut self) -> Self::Lent;
 
-    #[inline]
-    fn finish(self, _: &mut Outcome) {}
+    /// Lets go of the argument. A result is handed on, to be stored once no operand is borrowed.
+    #[inline(always)]
+    fn release(self) -> Option<Written> {
+        None
+    }
 }
 
 pub const fn describe<P: Param>(name: &'static str, default: &'static str) -> Parameter {
@@ -84,6 +87,20 @@ impl Written {
     fn new(arg: Arg, position: u8, class: Class) -> Result<Written> {
         Ok(Written(if position == ABSENT { Tensor::empty(class) } else { arg.tensor()? }, position))
     }
+
+    #[inline(always)]
+    pub fn store(self, call: &Call, outcome: &mut Outcome) -> Result<()> {
+        let Written(tensor, position) = self;
+        let Some(Arg::Tensor(userdata, _)) = call.args.get(usize::from(position)).filter(|_| position != ABSENT) else {
+            outcome.results.push(Returned::New(tensor));
+            return Ok(());
+        };
+        if call.ctx.fusion.is_tracing() {
+            call.ctx.fusion.keep_if_adopted(userdata.tensor()?.storage(), tensor.storage());
+        }
+        outcome.results.push(Returned::Argument(position));
+        userdata.set_tensor(tensor)
+    }
 }
 
 impl<'h> Held<'h> for Written {
@@ -95,8 +112,8 @@ impl<'h> Held<'h> for Written {
     }
 
     #[inline(always)]
-    fn finish(self, outcome: &mut Outcome) {
-        outcome.results.push(if self.1 == ABSENT { Returned::New(self.0) } else { Returned::Changed(self.1, self.0) });
+    fn release(self) -> Option<Written> {
+        Some(self)
     }
 }
 

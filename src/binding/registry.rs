@@ -4,18 +4,17 @@ use once_cell::sync::{Lazy, OnceCell};
 use rustc_hash::FxHashMap;
 
 use super::api;
-use super::call::{Call, MAX_PARAMS, Outcome, Returned};
+use super::call::{Call, MAX_PARAMS, Outcome};
 use super::function::{Overload, Scope};
 use super::lua::Arg;
 use super::matching::{Pattern, signature};
+use super::memo::{Fingerprint, Memo};
 use super::value::Value;
 use crate::backend::pointwise::Op;
 use crate::class::Class;
 use crate::context::Context;
 use crate::dtype::{DType, Types};
 use crate::error::{Error, Result};
-use crate::storage::Storage;
-use crate::tensor::Tensor;
 
 /// Methods that ignore arguments past their last, as in Torch7, where `y:copy(x:max(2))` drops the indices so.
 #[rustfmt::skip]
@@ -39,6 +38,7 @@ pub struct Entry {
     pub candidates: Vec<Candidate>,
     /// By the number of arguments; the last is for any more. Worked out on the first call, to keep loading quick.
     patterns: OnceCell<Box<[Vec<(Pattern, Candidate)>; MAX_PARAMS + 2]>>,
+    memo: Memo,
 }
 
 pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
@@ -50,7 +50,13 @@ pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
     for (scope, name, candidate) in declared.chain(api::pointwise::candidates()) {
         for scope in if scope == Scope::maths { vec![Scope::torch, Scope::method] } else { vec![scope] } {
             let number = *numbers.entry((scope, name)).or_insert_with(|| {
-                entries.push(Entry { scope, name, candidates: Vec::new(), patterns: OnceCell::new() });
+                entries.push(Entry {
+                    scope,
+                    name,
+                    candidates: Vec::new(),
+                    patterns: OnceCell::new(),
+                    memo: Memo::default(),
+                });
                 entries.len() - 1
             });
             entries[number].candidates.push(candidate);
@@ -58,12 +64,6 @@ pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
     }
     entries
 });
-
-/// A storage that a traced function puts into an existing tensor is a result, not a temporary.
-fn keep_if_adopted(ctx: &Context, before: &Tensor, after: &Tensor) {
-    let is_adopted = |new: &&Storage| !before.storage().is_some_and(|old| old.shares_root_with(new));
-    after.storage().filter(is_adopted).inspect(|storage| ctx.fusion.keep(storage));
-}
 
 impl Entry {
     pub fn is_method(&self) -> bool {
@@ -80,35 +80,26 @@ impl Entry {
     #[inline]
     pub fn call(&self, ctx: &Context, args: &[Arg], outcome: &mut Outcome) -> Result<()> {
         ctx.profile.call.set(self.name);
-        let mut call = self.call_as(ctx, args, ctx.default_class.get(), outcome);
-        // As in Torch7, a class's name after the arguments chooses the result's class.
-        if let (None, Scope::torch, [args @ .., Arg::String(name)]) = (&call, self.scope, args) {
-            call = Class::from_tensor_name(name).and_then(|class| self.call_as(ctx, args, class, outcome));
-        }
-        call.unwrap_or_else(|| self.call_without_surplus(ctx, args, outcome))?;
-        for result in &mut outcome.results {
-            if let Returned::Changed(position, _) = *result
-                && let (Returned::Changed(_, tensor), Arg::Tensor(userdata, _)) =
-                    (std::mem::replace(result, Returned::Argument(position)), &args[usize::from(position)])
-            {
-                if ctx.fusion.is_tracing() {
-                    keep_if_adopted(ctx, &*userdata.tensor()?, &tensor);
-                }
-                userdata.set_tensor(tensor)?;
-            }
-        }
-        Ok(())
+        let called = self.call_as(ctx, args, ctx.default_class.get(), outcome);
+        called.unwrap_or_else(|| self.call_unusually(ctx, args, outcome))
     }
 
-    #[inline]
+    #[inline(always)]
     fn call_as(&self, ctx: &Context, args: &[Arg], fallback: Class, outcome: &mut Outcome) -> Option<Result<()>> {
-        self.patterns(args.len()).iter().find_map(|(pattern, candidate)| {
-            let class = pattern.accepts(args, fallback).filter(|class| candidate.types.contains(class.dtype))?;
-            Some((candidate.overload.handler)(
-                &Call { ctx, args, slots: &pattern.slots, class, op: candidate.op },
-                outcome,
-            ))
-        })
+        let key = Fingerprint::of(args, fallback);
+        let (number, class) = key.and_then(|key| self.memo.get(key)).or_else(|| self.search(args, fallback, key))?;
+        let (pattern, candidate) = &self.patterns(args.len())[number];
+        Some((candidate.overload.handler)(&Call { ctx, args, slots: &pattern.slots, class, op: candidate.op }, outcome))
+    }
+
+    /// The number of the first pattern that fits, and the class of the call.
+    #[inline(never)]
+    fn search(&self, args: &[Arg], fallback: Class, key: Option<Fingerprint>) -> Option<(usize, Class)> {
+        let found = self.patterns(args.len()).iter().enumerate().find_map(|(number, (pattern, candidate))| {
+            Some((number, pattern.accepts(args, fallback).filter(|class| candidate.types.contains(class.dtype))?))
+        })?;
+        key.inspect(|&key| self.memo.set(key, found));
+        Some(found)
     }
 
     #[inline]
@@ -123,7 +114,14 @@ impl Entry {
     }
 
     #[cold]
-    fn call_without_surplus(&self, ctx: &Context, args: &[Arg], outcome: &mut Outcome) -> Result<()> {
+    fn call_unusually(&self, ctx: &Context, args: &[Arg], outcome: &mut Outcome) -> Result<()> {
+        // As in Torch7, a class's name after the arguments chooses the result's class.
+        if let (Scope::torch, [args @ .., Arg::String(name)]) = (self.scope, args)
+            && let Some(called) =
+                Class::from_tensor_name(name).and_then(|class| self.call_as(ctx, args, class, outcome))
+        {
+            return called;
+        }
         let is_lenient = self.scope == Scope::storage || self.is_method() && IGNORE_SURPLUS.contains(&self.name);
         let longest = self.candidates.iter().map(|candidate| candidate.overload.params.len()).max();
         let kept = longest.filter(|_| is_lenient).and_then(|longest| args.get(..longest));

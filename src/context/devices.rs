@@ -211,7 +211,11 @@ impl Devices {
     #[cold]
     pub(super) fn check_reach(&self, running: Device, operand: Device) -> Result<()> {
         match (running, operand) {
-            (Device::Card(from), Device::Card(to)) if self.kernels_reach_peers.get() && self.has_peer_access(from, to)? => Ok(()),
+            (Device::Card(from), Device::Card(to))
+                if self.kernels_reach_peers.get() && self.has_peer_access(from, to)? =>
+            {
+                Ok(())
+            }
             _ => bail!("an operand is on {operand}, but the op runs on {running}"),
         }
     }
@@ -251,7 +255,9 @@ fn choose_mode() -> Result<Mode> {
 }
 
 fn host_mode() -> Result<Mode> {
-    let Some(text) = std::env::var_os("RCUTORCH_HOST_DEVICES").filter(|text| !text.is_empty()) else { return Ok(Mode::Host(1)) };
+    let Some(text) = std::env::var_os("RCUTORCH_HOST_DEVICES").filter(|text| !text.is_empty()) else {
+        return Ok(Mode::Host(1));
+    };
     match text.to_str().and_then(|text| text.parse().ok()) {
         Some(count @ 1..=MAX_CARDS) => Ok(Mode::Host(count)),
         _ => bail!("RCUTORCH_HOST_DEVICES is {text:?}, but must be a number from 1 to {MAX_CARDS}"),

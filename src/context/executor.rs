@@ -86,35 +86,42 @@ impl<'a> Executor<'a> {
     }
 
     /// Of the `count` elements, only `touched` are used.
-    #[inline]
+    #[inline(always)]
     fn admit(&self, storage: &Storage, offset: usize, count: usize, touched: usize, _intent: Intent) -> Result<usize> {
-        if self.is_open {
-            self.ctx.profile.count_bytes(touched.min(count).wrapping_mul(storage.dtype().size()));
-        }
         let address = storage.locate(offset, count)?;
+        if self.device != Device::Host || storage.class().cuda {
+            self.admit_to_card(storage, touched.min(count))?;
+        }
+        Ok(address)
+    }
+
+    fn admit_to_card(&self, storage: &Storage, touched: usize) -> Result<()> {
+        if self.is_open {
+            self.ctx.profile.count_bytes(touched * storage.dtype().size());
+        }
         if let Some(device) = storage.device().filter(|&device| device != self.device) {
             self.ctx.devices.check_reach(self.device, device)?;
         }
         if let (Some(stream), Block::Device(block)) = (&self.stream, &*storage.block()) {
             block.lend_to(stream.queue())?;
         }
-        Ok(address)
+        Ok(())
     }
 
     /// A tensor's storage under a layout, which must not be empty.
-    #[inline]
+    #[inline(always)]
     pub fn view<'l>(&self, tensor: &Tensor, layout: &'l Layout, intent: Intent) -> Result<View<'l>> {
         let Some(storage) = tensor.storage().filter(|_| !layout.is_empty()) else { bail!("the tensor is empty") };
         let address = self.admit(storage, layout.offset(), layout.span(), layout.count(), intent)?;
         Ok(View { dtype: tensor.dtype(), address, sizes: layout.sizes(), strides: layout.strides() })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read<'t>(&self, tensor: &'t Tensor) -> Result<View<'t>> {
         self.view(tensor, tensor.layout(), Intent::Read)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write<'t>(&self, tensor: &'t Tensor) -> Result<View<'t>> {
         self.view(tensor, tensor.layout(), Intent::Write)
     }

@@ -7,6 +7,9 @@ use crate::class::{Device, MAX_CARDS};
 /// The least growth between collections, on the host and on cards.
 const MIN_GROWTH: [usize; 2] = [32 << 20, 1 << 30];
 
+/// Between collections, garbage may also take this fraction of a card. Work that waits for one leaves the card idle.
+const CARD_SHARE: usize = 10;
+
 /// A collection costs time in step with the Lua heap, so each byte of it buys this much growth.
 const GROWTH_PER_HEAP_BYTE: [usize; 2] = [4, 400];
 
@@ -87,7 +90,13 @@ impl Ledger {
         for side in (0..2).filter(|&side| self.limit[side].get() != usize::MAX) {
             let live = self.live[side].get();
             let growth = MIN_GROWTH[side].max(live / 2).max(GROWTH_PER_HEAP_BYTE[side] * lua_heap_bytes);
-            self.limit[side].set(live + if side == 0 { growth } else { growth.min(self.room_for_garbage()) });
+            self.limit[side].set(
+                live + if side == 0 {
+                    growth
+                } else {
+                    growth.max(self.card_bytes.get() / CARD_SHARE).min(self.room_for_garbage())
+                },
+            );
         }
     }
 
@@ -122,7 +131,7 @@ mod tests {
 
     #[test]
     fn a_larger_heap_is_collected_less_often() {
-        assert_eq!(temporaries_between_collections(0, 1 << 20), 4);
+        assert_eq!(temporaries_between_collections(0, 1 << 20), 32);
         assert_eq!(temporaries_between_collections(0, 64 << 20), 100);
     }
 

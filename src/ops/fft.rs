@@ -83,7 +83,14 @@ impl Transform {
     }
 
     /// Complex passes over `dims`. The last one writes straight into `result` if it can.
-    fn passes(&self, ctx: &Context, mut x: Tensor, dims: &[usize], dtype: DType, result: Option<&Tensor>) -> Result<Tensor> {
+    fn passes(
+        &self,
+        ctx: &Context,
+        mut x: Tensor,
+        dims: &[usize],
+        dtype: DType,
+        result: Option<&Tensor>,
+    ) -> Result<Tensor> {
         let mut dims: Dims = dims.iter().copied().filter(|&dim| x.sizes()[dim] > 1).collect();
         dims.sort_unstable();
         let mut groups = dims.rchunks(ctx.on(x.class())?.fft_rank());
@@ -126,7 +133,8 @@ impl Pass<'_> {
         let arranged = |tensor: &Tensor| tensor.layout().permute(&order).map(|layout| tensor.with_layout(layout));
         let device = ctx.device_for(x.class());
 
-        let offered = result.filter(|result| result.sizes() == self.sizes && (result.is_set_to(x) || !result.overlaps(x)));
+        let offered =
+            result.filter(|result| result.sizes() == self.sizes && (result.is_set_to(x) || !result.overlaps(x)));
         let target = match offered.map(arranged).transpose()?.filter(|target| is_ready(target, self.to)) {
             Some(target) => target,
             None => Tensor::on(ctx, device, self.to, &order.iter().map(|&dim| self.sizes[dim]).collect::<Dims>())?,

@@ -2,15 +2,15 @@
 
 pub mod blas;
 pub mod cat;
+pub mod complex;
 pub mod construct;
 pub mod convolution;
 pub mod copy;
+pub mod devices;
+pub mod fft;
 pub mod index;
 pub mod lapack;
 pub mod mask;
-pub mod devices;
-pub mod complex;
-pub mod fft;
 pub mod multinomial;
 pub mod output;
 pub mod pointwise;

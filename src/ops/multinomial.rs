@@ -28,7 +28,8 @@ pub fn multinomial(source: Source, result: &mut Tensor, weights: &Tensor, sample
     ensure!(samples > 0, "cannot sample {samples} samples");
     let chances = chances(ctx, weights)?;
     if !replace {
-        let fewest: i64 = reduce::fold_all(ctx, Fold::Min, &row_sums(ctx, &evaluate(ctx, &SIGN, &[&chances], &[])?)?)?.to();
+        let fewest: i64 =
+            reduce::fold_all(ctx, Fold::Min, &row_sums(ctx, &evaluate(ctx, &SIGN, &[&chances], &[])?)?)?.to();
         ensure!(samples <= fewest, "cannot sample {samples} without replacement from {fewest} possible categories");
     }
     let sizes = [chances.sizes()[0], samples as usize];
@@ -52,7 +53,8 @@ fn from_urns(source: Source, picks: &Tensor, chances: &Tensor, replace: bool) ->
     let (ctx, mut urn) = (source.ctx, Urn::default());
     let rows = to_vec::<f64>(ctx, chances)?;
     // SAFETY: the door has checked the range, which is contiguous host memory.
-    let all = unsafe { std::slice::from_raw_parts_mut(ctx.on(picks.class())?.write(picks)?.pointer::<i64>(), picks.count()) };
+    let all =
+        unsafe { std::slice::from_raw_parts_mut(ctx.on(picks.class())?.write(picks)?.pointer::<i64>(), picks.count()) };
     let mut twister = source.twister()?;
     for (row, row_picks) in rows.chunks(chances.sizes()[1]).zip(all.chunks_mut(picks.sizes()[1])) {
         urn.refill(row);
@@ -147,7 +149,10 @@ fn chances(ctx: &Context, weights: &Tensor) -> Result<Tensor> {
     let (least, sums) = (extreme(Fold::Min, &rows)?, row_sums(ctx, &rows)?);
     ensure!(least >= 0.0, "invalid multinomial distribution (a probability is {least})");
     ensure!(extreme(Fold::Min, &sums)? > 0.0, "invalid multinomial distribution (sum of probabilities <= 0)");
-    ensure!(extreme(Fold::Max, &sums)?.is_finite(), "invalid multinomial distribution (sum of probabilities is infinite)");
+    ensure!(
+        extreme(Fold::Max, &sums)?.is_finite(),
+        "invalid multinomial distribution (sum of probabilities is infinite)"
+    );
     evaluate(ctx, &DIV, &[&rows, &sums.expand(rows.sizes())?], &[])
 }
 

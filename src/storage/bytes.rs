@@ -46,7 +46,9 @@ impl Storage {
         match on.stream() {
             Some(stream) => stream.upload_in_order(address, bytes, produce),
             // SAFETY: the door has checked the range, and it is in host memory.
-            None => unsafe { std::slice::from_raw_parts_mut(address as *mut u8, bytes) }.chunks_mut(CHUNK_BYTES).try_for_each(produce),
+            None => unsafe { std::slice::from_raw_parts_mut(address as *mut u8, bytes) }
+                .chunks_mut(CHUNK_BYTES)
+                .try_for_each(produce),
         }
     }
 
@@ -62,7 +64,9 @@ impl Storage {
         match on.stream() {
             Some(stream) => stream.download_in_order(address, bytes, consume),
             // SAFETY: the door has checked the range, and it is in host memory.
-            None => unsafe { std::slice::from_raw_parts(address as *const u8, bytes) }.chunks(CHUNK_BYTES).try_for_each(consume),
+            None => unsafe { std::slice::from_raw_parts(address as *const u8, bytes) }
+                .chunks(CHUNK_BYTES)
+                .try_for_each(consume),
         }
     }
 

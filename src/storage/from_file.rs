@@ -17,7 +17,9 @@ impl Storage {
     pub fn fill_from_file(&self, ctx: &Context, offset: usize, count: usize, file: &File, position: u64) -> Result<()> {
         let Some((on, address, bytes)) = self.open_range(ctx, offset, count, Intent::Write)? else { return Ok(()) };
         if let Some(stream) = on.stream() {
-            return stream.upload_in_parallel(address, bytes, &|start, chunk| Ok(file.read_exact_at(chunk, position + start as u64)?));
+            return stream.upload_in_parallel(address, bytes, &|start, chunk| {
+                Ok(file.read_exact_at(chunk, position + start as u64)?)
+            });
         }
         let failure = OnceLock::new();
         threads::for_ranges(bytes.div_ceil(PART_BYTES), 1, &|parts| {

@@ -14,7 +14,7 @@ use crate::backend::memory::Block;
 use crate::class::{Class, Device};
 use crate::context::{Context, Intent, Ledger};
 use crate::dtype::{DType, Scalar};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Error, Result, bail, ensure};
 use crate::layout::MAX_ELEMENTS;
 
 /// A handle; clones are the same storage.
@@ -40,6 +40,8 @@ enum Source {
 
 struct Memory {
     block: Block,
+    /// The block's, at hand.
+    address: usize,
     bytes: usize,
     /// A Cuda storage has none until it is first allocated.
     device: Option<Device>,
@@ -57,7 +59,9 @@ impl Memory {
 
     /// Host memory that cards reach directly. Without a card it is like any other.
     fn pinned(ctx: &Context, dtype: DType, len: usize) -> Result<Memory> {
-        let Some(card) = ctx.devices.card(ctx.devices.current())? else { return Memory::allocate(ctx, Device::Host, dtype, len) };
+        let Some(card) = ctx.devices.card(ctx.devices.current())? else {
+            return Memory::allocate(ctx, Device::Host, dtype, len);
+        };
         let bytes = byte_count(dtype, len)?;
         Ok(Memory::accounted(ctx, Block::Pinned(Box::new(PinnedBlock::new(card, bytes)?)), bytes, Some(Device::Host)))
     }
@@ -67,7 +71,7 @@ impl Memory {
         if let Some(device) = device {
             ctx.ledger.add(device, matches!(block, Block::Device(_)), bytes);
         }
-        Memory { block, bytes, device, account: Some(ctx.ledger.clone()) }
+        Memory { address: block.address(), block, bytes, device, account: Some(ctx.ledger.clone()) }
     }
 }
 
@@ -109,7 +113,11 @@ impl Storage {
 
     /// Uninitialised, in page-locked host memory. It stays there when it is resized.
     pub fn pinned(ctx: &Context, dtype: DType, len: usize) -> Result<Storage> {
-        Ok(Storage::from_source(Class::host(dtype), len, Source::Memory(RefCell::new(Memory::pinned(ctx, dtype, len)?))))
+        Ok(Storage::from_source(
+            Class::host(dtype),
+            len,
+            Source::Memory(RefCell::new(Memory::pinned(ctx, dtype, len)?)),
+        ))
     }
 
     /// A storage of fixed size over memory from elsewhere.
@@ -122,7 +130,7 @@ impl Storage {
         ensure!(len == 0 || address != 0, "the pointer is null");
         let alignment = if device == Device::Host { dtype.part().size() } else { size };
         ensure!(address.is_multiple_of(alignment), "address {address:#x} is not aligned to {alignment} bytes");
-        let memory = Memory { block, bytes: len * size, device: Some(device), account: None };
+        let memory = Memory { block, address, bytes: len * size, device: Some(device), account: None };
         let storage = Storage::from_source(device.class(dtype), len, Source::Memory(RefCell::new(memory)));
         storage.expose();
         Ok(storage)
@@ -224,22 +232,29 @@ impl Storage {
     /// Frees the memory of a temporary that was never written. Using it afterwards is an error.
     pub fn discard(&self) {
         if let Source::Memory(cell) = &self.0.source {
-            cell.replace(Memory { block: Block::NONE, bytes: 0, device: self.device(), account: None });
+            cell.replace(Memory { block: Block::NONE, address: 0, bytes: 0, device: self.device(), account: None });
         }
     }
 
     /// The address of `count` elements from `offset`, if they are still there. To touch them, ask an `Executor`.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, offset: usize, count: usize) -> Result<usize> {
         let (memory, start, size) = (self.memory(), self.root().1, self.dtype().size());
         let end = offset.saturating_add(count);
         if end > self.len() || start + end * size > memory.bytes {
-            let is_discarded = memory.bytes == 0 && self.root().0.len() > 0;
-            ensure!(!is_discarded, "the tensor was a temporary of a fused function, which must return it to keep it");
-            let left = self.len().min(memory.bytes.saturating_sub(start) / size);
-            bail!("out of bounds: element {end} of a storage that holds {left}; has it shrunk?");
+            return Err(self.out_of_bounds(end));
         }
-        Ok(memory.block.address() + start + offset * size)
+        Ok(memory.address + start + offset * size)
+    }
+
+    #[cold]
+    fn out_of_bounds(&self, end: usize) -> Error {
+        let ((root, start), bytes) = (self.root(), self.memory().bytes);
+        if bytes == 0 && root.len() > 0 {
+            return Error::invalid("the tensor was a temporary of a fused function, which must return it to keep it");
+        }
+        let left = self.len().min(bytes.saturating_sub(start) / self.dtype().size());
+        Error::invalid(format_args!("out of bounds: element {end} of a storage that holds {left}; has it shrunk?"))
     }
 
     /// Keeps the elements that fit. Tensors and windows follow.

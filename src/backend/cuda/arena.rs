@@ -31,7 +31,8 @@ impl Arena {
         // SAFETY: zeros are the default properties, the device is valid, and the attribute is a u64.
         unsafe {
             let allocation = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
-            let properties = sys::CUmemPoolProps { allocType: allocation, location: location(device), ..std::mem::zeroed() };
+            let properties =
+                sys::CUmemPoolProps { allocType: allocation, location: location(device), ..std::mem::zeroed() };
             let handle = output(|pool| sys::cuMemPoolCreate(pool, &properties))?;
             check(sys::cuMemPoolSetAttribute(handle, threshold, (&raw mut keep).cast()))?;
             Ok(Arena { handle, total_bytes })
@@ -68,14 +69,17 @@ impl Arena {
     pub(super) fn open_to(&self, device: sys::CUdevice) -> Result<()> {
         let flags = sys::CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
         // SAFETY: one description is passed.
-        check(unsafe { sys::cuMemPoolSetAccess(self.handle, &sys::CUmemAccessDesc { location: location(device), flags }, 1) })
+        check(unsafe {
+            sys::cuMemPoolSetAccess(self.handle, &sys::CUmemAccessDesc { location: location(device), flags }, 1)
+        })
     }
 
     pub fn usage(&self) -> Result<Usage> {
         use sys::CUmemPool_attribute::*;
         // SAFETY: both attributes are 64 bits wide, and each call writes its outputs.
         unsafe {
-            let bytes = |which| output(|bytes: *mut usize| sys::cuMemPoolGetAttribute(self.handle, which, bytes.cast()));
+            let bytes =
+                |which| output(|bytes: *mut usize| sys::cuMemPoolGetAttribute(self.handle, which, bytes.cast()));
             let allocated = bytes(CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?;
             Ok(Usage {
                 allocated,

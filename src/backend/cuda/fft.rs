@@ -35,7 +35,20 @@ impl Plan {
             let mut plan = Plan { handle, work_bytes: 0 };
             check(sys::cufftSetAutoAllocation(handle, 0))?;
             let (rank, sizes, work) = (sizes.len() as i32, sizes.as_mut_ptr(), &mut plan.work_bytes);
-            check(sys::cufftMakePlanMany64(handle, rank, sizes, null_mut(), 1, 1, null_mut(), 1, 1, kind, batch, work))?;
+            check(sys::cufftMakePlanMany64(
+                handle,
+                rank,
+                sizes,
+                null_mut(),
+                1,
+                1,
+                null_mut(),
+                1,
+                1,
+                kind,
+                batch,
+                work,
+            ))?;
             check(sys::cufftSetStream(handle, stream.raw().cast()))?;
             Ok(plan)
         }
@@ -92,7 +105,9 @@ impl Fourier for Stream {
 fn check(status: cufftResult) -> Result<()> {
     match status {
         cufftResult::CUFFT_SUCCESS => Ok(()),
-        cufftResult::CUFFT_ALLOC_FAILED => Err(ErrorKind::OutOfMemory("cuFFT cannot allocate its tables".into()).into()),
+        cufftResult::CUFFT_ALLOC_FAILED => {
+            Err(ErrorKind::OutOfMemory("cuFFT cannot allocate its tables".into()).into())
+        }
         other => Err(Error::device(format_args!("cuFFT failed with {other:?}"))),
     }
 }

@@ -1,15 +1,15 @@
 //! The back end that computes on an NVIDIA card. A `Stream` runs the primitives.
 
-mod blas;
 mod arena;
+mod blas;
 mod card;
 mod cat;
 mod compile;
 mod construct;
 mod convolution;
 pub mod driver;
-mod index;
 mod fft;
+mod index;
 mod kernel;
 #[cfg(test)]
 mod kernel_tests;
@@ -20,12 +20,12 @@ mod params;
 pub mod pinned;
 mod pointwise;
 mod pool;
-mod sort;
 mod queue;
 mod random;
 mod reduce;
 mod script_kernel;
 mod sleep;
+mod sort;
 mod stopwatch;
 mod stream;
 mod texture;

@@ -25,12 +25,14 @@ struct Locked {
 
 impl Locked {
     fn new(card: &'static Card, bytes: usize) -> Result<Option<Locked>> {
-        let (mut address, flags) = (std::ptr::null_mut(), sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP);
+        let (mut address, flags) =
+            (std::ptr::null_mut(), sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP);
         // SAFETY: the card is bound during the call.
         card.within(|| match unsafe { sys::cuMemHostAlloc(&mut address, bytes, flags) } {
             sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => Ok(None),
-            status => check(status)
-                .map(|()| Some(Locked { card, address: address as usize, bytes, fences: RefCell::default(), serial: 0 })),
+            status => check(status).map(|()| {
+                Some(Locked { card, address: address as usize, bytes, fences: RefCell::default(), serial: 0 })
+            }),
         })
     }
 
@@ -109,8 +111,10 @@ impl PinnedBlock {
         let size = rounded(bytes.max(1));
         let cached = cache().take(size, patience);
         // Locking more than the machine has would bring it to its knees before failing.
-        let fresh = || if size < crate::backend::host::physical_bytes().total { Locked::new(card, size) } else { Ok(None) };
-        let refusal = || ErrorKind::OutOfMemory(format!("cannot pin {bytes} bytes on the host: {} are pinned", reserved_bytes()));
+        let fresh =
+            || if size < crate::backend::host::physical_bytes().total { Locked::new(card, size) } else { Ok(None) };
+        let refusal =
+            || ErrorKind::OutOfMemory(format!("cannot pin {bytes} bytes on the host: {} are pinned", reserved_bytes()));
         let mut locked = cached.map_or_else(fresh, |locked| Ok(Some(locked)))?.ok_or_else(refusal)?;
         locked.wait()?;
         let mut cache = cache();

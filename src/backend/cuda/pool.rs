@@ -263,7 +263,10 @@ mod tests {
 
     #[test]
     fn slots_are_aligned_and_waste_under_a_quarter() {
-        assert_eq!([0, 1, 512, 513, 4096, 4097, 5121].map(|bytes| rounded(bytes.max(1))), [512, 512, 512, 1024, 4096, 5120, 6144]);
+        assert_eq!(
+            [0, 1, 512, 513, 4096, 4097, 5121].map(|bytes| rounded(bytes.max(1))),
+            [512, 512, 512, 1024, 4096, 5120, 6144]
+        );
         for bytes in (1..=LARGEST_SLOT).step_by(97).chain([LARGEST_SLOT]) {
             let slot = rounded(bytes);
             assert!(slot >= bytes && slot.is_multiple_of(SLOT_UNIT) && slot - bytes < SLOT_UNIT.max(bytes / 4 + 1));

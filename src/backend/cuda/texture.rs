@@ -18,7 +18,10 @@ impl Texture {
         let alignment = card.attribute(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?;
         let limit = card.attribute(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH)?;
         ensure!(count <= limit, "a texture holds at most {limit} elements, not {count}");
-        ensure!(address.is_multiple_of(alignment), "a texture must start a multiple of {alignment} bytes into its storage");
+        ensure!(
+            address.is_multiple_of(alignment),
+            "a texture must start a multiple of {alignment} bytes into its storage"
+        );
         let linear = sys::CUDA_RESOURCE_DESC_st__bindgen_ty_1__bindgen_ty_3 {
             devPtr: address as u64,
             format: sys::CUarray_format::CU_AD_FORMAT_FLOAT,

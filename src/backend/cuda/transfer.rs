@@ -14,7 +14,9 @@ use crate::backend::host::threads;
 use crate::backend::memory::{Block, Memory};
 use crate::error::Result;
 
-fn tune(name: &str, fallback: usize) -> usize { std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(fallback) }
+fn tune(name: &str, fallback: usize) -> usize {
+    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(fallback)
+}
 
 /// The size of a staging buffer. A multiple of every element size.
 static BUFFER_BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| tune("T_BUFFER", 2048) << 10);
@@ -75,7 +77,8 @@ impl Bus {
         let length = (bytes / threads::count()).next_multiple_of(MIN_CHUNK_BYTES).clamp(MIN_CHUNK_BYTES, *BUFFER_BYTES);
         let failure = OnceLock::new();
         threads::for_ranges(bytes.div_ceil(length), 1, &|numbers| {
-            let mut chunks = numbers.take_while(|_| failure.get().is_none()).map(|number| chunk(number * length, length, bytes));
+            let mut chunks =
+                numbers.take_while(|_| failure.get().is_none()).map(|number| chunk(number * length, length, bytes));
             if let Err(error) = self.card.bind().and_then(|()| chunks.try_for_each(work)) {
                 failure.get_or_init(|| error);
             }
@@ -117,7 +120,12 @@ impl Stream {
     }
 
     /// Has `produce` fill the range in order, each chunk while the one before it travels.
-    pub fn upload_in_order(&self, target: usize, bytes: usize, produce: &mut dyn FnMut(&mut [u8]) -> Result<()>) -> Result<()> {
+    pub fn upload_in_order(
+        &self,
+        target: usize,
+        bytes: usize,
+        produce: &mut dyn FnMut(&mut [u8]) -> Result<()>,
+    ) -> Result<()> {
         chunks(bytes).try_for_each(|chunk| self.bus().send(target + chunk.start, chunk.len(), &mut *produce))
     }
 
@@ -129,11 +137,18 @@ impl Stream {
         produce: &(dyn Fn(usize, &mut [u8]) -> Result<()> + Sync),
     ) -> Result<()> {
         let bus = self.bus();
-        bus.in_parallel(bytes, &|chunk| bus.send(target + chunk.start, chunk.len(), |buffer| produce(chunk.start, buffer)))
+        bus.in_parallel(bytes, &|chunk| {
+            bus.send(target + chunk.start, chunk.len(), |buffer| produce(chunk.start, buffer))
+        })
     }
 
     /// Shows `consume` the range in order, each chunk while the one after it travels.
-    pub fn download_in_order(&self, source: usize, bytes: usize, consume: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    pub fn download_in_order(
+        &self,
+        source: usize,
+        bytes: usize,
+        consume: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
         // An earlier fault is raised before anything is consumed.
         self.wait()?;
         let mut arrivals = chunks(bytes).map(|chunk| self.bus().request(source + chunk.start, chunk.len()));
@@ -161,7 +176,9 @@ impl Stream {
         let (to, from) = (other.card.context, self.card.context);
         self.queue().wait_for(&other.queue().fence()?)?;
         // SAFETY: both ranges are live, each on its card, and neither stream runs ahead of the copy.
-        self.card.within(|| check(unsafe { sys::cuMemcpyPeerAsync(target as u64, to, source as u64, from, bytes, self.raw()) }))?;
+        self.card.within(|| {
+            check(unsafe { sys::cuMemcpyPeerAsync(target as u64, to, source as u64, from, bytes, self.raw()) })
+        })?;
         other.queue().wait_for(&self.queue().fence()?)
     }
 }

@@ -46,7 +46,8 @@ fn count_part<T: Element, F: Element + Float>(
     let ([low, high], bins): ([F; 2], F) = (range.map(Element::cast), (counts.len() as i64).cast());
     let is_local = counts.len() <= LOCAL_BINS.min(columns.len());
     // SAFETY: the row and the columns lie within the view.
-    let values = columns.map(|column| unsafe { *x.pointer::<T>().add(row * x.strides[0] + column * x.strides[1]) }.cast());
+    let values =
+        columns.map(|column| unsafe { *x.pointer::<T>().add(row * x.strides[0] + column * x.strides[1]) }.cast());
     let bin_of = |value: F| (((value - low) / (high - low) * bins).cast::<i64>() as usize).min(counts.len() - 1);
     let found = values.filter(|value| (low..=high).contains(value)).map(bin_of);
     if is_local {

@@ -3,12 +3,12 @@
 mod blas;
 mod cat;
 mod construct;
+mod convolution;
 mod fft;
 mod heap;
 mod histogram;
 mod index;
 mod mask;
-mod convolution;
 mod normalise;
 mod lapack;
 mod pointwise;

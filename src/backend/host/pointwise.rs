@@ -9,14 +9,12 @@ use super::simd::vectorised;
 use super::strided::{Patch, convert, copy_patch};
 use super::{Host, threads};
 use crate::backend::View;
-use crate::backend::pointwise::{MAX_INPUTS, MAX_SCALARS, Pointwise, Program, Scalars, Step, table};
+use crate::backend::pointwise::{MAX_INPUTS, MAX_SCALARS, Op, Pointwise, Program, Scalars, Step, table};
+use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 use crate::layout::{Axis, Walk};
 
 const TILE_BYTES: usize = 16 << 10;
-
-/// Runs shorter than this gain nothing from vector instructions.
-const SHORT: usize = 16;
 
 /// Contiguous runs for one formula. Each input is the output itself or apart from it.
 pub struct Lanes {
@@ -27,11 +25,30 @@ pub struct Lanes {
 }
 
 impl Lanes {
-    #[inline]
-    fn new(step: &Step, scalars: &Scalars, count: usize) -> Lanes {
-        let mut lanes = Lanes { count, output: 0, inputs: [0; MAX_INPUTS], scalars: [[0; 16]; MAX_SCALARS] };
-        (0..step.op.scalars.len()).for_each(|i| lanes.scalars[i] = scalars[i].to_bytes(step.dtype));
-        lanes
+    /// The most elements that are better run in one go than shared among threads.
+    pub const DIRECT: usize = threads::GRAIN;
+
+    /// Runs shorter than this gain nothing from vector instructions, which need an output apart from the inputs.
+    pub const SHORT: usize = 32;
+
+    /// Runs a formula in `dtype` over `count` elements.
+    ///
+    /// # Safety
+    /// The inputs must be live runs of that type, and the output one of the value's type.
+    #[inline(always)]
+    pub unsafe fn run(
+        op: &Op,
+        dtype: DType,
+        scalars: &[Scalar],
+        count: usize,
+        output: usize,
+        inputs: [usize; MAX_INPUTS],
+    ) {
+        let mut lanes = Lanes { count, output, inputs, scalars: [[0; 16]; MAX_SCALARS] };
+        for (bytes, scalar) in lanes.scalars.iter_mut().zip(scalars).take(op.scalars.len()) {
+            *bytes = scalar.to_bytes(dtype);
+        }
+        (op.host)(dtype, &lanes);
     }
 
     /// The loop behind every row of the table. `T` and `Out` are the step's type and its value's type.
@@ -44,7 +61,7 @@ impl Lanes {
             #[inline(always)]
             move || {
                 for i in 0..count {
-                    // SAFETY: this file makes lanes only over `count` live elements of these types.
+                    // SAFETY: lanes exist only within `run`, whose caller vouches for them.
                     unsafe {
                         let x = if INPUTS > 0 { *(x as *const T).add(i) } else { scalars[0] };
                         let y = if INPUTS > 1 { *(y as *const T).add(i) } else { x };
@@ -59,39 +76,14 @@ impl Lanes {
 
 impl Pointwise for Host {
     fn pointwise(&self, program: &Program) -> Result<()> {
-        if !run_directly(program) {
-            run_in_tiles(program);
+        let (serial, parallel) = View::walk(program.operands).partition(program.serial_dims);
+        let tiling = Tiling::new(program, parallel.ordered_by(program.leader()).merged());
+        let grain = threads::GRAIN.div_ceil(tiling.shape[0] * tiling.shape[1]);
+        for position in 0..serial.count() {
+            let origins = serial.offsets(position);
+            threads::for_ranges(tiling.count(), grain, &|tiles| tiling.run(program, &origins, tiles));
         }
         Ok(())
-    }
-}
-
-/// Runs the commonest small programs with no planning: one step over flat operands of its own types.
-#[inline]
-fn run_directly(program: &Program) -> bool {
-    let ([step], output) = (program.steps, &program.operands[program.leader()]) else { return false };
-    let (&[count], []) = (output.sizes, program.serial_dims) else { return false };
-    let mut lanes = Lanes { output: output.address, ..Lanes::new(step, &program.scalars[0], count) };
-    let mut direct = count < threads::GRAIN && output.strides[0] == 1 && output.dtype == step.op.value_type(step.dtype);
-    for (lane, input) in lanes.inputs.iter_mut().zip(step.inputs().map(|input| &program.operands[input])) {
-        direct &=
-            input.strides[0] == 1 && input.dtype == step.dtype && (count < SHORT || input.address != output.address);
-        *lane = input.address;
-    }
-    if direct {
-        (step.op.host)(step.dtype, &lanes);
-    }
-    direct
-}
-
-#[inline(never)]
-fn run_in_tiles(program: &Program) {
-    let (serial, parallel) = View::walk(program.operands).partition(program.serial_dims);
-    let tiling = Tiling::new(program, parallel.ordered_by(program.leader()).merged());
-    let grain = threads::GRAIN.div_ceil(tiling.shape[0] * tiling.shape[1]);
-    for position in 0..serial.count() {
-        let origins = serial.offsets(position);
-        threads::for_ranges(tiling.count(), grain, &|tiles| tiling.run(program, &origins, tiles));
     }
 }
 
@@ -169,7 +161,7 @@ unsafe fn run_step(
     let buffer = |number: usize| Patch::packed(buffers + number * TILE_BYTES, shape[1]);
     let (value_buffer, spare) = (buffer(MAX_INPUTS), buffer(MAX_INPUTS + 1));
     let (output, output_type) = (patch(step.output.into()), operands[usize::from(step.output)].dtype);
-    let mut lanes = Lanes::new(step, scalars, count);
+    let mut inputs = [0; MAX_INPUTS];
 
     // SAFETY: the caller's promise. Each copy has a buffer on one side, or a source that is apart from the output.
     unsafe {
@@ -185,15 +177,14 @@ unsafe fn run_step(
                 convert((own.address, step.dtype), (input.address, dtype), count);
                 input = own;
             }
-            lanes.inputs[number] = input.address;
+            inputs[number] = input.address;
         }
 
         let (value_type, in_place) = (step.op.value_type(step.dtype), output.is_packed(shape));
-        let mut value = lanes.inputs[0];
+        let mut value = inputs[0];
         if step.op != &table::COPY {
             value = if in_place && value_type == output_type { output.address } else { value_buffer.address };
-            lanes.output = value;
-            (step.op.host)(step.dtype, &lanes);
+            Lanes::run(step.op, step.dtype, scalars, count, value, inputs);
         }
         if value_type != output_type {
             let converted = if in_place { output.address } else { spare.address };

@@ -60,7 +60,10 @@ impl Lines {
             if block > 0 {
                 for _ in 0..block.trailing_zeros() {
                     let last = stretches.len() - width;
-                    totals.iter_mut().zip(&stretches[last..]).for_each(|(total, &earlier)| *total = join(earlier, *total));
+                    totals
+                        .iter_mut()
+                        .zip(&stretches[last..])
+                        .for_each(|(total, &earlier)| *total = join(earlier, *total));
                     stretches.truncate(last);
                 }
                 stretches.extend_from_slice(&totals);

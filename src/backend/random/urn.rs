@@ -24,7 +24,8 @@ impl Urn {
         let (leaves, mut node, mut rest) = (self.sums.len() / 2, 1, fraction * self.sums[1]);
         while node < leaves {
             let (left, right) = (self.sums[2 * node], self.sums[2 * node + 1]);
-            (node, rest) = if right == 0.0 || left > 0.0 && rest <= left { (2 * node, rest) } else { (2 * node + 1, rest - left) };
+            (node, rest) =
+                if right == 0.0 || left > 0.0 && rest <= left { (2 * node, rest) } else { (2 * node + 1, rest - left) };
         }
         node - leaves
     }

@@ -78,7 +78,9 @@ fn construct(ctx: &Context, class: Class, args: &[Arg]) -> Result<Storage> {
     };
     match (given(0), given(1)) {
         (None, None) => Storage::new(ctx, class, 0),
-        (Some(Arg::Object(allocator)), _) if allocator.object::<PinningAllocator>().is_some() => pinned_storage(ctx, class, &args[1..]),
+        (Some(Arg::Object(allocator)), _) if allocator.object::<PinningAllocator>().is_some() => {
+            pinned_storage(ctx, class, &args[1..])
+        }
         (Some(Arg::Table(table)), _) => {
             let values = from_table(ctx, class, *table)?;
             ensure!(values.rank() <= 1, "element at index 1 is not a number");

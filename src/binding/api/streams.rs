@@ -74,7 +74,9 @@ fn streams_on(ctx: &Context, card: u8, numbers: lua::Table) -> Result<Vec<Stream
 fn streams_by_device(ctx: &Context, lists: lua::Table) -> Result<Vec<StreamId>> {
     let mut streams = Vec::new();
     lists.for_each(|device, list| match list {
-        Arg::Table(list) => streams_on(ctx, ctx.devices.ordinal(device.integer()?)?, list).map(|more| streams.extend(more)),
+        Arg::Table(list) => {
+            streams_on(ctx, ctx.devices.ordinal(device.integer()?)?, list).map(|more| streams.extend(more))
+        }
         other => Err(other.unexpected("a list of streams")),
     })?;
     Ok(streams)

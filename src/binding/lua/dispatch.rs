@@ -42,7 +42,6 @@ pub(super) unsafe extern "C-unwind" fn dispatch(lua: *mut lua_State) -> c_int {
                     match result {
                         Returned::Argument(position) => ffi::lua_pushvalue(lua, c_int::from(position) + 1),
                         Returned::New(tensor) => stack.push_tensor(tensor),
-                        Returned::Changed(..) => unreachable!("`Entry::call` has stored it"),
                     }
                 }
                 pushed
@@ -61,12 +60,14 @@ pub(super) unsafe extern "C-unwind" fn dispatch(lua: *mut lua_State) -> c_int {
 #[inline(always)]
 unsafe fn attempt(stack: Stack, count: c_int, entry: &Entry, outcome: &mut Outcome) -> Result<()> {
     let call = || {
-        let mut args = SmallVec::<[Arg; 8]>::new();
-        for index in 1..=count {
-            // SAFETY: arguments stay on the stack for the whole call.
-            args.push(unsafe { stack.arg(index) });
-        }
-        entry.call(&stack.state.ctx, &args, outcome)
+        // SAFETY: arguments stay on the stack for the whole call.
+        let arg = |index| unsafe { stack.arg(index) };
+        let args: &[Arg] = match count {
+            1 => &[arg(1)],
+            2 => &[arg(1), arg(2)],
+            _ => &(1..=count).map(arg).collect::<SmallVec<[Arg; 8]>>(),
+        };
+        entry.call(&stack.state.ctx, args, outcome)
     };
     catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Err(internal_error(&*panic)))
 }

@@ -72,6 +72,11 @@ impl Fusion {
         self.temporaries.borrow_mut().retain(|temporary| !temporary.shares_root_with(storage));
     }
 
+    /// A storage that a traced function puts into an existing tensor is a result, not a temporary.
+    pub fn keep_if_adopted(&self, before: Option<&Storage>, after: Option<&Storage>) {
+        after.filter(|new| !before.is_some_and(|old| old.shares_root_with(new))).inspect(|new| self.keep(new));
+    }
+
     fn join(&self, device: Device, program: &Program, storages: &[&Storage]) -> Result<(), Refusal> {
         if self.waiting_on.get().is_some_and(|waiting| waiting != device) {
             return Err(Refusal::Shape);

@@ -43,7 +43,7 @@ pub fn apply(
     apply_in(ctx, op, class, result, inputs, scalars)
 }
 
-#[inline]
+#[inline(always)]
 fn apply_in(
     ctx: &Context,
     op: &'static Op,
@@ -52,19 +52,32 @@ fn apply_in(
     inputs: &[&Tensor],
     scalars: &[Scalar],
 ) -> Result<()> {
-    let largest = inputs.iter().fold(inputs[0], |largest, x| if x.count() > largest.count() { x } else { largest });
-    let mut expanded: Vec<Tensor> = Vec::new();
-    if inputs.iter().any(|x| x.count() != largest.count()) {
-        expanded = inputs.iter().map(|x| broadcast(x, largest, result)).collect::<Result<_>>()?;
+    if result.class().cuda != class.cuda || inputs.iter().any(|x| x.count() != inputs[0].count()) {
+        return apply_unevenly(ctx, op, class, result, inputs, scalars);
     }
-    let expanded: Vec<&Tensor> = expanded.iter().collect();
-    let inputs = if expanded.is_empty() { inputs } else { &expanded };
+    result.resize_result(ctx, inputs[0].sizes())?;
+    run(ctx, ctx.device_for(class), op, class.dtype.compute(), result, inputs, scalars)
+}
+
+/// For inputs that need broadcasting, and for a result on the other side from them.
+#[inline(never)]
+fn apply_unevenly(
+    ctx: &Context,
+    op: &'static Op,
+    class: Class,
+    result: &mut Tensor,
+    inputs: &[&Tensor],
+    scalars: &[Scalar],
+) -> Result<()> {
     if result.class().cuda != class.cuda {
         let mut staged = Tensor::empty(class.with(result.dtype()));
         apply_in(ctx, op, class, &mut staged, inputs, scalars)?;
-        result.resize_result(ctx, largest.sizes())?;
+        result.resize_result(ctx, staged.sizes())?;
         return super::copy::copy(ctx, result, &staged);
     }
+    let largest = inputs.iter().fold(inputs[0], |largest, x| if x.count() > largest.count() { x } else { largest });
+    let expanded = inputs.iter().map(|x| broadcast(x, largest, result)).collect::<Result<Vec<_>>>()?;
+    let inputs: &[_] = &expanded.iter().collect::<Vec<_>>();
     result.resize_result(ctx, largest.sizes())?;
     run(ctx, ctx.device_for(class), op, class.dtype.compute(), result, inputs, scalars)
 }

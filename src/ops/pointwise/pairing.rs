@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::backend::View;
+use crate::backend::host::Lanes;
 use crate::backend::pointwise::{MAX_INPUTS, MAX_SCALARS, Op, Program, Step};
 use crate::class::Device;
 use crate::context::Context;
@@ -23,9 +24,53 @@ pub fn run(
     inputs: &[&Tensor],
     given: &[Scalar],
 ) -> Result<()> {
-    if result.is_empty() {
+    if result.is_empty() || device == Device::Host && run_directly(ctx, op, dtype, result, inputs, given)? {
         return Ok(());
     }
+    run_as_program(ctx, device, op, dtype, result, inputs, given)
+}
+
+/// Runs the commonest small host calls with no planning: contiguous operands of the formula's own types, each the
+/// result itself or apart from it. Says whether this was one.
+#[inline(always)]
+fn run_directly(
+    ctx: &Context,
+    op: &'static Op,
+    dtype: DType,
+    result: &Tensor,
+    inputs: &[&Tensor],
+    scalars: &[Scalar],
+) -> Result<bool> {
+    let count = result.count();
+    if count > Lanes::DIRECT || !result.is_contiguous() || result.dtype() != op.value_type(dtype) {
+        return Ok(false);
+    }
+    let on = ctx.on_device(Device::Host)?;
+    let (output, output_size) = (on.write(result)?.address, result.dtype().size());
+    let mut addresses = [0; MAX_INPUTS];
+    for (address, x) in addresses.iter_mut().zip(inputs) {
+        *address = on.read(x)?.address;
+        let is_apart = *address + count * dtype.size() <= output || output + count * output_size <= *address;
+        let is_result = *address == output && output_size == dtype.size() && count < Lanes::SHORT;
+        if !x.is_contiguous() || x.dtype() != dtype || !(is_apart || is_result) {
+            return Ok(false);
+        }
+    }
+    // SAFETY: the door has checked each run, and they have the types and the overlaps that lanes allow.
+    unsafe { Lanes::run(op, dtype, scalars, count, output, addresses) };
+    Ok(true)
+}
+
+#[inline(never)]
+fn run_as_program(
+    ctx: &Context,
+    device: Device,
+    op: &'static Op,
+    dtype: DType,
+    result: &Tensor,
+    inputs: &[&Tensor],
+    given: &[Scalar],
+) -> Result<()> {
     let again = |result: &Tensor, inputs: &[Tensor]| {
         run(ctx, device, op, dtype, result, &inputs.iter().collect::<SmallVec<[_; MAX_INPUTS]>>(), given)
     };

@@ -39,7 +39,13 @@ pub fn normalise(ctx: &Context, how: Normalisation, result: &mut Tensor, x: &Ten
 }
 
 /// `affine` is the weight and the bias.
-pub fn layer_norm(ctx: &Context, result: &mut Tensor, x: &Tensor, affine: Option<[&Tensor; 2]>, epsilon: f64) -> Result<()> {
+pub fn layer_norm(
+    ctx: &Context,
+    result: &mut Tensor,
+    x: &Tensor,
+    affine: Option<[&Tensor; 2]>,
+    epsilon: f64,
+) -> Result<()> {
     ensure!(epsilon >= 0.0, "epsilon cannot be {epsilon}");
     let Some([weight, bias]) = affine else {
         return normalise(ctx, Normalisation::Layer { affine: None, epsilon }, result, x, None);
@@ -51,6 +57,11 @@ pub fn layer_norm(ctx: &Context, result: &mut Tensor, x: &Tensor, affine: Option
     }
     let (weight, bias) = (contiguous(ctx, weight)?, contiguous(ctx, bias)?);
     map_lines(ctx, result, x, &[&weight, &bias], |on, result, x| {
-        on.normalise(Normalisation::Layer { affine: Some([on.read(&weight)?, on.read(&bias)?]), epsilon }, result, x, dim)
+        on.normalise(
+            Normalisation::Layer { affine: Some([on.read(&weight)?, on.read(&bias)?]), epsilon },
+            result,
+            x,
+            dim,
+        )
     })
 }

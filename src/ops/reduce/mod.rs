@@ -50,7 +50,11 @@ pub struct Variance {
 
 impl Variance {
     fn of(self, count: usize) -> Reduction {
-        Reduction { divisor: (count - usize::from(!self.biased)) as f64, root: self.root, ..Reduction::of(Fold::Spread) }
+        Reduction {
+            divisor: (count - usize::from(!self.biased)) as f64,
+            root: self.root,
+            ..Reduction::of(Fold::Spread)
+        }
     }
 }
 
@@ -176,7 +180,14 @@ pub fn norm(ctx: &Context, result: &mut Tensor, x: &Tensor, power: f64, dim: usi
 }
 
 /// The minima or maxima along a dimension, and their positions.
-pub fn extremes(ctx: &Context, fold: Fold, values: &mut Tensor, indices: &mut Tensor, x: &Tensor, dim: usize) -> Result<()> {
+pub fn extremes(
+    ctx: &Context,
+    fold: Fold,
+    values: &mut Tensor,
+    indices: &mut Tensor,
+    x: &Tensor,
+    dim: usize,
+) -> Result<()> {
     let sizes = reduced_sizes(x, dim)?;
     let values = Output::new(ctx, values, x.class(), &sizes, &[x])?;
     let indices = Output::new(ctx, indices, x.class().with(DType::Long), &sizes, &[x, &values])?;

@@ -22,22 +22,11 @@ const SMALL: usize = 1 << 19;
 
 impl Pointwise for Stream {
     fn pointwise(&self, program: &Program) -> Result<()> {
-        let walk = View::walk(program.operands);
-        let width = Width::reaching(walk.reach());
-        let (serial, parallel) = match program.serial_dims {
-            [] => (None, walk),
-            dims => {
-                let (serial, parallel) = walk.partition(dims);
-                (Some(serial.merged()), parallel)
-            }
-        };
-        let mut outer = parallel.ordered_by(program.leader()).merged();
-        let inner = outer.remove_innermost();
+        let (plan, serial) = Plan::new(program);
         let mut params = Params::new();
         for view in program.operands {
             params.push(view.address);
         }
-        let plan = Plan { program, outer, inner, width };
         let (kernel, blocks) = match plan.transposed_axis().filter(|_| serial.is_none()) {
             Some(axis) => plan.tiles(axis, &mut params),
             None => plan.rows(serial, &mut params),
@@ -58,7 +47,33 @@ struct Plan<'a> {
     width: Width,
 }
 
-impl Plan<'_> {
+impl<'a> Plan<'a> {
+    /// Also gives the positions that must be visited in order, if there are any.
+    #[inline]
+    fn new(program: &'a Program<'a>) -> (Plan<'a>, Option<Walk>) {
+        if let (&[size], []) = (program.operands[0].sizes, program.serial_dims) {
+            let inner = Axis { size, strides: program.operands.iter().map(|view| view.strides[0]).collect() };
+            let width =
+                Width::reaching(inner.strides.iter().fold(size, |reach, stride| reach.max((size - 1) * stride)));
+            return (
+                Plan { program, outer: Walk::new(&[], program.operands.iter().map(|_| &[][..])), inner, width },
+                None,
+            );
+        }
+        let walk = View::walk(program.operands);
+        let width = Width::reaching(walk.reach());
+        let (serial, parallel) = match program.serial_dims {
+            [] => (None, walk),
+            dims => {
+                let (serial, parallel) = walk.partition(dims);
+                (Some(serial.merged()), parallel)
+            }
+        };
+        let mut outer = parallel.ordered_by(program.leader()).merged();
+        let inner = outer.remove_innermost();
+        (Plan { program, outer, inner, width }, serial)
+    }
+
     fn operands(&self) -> std::ops::Range<usize> {
         0..self.program.operands.len()
     }

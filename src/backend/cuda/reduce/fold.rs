@@ -87,8 +87,15 @@ impl Reduce for Stream {
 }
 
 impl Stream {
-    fn launch_reduction(&self, reduction: &Reduction, inputs: &[View], results: &[View], slices: &Slices) -> Result<()> {
-        let plan = if slices.are_columns() { self.by_columns(&inputs[0], slices) } else { self.by_rows(inputs, slices) };
+    fn launch_reduction(
+        &self,
+        reduction: &Reduction,
+        inputs: &[View],
+        results: &[View],
+        slices: &Slices,
+    ) -> Result<()> {
+        let plan =
+            if slices.are_columns() { self.by_columns(&inputs[0], slices) } else { self.by_rows(inputs, slices) };
         let (run, width) = (slices.run(), Width::reaching(slices.reach()));
         let partials = (plan.parts > 1).then(|| self.scratch(plan.partials * PARTIAL_BYTES)).transpose()?;
         let ends = |views: &[View]| [views[0].address, views[views.len() - 1].address];
@@ -133,7 +140,8 @@ impl Stream {
     }
 
     fn by_rows(&self, inputs: &[View], slices: &Slices) -> Plan {
-        let (count, packing, size) = (slices.outer.count(), Packing::along(slices, &inputs[..1]), inputs[0].dtype.size());
+        let (count, packing, size) =
+            (slices.outer.count(), Packing::along(slices, &inputs[..1]), inputs[0].dtype.size());
         let Packing { lanes, is_ragged } = packing;
         // The second input's packs are aligned if it keeps in step with the first.
         let in_step = |x: usize, y: usize| x.abs_diff(y).is_multiple_of(lanes);
@@ -178,9 +186,13 @@ mod tests {
     #[test]
     fn every_fold_compiles_for_every_kind_of_number() {
         use Fold::*;
-        let (exact, inexact) = ([Sum, Product, Dot, Count, Min, Max], [Spread, OneNorm, TwoNorm, PowerNorm, MinNorm, MaxNorm]);
+        let (exact, inexact) =
+            ([Sum, Product, Dot, Count, Min, Max], [Spread, OneNorm, TwoNorm, PowerNorm, MinNorm, MaxNorm]);
         let cases = [DType::Char, DType::Half, DType::ZDouble].into_iter().flat_map(|dtype| {
-            exact.into_iter().chain(inexact.into_iter().filter(move |_| !dtype.is_integer())).map(move |fold| (fold, dtype))
+            exact
+                .into_iter()
+                .chain(inexact.into_iter().filter(move |_| !dtype.is_integer()))
+                .map(move |fold| (fold, dtype))
         });
         assert_compiles(cases.enumerate().map(|(number, (fold, dtype))| {
             let by_columns = number % 3 == 1;
@@ -190,7 +202,12 @@ mod tests {
                 result: Reduction::of(fold).value_type(dtype),
                 inputs: if by_columns { 1 } else { 2 },
                 is_indexed: fold == Max,
-                scheme: Scheme { by_columns, lanes: if dtype.is_complex() { 1 } else { 2 }, unroll: 2, is_packed: number % 2 == 0 },
+                scheme: Scheme {
+                    by_columns,
+                    lanes: if dtype.is_complex() { 1 } else { 2 },
+                    unroll: 2,
+                    is_packed: number % 2 == 0,
+                },
                 rank: 2,
                 run_rank: number % 3 / 2,
                 width: if number % 4 == 0 { Width::U64 } else { Width::U32 },

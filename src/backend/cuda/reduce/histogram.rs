@@ -37,7 +37,8 @@ impl Histogram for Stream {
         let (rows, length, bins) = (x.sizes[0], x.sizes[1], counts.sizes[1]);
         let team = Team::of(length.div_ceil(PER_THREAD), THREADS);
         // A part's shared counts have 32 bits.
-        let parts = (8 * self.card.multiprocessors / rows).min(length / (THREADS * PER_THREAD)).max(length.div_ceil(1 << 31));
+        let parts =
+            (8 * self.card.multiprocessors / rows).min(length / (THREADS * PER_THREAD)).max(length.div_ceil(1 << 31));
         let is_shared = team.0 > WARP && bins <= SHARED_BINS.min(length / parts);
         let mut params = Params::new();
         params.push([x.address, counts.address]).push(range);

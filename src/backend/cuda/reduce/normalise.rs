@@ -80,8 +80,18 @@ mod tests {
 
     #[test]
     fn every_normalisation_compiles() {
-        let cases = [("Softmax", DType::Half, Width::U32), ("LogSoftmax", DType::Double, Width::U64), ("Layer", DType::Float, Width::U32)];
+        let cases = [
+            ("Softmax", DType::Half, Width::U32),
+            ("LogSoftmax", DType::Double, Width::U64),
+            ("Layer", DType::Float, Width::U32),
+        ];
         let packing = Packing { lanes: 2, is_ragged: true };
-        assert_compiles(cases.map(|(normalisation, dtype, width)| NormaliseKernel { normalisation, dtype, packing, rank: 2, width }));
+        assert_compiles(cases.map(|(normalisation, dtype, width)| NormaliseKernel {
+            normalisation,
+            dtype,
+            packing,
+            rank: 2,
+            width,
+        }));
     }
 }

@@ -85,7 +85,16 @@ impl Scanning for Stream {
             .divider(width, plan.grid)
             .offsets(width, &slices.outer);
         let (Plan { packing, unroll, .. }, is_chained, rank) = (&plan, chain.is_some(), slices.outer.rank());
-        let kernel = ScanKernel { scan, dtype: x.dtype, by_columns, packing: *packing, unroll: *unroll, is_chained, rank, width };
+        let kernel = ScanKernel {
+            scan,
+            dtype: x.dtype,
+            by_columns,
+            packing: *packing,
+            unroll: *unroll,
+            is_chained,
+            rank,
+            width,
+        };
         self.launch(&kernel, plan.launch, &params)
     }
 }
@@ -108,7 +117,8 @@ fn plan_columns(slices: &Slices, views: &[View; 2]) -> Plan {
     let unroll = if length <= 16 { 4 } else { tune("KB", 8) * PACK_BYTES / (lanes * value_size(dtype)) };
     let columns = slices.outer.count() / lanes;
     // A row of threads covers a cache line, unless lines are so few that more threads can go along them.
-    let wanted = (tune("KW", 128) / (lanes * dtype.size())).min(columns.next_power_of_two()).clamp(THREADS / WARP, WARP);
+    let wanted =
+        (tune("KW", 128) / (lanes * dtype.size())).min(columns.next_power_of_two()).clamp(THREADS / WARP, WARP);
     let down = (THREADS / wanted).min(length.div_ceil(unroll).next_power_of_two());
     let across = if down == WARP { columns.min(THREADS / down) } else { THREADS / down };
     let (strips, tiles) = (columns.div_ceil(across), length.div_ceil(down * unroll));
@@ -123,10 +133,23 @@ mod tests {
 
     #[test]
     fn both_schemes_compile_for_every_kind_of_number() {
-        let cases = [(Scan::Sum, DType::Char, Width::U64), (Scan::Sum, DType::Half, Width::U32), (Scan::Product, DType::ZFloat, Width::U32)];
+        let cases = [
+            (Scan::Sum, DType::Char, Width::U64),
+            (Scan::Sum, DType::Half, Width::U32),
+            (Scan::Product, DType::ZFloat, Width::U32),
+        ];
         assert_compiles(cases.into_iter().flat_map(|(scan, dtype, width)| {
             let packing = Packing { lanes: 2, is_ragged: scan == Scan::Product };
-            [false, true].map(|by_columns| ScanKernel { scan, dtype, by_columns, packing, unroll: 2, is_chained: true, rank: 2, width })
+            [false, true].map(|by_columns| ScanKernel {
+                scan,
+                dtype,
+                by_columns,
+                packing,
+                unroll: 2,
+                is_chained: true,
+                rank: 2,
+                width,
+            })
         }));
     }
 }

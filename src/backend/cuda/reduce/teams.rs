@@ -61,7 +61,8 @@ impl Packing {
         let (run, widest) = (slices.run(), PACK_BYTES / views[0].dtype.size());
         let starts = || slices.outer.axes().iter().chain(&slices.inner.axes()[..slices.inner.rank() - 1]);
         let fits = |lanes: &usize| {
-            run.size.is_multiple_of(*lanes) && views.iter().enumerate().all(|(k, view)| is_aligned(view, k, starts(), *lanes))
+            run.size.is_multiple_of(*lanes)
+                && views.iter().enumerate().all(|(k, view)| is_aligned(view, k, starts(), *lanes))
         };
         if run.strides[..views.len()].iter().any(|&stride| stride != 1) {
             Packing::SINGLE

@@ -85,7 +85,10 @@ impl Kernel for SortKernel {
             .constant("ITEMS", self.items);
         match self.stage {
             Stage::Short { team } => header.constant("TEAM", team),
-            _ => header.constant("RESIDENT", (tune("S_RES", 1024) / self.threads).max(1)).constant("WINDOW", tune("S_WIN", 4)).define("VARIANT", tune("S_VAR", 0)),
+            _ => header
+                .constant("RESIDENT", (tune("S_RES", 1024) / self.threads).max(1))
+                .constant("WINDOW", tune("S_WIN", 4))
+                .define("VARIANT", tune("S_VAR", 0)),
         };
     }
 }

@@ -16,7 +16,11 @@ impl Stream {
     pub(super) fn sort_long(&self, job: &Job) -> Result<()> {
         let (count, passes) = (job.count(), job.slices.dtype.part().size());
         let counting = job.kernel(Stage::Count, 512, 8);
-        let sweep = job.kernel(Stage::Sweep, tune("S_THREADS", 256), if job.is_packed() { tune("S_ITEMS", 16) } else { tune("S_WITEMS", 10) });
+        let sweep = job.kernel(
+            Stage::Sweep,
+            tune("S_THREADS", 256),
+            if job.is_packed() { tune("S_ITEMS", 16) } else { tune("S_WITEMS", 10) },
+        );
         let tiles = count.saturating_mul(job.length().div_ceil(sweep.tile()));
 
         // Entries go back and forth between two buffers, of which the results' own memory can be the second.
@@ -60,7 +64,11 @@ impl Stream {
         let mut settled = [0u64; 2];
         for (pass, (field, shift)) in passes.enumerate() {
             let mut params = Params::new();
-            job.push(&mut params).push([searches.address(), span]).push(settled).push([pass as u32, shift, field as u32]);
+            job.push(&mut params).push([searches.address(), span]).push(settled).push([
+                pass as u32,
+                shift,
+                field as u32,
+            ]);
             self.launch(&kernel, kernel.launch(job.count() * parts), &params)?;
             settled[field] = u64::MAX << shift;
         }

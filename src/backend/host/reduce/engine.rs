@@ -24,7 +24,8 @@ pub fn run<F: Folder>(plan: &Plan, folder: F) {
             || fold_tile(&folder, tile, partials),
         );
     };
-    Engine { plan, identity: folder.identity(), fold: &fold, join: &join, finish: &|partial| folder.finish(partial) }.run();
+    Engine { plan, identity: folder.identity(), fold: &fold, join: &join, finish: &|partial| folder.finish(partial) }
+        .run();
 }
 
 /// Folds each column into its partial result.

@@ -105,19 +105,32 @@ impl<'a> Plan<'a> {
                 _ => staged(buffer, positions.len(), &|target| self.gather(input, origin, positions.clone(), target)),
             };
             let y = self.inputs.get(1).map_or(zeros, |y| run(1, y.address, y_buffer));
-            return fold(&Tile { x: run(0, origin, x_buffer), y, rows: positions.len(), down: 1, first: positions.start });
+            return fold(&Tile {
+                x: run(0, origin, x_buffer),
+                y,
+                rows: positions.len(),
+                down: 1,
+                first: positions.start,
+            });
         }
 
         let (down, across) = (self.inner.axes()[0].strides[0], self.across.strides[0]);
         let row = |position: usize| origin + position * down * dtype.size();
         if across == 1 && down != 1 && !is_converted {
-            return fold(&Tile { x: row(positions.start), y: zeros, rows: positions.len(), down, first: positions.start });
+            return fold(&Tile {
+                x: row(positions.start),
+                y: zeros,
+                rows: positions.len(),
+                down,
+                first: positions.start,
+            });
         }
         let height = TILE_BYTES / dtype.compute().size() / group.width;
         for first in positions.clone().step_by(height) {
             let (source, rows) = (Patch { address: row(first), down, across }, height.min(positions.end - first));
             // SAFETY: the patch lies within the input, and the height is such that it fits a buffer.
-            let gather = |to| unsafe { copy_patch(Patch::packed(to, group.width), source, [rows, group.width], dtype.size()) };
+            let gather =
+                |to| unsafe { copy_patch(Patch::packed(to, group.width), source, [rows, group.width], dtype.size()) };
             fold(&Tile { x: staged(x_buffer, rows * group.width, &gather), y: zeros, rows, down: group.width, first });
         }
     }

@@ -55,7 +55,8 @@ fn sort_slices<T: Keyed, E: Entry>(slices: &Slices, wanted: Range<usize>, descen
     threads::for_ranges(count, if workers > 1 { grain } else { count }, &|numbers| {
         let address = idle().pop().expect("there is a block for each thread");
         // SAFETY: the block has this size and is this thread's alone. No entry is read before it is written.
-        let (entries, spare) = unsafe { std::slice::from_raw_parts_mut(address as *mut E, 2 * room) }.split_at_mut(room);
+        let (entries, spare) =
+            unsafe { std::slice::from_raw_parts_mut(address as *mut E, 2 * room) }.split_at_mut(room);
         for number in numbers {
             let slice = Slice::<T>::new(slices, number);
             if room < length {
