@@ -2,6 +2,7 @@ rockspec_format = '3.0'
 package = 'rcutorch'
 version = 'scm-1'
 
+-- `luarocks make` builds the checkout as it is. For the commands that clone, `make rock` fills in its git URL.
 source = {
    url = 'git+file://.',
 }

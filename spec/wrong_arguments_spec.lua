@@ -15,11 +15,10 @@ local function set_of(words)
    return set
 end
 
--- These would change the process for the specs that follow, print, or run the file that they are given.
-local SPARED = set_of [[
-   class newmetatable metatype setmetatable setenv setdefaulttensortype setnumthreads setheaptracking include profile
-   deviceReset setHeapTracking reserveStreams reserveBlasHandles setStream setBlasHandle setDevice _sleep
-]]
+-- These, and the setters, would change the process for the specs that follow, print, or run a file.
+local SPARED = set_of 'class newmetatable metatype deviceReset reserveStreams reserveBlasHandles _sleep include profile'
+
+local function is_spared(name) return SPARED[name] or name:find '^set.' end
 
 -- These call methods of whatever they are given, so Lua's own errors are theirs too.
 local DUCK_TYPED = set_of 'read write readBool writeBool writeObject'
@@ -148,7 +147,7 @@ end
 local function sorted_names(functions)
    local names = {}
    for name, value in pairs(functions) do
-      if type(value) == 'function' and not SPARED[name] then table.insert(names, name) end
+      if type(value) == 'function' and not is_spared(name) then table.insert(names, name) end
    end
    table.sort(names)
    return names

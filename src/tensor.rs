@@ -110,6 +110,13 @@ impl Tensor {
         storages.is_some_and(|(own, other)| own.identity() == other.identity()) && self.layout == other.layout
     }
 
+    /// Fails if the storage no longer reaches the last element.
+    #[inline]
+    pub fn check_bounds(&self) -> Result<()> {
+        let storage = self.storage().filter(|_| !self.is_empty());
+        storage.map_or(Ok(()), |storage| storage.locate(self.layout.offset(), self.layout.span()).map(drop))
+    }
+
     fn footprint(&self) -> Option<Footprint<'_>> {
         let storage = self.storage().filter(|_| !self.is_empty())?;
         let address = storage.locate(self.layout.offset(), self.layout.span()).ok()?;

@@ -51,7 +51,8 @@ pub fn candidates() -> impl Iterator<Item = (Scope, &'static str, Candidate)> {
         let alias = ALIASES.iter().find(|(name, _)| *name == op.name).map(|(_, alias)| *alias);
         all.extend(std::iter::once(op.name).chain(alias).map(|name| (Scope::maths, name, candidate(0, op.types))));
         // The functions of `math` take plain numbers too.
-        if op.form == Form::X || [&table::POW_VALUE, &table::ATAN2, &table::LERP].contains(&op) {
+        let is_real_function = op.form == Form::X && op.types.contains(DType::Double);
+        if is_real_function || [&table::POW_VALUE, &table::ATAN2, &table::LERP].contains(&op) {
             all.push((Scope::torch, op.name, candidate(1, Types::ALL)));
         }
     }
