@@ -26,8 +26,10 @@ functions! { |ctx, call|
     maths gather { (res: Out, x: Tensor, dim: Dim, indices: Indices) => index::gather(ctx, res, x, dim, indices) }
     /// Sets the elements that `gather` would read. Of repeated indices, the last wins.
     maths scatter {
-        (x: Receiver, dim: Dim, indices: Indices, source: Tensor) => index::scatter(ctx, x, dim, indices, Update::Copy(source)),
-        (x: Receiver, dim: Dim, indices: Indices, value: Scalar) => index::scatter(ctx, x, dim, indices, Update::Fill(value)),
+        (x: Receiver, dim: Dim, indices: Indices, source: Tensor) =>
+            index::scatter(ctx, x, dim, indices, Update::Copy(source)),
+        (x: Receiver, dim: Dim, indices: Indices, value: Scalar) =>
+            index::scatter(ctx, x, dim, indices, Update::Fill(value)),
     }
 
     /// Sets the elements where the mask is 1.

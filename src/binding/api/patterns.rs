@@ -11,14 +11,18 @@ functions! { |ctx, call|
         (res: Out, list: Tensors, dim: i64 = -1) => cat(ctx, res, list.iter(), dim),
     }
     /// The numbers from `start` in steps, as far as `stop`.
-    maths range { (res: Dst, start: Scalar, stop: Scalar, step: Scalar = 1) => construct::range(ctx, res, start, stop, step) }
+    maths range {
+        (res: Dst, start: Scalar, stop: Scalar, step: Scalar = 1) => construct::range(ctx, res, start, stop, step),
+    }
     /// Evenly spaced numbers from `start` to `stop`.
     maths linspace for INEXACT {
-        (res: Dst, start: Scalar, stop: Scalar, count: i64 = 100) => construct::spaced(ctx, res, [start, stop], count, false),
+        (res: Dst, start: Scalar, stop: Scalar, count: i64 = 100) =>
+            construct::spaced(ctx, res, [start, stop], count, false),
     }
     /// 10 to the power of evenly spaced numbers from `start` to `stop`.
     maths logspace for INEXACT {
-        (res: Dst, start: Scalar, stop: Scalar, count: i64 = 100) => construct::spaced(ctx, res, [start, stop], count, true),
+        (res: Dst, start: Scalar, stop: Scalar, count: i64 = 100) =>
+            construct::spaced(ctx, res, [start, stop], count, true),
     }
     /// A matrix of zeros with ones on its diagonal, square unless `columns` is given.
     maths eye { (res: Dst, rows: i64, columns: i64 = 0) => construct::eye(ctx, res, rows, columns) }
@@ -29,7 +33,9 @@ functions! { |ctx, call|
     /// A matrix with zeros below its diagonal `k`.
     maths triu { (res: Out, x: Tensor, k: i64 = 0) => construct::triangle(ctx, res, x, k, i64::MAX) }
     /// The cross products of the vectors along `dim`, by default the first dimension of size 3.
-    maths cross { (res: Out, x: Tensor, y: Tensor, dim: Option<Dim>) => construct::cross(ctx, res, x, y, dim) }
+    maths cross {
+        (res: Out, x: Tensor, y: Tensor, dim: usize = 0) => construct::cross(ctx, res, x, y, dim.checked_sub(1)),
+    }
     /// `gain` times the squared distance from each row of `x` to each row of `y`.
     maths match { (res: Dst, x: Tensor, y: Tensor, gain: f64 = 1) => construct::distances(ctx, res, x, y, gain) }
 }
