@@ -17,7 +17,8 @@ template <class T, int COUNT> INLINE void add_within_word(T* first, const T* ter
         for (int lane = 0; lane < LANES; lane++) {
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
-                if (lane == skipped + i) sum.at[lane] = cast<T>(cast<Compute<T>>(sum.at[lane]) + cast<Compute<T>>(terms[i]));
+                if (lane != skipped + i) continue;
+                sum.at[lane] = cast<T>(cast<Compute<T>>(sum.at[lane]) + cast<Compute<T>>(terms[i]));
             }
         }
         seen = atomicCAS(word, assumed, sum.word);
@@ -45,7 +46,9 @@ template <class T, class Unit> INLINE void atomic_add(Unit* target, Unit unit) {
         asm volatile("red.add.noftz.f16x2 [%0], %1;" ::"l"(u64(sums) & ~3ull), "r"(pair));
     } else if constexpr (is_same<T, f16>) {
 #pragma unroll
-        for (int i = 0; i < COUNT / 2; i++) asm volatile("red.add.noftz.f16x2 [%0], %1;" ::"l"(sums + 2 * i), "r"(terms.word[i]));
+        for (int i = 0; i < COUNT / 2; i++) {
+            asm volatile("red.add.noftz.f16x2 [%0], %1;" ::"l"(sums + 2 * i), "r"(terms.word[i]));
+        }
     } else
 #endif
     if constexpr (sizeof(T) < 4) {

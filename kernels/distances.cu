@@ -18,9 +18,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) distances(const Params p) 
     if (top >= p.height || left >= p.width) return;
     Number sums[DOWN][ACROSS] = {};
     for (u64 k = 0; k < p.depth; k++) {
+        const T* others = p.columns + k * p.width + left;
         Number y[ACROSS];
 #pragma unroll
-        for (int j = 0; j < ACROSS; j++) y[j] = left + j * WARP < p.width ? p.columns[k * p.width + left + j * WARP] : 0;
+        for (int j = 0; j < ACROSS; j++) y[j] = left + j * WARP < p.width ? others[j * WARP] : 0;
 #pragma unroll
         for (int i = 0; i < DOWN; i++) {
             Number x = top + i < p.height ? p.rows[(top + i) * p.depth + k] : 0;

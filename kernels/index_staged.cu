@@ -39,10 +39,12 @@ extern "C" __global__ void __launch_bounds__(1024) look_up_staged(const Params p
 
     if constexpr (TAKES) {
         Unit* slice = reinterpret_cast<Unit*>(shared);
-        u32 packed = is_aligned<Pack<u32, 4>>(table) ? places * sizeof(Unit) / 16 : 0, done = packed * (16 / sizeof(Unit));
+        u32 packed = is_aligned<Pack<u32, 4>>(table) ? places * sizeof(Unit) / 16 : 0;
+        u32 done = packed * (16 / sizeof(Unit));
         for_each_column(packed, [&](u32 i) { return reinterpret_cast<Pack<u32, 4>*>(table)[i]; },
                         [&](u32 i, Pack<u32, 4> pack) { shared[i] = pack; });
-        for_each_column(places - done, [&](u32 i) { return table[done + i]; }, [&](u32 i, Unit unit) { slice[done + i] = unit; });
+        for_each_column(places - done, [&](u32 i) { return table[done + i]; },
+                        [&](u32 i, Unit unit) { slice[done + i] = unit; });
         __syncthreads();
         for_each_column(columns, index_at, [&](u32 column, i64 index) {
             if (on.accepts(index)) dense[column] = slice[u32(index) - 1];

@@ -9,7 +9,9 @@ struct Params {
 };
 
 // Each byte's top bit comes to say whether it is set, and a product gathers those four bits.
-INLINE u32 bits_of(u32 flags) { return ((((flags & 0x7f7f7f7fu) + 0x7f7f7f7fu) | flags) & 0x80808080u) * 0x00204081u >> 28; }
+INLINE u32 bits_of(u32 flags) {
+    return ((((flags & 0x7f7f7f7fu) + 0x7f7f7f7fu) | flags) & 0x80808080u) * 0x00204081u >> 28;
+}
 
 INLINE u32 word_of(const u8* flags, u64 left) {
     u32 word = 0;

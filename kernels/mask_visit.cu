@@ -28,7 +28,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) mask_visit(const Params p)
         for (int u = 0; u < UNROLL; u++) {
             u32 word = shuffle_from(own_word, batch + u), before = shuffle_from(own_rank, batch + u);
             rank[u] = word >> lane & 1 ? i32(before + __popc(word & ((1u << lane) - 1))) : -1;
-            if (RANK == 0 && rank[u] >= 0) unit[u] = DEPOSITS ? p.packed[start + rank[u]] : p.whole[first + (batch + u) * 32];
+            if (RANK > 0 || rank[u] < 0) continue;
+            unit[u] = DEPOSITS ? p.packed[start + rank[u]] : p.whole[first + (batch + u) * 32];
         }
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {

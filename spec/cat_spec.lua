@@ -72,7 +72,9 @@ describe('cat', function()
          it('names what is wrong, and leaves the result alone', function()
             local result = T { 7 }
             assert_error('inconsistent tensor sizes: [2 x 2] and [3 x 2]', torch.cat, result, T(2, 2), T(3, 2), 2)
-            for _, dim in ipairs { 0, -2, 26, 2 ^ 53 } do assert_error('invalid dimension', torch.cat, result, T(1), T(1), dim) end
+            for _, dim in ipairs { 0, -2, 26, 2 ^ 53 } do
+               assert_error('invalid dimension', torch.cat, result, T(1), T(1), dim)
+            end
             assert_error('invalid number of inputs', torch.cat, result, {})
             assert_error('a list of ' .. class.name, torch.cat, { result, torch.IntTensor(1) })
             local huge = T(1):expand(2 ^ 57)

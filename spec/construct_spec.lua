@@ -34,8 +34,10 @@ describe('construction', function()
 
          if class.inexact then
             it('spaces numbers evenly', function()
-               assert_close(sequence(class, 33, function(i) return 1 - i / 8 end), T():linspace(1, -3, 33), class.tolerance)
-               assert_close(sequence(class, 100, function(i) return 10 ^ (i / 33) end), T():logspace(0, 3), class.tolerance)
+               local falling = sequence(class, 33, function(i) return 1 - i / 8 end)
+               local powers = sequence(class, 100, function(i) return 10 ^ (i / 33) end)
+               assert_close(falling, T():linspace(1, -3, 33), class.tolerance)
+               assert_close(powers, T():logspace(0, 3), class.tolerance)
             end)
          end
 
@@ -47,7 +49,8 @@ describe('construction', function()
                local lower, upper, identity, diagonal = model.new(list.sizes), model.new(list.sizes), {}, {}
                model.each(list, function(at, place)
                   local above = at[2] - at[1]
-                  lower[place], upper[place] = above <= k and list[place] or number(0), above >= k and list[place] or number(0)
+                  lower[place] = above <= k and list[place] or number(0)
+                  upper[place] = above >= k and list[place] or number(0)
                   identity[place] = number(above == 0 and 1 or 0)
                   if above == k then diagonal[#diagonal + 1] = list[place] end
                end)
@@ -67,7 +70,8 @@ describe('construction', function()
             local x, y = model.random(rng, class, sizes), model.random(rng, class, sizes)
             local left, right, expected = model.of(x), model.of(y), model.new(sizes)
             model.each(expected, function(at, place)
-               local next, last = model.place(left, at, dim, at[dim] % 3 + 1), model.place(left, at, dim, (at[dim] + 1) % 3 + 1)
+               local next = model.place(left, at, dim, at[dim] % 3 + 1)
+               local last = model.place(left, at, dim, (at[dim] + 1) % 3 + 1)
                local a, b = product(left[next], right[last]), product(left[last], right[next])
                expected[place] = { wrapped(class, a[1] - b[1]), a[2] and a[2] - b[2] }
             end)
@@ -133,7 +137,8 @@ describe('construction', function()
    it('spaces complex numbers', function()
       for _, class in ipairs(support.classes 'ZDouble') do
          assert_equal({ 0, 0, 0, 1, 0, 2 }, class.Tensor():linspace(0, 2i, 3))
-         assert_close({ 1, 0, math.cos(math.log(10)), math.sin(math.log(10)) }, class.Tensor():logspace(0, 1i, 2), 1e-12)
+         local angle = math.log(10)
+         assert_close({ 1, 0, math.cos(angle), math.sin(angle) }, class.Tensor():logspace(0, 1i, 2), 1e-12)
       end
    end)
 end)

@@ -71,7 +71,9 @@ describe('index ops', function()
             { 'columns, by element', { 33, 33 }, 1, 1025, true },
             { 'few places in long columns, by element', { 70000, 2 }, 1, 400, true },
          } do
-            it('handle ' .. case[1], function() check(support.rng(seed), class, case[2], case[3], case[4], case[5], true) end)
+            it('handle ' .. case[1], function()
+               check(support.rng(seed), class, case[2], case[3], case[4], case[5], true)
+            end)
          end
 
          it('refuse a host index out of range before they write', function()
@@ -105,7 +107,8 @@ describe('index ops', function()
          it('take slices of another shape, and a longer source to scatter', function()
             local slices = T { { { 1, 2 }, { 3, 4 } }, { { 5, 6 }, { 7, 8 } } }
             assert_equal({ 3, 1, 4, 2, 7, 5, 8, 6 }, T(4, 2):indexCopy(2, Long { 2, 1 }, slices))
-            assert_equal({ 0, 5, 8, 0 }, T(2, 2):zero():scatter(2, Long { { 2 }, { 1 } }, T { { 5, 6, 7 }, { 8, 9, 1 } }))
+            local longer = T { { 5, 6, 7 }, { 8, 9, 1 } }
+            assert_equal({ 0, 5, 8, 0 }, T(2, 2):zero():scatter(2, Long { { 2 }, { 1 } }, longer))
          end)
 
          it('read an operand that is also the result as it was', function()

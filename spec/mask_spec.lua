@@ -98,7 +98,8 @@ describe('masks', function()
       local x = torch.CudaIntTensor(40):range(1, 40)
       assert_equal({ 1, 3 }, x:narrow(1, 1, 3):maskedSelect(torch.CudaTensor { 0.5, 0, 256 }))
       assert_equal({ 9, 2, 9 }, x:narrow(1, 1, 3):clone():maskedFill(torch.CudaTensor { 0.5, 0, 256 }, 9))
-      local mask = torch.CudaByteTensor(40):zero():indexCopy(1, torch.LongTensor { 2, 7, 39 }, torch.CudaByteTensor { 128, 2, 255 })
+      local mask = torch.CudaByteTensor(40):zero()
+      mask[2], mask[7], mask[39] = 128, 2, 255
       assert_equal({ 2, 7, 39 }, x:maskedSelect(mask))
    end)
 
