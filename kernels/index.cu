@@ -1,12 +1,12 @@
 // Moves units between a dense tensor and the places of a table that indices name. A thread takes UNROLL positions,
 // and starts all their loads before it waits for one. Declared in front: RANK, UNROLL, IS_SERIAL, HAS_CLAIMS,
-// IS_HASHED, and one of TAKE, PUT, FILL, CLAIM and ADD (with Term, the type of the numbers in a unit).
+// IS_HASHED, IN_STRIPS, and one of TAKE, PUT, FILL, CLAIM and ADD (with Term, the type of the numbers in a unit).
 #include "index.cuh"
 #ifdef ADD
 #include "atomic_add.cuh"
 #endif
 
-constexpr int THREADS = 256;
+constexpr int THREADS = 256, STRIP = 64;
 constexpr int OPERANDS = HAS_CLAIMS ? 5 : 3;
 
 // For each place, the latest turn that named it. All zeros at first.
@@ -36,6 +36,10 @@ struct Params {
     Index turns, per_turn[OPERANDS];
 #elif HAS_CLAIMS
     Claims claims;
+#endif
+#if IN_STRIPS
+    Index columns;
+    Divider<Index> rows;
 #endif
 };
 
@@ -108,6 +112,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) look_up(const Params p) {
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
         Index position = (Index(blockIdx.x) * UNROLL + u) * THREADS + threadIdx.x;
+#if IN_STRIPS
+        Index strip = position / STRIP, row = p.rows.take_remainder(strip), column = strip * STRIP + position % STRIP;
+        position = column < p.columns ? row * p.columns + column : p.count;
+#endif
         positions[u].is_live = position < p.count;
         p.walk.locate(position, positions[u].at);
     }

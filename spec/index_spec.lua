@@ -135,6 +135,21 @@ describe('index ops', function()
       end)
    end)
 
+   it('go down the columns of a table too large for the cache', function()
+      local rows, columns, length = 4100, 257, 50
+      local x = torch.CudaDoubleTensor():range(1, rows * columns):view(rows, columns)
+      local indices = support.random(support.rng(1), support.class 'Long', { length, columns }, 1, rows)
+      local gathered, latest = {}, {}
+      for at, index in ipairs(support.flat(indices)) do
+         gathered[at] = (index - 1) * columns + (at - 1) % columns + 1
+         latest[gathered[at]] = at
+      end
+      assert_equal(gathered, x:gather(1, indices))
+      x:scatter(1, indices, x.new():range(1, length * columns):view(length, columns))
+      for at, place in ipairs(gathered) do gathered[at] = latest[place] end
+      assert_equal(gathered, x:gather(1, indices))
+   end)
+
    it('take indices of any Cuda type for a Cuda tensor', function()
       for _, class in ipairs(support.classes 'real') do
          if class.cuda then assert_equal({ 7, 5 }, torch.CudaTensor { 5, 6, 7 }:index(1, class.Tensor { 3, 1 })) end

@@ -35,6 +35,7 @@ pub struct IndexKernel {
     pub unit: Unit,
     pub rank: usize,
     pub unroll: usize,
+    pub in_strips: bool,
     pub width: Width,
 }
 
@@ -57,6 +58,7 @@ impl Kernel for IndexKernel {
         }
         .define("IS_SERIAL", u8::from(self.order == Order::Serial))
         .define("HAS_CLAIMS", u8::from(matches!(self.order, Order::Claimed | Order::Hashed)))
+        .define("IN_STRIPS", u8::from(self.in_strips))
         .constant("IS_HASHED", self.order == Order::Hashed)
         .alias("Unit", self.unit.cuda_name())
         .alias("Index", self.width.cuda_name())
@@ -112,6 +114,7 @@ mod tests {
             unit: Unit(bytes),
             rank: 2,
             unroll: 2,
+            in_strips: order == Order::Claimed,
             width,
         }));
         assert_compiles([true, false].map(|takes| StagedKernel { takes, unit: Unit(4), rank: 1, width: Width::U32 }));

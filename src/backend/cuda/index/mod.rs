@@ -4,13 +4,17 @@ mod kernels;
 
 use super::unit::Unit;
 use super::{Launch, Params, Stream, Width};
-use crate::backend::index::{Action, DENSE, Index, Lookup, TABLE, out_of_range};
+use crate::backend::index::{Action, DENSE, INDICES, Index, Lookup, TABLE, out_of_range};
 use crate::error::Result;
 use crate::layout::{Axis, Dims, Walk};
 use kernels::{IndexKernel, Order, StagedKernel, Verb};
 
 /// As in `kernels/index.cu`.
 const THREADS: usize = 256;
+const STRIP: usize = 64;
+
+/// A table of this size no longer fits the last cache, beside what streams through it.
+const CACHED_BYTES: usize = 8 << 20;
 
 /// One thread gets through this many indices sooner than two more launches would start.
 const FEW_INDICES: usize = 48;
@@ -88,17 +92,34 @@ impl<'a> Plan<'a> {
         }
         push_operands(stream, lookup, &mut params).indices(width, &[count, self.step]).offsets(width, &self.walk);
         push_order(&mut params);
-        let (unroll, per_thread) = match order {
-            Order::Serial => (8, 1),
-            _ => (self.unit.unroll(count), self.unit.unroll(count)),
+        let unroll = if order == Order::Serial { 8 } else { self.unit.unroll(count) };
+        let columns = self.columns_for_strips().filter(|_| order != Order::Serial);
+        let threads = match columns {
+            _ if order == Order::Serial => count,
+            None => count.div_ceil(unroll),
+            Some(columns) => {
+                params.index(width, columns).divider(width, count / columns);
+                (count / columns * columns.next_multiple_of(STRIP)).div_ceil(unroll)
+            }
         };
-        let kernel = IndexKernel { verb, order, unit: self.unit, rank: self.walk.rank(), unroll, width };
-        stream.launch(&kernel, Launch::new(count.div_ceil(per_thread * THREADS), THREADS), &params)
+        let (unit, rank, in_strips) = (self.unit, self.walk.rank(), columns.is_some());
+        let kernel = IndexKernel { verb, order, unit, rank, unroll, in_strips, width };
+        stream.launch(&kernel, Launch::new(threads.div_ceil(THREADS), THREADS), &params)
+    }
+
+    /// The length of the rows, if each of their elements goes to its own row of a table too large for the cache.
+    /// A strip of columns at a time then fetches the table once, and not a sector per element.
+    fn columns_for_strips(&self) -> Option<usize> {
+        let inner = self.walk.axes().last()?;
+        let is_scattered = inner.strides[TABLE] != 0 && inner.strides[INDICES] != 0;
+        let is_large = self.lookup.limit() * inner.size * self.unit.0 >= CACHED_BYTES;
+        (is_scattered && is_large && inner.size >= 4 * STRIP).then_some(inner.size)
     }
 }
 
 fn width_for(lookup: &Lookup, walk: &Walk) -> Width {
-    Width::reaching(walk.reach() + lookup.limit() * lookup.step().max(1))
+    // Strips hang over the ends of rows by up to a quarter.
+    Width::reaching(walk.reach() + walk.count() / 4 + lookup.limit() * lookup.step().max(1))
 }
 
 /// Pushes an `Operands` of `kernels/index.cuh`.
