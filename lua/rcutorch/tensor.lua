@@ -17,6 +17,14 @@ for _, class in ipairs(builtin.classes) do
    shared[name] = function(self) return convert(self, number) end
 end
 
+---As in Torch7, `torch.Tensor.type(value)` names the class of any value, or gives nil.
+---@param name? string a class to convert to
+---@return Tensor|string|nil
+function shared.type(self, name)
+   if name == nil then return torch.typename(self) end
+   return convert(self, name)
+end
+
 ---@return Tensor
 function shared.real(self) return convert(self, torch.getdefaulttensortype()) end
 
