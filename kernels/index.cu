@@ -12,7 +12,7 @@ constexpr int OPERANDS = HAS_CLAIMS ? 5 : 3;
 // For each place, the latest turn that named it. All zeros at first.
 struct Claims {
     Index* turns;  // if hashed, followed by each slot's place plus one
-    Index slots;
+    u64 slots;
 
     template <bool INSERTS> INLINE Index* turn_of(Index place) const {
         if (!IS_HASHED) return turns + place;

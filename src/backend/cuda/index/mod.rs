@@ -153,7 +153,7 @@ fn put_by_claims(stream: &Stream, lookup: &Lookup) -> Result<()> {
     };
     let bytes = words * if plan.width == Width::U32 { 4 } else { 8 };
     let scratch = stream.scratch(bytes)?;
-    let push_order = |params: &mut Params| _ = params.push(scratch.address()).index(plan.width, slots);
+    let push_order = |params: &mut Params| _ = params.push([scratch.address(), slots]);
     stream.set_bytes(scratch.address(), 0, bytes)?;
     claims.launch(stream, Verb::Claim, order, push_order)?;
     plan.launch(stream, Verb::Put, order, push_order)
