@@ -1,0 +1,24 @@
+-- What main.c runs in each of its Lua states.
+local rcutorch = require 'rcutorch'
+
+local worker = {}
+
+---Computes on a stream of its own, and leaves tensors and unfinished work behind for `lua_close`.
+---@param number integer of the thread
+---@return string
+function worker.work(number)
+   cutorch.reserveStreams(1, true)
+   cutorch.setStream(1)
+   local x = torch.CudaTensor(1000):copy(torch.range(1, 1000))
+   local sum = (x * number + 1):sum()
+   worker.left_behind = { torch.CudaByteTensor(2 ^ 25):copy(torch.ByteTensor(2 ^ 25):fill(number)), x + x }
+   return ('thread %d: sum %d on %s'):format(number, sum, rcutorch.backend())
+end
+
+---@return string what the closed states have left
+function worker.report()
+   local resident = assert(io.open '/proc/self/status'):read('*a'):match 'VmRSS:%s*(%d+) kB'
+   return ('left: %d MB on the device, %d MB resident'):format(rcutorch.memoryStats().reserved / 2 ^ 20, resident / 1024)
+end
+
+return worker
