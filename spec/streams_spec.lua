@@ -123,6 +123,20 @@ describe('streams', function()
       end)
    end
 
+   if support.gpu then
+      it('run beside each other, though one uses what the other allocated earlier', function()
+         local flag, x = cutorch.createCudaHostTensor(1):fill(0), on(first, function() return T { 1 } end)
+         on(second, function() return T { 2 } end)
+         cutorch._sleep(1)
+         cutorch.synchronize()
+         on(first, function()
+            cutorch._sleep(20 * DELAY)
+            flag:copyAsync(x)
+         end)
+         assert.same({ 1, 0 }, { on(second, function() return x[1] end), flag[1] })
+      end)
+   end
+
    it('raise a bad index of any stream at synchronize, and go on', function()
       local x, bad = T { 1, 2, 3 }, torch.CudaLongTensor { 7 }
       cutorch.synchronize()

@@ -50,7 +50,4 @@ pub trait Memory {
 
     /// The two ranges must be apart.
     fn copy_bytes(&self, target: usize, source: usize, bytes: usize) -> Result<()>;
-
-    /// Waits for earlier work, and raises what that work left to raise.
-    fn synchronize(&self) -> Result<()>;
 }

@@ -159,8 +159,8 @@ impl Devices {
         let left = self.current_stream.get();
         if let (Some(Mode::Cuda(cards)), true) = (self.mode.get(), number != left) {
             for streams in cards.iter().map(RefCell::borrow) {
-                streams.get(&left).map(|stream| stream.queue().park()).transpose()?;
-                streams.get(&number).inspect(|stream| stream.queue().resume());
+                streams.get(&left).map(|stream| stream.queue().end_turn()).transpose()?;
+                streams.get(&number).inspect(|stream| stream.queue().begin_turn());
             }
         }
         self.current_stream.set(number);

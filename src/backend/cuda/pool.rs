@@ -6,11 +6,10 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
-use std::sync::Arc;
 
 use once_cell::sync::Lazy;
 
-use super::queue::{Fence, Queue};
+use super::queue::{Fence, Queue, Turn};
 use super::texture::Texture;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -60,7 +59,7 @@ struct Ties {
 /// A dropped block that work in flight may still use.
 struct Retired {
     extent: Extent,
-    fences: Vec<Arc<Fence>>,
+    fences: Vec<Rc<Fence>>,
     _textures: Vec<Texture>,
 }
 
@@ -88,7 +87,7 @@ impl Pool {
             false => self.queue.card.arena.allocate(self.queue.raw, bytes.next_multiple_of(16))?.map(Extent::whole),
         };
         let extent = extent.ok_or_else(|| self.out_of_memory(bytes))?;
-        Ok(DeviceBlock { extent, pool: self.clone(), ties: OnceCell::new() })
+        Ok(DeviceBlock { extent, pool: self.clone(), born: self.queue.turn(), ties: OnceCell::new() })
     }
 
     /// Takes from the slab with the lowest address, which lets the others fall empty.
@@ -201,6 +200,7 @@ impl Extent {
 pub struct DeviceBlock {
     extent: Extent,
     pool: Rc<Pool>,
+    born: Turn,
     ties: OnceCell<Box<RefCell<Ties>>>,
 }
 
@@ -220,7 +220,7 @@ impl DeviceBlock {
         let streams = &mut self.ties.get_or_init(Box::default).borrow_mut().streams;
         if !streams.iter().any(|known| Rc::ptr_eq(known, queue)) {
             // Its own stream may still be at work on whatever had this memory before.
-            queue.wait_for(&*self.pool.queue.last_use()?)?;
+            queue.wait_for(&*self.pool.queue.end_of(&self.born)?)?;
             streams.push(queue.clone());
         }
         Ok(())
@@ -240,7 +240,7 @@ impl DeviceBlock {
         // Unlike a free, the end of a texture does not wait for its turn in the stream.
         let own = (!textures.is_empty()).then_some(&self.pool.queue);
         // Without its fences the memory can never be known to be safe, so it is not reused.
-        if let Ok(fences) = streams.iter().chain(own).map(|queue| queue.last_use()).collect() {
+        if let Ok(fences) = streams.iter().chain(own).map(|queue| queue.end_of(&queue.turn())).collect() {
             self.pool.retired.borrow_mut().push_back(Retired { extent: self.extent, fences, _textures: textures });
             self.pool.reclaim();
         }

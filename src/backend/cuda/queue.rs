@@ -1,8 +1,7 @@
 //! A CUDA stream's handle, and the fences that order one stream after another.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::Card;
 use super::driver::{check, output, sys};
@@ -11,10 +10,8 @@ use crate::error::Result;
 /// A point in a stream, which is passed when the work before it is done.
 pub struct Fence(sys::CUevent);
 
-// SAFETY: events may be used from any thread, and this one is never recorded again.
+// SAFETY: events may be used from any thread.
 unsafe impl Send for Fence {}
-// SAFETY: as above.
-unsafe impl Sync for Fence {}
 
 impl Fence {
     /// The stream's card must be bound.
@@ -56,12 +53,15 @@ pub enum StreamKind {
     NonBlocking,
 }
 
+/// A stretch of time in which a stream is the current one. Once it is over, it has a fence at its end.
+#[derive(Clone, Default)]
+pub(super) struct Turn(Rc<OnceCell<Rc<Fence>>>);
+
 /// It outlives its `Stream` while memory that it has used is left. Its methods work whichever card is bound.
 pub struct Queue {
     pub card: &'static Card,
     pub(super) raw: sys::CUstream,
-    /// The end of its work, while another stream is the current one.
-    parked_at: RefCell<Option<Arc<Fence>>>,
+    turn: RefCell<Turn>,
 }
 
 impl Queue {
@@ -73,7 +73,7 @@ impl Queue {
             StreamKind::Blocking => create(sys::CUstream_flags::CU_STREAM_DEFAULT)?,
             StreamKind::NonBlocking => create(sys::CUstream_flags::CU_STREAM_NON_BLOCKING)?,
         };
-        Ok(Rc::new(Queue { card, raw, parked_at: RefCell::default() }))
+        Ok(Rc::new(Queue { card, raw, turn: RefCell::default() }))
     }
 
     /// A fence after everything that is in the stream now.
@@ -81,19 +81,26 @@ impl Queue {
         self.card.within(|| Fence::after(self.raw))
     }
 
-    /// Says that it gets no work until `resume`. A later fence on the default stream would tie all the others together.
-    pub fn park(&self) -> Result<()> {
-        self.parked_at.replace(Some(Arc::new(self.fence()?)));
+    /// Says that it gets no work until `begin_turn`. A fence put on the default stream later would wait for the others.
+    pub fn end_turn(&self) -> Result<()> {
+        let fence = Rc::new(self.fence()?);
+        self.turn.borrow().0.get_or_init(|| fence);
         Ok(())
     }
 
-    pub fn resume(&self) {
-        self.parked_at.take();
+    pub fn begin_turn(&self) {
+        self.turn.take();
     }
 
-    /// A fence after its last use of memory.
-    pub(super) fn last_use(&self) -> Result<Arc<Fence>> {
-        self.parked_at.borrow().clone().map_or_else(|| self.fence().map(Arc::new), Ok)
+    /// The one that it is in, or else its last.
+    #[inline]
+    pub(super) fn turn(&self) -> Turn {
+        self.turn.borrow().clone()
+    }
+
+    /// A fence after the work of one of its turns, or as much of it as there is yet.
+    pub(super) fn end_of(&self, turn: &Turn) -> Result<Rc<Fence>> {
+        turn.0.get().cloned().map_or_else(|| self.fence().map(Rc::new), Ok)
     }
 
     /// Holds its later work back until the fence, which may be on another card, is passed.

@@ -226,8 +226,4 @@ impl Memory for Stream {
         // SAFETY: both ranges are live by the contract of `Memory`.
         check(unsafe { sys::cuMemcpyDtoDAsync_v2(target as u64, source as u64, bytes, self.raw()) })
     }
-
-    fn synchronize(&self) -> Result<()> {
-        self.wait()
-    }
 }

@@ -139,8 +139,4 @@ impl Memory for Host {
         }
         Ok(())
     }
-
-    fn synchronize(&self) -> Result<()> {
-        Ok(())
-    }
 }
