@@ -1,6 +1,7 @@
 //! The bytes that a state's storages hold, which Lua's collector cannot see, and when they call for a collection.
 
 use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use crate::class::{Device, MAX_CARDS};
 
@@ -10,11 +11,30 @@ const MIN_GROWTH: [usize; 2] = [32 << 20, 1 << 30];
 /// Between collections, garbage may also take this fraction of a card. Work that waits for one leaves the card idle.
 const CARD_SHARE: usize = 10;
 
-/// A collection costs time in step with the Lua heap, so each byte of it buys this much growth.
-const GROWTH_PER_HEAP_BYTE: [usize; 2] = [4, 400];
+/// A collection costs time in step with the Lua heap, so each byte of it buys up to this much growth.
+const GROWTH_PER_HEAP_BYTE: [usize; 2] = [8, 800];
+
+/// Garbage gets that extra room only until this many times the last collection's length have passed.
+const REST_PER_COLLECTION: u32 = 16;
 
 /// On a card that is nearly full, collections come no closer than this. Running out collects too.
 const MIN_GROWTH_WHEN_FULL: usize = 256 << 20;
+
+/// The live bytes at which one side calls for a collection.
+#[derive(Clone, Copy)]
+struct Limits {
+    /// Once the collector has had its rest.
+    rested: usize,
+    at_once: usize,
+}
+
+impl Limits {
+    const UNTRACKED: usize = usize::MAX;
+
+    fn at(bytes: usize) -> Limits {
+        Limits { rested: bytes, at_once: bytes }
+    }
+}
 
 /// The bytes of the storages on one device.
 #[derive(Clone, Copy, Default)]
@@ -26,8 +46,8 @@ pub struct Holding {
 /// Side 0 is host memory, and side 1 that of real cards.
 pub struct Ledger {
     live: [Cell<usize>; 2],
-    /// `usize::MAX` while a side is not tracked.
-    limit: [Cell<usize>; 2],
+    limits: [Cell<Limits>; 2],
+    rests_until: Cell<Instant>,
     /// The memory of the largest card in use.
     card_bytes: Cell<usize>,
     /// The host's, and then each card's.
@@ -38,7 +58,8 @@ impl Default for Ledger {
     fn default() -> Ledger {
         Ledger {
             live: Default::default(),
-            limit: MIN_GROWTH.map(Cell::new),
+            limits: MIN_GROWTH.map(Limits::at).map(Cell::new),
+            rests_until: Cell::new(Instant::now()),
             card_bytes: Cell::new(0),
             holdings: std::array::from_fn(|_| Cell::default()),
         }
@@ -76,36 +97,42 @@ impl Ledger {
 
     #[inline]
     pub fn wants_collection(&self) -> bool {
-        self.live[0] > self.limit[0] || self.live[1] > self.limit[1]
+        self.live.iter().zip(&self.limits).any(|(live, limits)| {
+            let (live, Limits { rested, at_once }) = (live.get(), limits.get());
+            live > rested && (live > at_once || Instant::now() >= self.rests_until.get())
+        })
     }
 
     /// Whether growth on a side calls for collections. Running out of memory always does.
     pub fn set_tracking(&self, on_card: bool, enabled: bool) {
         let side = usize::from(on_card);
-        self.limit[side].set(if enabled { self.live[side].get() + MIN_GROWTH[side] } else { usize::MAX });
+        self.limits[side].set(Limits::at(if enabled { self.live[side].get() + MIN_GROWTH[side] } else { Limits::UNTRACKED }));
     }
 
-    /// Sets the next limits from what survived.
-    pub fn collected(&self, lua_heap_bytes: usize) {
-        for side in (0..2).filter(|&side| self.limit[side].get() != usize::MAX) {
+    /// Whether each side is back under the limit that was set before this collection.
+    pub fn is_within_limits(&self) -> bool {
+        self.live.iter().zip(&self.limits).all(|(live, limits)| live.get() <= limits.get().rested)
+    }
+
+    /// Sets the next limits from what survived a collection, and from what it cost.
+    pub fn collected(&self, lua_heap_bytes: usize, length: Duration) {
+        self.rests_until.set(Instant::now() + length * REST_PER_COLLECTION);
+        for side in (0..2).filter(|&side| self.limits[side].get().rested != Limits::UNTRACKED) {
             let live = self.live[side].get();
-            let growth = MIN_GROWTH[side].max(live / 2).max(GROWTH_PER_HEAP_BYTE[side] * lua_heap_bytes);
-            self.limit[side].set(
-                live + if side == 0 {
-                    growth
-                } else {
-                    growth.max(self.card_bytes.get() / CARD_SHARE).min(self.room_for_garbage())
-                },
-            );
+            let (share, room) = if side == 0 { (0, usize::MAX) } else { (self.card_bytes.get() / CARD_SHARE, self.room_on_cards()) };
+            // Libraries and other programs cannot make us collect, so garbage never takes all the room.
+            let usual = MIN_GROWTH[side].max(share).max(live / 2).min(MIN_GROWTH_WHEN_FULL.max(room / 2));
+            let most = (GROWTH_PER_HEAP_BYTE[side] * lua_heap_bytes).min(room - room / 8).max(usual);
+            self.limits[side].set(Limits { rested: live + usual, at_once: live + most });
         }
     }
 
-    /// Half of what is left on the fullest card, since libraries and other programs cannot make us collect.
-    fn room_for_garbage(&self) -> usize {
+    /// What is left on the fullest card.
+    fn room_on_cards(&self) -> usize {
         let fullest = self.holdings[1..].iter().map(|holding| holding.get().now).max().unwrap_or(0);
         match self.card_bytes.get() {
             0 => usize::MAX,
-            total => MIN_GROWTH_WHEN_FULL.max(total.saturating_sub(fullest) / 2),
+            total => total.saturating_sub(fullest),
         }
     }
 }
@@ -115,13 +142,14 @@ mod tests {
     use super::*;
 
     const GIB: usize = 1 << 30;
+    const SLOW: Duration = Duration::from_secs(1000);
 
-    /// How many temporaries of a quarter GiB fit between two collections on an 80 GiB card.
-    fn temporaries_between_collections(live: usize, lua_heap_bytes: usize) -> usize {
+    /// How many temporaries of a quarter GiB fit on an 80 GiB card after a collection of this length.
+    fn temporaries_until_collection(live: usize, lua_heap_bytes: usize, length: Duration) -> usize {
         let ledger = Ledger::default();
         ledger.note_card(80 * GIB);
         ledger.add(Device::Card(0), true, live);
-        ledger.collected(lua_heap_bytes);
+        ledger.collected(lua_heap_bytes, length);
         let fits = || {
             ledger.add(Device::Card(0), true, GIB / 4);
             (!ledger.wants_collection()).then_some(())
@@ -131,14 +159,20 @@ mod tests {
 
     #[test]
     fn a_larger_heap_is_collected_less_often() {
-        assert_eq!(temporaries_between_collections(0, 1 << 20), 32);
-        assert_eq!(temporaries_between_collections(0, 64 << 20), 100);
+        assert_eq!(temporaries_until_collection(0, 1 << 20, SLOW), 32);
+        assert_eq!(temporaries_until_collection(0, 64 << 20, SLOW), 200);
     }
 
     #[test]
-    fn garbage_leaves_half_of_the_free_memory_alone() {
-        assert_eq!(temporaries_between_collections(0, 1 << 30), 160);
-        assert_eq!(temporaries_between_collections(76 * GIB, 1 << 20), 8);
-        assert_eq!(temporaries_between_collections(80 * GIB, 1 << 20), 1);
+    fn a_rested_collector_lets_no_garbage_pile_up() {
+        assert_eq!(temporaries_until_collection(0, 64 << 20, Duration::ZERO), 32);
+        assert_eq!(temporaries_until_collection(20 * GIB, 64 << 20, Duration::ZERO), 40);
+    }
+
+    #[test]
+    fn garbage_leaves_room_on_the_card() {
+        assert_eq!(temporaries_until_collection(0, GIB, SLOW), 280);
+        assert_eq!(temporaries_until_collection(76 * GIB, 1 << 20, SLOW), 8);
+        assert_eq!(temporaries_until_collection(80 * GIB, GIB, SLOW), 1);
     }
 }

@@ -12,6 +12,9 @@ use crate::error::{ErrorKind, Result};
 /// The most bytes that wait for reuse: this, or as many as are in use.
 const MIN_CACHE: usize = 1 << 30;
 
+/// How many filled buffers may wait for the card before the host waits too.
+const MAX_IN_FLIGHT: usize = 8;
+
 struct Locked {
     /// The card that locked it. Every card can use it.
     card: &'static Card,
@@ -66,12 +69,12 @@ fn cache() -> MutexGuard<'static, Cache> {
     CACHE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Picks one of the idle blocks that have the right size, which come oldest first, and gives its position.
+type Choice = fn(&mut dyn Iterator<Item = (usize, &Locked)>) -> Option<usize>;
+
 impl Cache {
-    /// The quiet block of this size that was handed out last. Once `patience` are busy, the oldest of those.
-    fn take(&mut self, bytes: usize, patience: usize) -> Option<Locked> {
-        let alike = || self.idle.iter().enumerate().filter(|(_, block)| block.bytes == bytes);
-        let quiet = alike().filter(|(_, block)| block.is_quiet()).max_by_key(|(_, block)| block.serial);
-        let (found, _) = quiet.or_else(|| alike().next().filter(|_| alike().count() >= patience))?;
+    fn take(&mut self, bytes: usize, choose: Choice) -> Option<Locked> {
+        let found = choose(&mut self.idle.iter().enumerate().filter(|(_, block)| block.bytes == bytes))?;
         self.idle_bytes -= bytes;
         Some(self.idle.remove(found))
     }
@@ -103,13 +106,23 @@ pub struct PinnedBlock(Option<Locked>);
 impl PinnedBlock {
     /// Uninitialised, and aligned for any element.
     pub fn new(card: &'static Card, bytes: usize) -> Result<PinnedBlock> {
-        PinnedBlock::or_wait(card, bytes, usize::MAX)
+        PinnedBlock::chosen(card, bytes, |idle| {
+            let (found, _) = idle.filter(|(_, block)| block.is_quiet()).max_by_key(|(_, block)| block.serial)?;
+            Some(found)
+        })
     }
 
-    /// As `new`, but with `patience` blocks of this size still in flight, it waits for one and locks no more.
-    pub(super) fn or_wait(card: &'static Card, bytes: usize, patience: usize) -> Result<PinnedBlock> {
+    /// As `new`, for buffers that go round. With enough of them in flight, it waits for the oldest and locks no more.
+    pub(super) fn in_rotation(card: &'static Card, bytes: usize) -> Result<PinnedBlock> {
+        PinnedBlock::chosen(card, bytes, |idle| {
+            let (oldest, block) = idle.next()?;
+            (1 + idle.take(MAX_IN_FLIGHT).count() >= MAX_IN_FLIGHT || block.is_quiet()).then_some(oldest)
+        })
+    }
+
+    fn chosen(card: &'static Card, bytes: usize, choose: Choice) -> Result<PinnedBlock> {
         let size = rounded(bytes.max(1));
-        let cached = cache().take(size, patience);
+        let cached = cache().take(size, choose);
         // Locking more than the machine has would bring it to its knees before failing.
         let fresh =
             || if size < crate::backend::host::physical_bytes().total { Locked::new(card, size) } else { Ok(None) };

@@ -22,13 +22,10 @@ fn tune(name: &str, fallback: usize) -> usize {
 static BUFFER_BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| tune("T_BUFFER", 2048) << 10);
 
 /// A smaller chunk costs more in driver calls than it gains.
-const MIN_CHUNK_BYTES: usize = 256 << 10;
+const MIN_CHUNK_BYTES: usize = 1 << 20;
 
 /// Below this the driver's own staging is as quick.
-static MIN_STAGED_BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| tune("T_STAGED", 2048) << 10);
-
-/// How many filled buffers may wait for the card before the host waits too.
-const BUFFERS_IN_FLIGHT: usize = 16;
+static MIN_STAGED_BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| tune("T_STAGED", 8192) << 10);
 
 /// What a worker thread needs of a stream.
 #[derive(Clone, Copy)]
@@ -52,7 +49,7 @@ impl Bus {
     }
 
     fn buffer(self) -> Result<PinnedBlock> {
-        PinnedBlock::or_wait(self.card, *BUFFER_BYTES, BUFFERS_IN_FLIGHT)
+        PinnedBlock::in_rotation(self.card, *BUFFER_BYTES)
     }
 
     /// Has `produce` fill a buffer, and sends it on its way.

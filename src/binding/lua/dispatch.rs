@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ffi::{CStr, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
 
 use mlua::ffi::{self, lua_State};
 use smallvec::SmallVec;
@@ -81,30 +82,39 @@ unsafe fn retry(stack: Stack, count: c_int, entry: &Entry, outcome: &mut Outcome
     *outcome = Outcome::default();
     // SAFETY: the caller's promise.
     unsafe {
-        // Twice, since tensors that only a finalized object held are freed by the cycle after.
-        collect_garbage(stack);
-        collect_garbage(stack);
+        // To end the cycle under way, for a whole one, and for the tensors that only finalized objects held.
+        (0..3).for_each(|_| collect_garbage(stack));
         stack.state.ctx.empty_caches()?;
         attempt(stack, count, entry, outcome)
     }
 }
 
+/// Frees at least the garbage that has piled up since the last time.
+///
 /// # Safety
 /// No `catch_unwind` may lie between here and Lua.
 #[cold]
 unsafe fn collect_garbage(stack: Stack) {
     const LUA_GCISRUNNING: c_int = 9;
+    const STEP_KILOBYTES: c_int = 1 << 20;
+    let (ledger, start) = (&stack.state.ctx.ledger, Instant::now());
     // SAFETY: the caller's promise.
     let heap_kilobytes = unsafe {
-        // A full cycle would restart a collector that the script has stopped.
+        // A cycle would restart a collector that the script has stopped.
         let was_running = ffi::lua_gc(stack.lua, LUA_GCISRUNNING, 0) != 0;
-        ffi::lua_gc(stack.lua, ffi::LUA_GCCOLLECT, 0);
+        // By steps, since a full collection sweeps the heap twice.
+        let finish_cycle = || while ffi::lua_gc(stack.lua, ffi::LUA_GCSTEP, STEP_KILOBYTES) == 0 {};
+        finish_cycle();
+        // A cycle that was already under way may have marked what has died since.
+        if !ledger.is_within_limits() {
+            finish_cycle();
+        }
         if !was_running {
             ffi::lua_gc(stack.lua, ffi::LUA_GCSTOP, 0);
         }
         ffi::lua_gc(stack.lua, ffi::LUA_GCCOUNT, 0)
     };
-    stack.state.ctx.ledger.collected((heap_kilobytes as usize) << 10);
+    ledger.collected((heap_kilobytes as usize) << 10, start.elapsed());
 }
 
 #[cold]
