@@ -59,8 +59,7 @@ describe('memory', function()
 
    it('does not pile up on the host without collectgarbage', function()
       local said = child.run [[
-         local a = torch.ByteTensor(2 ^ 20):fill(1)
-         for _ = 1, 3000 do local _ = a:clone() end
+         for _ = 1, 3000 do require('ffi').fill(torch.ByteTensor(2 ^ 20):data(), 2 ^ 20, 1) end
          say(io.open('/proc/self/status'):read('*a'):match 'VmHWM:%s*(%d+) kB')
       ]]
       assert.is_true(tonumber(said[1]) < 200 * 1024, said[1])

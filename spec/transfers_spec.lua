@@ -1,3 +1,4 @@
+local ffi = require 'ffi'
 local rcutorch = require 'rcutorch'
 local shell = require 'spec.shell'
 local support = require 'spec.support'
@@ -22,7 +23,7 @@ describe('transfers', function()
          local device = torch.CudaByteTensor(count + 5):narrow(1, 6, count)
          cutorch._sleep(DELAY / 10)
          device:copy(source:narrow(1, 2, count))
-         source:zero()
+         ffi.fill(source:data(), count + 1)
          landing:narrow(1, 4, count):copy(device)
          assert.is_true('---' .. text .. '-' == landing:storage():string())
       end)

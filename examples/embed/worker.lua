@@ -11,7 +11,7 @@ function worker.work(number)
    cutorch.setStream(1)
    local x = torch.CudaTensor(1000):copy(torch.range(1, 1000))
    local sum = (x * number + 1):sum()
-   worker.left_behind = { torch.CudaByteTensor(2 ^ 25):copy(torch.ByteTensor(2 ^ 25):fill(number)), x + x }
+   worker.left_behind = { torch.CudaByteTensor(2 ^ 25):copy(torch.ByteTensor(2 ^ 25)), x + x }
    return ('thread %d: sum %d on %s'):format(number, sum, rcutorch.backend())
 end
 

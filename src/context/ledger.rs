@@ -106,7 +106,11 @@ impl Ledger {
     /// Whether growth on a side calls for collections. Running out of memory always does.
     pub fn set_tracking(&self, on_card: bool, enabled: bool) {
         let side = usize::from(on_card);
-        self.limits[side].set(Limits::at(if enabled { self.live[side].get() + MIN_GROWTH[side] } else { Limits::UNTRACKED }));
+        self.limits[side].set(Limits::at(if enabled {
+            self.live[side].get() + MIN_GROWTH[side]
+        } else {
+            Limits::UNTRACKED
+        }));
     }
 
     /// Whether each side is back under the limit that was set before this collection.
@@ -119,7 +123,8 @@ impl Ledger {
         self.rests_until.set(Instant::now() + length * REST_PER_COLLECTION);
         for side in (0..2).filter(|&side| self.limits[side].get().rested != Limits::UNTRACKED) {
             let live = self.live[side].get();
-            let (share, room) = if side == 0 { (0, usize::MAX) } else { (self.card_bytes.get() / CARD_SHARE, self.room_on_cards()) };
+            let (share, room) =
+                if side == 0 { (0, usize::MAX) } else { (self.card_bytes.get() / CARD_SHARE, self.room_on_cards()) };
             // Libraries and other programs cannot make us collect, so garbage never takes all the room.
             let usual = MIN_GROWTH[side].max(share).max(live / 2).min(MIN_GROWTH_WHEN_FULL.max(room / 2));
             let most = (GROWTH_PER_HEAP_BYTE[side] * lua_heap_bytes).min(room - room / 8).max(usual);
