@@ -27,6 +27,7 @@ support.each_class('Byte Half Double ZFloat', function(class)
          assert.equal(7, number(x[1][2]:select(1, 3)))
          assert_error('out of range', x.narrow, x, 3, 2, 4)
          assert_error('out of range', x.select, x, 4, 1)
+         support.assert_equal(x[1][1][2], x[1][1]:select(2, 2))
          assert_error('end index must be greater', x.sub, x, 2, 1)
       end)
 

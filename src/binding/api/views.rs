@@ -10,10 +10,11 @@ use crate::ops::shape;
 functions! { |ctx, call|
     /// `length` slices from `start` along a dimension.
     method narrow { (x: Tensor, dim: Dim, start: Position, length: usize) -> "Tensor" => x.narrow(dim, start, length) }
-    /// One slice along a dimension; of a vector, one element.
+    /// One slice along a dimension; of a vector, one element, whatever `dim` is (as in Torch7).
     method select {
         (x: Tensor, dim: Dim, index: Position) -> "Tensor|number" => {
-            element_or_view(ctx, x, x.layout().select(dim, index)?, x.rank() == 1)
+            let is_vector = x.rank() == 1;
+            element_or_view(ctx, x, x.layout().select(if is_vector { 0 } else { dim }, index)?, is_vector)
         },
     }
     /// Narrows the leading dimensions, each by a first and a last index. Negative ones count from the end.
