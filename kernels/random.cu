@@ -52,11 +52,18 @@ INLINE Block philox(const Params& p, u64 number) {
 INLINE c32 direction(f32 turn) { return {__cosf(6.283185307f * turn), __sinf(6.283185307f * turn)}; }
 INLINE c64 direction(f64 turn) { c64 unit; sincospi(2 * turn, &unit.im, &unit.re); return unit; }
 
+// sqrt(-2 ln u). The hardware's logarithm has an absolute error, so near 1 a series takes over.
+INLINE f32 radius(f32 u) {
+    f32 gap = 1 - u;
+    f32 square = gap < 0.01f ? fmaf(fmaf(gap, 2.f / 3, 1.f), gap, 2.f) * gap : -1.386294361f * __log2f(u);
+    return square * rsqrtf(fmaxf(square, 1e-30f));
+}
+INLINE f64 radius(f64 u) { return sqrt(-2 * log(u)); }
+
 // Box and Muller's method, on a pair of lanes.
 INLINE F standard_normal(const Block& block, int lane) {
-    F radius = sqrt(F(-2) * log(block.positive(lane & ~1)));
     Complex<F> unit = direction(block.unit(lane | 1) - F(0.5));
-    return radius * (lane & 1 ? unit.im : unit.re);
+    return radius(block.positive(lane & ~1)) * (lane & 1 ? unit.im : unit.re);
 }
 
 INLINE u32 scramble(u32 word) {
