@@ -71,7 +71,8 @@ for iteration = 1, options.iterations do
    iterate()
    if iteration == 1 or iteration % 50 == 0 then
       local misfit = field:fft(torch.cmul(estimate, valid)):abs():dist(magnitudes) / magnitudes:norm()
-      print(('iteration %4d   magnitudes are off by %7.3f%%   %.2f s'):format(iteration, 100 * misfit, timer:time().real))
+      local seconds = timer:time().real
+      print(('iteration %4d   magnitudes are off by %7.3f%%   %.2f s'):format(iteration, 100 * misfit, seconds))
    end
 end
 

@@ -43,7 +43,8 @@ INLINE Block philox(const Params& p, u64 number) {
     for (u32 round = 0; round < 10; round++) {
         u32 key0 = u32(p.seed) + round * 0x9E3779B9u, key1 = u32(p.seed >> 32) + round * 0xBB67AE85u;
         u64 first = u64(block.word[0]) * 0xD2511F53u, second = u64(block.word[2]) * 0xCD9E8D57u;
-        block = {{u32(second >> 32) ^ block.word[1] ^ key0, u32(second), u32(first >> 32) ^ block.word[3] ^ key1, u32(first)}};
+        block = {{u32(second >> 32) ^ block.word[1] ^ key0, u32(second),
+                  u32(first >> 32) ^ block.word[3] ^ key1, u32(first)}};
     }
     return block;
 }

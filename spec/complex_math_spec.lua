@@ -60,8 +60,8 @@ support.each_class('complex', function(class)
       end)
 
       it('divides without overflow or underflow', function()
-         for _, scale in ipairs { limits.huge / 4, math.sqrt(limits.huge) * 2, 1, math.sqrt(limits.tiny) / 8, limits.tiny } do
-            local top, bottom = class.Tensor { complex(7 * scale, scale) }, class.Tensor { complex(3 * scale, 4 * scale) }
+         for _, scale in ipairs { limits.huge / 4, limits.huge ^ 0.5 * 2, 1, limits.tiny ^ 0.5 / 8, limits.tiny } do
+            local top, bottom = class.Tensor { (7 + 1i) * scale }, class.Tensor { (3 + 4i) * scale }
             support.assert_close({ 1 - 1i }, top:cdiv(bottom), class.tolerance)
          end
          support.assert_equal({ 0, 0 }, class.Tensor { 1 + 1i }:cdiv(class.Tensor { complex(math.huge, math.huge) }))

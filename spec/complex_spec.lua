@@ -5,7 +5,8 @@ local assert_close, assert_equal, assert_error = support.assert_close, support.a
 
 describe('complex scalars', function()
    it('have arithmetic, mixed with numbers', function()
-      assert_equal({ 4, 6, -2, -2, -5, 10, -1, -2 }, { (1 + 2i) + (3 + 4i), (1 + 2i) - (3 + 4i), (1 + 2i) * (3 + 4i), -(1 + 2i) })
+      local a, b = 1 + 2i, 3 + 4i
+      assert_equal({ 4, 6, -2, -2, -5, 10, -1, -2 }, { a + b, a - b, a * b, -a })
       assert_close({ 0.44, 0.08, 0.2, -0.4 }, { (1 + 2i) / (3 + 4i), 1 / (1 + 2i) }, 1e-15)
       assert_equal({ -1, 0 }, 1i ^ 2)
       assert_close({ 1, -1 }, (7e300 + 1e300i) / (3e300 + 4e300i), 1e-15)
@@ -23,6 +24,7 @@ describe('complex scalars', function()
       assert.is_true(ztorch.isComplex(2i) and ztorch.isComplex(ztorch.fcomplex.type(1, 2)))
       assert.is_false(ztorch.isComplex(2) or ztorch.isComplex(2LL) or ztorch.isComplex(nil))
       assert_error('number expected, got nil', ztorch.im)
+      assert_error('invalid arguments', torch.conj, 2)
    end)
 
    it('have functions in both precisions', function()
@@ -53,7 +55,9 @@ support.each_class('complex', function(class)
    local real = support.class(class.stem:sub(2))
    local Z, R, tolerance = class.Tensor, real.Tensor, class.tolerance
    local function sample() return Z { 3 + 4i, -2i } end
-   local PARTS = { re = { 3, 0 }, im = { 4, -2 }, abs = { 5, 2 }, arg = { math.atan2(4, 3), -math.pi / 2 }, norm = { 25, 4 } }
+   local PARTS = {
+      re = { 3, 0 }, im = { 4, -2 }, abs = { 5, 2 }, arg = { math.atan2(4, 3), -math.pi / 2 }, norm = { 25, 4 },
+   }
 
    describe(class.name .. ' parts', function()
       for name, values in pairs(PARTS) do
@@ -140,7 +144,7 @@ support.each_class('complex', function(class)
 
       it('has p-norms', function()
          local z = sample()
-         assert_close({ 7, 7, math.sqrt(29), 5 }, { z:normall(1), z:norm(1), z:normall(), z:norm(math.huge) }, tolerance)
+         assert_close({ 7, 7, 29 ^ 0.5, 5 }, { z:normall(1), z:norm(1), z:normall(), z:norm(math.huge) }, tolerance)
          local rows = Z():normDim(Z { { 3 + 4i, 1 }, { 2i, 0 } }, 1, 1)
          assert_close(Z { { 6 }, { 2 } }, rows, tolerance)
       end)

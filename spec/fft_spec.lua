@@ -158,6 +158,13 @@ support.each_class('Int Float ZFloat', function(class)
          assert_equal(class.Tensor { 3, 4, 0, 1, 2 }, class.Tensor { 0, 1, 2, 3, 4 }:fftshift())
       end)
 
+      it('write nothing when a storage has shrunk', function()
+         local x, result = class.Tensor { 1, 2, 3, 4 }, class.Tensor(4):zero()
+         x:storage():resize(3)
+         assert_error('has it shrunk', result.fftshift, result, x)
+         assert_equal(class.Tensor(4):zero(), result)
+      end)
+
       it('cover every dimension, and undo each other', function()
          local x = support.random(support.rng(5), class, { 2, 3, 1, 2, 3, 2 })
          local shifted = torch.fftshift(x)

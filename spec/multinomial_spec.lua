@@ -1,5 +1,6 @@
 local support = require 'spec.support'
-local assert_equal, assert_error, assert_frequencies = support.assert_equal, support.assert_error, support.assert_frequencies
+local assert_equal, assert_error = support.assert_equal, support.assert_error
+local assert_frequencies = support.assert_frequencies
 
 before_each(function()
    torch.manualSeed(42)
@@ -28,7 +29,8 @@ support.each_class('float', function(class)
          local picks = torch.multinomial(class.Tensor { { 1, 0, 2, 5 } }:expand(3000, 4), 2)
          local function pair(first, second) return first / 8 * second / (8 - first) end
          assert_frequencies({
-            [13] = pair(1, 2), [14] = pair(1, 5), [31] = pair(2, 1), [34] = pair(2, 5), [41] = pair(5, 1), [43] = pair(5, 2),
+            [13] = pair(1, 2), [14] = pair(1, 5), [31] = pair(2, 1),
+            [34] = pair(2, 5), [41] = pair(5, 1), [43] = pair(5, 2),
          }, picks:select(2, 1) * 10 + picks:select(2, 2))
       end)
 

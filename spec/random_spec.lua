@@ -21,11 +21,13 @@ local TORCH7 = {
    { 'Int', 'randperm', { 3 }, { 1, 3, 2 } },
 }
 
+local function normal_below(x) return (1 + torch.erf(x / math.sqrt(2))) / 2 end
+
 -- Method, parameters, and the chance of a value up to x.
 local CONTINUOUS = {
    { 'uniform', { -1, 3 }, function(x) return (x + 1) / 4 end },
-   { 'normal', { 1, 2 }, function(x) return (1 + torch.erf((x - 1) / 2 / math.sqrt(2))) / 2 end },
-   { 'logNormal', { 0.5, 0.25 }, function(x) return (1 + torch.erf((math.log(x) - 0.5) / 0.25 / math.sqrt(2))) / 2 end },
+   { 'normal', { 1, 2 }, function(x) return normal_below((x - 1) / 2) end },
+   { 'logNormal', { 0.5, 0.25 }, function(x) return normal_below((math.log(x) - 0.5) / 0.25) end },
    { 'exponential', { 3 }, function(x) return 1 - math.exp(-3 * x) end },
    { 'cauchy', { 1, 2 }, function(x) return math.atan((x - 1) / 2) / math.pi + 0.5 end },
 }
@@ -106,7 +108,8 @@ describe("a device's generator", function()
 
    it('gives an element the same value whatever the size, shape and alignment', function()
       local long = torch.CudaTensor(9001):normal()
-      for _, x in ipairs { torch.CudaTensor(1), torch.CudaTensor(4100):narrow(1, 2, 4099), torch.CudaTensor(7, 5):t() } do
+      local shifted = torch.CudaTensor(4100):narrow(1, 2, 4099)
+      for _, x in ipairs { torch.CudaTensor(1), shifted, torch.CudaTensor(7, 5):t() } do
          cutorch.manualSeed(42)
          assert_equal(long:narrow(1, 1, x:nElement()):totable(), x:normal())
       end

@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-pub use rustfft::{Fft, FftDirection, FftNum};
 use rustfft::FftPlanner;
+pub use rustfft::{Fft, FftDirection, FftNum};
 
 /// A type that transforms are made for.
 pub trait Precision: FftNum {

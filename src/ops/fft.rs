@@ -182,6 +182,11 @@ pub fn shift(ctx: &Context, result: &mut Tensor, x: &Tensor, dims: &[usize], dir
         rolled = next;
     }
     let output = Output::new(ctx, result, result.class(), x.sizes(), &[&rolled])?;
+    if !x.is_empty() {
+        // A storage that has shrunk must be found before the first block is written.
+        let on = ctx.on(x.class())?;
+        on.read(&rolled).and(on.write(&output))?;
+    }
     roll(ctx, &output, &rolled, last, direction)?;
     output.commit(ctx)
 }

@@ -24,21 +24,27 @@ functions! { |ctx, call|
 
     /// The Fourier transform as a new complex tensor, or into one. Options: `dims` and `norm`.
     maths fftn for INEXACT {
-        (x: Tensor, options: Option<Table>) -> "Tensor" => fresh(x, |res| read(x, Forward, options)?.complex(ctx, res, x)),
+        (x: Tensor, options: Option<Table>) -> "Tensor" => {
+            fresh(x, |res| read(x, Forward, options)?.complex(ctx, res, x))
+        },
     }
     maths fftn for COMPLEX {
         (res: Receiver, x: Tensor, options: Option<Table>) => read(x, Forward, options)?.complex(ctx, res, x),
     }
     /// The inverse of `fftn`.
     maths ifftn for INEXACT {
-        (x: Tensor, options: Option<Table>) -> "Tensor" => fresh(x, |res| read(x, Inverse, options)?.complex(ctx, res, x)),
+        (x: Tensor, options: Option<Table>) -> "Tensor" => {
+            fresh(x, |res| read(x, Inverse, options)?.complex(ctx, res, x))
+        },
     }
     maths ifftn for COMPLEX {
         (res: Receiver, x: Tensor, options: Option<Table>) => read(x, Inverse, options)?.complex(ctx, res, x),
     }
     /// As `fftn` of a real tensor, with only the first n / 2 + 1 frequencies of the last of `dims`.
     maths rfftn for FLOAT {
-        (x: Tensor, options: Option<Table>) -> "Tensor" => fresh(x, |res| read(x, Forward, options)?.halving(ctx, res, x)),
+        (x: Tensor, options: Option<Table>) -> "Tensor" => {
+            fresh(x, |res| read(x, Forward, options)?.halving(ctx, res, x))
+        },
     }
     maths rfftn for COMPLEX {
         (res: Receiver, x: Tensor, options: Option<Table>) => read(x, Forward, options)?.halving(ctx, res, x),

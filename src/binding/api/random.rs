@@ -58,7 +58,9 @@ functions! { |ctx, call|
     torch logNormal {
         (g: Own, mean: f64 = 1, deviation: f64 = 2) -> "number" => from(ctx, g).number(LogNormal { mean, deviation }),
     }
-    torch cauchy { (g: Own, median: f64 = 0, scale: f64 = 1) -> "number" => from(ctx, g).number(Cauchy { median, scale }) }
+    torch cauchy {
+        (g: Own, median: f64 = 0, scale: f64 = 1) -> "number" => from(ctx, g).number(Cauchy { median, scale }),
+    }
     torch exponential { (g: Own, rate: f64 = 1) -> "number" => from(ctx, g).number(Exponential { rate }) }
     torch geometric { (g: Own, p: f64 = 0.5) -> "integer" => from(ctx, g).number(geometric(p, false)?) }
     torch bernoulli { (g: Own, chance: f64 = 0.5) -> "integer" => from(ctx, g).number(Bernoulli { chance }) }
@@ -70,7 +72,9 @@ functions! { |ctx, call|
     /// A tensor of uniform numbers from 0 up to 1.
     maths rand for INEXACT { (res: Dst, g: Own, sizes: Sizes) => from(ctx, g).fill_resized(res, sizes, UNIT) }
     /// A tensor of normal numbers with mean 0 and deviation 1.
-    maths randn for INEXACT { (res: Dst, g: Own, sizes: Sizes) => from(ctx, g).fill_resized(res, sizes, STANDARD_NORMAL) }
+    maths randn for INEXACT {
+        (res: Dst, g: Own, sizes: Sizes) => from(ctx, g).fill_resized(res, sizes, STANDARD_NORMAL),
+    }
     /// The numbers from 1 to `n` in a random order.
     maths randperm for REAL { (res: Dst, g: Own, n: i64) => from(ctx, g).permutation(res, n) }
 

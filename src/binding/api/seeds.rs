@@ -36,7 +36,8 @@ functions! { |ctx, call|
     /// Puts a host generator back in a state.
     torch setRNGState {
         (g: Own, state: Receiver) => {
-            let twister = Twister::from_bytes(&state_bytes(ctx, state)?).ok_or_else(|| Error::invalid("Invalid RNG state"))?;
+            let twister = Twister::from_bytes(&state_bytes(ctx, state)?);
+            let twister = twister.ok_or_else(|| Error::invalid("Invalid RNG state"))?;
             from(ctx, g).twister().map(|mut own| *own = twister)
         },
     }
