@@ -17,6 +17,11 @@ for _, class in ipairs(builtin.classes) do
    shared[name] = function(self) return convert(self, number) end
 end
 
+-- As in Torch7, classes that cannot do bit operations still have the methods, which say so.
+for _, name in ipairs { 'bitand', 'bitor', 'bitxor', 'cbitand', 'cbitor', 'cbitxor' } do
+   shared[name] = methods[name].call
+end
+
 ---As in Torch7, `torch.Tensor.type(value)` names the class of any value, or gives nil.
 ---@param name? string a class to convert to
 ---@return Tensor|string|nil
