@@ -72,7 +72,7 @@ impl Pattern {
             let class = match (param.kind, &args[position]) {
                 (Kind::Result, Arg::Tensor(_, class)) | (Kind::Storage, Arg::Storage(_, class)) => return Some(*class),
                 (Kind::Operand { .. }, Arg::Tensor(_, class)) => *class,
-                (Kind::Operands, list) => first_class(list)?,
+                (Kind::Operands, list) => class_of_list(list)?,
                 _ => continue,
             };
             if found.is_none_or(|known| class.dtype.is_complex() && !known.dtype.is_complex()) {
@@ -83,9 +83,13 @@ impl Pattern {
     }
 }
 
-fn first_class(list: &Arg) -> Option<Class> {
+/// That of the first complex tensor, or else of the first.
+fn class_of_list(list: &Arg) -> Option<Class> {
     let Arg::Table(table) = list else { return None };
-    table.item(1, |item| Ok(if let Arg::Tensor(_, class) = item { Some(class) } else { None })).ok()?
+    let class = |item: Arg| Ok(if let Arg::Tensor(_, class) = item { Some(class) } else { None });
+    let mut classes = (1..=table.len()).map_while(|number| table.item(number, class).ok()?).peekable();
+    let first = *classes.peek()?;
+    Some(classes.find(|class| class.dtype.is_complex()).unwrap_or(first))
 }
 
 /// Whether the first of `args` suits the parameter.

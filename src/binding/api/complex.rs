@@ -9,6 +9,7 @@ use crate::dtype::Complex64;
 use crate::ops::complex::{part, part_view, result_for};
 use crate::ops::copy::copy;
 use crate::ops::pointwise::{apply, evaluate, fill};
+use crate::ops::reduce::norm_all;
 
 functions! { |ctx, call|
     /// The real part of each element: a new real tensor, or written into a real or complex result.
@@ -33,6 +34,8 @@ functions! { |ctx, call|
     }
     /// Without `p`, the squared modulus of each complex element, as `znorm`.
     method norm for COMPLEX { (res: Dst, z: Src) => part(ctx, &SQUARED_MODULUS, res, z) }
+    /// The function, unlike the method, is the 2-norm of a complex tensor as of a real one.
+    torch norm for COMPLEX { (z: Tensor) -> "number" => norm_all(ctx, z, 2.0) }
 
     /// The modulus of each element, as a complex number.
     maths zabs for COMPLEX { (res: Dst, z: Src) => part(ctx, &MODULUS, res, z) }
