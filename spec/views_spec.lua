@@ -106,6 +106,12 @@ support.each_class('Byte Half Double ZFloat', function(class)
          assert_error('number expected', function() x[2] = { 1, 2, 3 } end)
       end)
 
+      it('fills an expanded part at the cost of its own elements', function()
+         local x = counting(class, 2, 1, 2)
+         x:expand(2, 2 ^ 50, 2)[2] = 9
+         assert.same({ 1, 2, 9, 9 }, reals(x))
+      end)
+
       it('goes through a mask, as reading does', function()
          local x, mask = counting(class, 2, 2), class.Byte { { 1, 0 }, { 0, 1 } }
          assert.same({ 1, 4 }, reals(x[mask]))

@@ -91,6 +91,11 @@ pub fn evaluate(ctx: &Context, op: &'static Op, inputs: &[&Tensor], scalars: &[S
 }
 
 pub fn fill(ctx: &Context, target: &Tensor, value: Scalar) -> Result<()> {
+    // An expanded dimension is one element, however long it is.
+    let is_expanded = |dim: &usize| target.strides()[*dim] == 0 && target.sizes()[*dim] > 1;
+    if let Some(dim) = (0..target.rank()).find(is_expanded) {
+        return fill(ctx, &target.narrow(dim, 0, 1)?, value);
+    }
     run(ctx, ctx.device_for(target.class()), &table::FILL, target.dtype(), target, &[], &[value])
 }
 
