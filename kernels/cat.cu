@@ -10,13 +10,25 @@ struct Params {
     // A thread's positions are `spacing` apart, and it has work if its first is below `firsts`.
     Index per_block, spacing, firsts;
     Offsets<Index, RANK, 1> walk;
-    Index pieces;
+    u32 pieces;
+    f32 pieces_per_step;  // along the join
     const Unit* address[CAPACITY];
     Index start[CAPACITY + 1];  // along the join
 #if !IS_PACKED
     Index stride[CAPACITY][RANK];
 #endif
 };
+
+INLINE u32 piece_at(const Params& p, Index along) {
+    // Pieces are often of one length, and then this guess is right.
+    u32 piece = min(u32((f32(along) + 0.5f) * p.pieces_per_step), p.pieces - 1);
+    if (p.start[piece] <= along && along < p.start[piece + 1]) return piece;
+    piece = 0;
+    for (u32 left = p.pieces; left > 1; left -= left / 2) {
+        if (p.start[piece + left / 2] <= along) piece += left / 2;
+    }
+    return piece;
+}
 
 extern "C" __global__ void __launch_bounds__(THREADS) cat(const Params p) {
     Index first = Index(blockIdx.x) * p.per_block + threadIdx.x;
@@ -36,10 +48,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) cat(const Params p) {
             target[u] += at[d] * p.walk.axis[d].stride[0];
         }
         if (at[ALONG] - start >= length) {
-            piece = 0;
-            for (u32 left = p.pieces; left > 1; left -= left / 2) {
-                if (p.start[piece + left / 2] <= at[ALONG]) piece += left / 2;
-            }
+            piece = piece_at(p, at[ALONG]);
             address = p.address[piece], start = p.start[piece], length = p.start[piece + 1] - start;
         }
         at[ALONG] -= start;

@@ -1,6 +1,6 @@
-// Moves units between a dense tensor and the places of a table that indices name. A thread takes UNROLL positions,
-// and starts all their loads before it waits for one. Declared in front: RANK, UNROLL, IS_SERIAL, HAS_CLAIMS,
-// IS_HASHED, IN_STRIPS, and one of TAKE, PUT, FILL, CLAIM and ADD (with Term, the type of the numbers in a unit).
+// Moves units between a dense tensor and the places of a table that indices name. A thread takes UNROLL positions of
+// LANES units each, and starts all their loads before it waits for one. Also declared in front: RANK, IS_SERIAL,
+// HAS_CLAIMS, IS_HASHED, IN_STRIPS, and one of TAKE, PUT, FILL, CLAIM and ADD (with Term, a unit's type of number).
 #include "index.cuh"
 #ifdef ADD
 #include "atomic_add.cuh"
@@ -30,7 +30,8 @@ struct Params {
     Pack<Unit, 16 / sizeof(Unit)> value;
 #endif
     Operands operands;
-    Index count, step;
+    Index count, step, length;
+    Divider<Index> spread;  // between the lanes of a row
     Offsets<Index, RANK, OPERANDS> walk;
 #if IS_SERIAL
     Index turns, per_turn[OPERANDS];
@@ -45,66 +46,87 @@ struct Params {
 
 struct Position {
     bool is_live;
-    Index at[OPERANDS];
+    Index at[OPERANDS], column;
+
+    INLINE void move_to(const Params& p, Index position) {
+        is_live = position < p.count;
+        p.walk.locate(position, at);
+        column = p.spread.take_remainder(position);
+    }
+
+    // Calls `visit` with each lane and its distance from the first. Only the last lane can hang over the row.
+    template <class Visit> INLINE void for_each_lane(const Params& p, Visit visit) const {
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++) {
+            Index distance = lane * p.spread.divisor;
+            if (is_live && (lane < LANES - 1 || LANES == 1 || column + distance < p.length)) visit(lane, distance);
+        }
+    }
 };
 
 INLINE void move_units(const Params& p, Position (&positions)[UNROLL]) {
     const Operands& on = p.operands;
     i64 index[UNROLL];
-    [[maybe_unused]] Unit unit[UNROLL];
+    [[maybe_unused]] Index winner[UNROLL];
+    [[maybe_unused]] Unit unit[UNROLL][LANES];
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
-        if (!positions[u].is_live) continue;
-        index[u] = on.indices[positions[u].at[INDICES]];
+        const Position& own = positions[u];
+        index[u] = own.is_live ? on.indices[own.at[INDICES]] : 1;
 #if defined(PUT) || defined(ADD)
-        unit[u] = on.dense[positions[u].at[DENSE]];
+        own.for_each_lane(p, [&](int lane, Index distance) { unit[u][lane] = on.dense[own.at[DENSE] + distance]; });
 #endif
     }
+    i64 checked = 1;  // a bad index if there is one, so that the loop needs no branch to report it
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
-        Index(&at)[OPERANDS] = positions[u].at;
-        positions[u].is_live = positions[u].is_live && on.accepts(index[u]);
-        if (!positions[u].is_live) continue;
+        Position& own = positions[u];
+        if (!on.has(index[u])) own.is_live = false, checked = index[u];
         Index place = index[u] - 1;
-        at[TABLE] += place * p.step;
+        own.at[TABLE] += place * p.step;
 #if defined(TAKE)
-        unit[u] = on.table[at[TABLE]];
+        own.for_each_lane(p, [&](int lane, Index distance) { unit[u][lane] = on.table[own.at[TABLE] + distance]; });
 #elif defined(CLAIM)
-        atomicMax(p.claims.turn_of<true>(at[SLICE] + place), at[TURN]);
+        if (own.is_live) atomicMax(p.claims.turn_of<true>(own.at[SLICE] + place), own.at[TURN]);
 #elif HAS_CLAIMS
-        index[u] = *p.claims.turn_of<false>(at[SLICE] + place);
+        winner[u] = own.is_live ? *p.claims.turn_of<false>(own.at[SLICE] + place) : 0;
 #endif
     }
+#ifndef CLAIM
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
-        if (!positions[u].is_live) continue;
-        [[maybe_unused]] const Index(&at)[OPERANDS] = positions[u].at;
-#if defined(TAKE)
-        on.dense[at[DENSE]] = unit[u];
-#elif defined(FILL)
-        on.table[at[TABLE]] = p.value.at[0];
-#elif defined(ADD)
-        atomic_add<Term>(on.table + at[TABLE], unit[u]);
-#elif defined(PUT) && HAS_CLAIMS
-        if (Index(index[u]) == at[TURN]) on.table[at[TABLE]] = unit[u];
-#elif defined(PUT)
-        on.table[at[TABLE]] = unit[u];
+        Position& own = positions[u];
+#if HAS_CLAIMS
+        own.is_live &= winner[u] == own.at[TURN];
 #endif
+        own.for_each_lane(p, [&](int lane, Index distance) {
+#if defined(TAKE)
+            on.dense[own.at[DENSE] + distance] = unit[u][lane];
+#elif defined(FILL)
+            on.table[own.at[TABLE] + distance] = p.value.at[0];
+#elif defined(ADD)
+            atomic_add<Term>(on.table + own.at[TABLE] + distance, unit[u][lane]);
+#else
+            on.table[own.at[TABLE] + distance] = unit[u][lane];
+#endif
+        });
     }
+#endif
+    on.accepts(checked);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) look_up(const Params p) {
     Position positions[UNROLL];
 #if IS_SERIAL
-    Index own = Index(blockIdx.x) * THREADS + threadIdx.x, origin[OPERANDS];
-    if (own >= p.count) return;
-    p.walk.locate(own, origin);
-    for (Index turn = 0; turn < p.turns; turn += UNROLL) {
+    Position origin;
+    origin.move_to(p, Index(blockIdx.x) * THREADS + threadIdx.x);
+    for (Index turn = 0; origin.is_live && turn < p.turns; turn += UNROLL) {
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
+            positions[u] = origin;
             positions[u].is_live = turn + u < p.turns;
 #pragma unroll
-            for (int k = 0; k < OPERANDS; k++) positions[u].at[k] = origin[k] + (turn + u) * p.per_turn[k];
+            for (int k = 0; k < OPERANDS; k++) positions[u].at[k] += (turn + u) * p.per_turn[k];
         }
         move_units(p, positions);
     }
@@ -116,8 +138,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) look_up(const Params p) {
         Index strip = position / STRIP, row = p.rows.take_remainder(strip), column = strip * STRIP + position % STRIP;
         position = column < p.columns ? row * p.columns + column : p.count;
 #endif
-        positions[u].is_live = position < p.count;
-        p.walk.locate(position, positions[u].at);
+        positions[u].move_to(p, position);
     }
     move_units(p, positions);
 #endif

@@ -12,9 +12,11 @@ struct Operands {
     u64 limit;
     Fault fault;
 
+    INLINE bool has(i64 index) const { return u64(index) - 1 < limit; }
+
     // An index out of range is reported, to be skipped.
     INLINE bool accepts(i64 index) const {
-        if (u64(index) - 1 < limit) return true;
+        if (has(index)) return true;
         fault.report(index, limit);
         return false;
     }

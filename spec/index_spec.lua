@@ -52,6 +52,7 @@ describe('index ops', function()
             check(rng, class, sizes, rng(#sizes), rng { 1, 3, 9, 60 }, round % 2 == 0)
          end
          check(rng, class, { 6, 16 }, 1, 9, false, true)
+         check(rng, class, { 7, rng { 25, 49, 97, 99 } }, 1, rng { 9, 60 }, false, true)
       end)
    end
 

@@ -11,6 +11,8 @@ pub struct Join<'a> {
     pub dim: usize,
     /// Of the result's type and, except along `dim`, its sizes. Trailing sizes of 1 may be missing.
     pub pieces: &'a [View<'a>],
+    /// Whether all of them are contiguous.
+    pub is_packed: bool,
 }
 
 impl Join<'_> {
@@ -20,11 +22,10 @@ impl Join<'_> {
         piece.sizes.get(self.dim).copied().unwrap_or(1)
     }
 
-    /// If everything is contiguous: the number of rows, and the elements that each step along `dim` adds to a row.
+    /// If it is packed: the number of rows, and the elements that each step along `dim` adds to a row.
     pub fn as_rows(&self) -> Option<(usize, usize)> {
         let (before, after) = (&self.result.sizes[..self.dim], &self.result.sizes[self.dim + 1..]);
-        let is_packed = self.result.is_contiguous() && self.pieces.iter().all(View::is_contiguous);
-        is_packed.then(|| (before.iter().product(), after.iter().product()))
+        self.is_packed.then(|| (before.iter().product(), after.iter().product()))
     }
 
     /// One pointwise copy per piece, which suits any strides.

@@ -284,7 +284,9 @@ fn table(arg: Arg<'_>) -> Result<lua::Table<'_>> {
 
 fn operands(class: Class, list: Arg) -> Result<Vec<Tensor>> {
     table(list)?.items(|item| match item {
-        Arg::Tensor(_, own) if own == class || own == class.with(class.dtype.part()) => item.tensor(),
+        Arg::Tensor(userdata, own) if own == class || own == class.with(class.dtype.part()) => {
+            Ok(userdata.tensor()?.clone())
+        }
         other => Err(other.unexpected(&format!("a list of {class}"))),
     })
 }

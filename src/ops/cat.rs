@@ -20,17 +20,21 @@ pub fn cat<'a>(
 ) -> Result<()> {
     ensure!(inputs.len() > 0, "invalid number of inputs 0");
     ensure!(dim == -1 || (1..=MAX_RANK as i64).contains(&dim), "invalid dimension {dim}");
-    let mut pieces = Vec::with_capacity(inputs.len());
-    pieces.extend(inputs.filter(|x| !x.is_empty()));
-    let Some(rank) = pieces.iter().map(|x| x.rank()).max() else { return result.resize(ctx, &[]) };
+    let (class, mut rank, mut is_mixed) = (result.class(), 0, false);
+    let in_class: Vec<Tensor>;
+    let mut pieces: Vec<&Tensor> = Vec::with_capacity(inputs.len());
+    for x in inputs.filter(|x| !x.is_empty()) {
+        (rank, is_mixed) = (rank.max(x.rank()), is_mixed | (x.class() != class));
+        pieces.push(x);
+    }
+    if pieces.is_empty() {
+        return result.resize(ctx, &[]);
+    }
     let dim = if dim == -1 { rank - 1 } else { dim as usize - 1 };
     let sizes = joined_sizes(&pieces, dim, rank.max(dim + 1))?;
 
     // Real inputs may stand beside complex ones.
-    let class = result.class();
-    let in_class: Vec<Tensor>;
-    let mut pieces: Vec<&Tensor> = pieces;
-    if pieces.iter().any(|x| x.class() != class) {
+    if is_mixed {
         in_class = pieces.iter().map(|x| converted(ctx, x, class).map(Cow::into_owned)).collect::<Result<_>>()?;
         pieces = in_class.iter().collect();
     }
@@ -40,7 +44,8 @@ pub fn cat<'a>(
     for piece in &pieces {
         views.push(on.read(piece)?);
     }
-    on.cat(&Join { result: on.write(&output)?, dim, pieces: &views })?;
+    let is_packed = output.is_contiguous() && pieces.iter().all(|piece| piece.is_contiguous());
+    on.cat(&Join { result: on.write(&output)?, dim, pieces: &views, is_packed })?;
     output.commit(ctx)
 }
 

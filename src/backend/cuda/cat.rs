@@ -71,7 +71,7 @@ impl CatKernel {
         // A thread's last position can lie well past the end.
         let (width, rank) = (Width::reaching(reach.saturating_mul(2)), walk.rank());
         let index_bytes = if width == Width::U32 { 4 } else { 8 };
-        let fixed_bytes = 16 + (6 + 4 * rank) * index_bytes;
+        let fixed_bytes = 24 + (5 + 4 * rank) * index_bytes;
         let piece_bytes = 8 + index_bytes * if is_packed { 1 } else { 1 + rank };
         let most = (MAX_PARAM_BYTES - fixed_bytes) / piece_bytes;
         let capacity = if join.pieces.len() <= SHORT_LIST { SHORT_LIST } else { most };
@@ -101,7 +101,7 @@ fn launch_batches(
         };
         let (mut params, spare) = (Params::new(), capacity - batch.len());
         params.push(result).indices(width, &[count, per_block, spacing, firsts]).offsets(width, &walk);
-        params.index(width, batch.len());
+        params.push(batch.len() as u32).push(batch.len() as f32 / length as f32);
         for address in batch.iter().map(|piece| piece.address).chain(std::iter::repeat_n(0, spare)) {
             params.push(address);
         }

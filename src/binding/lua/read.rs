@@ -141,8 +141,21 @@ impl Table<'_> {
     }
 
     /// What `visit` makes of each item of the list.
+    #[inline]
     pub fn items<R>(&self, mut visit: impl FnMut(Arg) -> Result<R>) -> Result<Vec<R>> {
-        (1..=self.len()).map(|number| self.item(number, &mut visit)).collect()
+        let (lua, top, length) = (self.stack.lua, self.reserve()?, self.len());
+        // A table with holes can claim any length.
+        let mut items = Vec::with_capacity(length.min(1 << 16));
+        for number in 1..length + 1 {
+            // SAFETY: as in `item`.
+            unsafe {
+                ffi::lua_rawgeti_(lua, self.index, number as c_int);
+                let pushed = visit(self.stack.arg(top + 1)).map(|item| items.push(item));
+                ffi::lua_settop(lua, top);
+                pushed?;
+            }
+        }
+        Ok(items)
     }
 
     /// Shows `visit` each key with its value, in no order.

@@ -33,6 +33,7 @@ pub struct IndexKernel {
     pub verb: Verb,
     pub order: Order,
     pub unit: Unit,
+    pub lanes: usize,
     pub rank: usize,
     pub unroll: usize,
     pub in_strips: bool,
@@ -63,6 +64,7 @@ impl Kernel for IndexKernel {
         .alias("Unit", self.unit.cuda_name())
         .alias("Index", self.width.cuda_name())
         .constant("RANK", self.rank)
+        .constant("LANES", self.lanes)
         .constant("UNROLL", self.unroll);
     }
 }
@@ -112,6 +114,7 @@ mod tests {
             verb,
             order,
             unit: Unit(bytes),
+            lanes: 2,
             rank: 2,
             unroll: 2,
             in_strips: order == Order::Claimed,

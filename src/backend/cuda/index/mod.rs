@@ -58,28 +58,36 @@ struct Plan<'a> {
     lookup: &'a Lookup<'a>,
     walk: Walk,
     unit: Unit,
+    /// The units of one row that share a thread, and so the work on their index, if they could not be wide.
+    lanes: usize,
+    /// The units in a row. With several lanes, the walk covers only the first lane's.
+    length: usize,
     step: usize,
     width: Width,
 }
 
 impl<'a> Plan<'a> {
     fn new(lookup: &'a Lookup<'a>, mut walk: Walk) -> Plan<'a> {
-        let (size, dense) = (lookup.table.dtype.size(), lookup.dense());
+        let (size, dense, width) = (lookup.table.dtype.size(), lookup.dense(), width_for(lookup, &walk));
         let (inner, outer) = walk.axes_mut().split_last_mut().expect("a merged walk has an axis");
+        let has_rows = inner.strides[..=DENSE] == [1, 0, usize::from(dense.is_some())];
         let mut unit = Unit(size);
-        if inner.strides[..=DENSE] == [1, 0, usize::from(dense.is_some())] {
+        if has_rows {
             let strides = outer.iter().flat_map(|axis| [axis.strides[TABLE], axis.strides[DENSE]]);
             let lengths = strides.chain([inner.size, lookup.step()]).map(|length| length * size);
             unit = Unit::dividing(lengths.chain([lookup.table.address]).chain(dense.map(|dense| dense.address)));
         }
-        let lanes = unit.0 / size;
-        inner.size /= lanes;
+        let widening = (unit.0 / size).ilog2();
+        let (length, step) = (inner.size >> widening, lookup.step() >> widening);
+        // Each lane's part of a row should still be some whole sectors.
+        let most_lanes = if has_rows { (Unit::WIDEST.0 / unit.0).min(length / 12) } else { 1 };
+        let lanes = 1 << most_lanes.clamp(1, 8).ilog2();
+        inner.size = length.div_ceil(lanes);
         for axis in outer {
-            axis.strides[TABLE] /= lanes;
-            axis.strides[DENSE] /= lanes;
+            axis.strides[TABLE] >>= widening;
+            axis.strides[DENSE] >>= widening;
         }
-        let step = lookup.step() / lanes;
-        Plan { lookup, unit, step, width: width_for(lookup, &walk), walk }
+        Plan { lookup, walk, unit, lanes, length, step, width }
     }
 
     /// `push_order` adds the fields that `kernels/index.cu` has for this order.
@@ -90,9 +98,11 @@ impl<'a> Plan<'a> {
             let (bytes, size) = (value.to_bytes(lookup.table.dtype), lookup.table.dtype.size());
             params.push::<[u8; 16]>(std::array::from_fn(|i| bytes[i & (size - 1)]));
         }
-        push_operands(stream, lookup, &mut params).indices(width, &[count, self.step]).offsets(width, &self.walk);
-        push_order(&mut params);
+        push_operands(stream, lookup, &mut params).indices(width, &[count, self.step, self.length]);
+        let spread = self.length.div_ceil(self.lanes);
+        push_order(params.divider(width, spread).offsets(width, &self.walk));
         let unroll = if order == Order::Serial { 8 } else { self.unit.unroll(count) };
+        let unroll = unroll.min(16 / self.lanes);
         let columns = self.columns_for_strips().filter(|_| order != Order::Serial);
         let threads = match columns {
             _ if order == Order::Serial => count,
@@ -102,8 +112,8 @@ impl<'a> Plan<'a> {
                 (count / columns * columns.next_multiple_of(STRIP)).div_ceil(unroll)
             }
         };
-        let (unit, rank, in_strips) = (self.unit, self.walk.rank(), columns.is_some());
-        let kernel = IndexKernel { verb, order, unit, rank, unroll, in_strips, width };
+        let (unit, lanes, rank, in_strips) = (self.unit, self.lanes, self.walk.rank(), columns.is_some());
+        let kernel = IndexKernel { verb, order, unit, lanes, rank, unroll, in_strips, width };
         stream.launch(&kernel, Launch::new(threads.div_ceil(THREADS), THREADS), &params)
     }
 
@@ -143,7 +153,7 @@ fn put_by_claims(stream: &Stream, lookup: &Lookup) -> Result<()> {
     let plan = Plan::new(lookup, lookup.walk(&[&turns, &slices]));
     let mut walk = plan.walk.clone();
     walk.axes_mut().iter_mut().filter(|axis| axis.strides[DENSE + 1..] == [0, 0]).for_each(|axis| axis.size = 1);
-    let claims = Plan { walk: walk.merged(), unit: Unit(size_of::<i64>()), ..plan };
+    let claims = Plan { walk: walk.merged(), unit: Unit(size_of::<i64>()), lanes: 1, ..plan };
 
     // Few claims on a large table go in a hash table, of a key and a turn per slot, so that the cost follows them.
     let hashed_slots = (2 * claims.walk.count()).next_power_of_two();
