@@ -33,10 +33,14 @@ end
 function Model.new(weights, config)
    local function find(name) return weights[name] or weights['transformer.' .. name] end
    local function get(name) return find(name) or error('the model has no tensor named ' .. name, 0) end
-   local function part(name) return { weight = get(name .. '.weight'), bias = get(name .. '.bias') } end
+   local function norm(name) return { weight = get(name .. '.weight'), bias = get(name .. '.bias') } end
 
    local embedding, positions = get 'wte.weight', get 'wpe.weight'
    local context, width = positions:size(1), positions:size(2)
+   local function dense(name)
+      local bias = get(name .. '.bias')
+      return { weight = get(name .. '.weight'), biases = bias:view(1, -1):expand(context, bias:size(1)) }
+   end
    local layers = {}
    while find(('h.%d.ln_1.weight'):format(#layers)) do
       local prefix = ('h.%d.'):format(#layers)
@@ -44,9 +48,9 @@ function Model.new(weights, config)
       local cache = embedding.new(context, 3 * width)
       local by_head = cache:view(context, 3, config.heads, -1):permute(2, 3, 1, 4)
       layers[#layers + 1] = {
-         attention_norm = part(prefix .. 'ln_1'),
-         attention_in = part(prefix .. 'attn.c_attn'), attention_out = part(prefix .. 'attn.c_proj'),
-         mlp_norm = part(prefix .. 'ln_2'), mlp_in = part(prefix .. 'mlp.c_fc'), mlp_out = part(prefix .. 'mlp.c_proj'),
+         attention_norm = norm(prefix .. 'ln_1'), mlp_norm = norm(prefix .. 'ln_2'),
+         attention_in = dense(prefix .. 'attn.c_attn'), attention_out = dense(prefix .. 'attn.c_proj'),
+         mlp_in = dense(prefix .. 'mlp.c_fc'), mlp_out = dense(prefix .. 'mlp.c_proj'),
          cache = cache, queries = by_head[1], keys = by_head[2]:transpose(2, 3), values = by_head[3],
       }
    end
@@ -54,17 +58,16 @@ function Model.new(weights, config)
    return setmetatable({
       length = 0, context = context, width = width, config = config, embedding = embedding, positions = positions,
       mask = mask:view(1, context, context):expand(config.heads, context, context),
-      layers = layers, final_norm = part 'ln_f',
+      layers = layers, final_norm = norm 'ln_f',
    }, Model)
 end
 
 ---@param x Tensor a row for each token
----@param part {weight: Tensor, bias: Tensor}
+---@param part {weight: Tensor, biases: Tensor}
 ---@param result? Tensor
 ---@return Tensor
 local function linear(x, part, result)
-   local bias = part.bias:view(1, -1):expand(x:size(1), part.bias:size(1))
-   return (result or x.new()):addmm(bias, x, part.weight)
+   return (result or x.new()):addmm(part.biases:narrow(1, 1, x:size(1)), x, part.weight)
 end
 
 ---@private
