@@ -73,7 +73,7 @@ describe('matrix products', function()
    support.each_class('Int Half Float ZDouble', function(class)
       it('of ' .. class.name .. ' are right where they are cut into tiles or teams', function()
          local rng = support.rng(3)
-         for _, shape in ipairs { { 401, 37, 150 }, { 1, 1025, 33 }, { 36, 1024, 1 }, { 2, 17001, 1 }, { 7001, 2, 3 } } do
+         for _, shape in ipairs { { 401, 55, 390 }, { 1, 1025, 33 }, { 36, 1024, 1 }, { 2, 9001, 1 }, { 1001, 2, 3 } } do
             local m, k, n = unpack(shape)
             local a, b, c = whole(rng, class, { m, k }), whole(rng, class, { k, n }), whole(rng, class, { m, n })
             -- Mostly zeros, to keep the sums within what halves hold exactly.
@@ -87,12 +87,12 @@ describe('matrix products', function()
 
       it('of ' .. class.name .. ' take batches that are interleaved, or share a matrix', function()
          local rng = support.rng(4)
-         local left = whole(rng, class, { 90, 4, 70 }):transpose(1, 2)
-         local right, bias = whole(rng, class, { 1, 90, 140 }), whole(rng, class, { 1, 1, 90 })
+         local left = whole(rng, class, { 130, 4, 130 }):transpose(1, 2)
+         local right, bias = whole(rng, class, { 1, 130, 260 }), whole(rng, class, { 1, 1, 130 })
          for _, step in ipairs { 1, 2 } do
-            local shared = right:unfold(3, 1, step):select(4, 1):narrow(3, 1, 70):transpose(2, 3)
-            local addend = bias:expand(4, 90, 90)
-            local result = class.Tensor(90, 4, 90):transpose(1, 2):baddbmm(2, addend, 3, left, shared:expand(4, 70, 90))
+            local shared = right:unfold(3, 1, step):select(4, 1):narrow(3, 1, 130):transpose(2, 3)
+            local addend = bias:expand(4, 130, 130)
+            local result = class.Tensor(130, 4, 130):transpose(1, 2):baddbmm(2, addend, 3, left, shared:expand(4, 130, 130))
             for i = 1, 4 do check_large(rng, class, left[i], shared[1], addend[i], result[i], 'batch ' .. i) end
          end
       end)
@@ -117,7 +117,7 @@ describe('matrix products', function()
          end)
 
          it('do not read what is scaled by zero', function()
-            for _, size in ipairs { 2, 160 } do
+            for _, size in ipairs { 2, 208 } do
                local ones, nans = T(size, size):fill(1), T(size, size):fill(0 / 0)
                support.assert_equal(T(size, size):fill(size), nans:clone():addmm(0, 1, ones, ones))
                support.assert_equal(T(size):fill(size), nans[1]:clone():mv(ones, ones[1]))
@@ -177,11 +177,11 @@ describe('matrix products', function()
 
    support.each_class('Half', function(class)
       it('of ' .. class.name .. ' add up in single precision', function()
-         -- A half cannot hold 2049, and the odd sizes make a card align the rows.
-         for _, side in ipairs { 1, 513 } do
-            local product = class.Tensor(side, 3001):fill(1) * class.Tensor(3001, side):fill(0.5)
-            support.assert_equal(class.Tensor(side):fill(1500.5), product[side])
-            support.assert_equal(class.Tensor(side):fill(1500.5), product:select(2, side))
+         -- In halves, a sum of halves would stop at 1024. The odd sizes of the larger one make a card pad them.
+         for _, side in ipairs { 1, support.gpu and 1001 or 65 } do
+            local ones, halves = class.Tensor(side, 3001):fill(1), class.Tensor(side, 3001):fill(0.5)
+            local product = class.Tensor(side, side):fill(0.5):addmm(ones, halves:t())
+            support.assert_equal({ 1501, 1501 }, { product:min(), product:max() })
          end
       end)
    end)

@@ -27,12 +27,11 @@ impl Matrices {
         self.strides[2] == 1 || self.sizes[2] == 1
     }
 
-    /// Room for the same shape in `dtype`, row by row, with each row padded to a multiple of `lanes` elements.
-    pub fn packed(&self, on: &dyn Memory, dtype: DType, lanes: usize) -> Result<(Matrices, Block)> {
+    /// Room for the same shape in `dtype`, row by row.
+    pub fn packed(&self, on: &dyn Memory, dtype: DType) -> Result<(Matrices, Block)> {
         let [batches, rows, columns] = self.sizes;
-        let pitch = columns.next_multiple_of(lanes);
-        let block = on.allocate((batches * rows * pitch).saturating_mul(dtype.size()))?;
-        Ok((Matrices { dtype, address: block.address(), sizes: self.sizes, strides: [rows * pitch, pitch, 1] }, block))
+        let block = on.allocate((batches * rows * columns).saturating_mul(dtype.size()))?;
+        Ok((Matrices { dtype, address: block.address(), sizes: self.sizes, strides: [rows * columns, columns, 1] }, block))
     }
 
     /// Sets these to `scale * source`. The two are the same elements or apart.

@@ -18,11 +18,12 @@ use crate::error::{Error, ErrorKind, Result};
 /// What NVIDIA recommends for the fastest kernels of recent cards.
 const WORKSPACE_BYTES: usize = 32 << 20;
 
-/// Tensor cores run at full speed only on rows that are aligned to this many halves.
+/// Tensor cores run several times faster when every size is a multiple of this many halves.
 const HALF_LANES: usize = 8;
 
-/// From this side on, a product of halves gains more from aligned rows than their copy costs.
-const WORTH_ALIGNING: usize = 512;
+/// From this many multiplications, and with no side short, that gain is worth padded copies.
+const WORTH_PADDING: usize = 1 << 31;
+const SHORT_SIDE: usize = 256;
 
 pub struct Handle {
     pub raw: sys::cublasHandle_t,
@@ -78,12 +79,11 @@ pub fn can_multiply(product: &Product) -> bool {
     !product.result.dtype.is_integer() && i32::try_from(largest + HALF_LANES).is_ok()
 }
 
-/// The distance between rows, if they are dense, apart, and aligned to `lanes` elements.
-fn pitch(matrices: &Matrices, lanes: usize) -> Option<i32> {
-    let ([batches, rows, columns], [batch_stride, row_stride, _]) = (matrices.sizes, matrices.strides);
-    let pitch = if rows == 1 { columns.next_multiple_of(lanes) } else { row_stride };
-    let steps = (matrices.address / matrices.dtype.size()) | pitch | if batches == 1 { 0 } else { batch_stride };
-    i32::try_from(pitch).ok().filter(|_| matrices.has_dense_rows() && pitch >= columns && steps.is_multiple_of(lanes))
+/// The distance between rows, if they are dense and apart.
+fn pitch(matrices: &Matrices) -> Option<i32> {
+    let [_, rows, columns] = matrices.sizes;
+    let pitch = if rows == 1 { columns } else { matrices.strides[1] };
+    i32::try_from(pitch).ok().filter(|_| matrices.has_dense_rows() && pitch >= columns)
 }
 
 /// Matrices as cuBLAS takes them: the caller's own, or room for a copy.
@@ -95,20 +95,27 @@ struct Operand {
 }
 
 impl Operand {
+    /// With zeros up to a multiple of `lanes` rows and columns.
     fn by_rows(stream: &Stream, matrices: Matrices, lanes: usize) -> Result<Operand> {
-        if let Some(pitch) = pitch(&matrices, lanes) {
+        let [batches, rows, columns] = matrices.sizes;
+        let sizes = [batches, rows.next_multiple_of(lanes), columns.next_multiple_of(lanes)];
+        if let Some(pitch) = pitch(&matrices).filter(|_| sizes == matrices.sizes) {
             return Ok(Operand { matrices, operation: CUBLAS_OP_N, pitch, _copy: None });
         }
-        let (matrices, copy) = matrices.packed(stream, matrices.dtype, lanes)?;
-        Ok(Operand { matrices, operation: CUBLAS_OP_N, pitch: matrices.strides[1] as i32, _copy: Some(copy) })
+        let (padded, copy) = Matrices { sizes, ..matrices }.packed(stream, matrices.dtype)?;
+        if sizes != matrices.sizes {
+            stream.set_bytes(padded.address, 0, sizes.iter().product::<usize>() * matrices.dtype.size())?;
+        }
+        let matrices = Matrices { sizes: matrices.sizes, ..padded };
+        Ok(Operand { matrices, operation: CUBLAS_OP_N, pitch: sizes[2] as i32, _copy: Some(copy) })
     }
 
     /// A factor, which may also lie by columns. One matrix that serves every batch is copied only once.
     fn factor(stream: &Stream, matrices: Matrices, lanes: usize) -> Result<Operand> {
-        let [_, rows, columns] = matrices.sizes;
+        let [batches, rows, columns] = matrices.sizes;
         let distinct =
-            if matrices.strides[0] == 0 { Matrices { sizes: [1, rows, columns], ..matrices } } else { matrices };
-        let by_columns = pitch(&distinct, lanes).is_none() && distinct.strides[1] == 1;
+            Matrices { sizes: [if matrices.strides[0] == 0 { 1 } else { batches }, rows, columns], ..matrices };
+        let by_columns = pitch(&distinct).is_none() && distinct.transposed().has_dense_rows();
         let source = if by_columns { distinct.transposed() } else { distinct };
         let mut operand = Operand::by_rows(stream, source, lanes)?;
         operand.matrices.assign(stream, Scalar::ONE, &source)?;
@@ -130,8 +137,9 @@ impl Operand {
 pub fn multiply(stream: &Stream, product: &Product) -> Result<()> {
     let ([batches, rows, columns], depth, dtype) = (product.result.sizes, product.depth(), product.result.dtype);
     let handle = Handle::of(stream)?;
-    let aligns = dtype == DType::Half && rows.min(columns).min(depth) >= super::kernels::knob("ALIGN", WORTH_ALIGNING);
-    let lanes = if aligns { HALF_LANES } else { 1 };
+    let is_large = (batches * rows * columns).saturating_mul(depth) >= WORTH_PADDING >> super::kernels::knob("PAD", 0);
+    let pads = dtype == DType::Half && is_large && rows.min(columns).min(depth) >= SHORT_SIDE;
+    let lanes = if pads && super::kernels::knob("NOPAD", 0) == 0 { HALF_LANES } else { 1 };
     let (a, b) = (Operand::factor(stream, product.right, lanes)?, Operand::factor(stream, product.left, lanes)?);
     let c = Operand::by_rows(stream, product.result, lanes)?;
     product.addend.map(|addend| c.matrices.assign(stream, Scalar::ONE, &addend)).transpose()?;
@@ -147,7 +155,8 @@ pub fn multiply(stream: &Stream, product: &Product) -> Result<()> {
     let scales = [product.alpha, product.addend.map_or(Scalar::ZERO, |_| product.beta)]
         .map(|scale| aligned(scale, dtype.compute()));
     let (alpha, beta) = ((&raw const scales[0]).cast(), (&raw const scales[1]).cast());
-    let (m, n, k, algorithm) = (columns as i32, rows as i32, depth as i32, sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT);
+    let [m, n, k] = [columns, rows, depth].map(|size| size.next_multiple_of(lanes) as i32);
+    let algorithm = sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
     // SAFETY: each operand is live for its shape, `can_multiply` has checked the sizes, and the scales are read at once.
     #[rustfmt::skip]
     let status = unsafe {

@@ -5,7 +5,6 @@ use crate::backend::cuda::{Header, Kernel, Launch, Params, Stream, Width};
 use crate::dtype::DType;
 use crate::error::Result;
 
-const TEAM_THREADS: usize = 512;
 const TILE_THREADS: usize = 256;
 const TILE: usize = 64;
 
@@ -96,20 +95,18 @@ pub fn by_teams(stream: &Stream, product: &Product) -> Result<()> {
     let (outputs_per_row, loads) = if along_depth { (columns, depth / lanes) } else { (columns / lanes, depth) };
     let outputs = batches * rows * outputs_per_row;
 
-    // Teams grow until the card is full, and at least until their loads use whole sectors.
-    let threads = knob("THREADS", TEAM_THREADS);
-    let per_sector = (SECTOR_BYTES / (lanes * dtype.size())).min(WARP);
-    let filling =
-        (stream.card.multiprocessors * knob("FILL", 1024)).div_ceil(outputs).min(loads.div_ceil(knob("LEAST", 2)));
-    let team = match along_depth {
-        true => filling
-            .max(loads.div_ceil(knob("PER", 8)).min(knob("WIDE", WARP)))
-            .max(per_sector.min(loads))
-            .next_power_of_two()
-            .min(threads),
-        false => filling
-            .next_power_of_two()
-            .min(threads / (per_sector * knob("SECTORS", 1)).min(outputs_per_row.next_power_of_two())),
+    // Teams grow until the card is full. Along a long sum they are wide enough for their loads to merge, and
+    // across a row they leave that to neighbouring teams.
+    let filling = (stream.card.multiprocessors * knob("FILL", 1024)).div_ceil(outputs).min(loads.div_ceil(2));
+    let (team, threads) = if along_depth {
+        let threads = knob("THREADS", 256);
+        (filling.max(loads.div_ceil(knob("PER", 8)).min(knob("WIDE", 128))).next_power_of_two().min(threads), threads)
+    } else {
+        let neighbours =
+            (SECTOR_BYTES * knob("SECTORS", 1) / (lanes * dtype.size())).min(outputs_per_row.next_power_of_two());
+        let wanted = filling.next_power_of_two();
+        let threads = knob("THREADS", if loads >= 1024 && wanted > 1 { 1024 } else { 256 });
+        (wanted.min(threads / neighbours), threads)
     };
     let slots = threads / team;
     let unroll = if loads <= team { 1 } else { knob("UNROLL", if lanes == 1 { 8 } else { 4 }) as u8 };
@@ -121,8 +118,6 @@ pub fn by_teams(stream: &Stream, product: &Product) -> Result<()> {
     let scheme = Scheme::Teams { along_depth, lanes: lanes as u8, unroll, threads: threads as u16 };
     stream.launch(&ProductKernel { dtype, width, scheme }, Launch::new(outputs.div_ceil(slots), threads), &params)
 }
-
-const WARP: usize = 32;
 
 pub fn by_tiles(stream: &Stream, product: &Product) -> Result<()> {
     let [batches, rows, columns] = product.result.sizes;

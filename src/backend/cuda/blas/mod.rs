@@ -7,26 +7,22 @@ use super::Stream;
 use crate::backend::blas::{Blas, Product};
 use crate::error::Result;
 
-/// Multiplications that our kernel finishes in about the time that cuBLAS takes to choose one of its own.
-const SMALL: usize = 1 << 21;
-
-/// Sums this short leave nothing to reuse, so the work is in writing the result.
-const SHALLOW: usize = 4;
+/// Multiplications that our kernel finishes in about the time that cuBLAS takes to choose and start one of its own.
+const SMALL: usize = 1 << 23;
 
 /// Matrices with results this small leave most of a tile empty.
-const TINY_RESULT: usize = 128;
+const TINY_RESULT: usize = 64;
 
-/// One block makes each output, so fewer outputs than this with long sums would leave the card idle.
-const FEW_OUTPUTS: usize = 512;
-const LONG_SUM: usize = 1 << 14;
+/// A sum is not shared between blocks, so fewer outputs than this with longer sums would leave the card idle.
+const FEW_OUTPUTS: usize = 1024;
+const LONG_SUM: usize = 1 << 13;
 
 impl Blas for Stream {
     fn product(&self, product: &Product) -> Result<()> {
         let product = &product.row_major();
         let ([batches, rows, columns], depth) = (product.result.sizes, product.depth());
         let outputs = batches * rows * columns;
-        let reuses_little =
-            rows == 1 || depth <= SHALLOW || rows * columns <= TINY_RESULT || outputs.saturating_mul(depth) <= SMALL;
+        let reuses_little = rows == 1 || rows * columns <= TINY_RESULT || outputs.saturating_mul(depth) <= SMALL;
         let is_thin = outputs < FEW_OUTPUTS && depth > LONG_SUM;
         let force = kernels::knob("FORCE", 0);
         if force != 1 && (force == 2 || is_thin || !reuses_little) && cublas::can_multiply(product) {

@@ -24,7 +24,7 @@ impl Blas for Host {
         let [batches, rows, columns] = product.result.sizes;
         // faer reads the left factor in place, which is slow across the columns of a large one.
         if product.left.strides[2] > TILE && rows.min(columns) > TILE {
-            let (left, _copy) = product.left.packed(self, product.left.dtype, 1)?;
+            let (left, _copy) = product.left.packed(self, product.left.dtype)?;
             left.assign(self, Scalar::ONE, &product.left)?;
             return self.product(&Product { left, ..*product });
         }
@@ -67,7 +67,7 @@ fn part(whole: &Matrices, corner: [usize; 3], rows: usize, columns: usize) -> Ma
 
 /// Computes in single precision, and rounds once.
 fn multiply_halves(product: &Product) -> Result<()> {
-    let widened = |matrices: &Matrices| matrices.packed(&Host, DType::Float, 1);
+    let widened = |matrices: &Matrices| matrices.packed(&Host, DType::Float);
     let ((left, _left), (right, _right)) = (widened(&product.left)?, widened(&product.right)?);
     let (result, _result) = widened(&product.result)?;
     left.assign(&Host, Scalar::ONE, &product.left)?;
