@@ -30,8 +30,8 @@ template <class X> INLINE Key key_of(X x) {
     if constexpr (is_complex<X>) {
         return key_of(modulus(x));
     } else {
-        Key bits = RealBits{x}.bits, magnitude = bits & ~SIGN;
-        if constexpr (is_float<X>) return is_nan(x) ? LAST_KEY : bits & SIGN ? SIGN - magnitude : SIGN + magnitude;
+        Key bits = RealBits{x}.bits;
+        if constexpr (is_float<X>) return is_nan(x) ? LAST_KEY : bits & SIGN ? Bits(0 - bits) : bits | SIGN;
         else return is_same<X, u8> ? bits : bits ^ SIGN;
     }
 }
@@ -39,7 +39,7 @@ template <class X> INLINE Key key_of(X x) {
 // A real number that has this key.
 INLINE Real value_of(Key key) {
     RealBits real;
-    real.bits = is_same<T, u8> ? key : is_integer<T> || key >= SIGN ? key ^ SIGN : SIGN | (SIGN - key);
+    real.bits = is_same<T, u8> ? key : is_integer<T> || key >= SIGN ? key ^ SIGN : 0 - key;
     return real.value;
 }
 
@@ -87,15 +87,19 @@ struct Slice {
     const i64* groups;
 };
 
+template <class X> INLINE X& element(X* first, Index position, Index step) {
+    return *(X*)((const char*)first + u64(position) * step);
+}
+
 struct Job {
     Slice origin;
-    u64 step[3];
     Divider<u64> slices;
     Offsets<u64, RANK, 3> outer;
     u64 descending;
+    Index step[3];  // in bytes
     // The ranks from `first` on are picked. With GROUPED, `length` counts the chosen groups' positions alone.
     Index length, first, picks;
-    Index group_bits, whole_length, padding;
+    Index group_bits, whole_length;
 
     INLINE Key flip() const { return descending ? LAST_KEY : 0; }
 
@@ -108,18 +112,13 @@ struct Job {
 
     // What lies past the end of a slice sorts last.
     INLINE Entry load(const Slice& slice, Index position) const {
-        bool exists = position < length;
-        if (GROUPED && exists) {
-            Index group = Index(slice.groups[position >> group_bits] - 1);
-            position = group << group_bits | (position & ((1 << group_bits) - 1));
-            exists = position < whole_length;
-        } else if (GROUPED) {
-            position = whole_length;
+        if (GROUPED) {
+            Index group = Index(slice.groups[min(position, length - 1) >> group_bits] - 1);
+            position = position < length ? group << group_bits | (position & ((1 << group_bits) - 1)) : whole_length;
         }
-        // Choosing after the load, and not around it, lets a thread's loads overlap.
-        T value = exists ? slice.x[position * step[0]] : T{};
-        Key key = key_of(value) ^ flip();
-        return {position, exists ? key : LAST_KEY};
+        // Loading in any case lets a thread's loads overlap.
+        Key key = key_of(element(slice.x, min(position, whole_length - 1), step[0])) ^ flip();
+        return {position, position < whole_length ? key : LAST_KEY};
     }
 
     // Writes the entry of this rank, if it is picked. The key gives the value, unless several values share it.
@@ -128,8 +127,9 @@ struct Job {
         if (place >= picks) return;
         Key key = entry.key ^ flip();
         bool is_shared = is_complex<T> || (is_float<T> && (key == SIGN || key == LAST_KEY));
-        slice.values[place * step[1]] = is_shared ? slice.x[entry.position * step[0]] : cast<T>(value_of(key));
-        slice.indices[place * step[2]] = i64(entry.position) + 1;
+        T value = is_shared ? element(slice.x, entry.position, step[0]) : cast<T>(value_of(key));
+        element(slice.values, place, step[1]) = value;
+        element(slice.indices, place, step[2]) = entry.position + 1;
     }
 };
 

@@ -63,16 +63,17 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const
     u64 part = ticket, number = p.job.slices.take_remainder(part), origin = number * p.job.length;
     Index start = part * TILE;
     u32 filled = min(u64(TILE), u64(p.job.length - start));
+    int rows = (filled + THREADS - 1) / THREADS;
 
     Entry own[ITEMS];
     if (earlier == 0) {
         Slice slice = p.job.slice(number);
 #pragma unroll
-        for (int i = 0; i < ITEMS; i++) own[i] = p.job.load(slice, start + tile_slot(i, ITEMS));
+        for (int i = 0; i < ITEMS; i++) own[i] = p.job.load(slice, start + tile_slot(i, rows));
     } else {
         // The last pass reads buffer 0, since buffer 1 may be the results' memory.
         Entries source = later % 2 ? p.buffers[1] : p.buffers[0];
-        u32 slot = tile_slot(0, ITEMS);
+        u32 slot = tile_slot(0, rows);
 #pragma unroll
         for (int i = 0; i < ITEMS; i++) {
             own[i] = slot + i * WARP < filled ? source.get(origin + start + slot + i * WARP) : Entry{0, LAST_KEY};
@@ -80,7 +81,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const
     }
 
     Tile& tile = shared_tile();
-    Stretch stretch = tile.count(own, ITEMS, shift);
+    Stretch stretch = tile.count(own, rows, shift);
     bool has_digit = threadIdx.x < DIGITS;
     Reports reports = {p.reports + u64(ticket) * DIGITS + threadIdx.x, p.job.slices.divisor * DIGITS, u32(earlier)};
     Index rank = 0;
@@ -88,7 +89,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const
         rank = sum_before(has_digit ? p.totals[(number * PASSES + p.pass) * DIGITS + threadIdx.x] : 0, warp_sums);
     }
     if (has_digit) reports.publish(part == 0 ? COMPLETE : OWN_COUNT, rank + stretch.count);
-    tile.scatter(own, ITEMS, shift);
+    tile.scatter(own, rows, shift);
     if (has_digit) {
         if (part > 0) {
             rank = reports.look_back(part);

@@ -34,6 +34,7 @@ pub struct SortKernel {
     width: Width,
     rank: usize,
     grouped: bool,
+    tuning: [usize; 3],
     pub threads: usize,
     /// Elements that a thread holds at once.
     pub items: usize,
@@ -46,7 +47,7 @@ impl SortKernel {
 
     /// The size of `Tile` in `kernels/sort_radix.cuh`.
     pub fn tile_bytes(&self) -> usize {
-        self.tile() * (key_bytes(self.dtype) + index_bytes(self.width)) + 4 * (self.threads / WARP * DIGITS + 8)
+        self.tile() * (key_bytes(self.dtype) + index_bytes(self.width)) + 4 * (self.threads / WARP * DIGITS * if tune("S_VAR", 0) % 2 == 1 { 2 } else { 1 } + 8)
     }
 
     pub fn launch(&self, blocks: usize) -> Launch {
@@ -85,10 +86,7 @@ impl Kernel for SortKernel {
             .constant("ITEMS", self.items);
         match self.stage {
             Stage::Short { team } => header.constant("TEAM", team),
-            _ => header
-                .constant("RESIDENT", (tune("S_RES", 1024) / self.threads).max(1))
-                .constant("WINDOW", tune("S_WIN", 4))
-                .define("VARIANT", tune("S_VAR", 0)),
+            _ => header.constant("RESIDENT", (self.tuning[0] / self.threads).max(1)).constant("WINDOW", self.tuning[1]).define("VARIANT", self.tuning[2]),
         };
     }
 }
@@ -133,9 +131,9 @@ impl Job<'_> {
         self.chosen.map_or(self.slices.length, |chosen| chosen.count << self.group_bits)
     }
 
-    /// A long sort keeps two bits of each count for itself.
+    /// Wide enough for steps in bytes, and for counts under the two bits that a long sort keeps for itself.
     pub fn width(&self) -> Width {
-        Width::reaching(2 * self.slices.length)
+        Width::reaching(self.slices.steps.iter().fold(2 * self.slices.length, |reach, step| reach.max(8 * step)))
     }
 
     /// Whether a key and a position fit 8 bytes together.
@@ -145,18 +143,20 @@ impl Job<'_> {
 
     pub fn kernel(&self, stage: Stage, threads: usize, items: usize) -> SortKernel {
         let (dtype, rank) = (self.slices.dtype, self.slices.outer.rank().max(MIN_RANK));
-        SortKernel { stage, dtype, width: self.width(), rank, grouped: self.chosen.is_some(), threads, items }
+        SortKernel { stage, dtype, width: self.width(), rank, tuning: if matches!(stage, Stage::Block | Stage::Sweep) { [tune("S_RES", 1024), tune("S_WIN", 4), tune("S_VAR", 0)] } else { [1024, 4, 0] }, grouped: self.chosen.is_some(), threads, items }
     }
 
     pub fn push<'p>(&self, params: &'p mut Params) -> &'p mut Params {
-        let Slices { addresses, steps, outer, length, picks, .. } = self.slices;
+        let Slices { dtype, addresses, steps, outer, length, picks, .. } = self.slices;
         let groups = self.chosen.map_or(0, |chosen| chosen.address);
-        params.push(*addresses).push(groups).push(*steps).divider(Width::U64, self.count());
+        params.push(*addresses).push(groups).divider(Width::U64, self.count());
         for _ in outer.rank()..MIN_RANK {
             params.divider(Width::U64, 1).push([0usize; 3]);
         }
         params.offsets(Width::U64, outer).push(u64::from(self.descending));
-        params.indices(self.width(), &[self.length(), self.first, *picks, self.group_bits as usize, *length, 0])
+        let width = self.width();
+        params.indices(width, &[steps[0] * dtype.size(), steps[1] * dtype.size(), steps[2] * size_of::<i64>()]);
+        params.indices(width, &[self.length(), self.first, *picks, self.group_bits as usize, *length])
     }
 }
 
@@ -172,7 +172,7 @@ mod tests {
         let types = DType::ALL.into_iter().cycle().take(14);
         assert_compiles(stages.zip(types).enumerate().map(|(number, (stage, dtype))| {
             let (width, grouped) = if number % 2 == 0 { (Width::U32, true) } else { (Width::U64, false) };
-            SortKernel { stage, dtype, width, rank: 2, grouped, threads: 256, items: 4 }
+            SortKernel { stage, dtype, width, rank: 2, tuning: [1024, 4, 0], grouped, threads: 256, items: 4 }
         }));
     }
 }
