@@ -95,7 +95,9 @@ struct Job {
     Slice origin;
     Divider<u64> slices;
     Offsets<u64, RANK, 3> outer;
-    u64 descending;
+    u32 descending;
+    // Whether neighbouring slices lie closer than neighbouring elements, in the input and in the values.
+    u16 loads_across, stores_across;
     Index step[3];  // in bytes
     // The ranks from `first` on are picked. With GROUPED, `length` counts the chosen groups' positions alone.
     Index length, first, picks;

@@ -15,8 +15,9 @@ struct Params {
     Job job;
     Progress* progress;
     Index* totals;   // [slice][pass][digit]
-    Index* reports;  // [tile][slice][digit]
+    Index* reports;  // [ticket][digit]
     Entries buffers[2];
-    u64 span;  // of positions that one block counts
+    Divider<u64> tiles;  // in a slice
+    u64 span;            // of positions that one block counts
     u32 pass;
 };

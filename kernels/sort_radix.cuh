@@ -39,18 +39,12 @@ struct Tile {
     EntryArray<TILE> sorted;
     u32 next[WARPS][DIGITS];  // the slot for each warp's next entry with each digit
     u32 warp_sums[8];
-#if VARIANT % 2
-    u32 masks[WARPS][DIGITS];
-#endif
 
     // Sets `next`. With at least DIGITS threads, each of the first gets the stretch of the digit of its number.
     INLINE Stretch count(const Entry (&own)[ITEMS], int rows, int shift) {
         u32* counts = next[threadIdx.x / WARP];
 #pragma unroll
         for (int digit = 0; digit < DIGITS; digit += WARP) counts[digit + threadIdx.x % WARP] = 0;
-#if VARIANT % 2
-        for (int digit = 0; digit < DIGITS; digit += WARP) masks[threadIdx.x / WARP][digit + threadIdx.x % WARP] = 0;
-#endif
         __syncwarp();
 #pragma unroll
         for (int i = 0; i < ITEMS; i++) {
@@ -86,24 +80,10 @@ struct Tile {
 #pragma unroll
         for (int i = 0; i < ITEMS; i++) {
             if (i >= rows) break;
-            u32 digit = digit_of(own[i].key, shift), peers;
-#if VARIANT == 4
-            sorted.set(atomicAdd(&slots[digit], 1), own[i]);
-            __syncwarp();
-            continue;
-#endif
-#if VARIANT % 2
-            bool by_or = VARIANT == 1 || i % 2;
-            u32* mask = &masks[threadIdx.x / WARP][digit];
-            if (by_or) { atomicOr(mask, earlier_lanes + 1); __syncwarp(); peers = *mask; } else
-#endif
-            peers = VARIANT == 2 ? __match_any_sync(ALL_LANES, digit) : lanes_with(digit);
+            u32 digit = digit_of(own[i].key, shift), peers = lanes_with(digit);
             u32 slot = slots[digit] + __popc(peers & earlier_lanes);
             __syncwarp();
             if (peers >> threadIdx.x % WARP == 1) slots[digit] = slot + 1;
-#if VARIANT % 2
-            if (by_or && peers >> threadIdx.x % WARP == 1) *mask = 0;
-#endif
             __syncwarp();
             sorted.set(slot, own[i]);
         }

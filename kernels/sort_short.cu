@@ -4,12 +4,6 @@
 
 constexpr int LENGTH = TEAM * ITEMS, SLICES = THREADS / TEAM;
 
-struct Params {
-    Job job;
-    // Whether neighbouring slices lie closer than neighbouring elements, in the input and in the values.
-    u32 loads_across, stores_across;
-};
-
 INLINE void exchange(Entry& low, Entry& high) {
     bool swaps = high < low;
     Entry smaller = swaps ? high : low;
@@ -68,22 +62,22 @@ struct Cell {
     INLINE u32 slot() const { return (slice * TEAM + position / ITEMS) * (ITEMS + 1) + position % ITEMS; }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS) sort_short(const Params p) {
+extern "C" __global__ void __launch_bounds__(THREADS) sort_short(const Job job) {
     __shared__ Slice slices[SLICES];
     __shared__ EntryArray<THREADS * (ITEMS + 1)> staged;
-    u64 first = u64(blockIdx.x) * SLICES, left = p.job.slices.divisor - first;
+    u64 first = u64(blockIdx.x) * SLICES, left = job.slices.divisor - first;
     // The last block fills up with its first slice, and does not write those.
-    if (threadIdx.x < SLICES) slices[threadIdx.x] = p.job.slice(first + (threadIdx.x < left ? threadIdx.x : 0));
+    if (threadIdx.x < SLICES) slices[threadIdx.x] = job.slice(first + (threadIdx.x < left ? threadIdx.x : 0));
     __syncthreads();
 
     Entry own[ITEMS];
 #pragma unroll
     for (int i = 0; i < ITEMS; i++) {
-        Cell cell(i, p.loads_across);
-        own[i] = p.job.load(slices[cell.slice], cell.position);
+        Cell cell(i, job.loads_across);
+        own[i] = job.load(slices[cell.slice], cell.position);
     }
 #pragma unroll
-    for (int i = 0; i < ITEMS; i++) staged.set(Cell(i, p.loads_across).slot(), own[i]);
+    for (int i = 0; i < ITEMS; i++) staged.set(Cell(i, job.loads_across).slot(), own[i]);
     __syncthreads();
 #pragma unroll
     for (int i = 0; i < ITEMS; i++) own[i] = staged.get(threadIdx.x * (ITEMS + 1) + i);
@@ -93,7 +87,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) sort_short(const Params p)
     __syncthreads();
 #pragma unroll 4
     for (int i = 0; i < ITEMS; i++) {
-        Cell cell(i, p.stores_across);
-        if (cell.slice < left) p.job.emit(slices[cell.slice], cell.position, staged.get(cell.slot()));
+        Cell cell(i, job.stores_across);
+        if (cell.slice < left) job.emit(slices[cell.slice], cell.position, staged.get(cell.slot()));
     }
 }

@@ -60,7 +60,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const
     // Tiles are taken in the order in which blocks start, so a block waits only for running ones.
     if (threadIdx.x == 0) ticket = atomicAdd(&p.progress->tickets[p.pass], 1);
     __syncthreads();
-    u64 part = ticket, number = p.job.slices.take_remainder(part), origin = number * p.job.length;
+    // Blocks that run together should share cache lines: they follow one slice, unless they visit interleaved ones.
+    bool across = (earlier == 0 && p.job.loads_across) || (later == 0 && p.job.stores_across);
+    u64 slow = ticket, fast = (across ? p.job.slices : p.tiles).take_remainder(slow);
+    u64 number = across ? fast : slow, part = across ? slow : fast, origin = number * p.job.length;
     Index start = part * TILE;
     u32 filled = min(u64(TILE), u64(p.job.length - start));
     int rows = (filled + THREADS - 1) / THREADS;
@@ -76,6 +79,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const
         u32 slot = tile_slot(0, rows);
 #pragma unroll
         for (int i = 0; i < ITEMS; i++) {
+#if VARIANT == 1
+            if (PACKED) { u64 e = slot + i * WARP < filled ? __ldcs((const u64*)source.keys + origin + start + slot + i * WARP) : u64(LAST_KEY) << 32; own[i] = {u32(e), u32(e >> 32)}; continue; }
+#endif
             own[i] = slot + i * WARP < filled ? source.get(origin + start + slot + i * WARP) : Entry{0, LAST_KEY};
         }
     }
@@ -83,7 +89,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const
     Tile& tile = shared_tile();
     Stretch stretch = tile.count(own, rows, shift);
     bool has_digit = threadIdx.x < DIGITS;
-    Reports reports = {p.reports + u64(ticket) * DIGITS + threadIdx.x, p.job.slices.divisor * DIGITS, u32(earlier)};
+    u64 distance = (across ? p.job.slices.divisor : 1) * DIGITS;
+    Reports reports = {p.reports + u64(ticket) * DIGITS + threadIdx.x, distance, u32(earlier)};
     Index rank = 0;
     if (part == 0) {
         rank = sum_before(has_digit ? p.totals[(number * PASSES + p.pass) * DIGITS + threadIdx.x] : 0, warp_sums);

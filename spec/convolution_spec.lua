@@ -1,8 +1,8 @@
 local support = require 'spec.support'
 
-local function product(list, from)
+local function product(list)
    local result = 1
-   for i = from, #list do result = result * list[i] end
+   for i = 1, #list do result = result * list[i] end
    return result
 end
 
@@ -18,18 +18,18 @@ local function by_definition(name, x, kernel, extent)
    local planes = kernel:dim() > rank and kernel:size(1) or 1
    local channels = kernel:dim() == rank + 2 and kernel:size(2) or 1
    local inputs, weights, sums = support.flat(x), support.flat(kernel), {}
-   for i = 1, planes * product(rs, 1) * (complex and 2 or 1) do sums[i] = 0 end
+   for i = 1, planes * product(rs) * (complex and 2 or 1) do sums[i] = 0 end
 
+   -- Where an element and a tap meet along one axis, counting from 0. NaN if that is outside the result.
+   local function meet(axis, i, tap)
+      local r = i % xs[axis] + (flipped and tap % ks[axis] or ks[axis] - 1 - tap % ks[axis])
+      if extent == 'V' then r = r - (ks[axis] - 1) end
+      return r >= 0 and r < rs[axis] and r or 0 / 0
+   end
    local function target(plane, i, tap)
-      local at = plane
-      for axis = 1, 3 do
-         local k = math.floor(tap / product(ks, axis + 1)) % ks[axis]
-         local r = math.floor(i / product(xs, axis + 1)) % xs[axis] + (flipped and k or ks[axis] - 1 - k)
-         r = r - (extent == 'F' and 0 or ks[axis] - 1)
-         if r < 0 or r >= rs[axis] then return nil end
-         at = at * rs[axis] + r
-      end
-      return at
+      local row, tap_row = math.floor(i / xs[3]), math.floor(tap / ks[3])
+      local z = meet(1, math.floor(row / xs[2]), math.floor(tap_row / ks[2]))
+      return ((plane * rs[1] + z) * rs[2] + meet(2, row, tap_row)) * rs[3] + meet(3, i, tap)
    end
    local function add(at, a, b)
       if complex then
@@ -39,13 +39,13 @@ local function by_definition(name, x, kernel, extent)
          sums[at + 1] = sums[at + 1] + inputs[a + 1] * weights[b + 1]
       end
    end
-   local input_count, taps = product(xs, 1), product(ks, 1)
+   local input_count, taps = product(xs), product(ks)
    for pair = 0, planes * channels - 1 do
       local source = kernel:dim() == rank + 2 and pair % channels or pair
       for n = 0, input_count * taps - 1 do
          local i, tap = n % input_count, math.floor(n / input_count)
          local at = target(math.floor(pair / channels), i, tap)
-         if at then add(at, source * input_count + i, pair * taps + tap) end
+         if at == at then add(at, source * input_count + i, pair * taps + tap) end
       end
    end
    if rank == 2 then table.remove(rs, 1) end
@@ -91,7 +91,7 @@ describe('convolution', function()
 
    support.each_class('Float', function(class)
       it('takes large images on ' .. class.stem, function()
-         check(support.rng(3), class, 'conv2', { 27, 3800 }, { 10, 2 }, 'F')
+         check(support.rng(3), class, 'conv2', { 18, 4900 }, { 10, 2 }, 'F')
          check(support.rng(4), class, 'xcorr2', { 2, 1025, 67 }, { 2, 3, 1 }, 'V')
       end)
 

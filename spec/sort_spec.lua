@@ -152,8 +152,8 @@ describe('sort, topk, kthvalue, median and mode', function()
             for i, index in ipairs(expected) do reciprocals[i], expected[i] = 1 / reciprocals[i], 1 / list[index] end
             support.assert_equal(expected, reciprocals)
          end
-         support.assert_equal({ NAN, 4 }, { support.flat(class.Tensor { NAN, 1, -NAN, NAN, 1 }:mode())[1],
-            select(2, class.Tensor { NAN, 1, -NAN, NAN, 1 }:mode())[1] })
+         local value, index = class.Tensor { NAN, 1, -NAN, NAN, 1 }:mode()
+         support.assert_equal({ NAN, 4 }, { value[1], index[1] })
       end)
    end)
 

@@ -1,6 +1,6 @@
 //! The sorting kernels, and the `Job` that each of them is given.
 
-use crate::backend::cuda::{Header, Kernel, Launch, Params, Width};
+use crate::backend::cuda::{Card, Header, Kernel, Launch, Params, Width};
 use crate::backend::sort::Slices;
 use crate::dtype::DType;
 
@@ -46,8 +46,13 @@ impl SortKernel {
     }
 
     /// The size of `Tile` in `kernels/sort_radix.cuh`.
-    pub fn tile_bytes(&self) -> usize {
-        self.tile() * (key_bytes(self.dtype) + index_bytes(self.width)) + 4 * (self.threads / WARP * DIGITS * if tune("S_VAR", 0) % 2 == 1 { 2 } else { 1 } + 8)
+    fn tile_bytes(&self) -> usize {
+        self.tile() * (key_bytes(self.dtype) + index_bytes(self.width)) + 4 * (self.threads / WARP * DIGITS + 8)
+    }
+
+    /// Whether a block has room for its tile, and for the few shared variables beside it.
+    pub fn fits(&self, card: &Card) -> bool {
+        self.tile_bytes() + 4096 <= card.shared_bytes
     }
 
     pub fn launch(&self, blocks: usize) -> Launch {
@@ -153,7 +158,9 @@ impl Job<'_> {
         for _ in outer.rank()..MIN_RANK {
             params.divider(Width::U64, 1).push([0usize; 3]);
         }
-        params.offsets(Width::U64, outer).push(u64::from(self.descending));
+        let innermost = &outer.axes()[outer.rank() - 1];
+        let across = [0, 1].map(|operand| u16::from(innermost.strides[operand] < steps[operand]));
+        params.offsets(Width::U64, outer).push(u32::from(self.descending)).push(across);
         let width = self.width();
         params.indices(width, &[steps[0] * dtype.size(), steps[1] * dtype.size(), steps[2] * size_of::<i64>()]);
         params.indices(width, &[self.length(), self.first, *picks, self.group_bits as usize, *length])

@@ -1,7 +1,7 @@
 //! Slices that are too long for one block.
 
 use super::kernel::{DIGITS, Job, SortKernel, Stage, index_bytes, key_bytes, tune};
-use crate::backend::cuda::{DeviceBlock, Params, Stream};
+use crate::backend::cuda::{DeviceBlock, Params, Stream, Width};
 use crate::backend::sort::Slices;
 use crate::error::Result;
 
@@ -16,12 +16,10 @@ impl Stream {
     pub(super) fn sort_long(&self, job: &Job) -> Result<()> {
         let (count, passes) = (job.count(), job.slices.dtype.part().size());
         let counting = job.kernel(Stage::Count, 512, 8);
-        let sweep = job.kernel(
-            Stage::Sweep,
-            tune("S_THREADS", 256),
-            if job.is_packed() { tune("S_ITEMS", 16) } else { tune("S_WITEMS", 10) },
-        );
-        let tiles = count.saturating_mul(job.length().div_ceil(sweep.tile()));
+        // The larger a tile, the longer the runs that it writes.
+        let sweep_with = |threads| job.kernel(Stage::Sweep, threads, if job.is_packed() { tune("S_ITEMS", 16) } else { tune("S_WITEMS", 10) });
+        let sweep = Some(sweep_with(tune("S_THREADS", 512))).filter(|large| large.fits(self.card)).unwrap_or_else(|| sweep_with(DIGITS));
+        let tiles = job.length().div_ceil(sweep.tile());
 
         // Entries go back and forth between two buffers, of which the results' own memory can be the second.
         let (entries, index) = (count * job.length(), index_bytes(job.width()));
@@ -38,17 +36,18 @@ impl Stream {
             };
         }
         let totals_bytes = count * passes * DIGITS * index;
-        let zeros = self.zeros(PROGRESS_BYTES + totals_bytes + tiles * DIGITS * index)?;
+        let zeros = self.zeros(PROGRESS_BYTES + totals_bytes + count * tiles * DIGITS * index)?;
         let totals = zeros.address() + PROGRESS_BYTES;
 
         let (span, parts) = self.split(job, &counting);
         let launch = |kernel: &SortKernel, blocks: usize, pass: usize| {
             let mut params = Params::new();
-            job.push(&mut params).push([zeros.address(), totals, totals + totals_bytes]).push(buffers).push(span);
+            job.push(&mut params).push([zeros.address(), totals, totals + totals_bytes]).push(buffers);
+            params.divider(Width::U64, tiles).push(span);
             self.launch(kernel, kernel.launch(blocks), params.push(pass as u32))
         };
         launch(&counting, count * parts, 0)?;
-        (0..passes).try_for_each(|pass| launch(&sweep, tiles, pass))
+        (0..passes).try_for_each(|pass| launch(&sweep, count * tiles, pass))
     }
 
     /// A radix selection of one rank, which moves no element.

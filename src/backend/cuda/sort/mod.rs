@@ -8,7 +8,7 @@ use crate::backend::sort::{Slices, Sort};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::layout::Walk;
-use kernel::{Chosen, Job, SortKernel, Stage, WARP, tune};
+use kernel::{Chosen, Job, SortKernel, Stage, WARP};
 
 /// The longest slice that one warp sorts in its registers.
 const SHORT: usize = 512;
@@ -55,10 +55,7 @@ impl Stream {
             let padded = job.length().next_power_of_two().max(4);
             let items = padded.min(8).max(padded / WARP);
             let kernel = job.kernel(Stage::Short { team: padded / items }, 128, items);
-            let Slices { outer, steps, .. } = job.slices;
-            let lies_across = |operand: usize| outer.axes()[outer.rank() - 1].strides[operand] < steps[operand];
-            job.push(&mut params).push([0, 1].map(|operand| u32::from(lies_across(operand))));
-            self.launch(&kernel, kernel.launch(job.count().div_ceil(kernel.tile() / padded)), &params)
+            self.launch(&kernel, kernel.launch(job.count().div_ceil(kernel.tile() / padded)), job.push(&mut params))
         } else if let Some(kernel) = self.block_kernel(job) {
             self.launch(&kernel, kernel.launch(job.count()), job.push(&mut params))
         } else {
@@ -68,9 +65,9 @@ impl Stream {
 
     /// The kernel that sorts a slice within one block, if it fits.
     fn block_kernel(&self, job: &Job) -> Option<SortKernel> {
-        let items = if job.is_packed() { tune("S_BITEMS", 16) } else { 8 };
+        let items = if job.is_packed() { 16 } else { 8 };
         let kernel = job.kernel(Stage::Block, job.length().div_ceil(items).next_power_of_two(), items);
-        (kernel.threads <= 1024 && kernel.tile_bytes() < self.card.shared_bytes).then_some(kernel)
+        (kernel.threads <= 1024 && kernel.fits(self.card)).then_some(kernel)
     }
 
     /// The first k elements of a slice all lie in the k groups of neighbours whose own first elements come first.
@@ -83,7 +80,7 @@ impl Stream {
         let scratch = self.scratch(count * (3 * 8 * k + real.size() * groups))?;
         let [by_leader, chosen, unused, leaders] = [0, 1, 2, 3].map(|n| scratch.address() + n * 8 * k * count);
 
-        let kernel = job.kernel(Stage::Leaders, 256, tune("S_LITEMS", 16));
+        let kernel = job.kernel(Stage::Leaders, 256, 16);
         let warps = job.slices.length.div_ceil(WARP * kernel.items);
         let mut params = Params::new();
         job.push(&mut params).push([leaders, groups]).divider(Width::U64, warps);
