@@ -12,8 +12,14 @@ use crate::{Field, Triangle, real, threads_for};
 /// Reflectors applied at once.
 const BLOCK: usize = 64;
 
+/// Up to this many elements, matrix products cost more to set up than they save.
+const SMALL: usize = 1 << 10;
+
 /// Factors panels from left to right, each of them by halves, so that nearly all work is in matrix products.
 pub fn qr<T: Field>(mut a: MatMut<T>, tau: &mut [T]) {
+    if a.nrows() * a.ncols() <= SMALL {
+        return qr_by_columns(a, tau);
+    }
     let width = tau.len().div_ceil(2).min(BLOCK);
     for (index, tau) in tau.chunks_mut(width).enumerate() {
         let start = index * width;
@@ -24,6 +30,18 @@ pub fn qr<T: Field>(mut a: MatMut<T>, tau: &mut [T]) {
         }
         if rest.ncols() > 0 {
             apply_block(panel.rb(), tau, true, rest);
+        }
+    }
+}
+
+/// One reflector at a time, in plain arithmetic that rounds alike on every processor.
+fn qr_by_columns<T: Field>(mut a: MatMut<T>, tau: &mut [T]) {
+    for (k, tau) in tau.iter_mut().enumerate() {
+        *tau = make_reflector(a.rb_mut().col_mut(k).get_mut(k..));
+        for j in k + 1..a.ncols() {
+            let share = tau.conj() * (k + 1..a.nrows()).fold(a[(k, j)], |sum, i| sum + a[(i, k)].conj() * a[(i, j)]);
+            a[(k, j)] = a[(k, j)] - share;
+            (k + 1..a.nrows()).for_each(|i| a[(i, j)] = a[(i, j)] - a[(i, k)] * share);
         }
     }
 }
@@ -43,7 +61,9 @@ fn make_reflector<T: Field>(mut column: ColMut<T>) -> T {
     if tail_length == 0.0 && head.im() == 0.0 {
         return T::zero();
     }
-    let image = -head.abs().hypot(tail_length).copysign(head.re());
+    // LAPACK's formula and not `hypot`, whose last bit depends on the C library.
+    let (longer, shorter) = (head.abs().max(tail_length), head.abs().min(tail_length));
+    let image = -(longer * (1.0 + (shorter / longer).powi(2)).sqrt()).copysign(head.re());
     // Real divisions first: a complex one squares its divisor, which may overflow or vanish.
     let tau = T::one() - head.divided(image);
     let scale = -tau.recip();
