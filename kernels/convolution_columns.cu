@@ -3,7 +3,8 @@
 #include "convolution.cuh"
 
 // Unless INSIDE, rows of the window may lie above or below the input, and take no part.
-template <bool INSIDE> INLINE void add_column(const Params& p, const Unit& unit, Index input, Index weight, Sum (&sums)[ROWS]) {
+template <bool INSIDE>
+INLINE void add_column(const Params& p, const Unit& unit, Index input, Index weight, Sum (&sums)[ROWS]) {
     Index pitch = p.input_size[2], weight_step = p.flipped ? 0 - p.kernel_size[2] : p.kernel_size[2];
     auto exists = [&](Index row) { return INSIDE || unit.y + row - p.overhang[1] < p.input_size[1]; };
     auto load = [&](Index row) { return exists(row) ? Sum(p.input[input + row * pitch]) : Sum{}; };

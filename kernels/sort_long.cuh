@@ -18,6 +18,6 @@ struct Params {
     Index* reports;  // [ticket][digit]
     Entries buffers[2];
     Divider<u64> tiles;  // in a slice
-    u64 span;            // of positions that one block counts
+    u64 span;  // of positions that one block counts
     u32 pass;
 };

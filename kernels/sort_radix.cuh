@@ -5,6 +5,7 @@
 
 constexpr int DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS;
 constexpr int TILE = THREADS * ITEMS;
+constexpr int RESIDENT = 1024 / THREADS;  // blocks on a multiprocessor, which leaves 64 registers a thread
 constexpr int DIGITS_PER_THREAD = THREADS < DIGITS ? DIGITS / THREADS : 1;
 
 INLINE u32 digit_of(Key key, int shift) { return u32(key >> shift) % DIGITS; }

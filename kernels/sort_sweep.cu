@@ -5,7 +5,7 @@
 // A tile's report on one digit is a count under a 2-bit state. The states go round from pass to pass, so that what
 // one pass leaves as COMPLETE is ABSENT to the next.
 enum State { ABSENT, OWN_COUNT, COMPLETE };
-constexpr int COUNT_BITS = 8 * sizeof(Index) - 2;
+constexpr int WINDOW = 2, COUNT_BITS = 8 * sizeof(Index) - 2;
 constexpr Index COUNT_MASK = (Index(1) << COUNT_BITS) - 1;
 
 struct Reports {
@@ -79,9 +79,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const
         u32 slot = tile_slot(0, rows);
 #pragma unroll
         for (int i = 0; i < ITEMS; i++) {
-#if VARIANT == 1
-            if (PACKED) { u64 e = slot + i * WARP < filled ? __ldcs((const u64*)source.keys + origin + start + slot + i * WARP) : u64(LAST_KEY) << 32; own[i] = {u32(e), u32(e >> 32)}; continue; }
-#endif
             own[i] = slot + i * WARP < filled ? source.get(origin + start + slot + i * WARP) : Entry{0, LAST_KEY};
         }
     }
@@ -108,9 +105,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const
 
     if (later == 0) {
         Slice slice = p.job.slice(number);
-        for_each_ranked(rank_of_slot_zero, shift, filled, [&](Index at, Entry entry) { p.job.emit(slice, at, entry); });
+        for_each_ranked(rank_of_slot_zero, shift, filled, [&](Index at, Entry e) { p.job.emit(slice, at, e); });
     } else {
         Entries target = later % 2 ? p.buffers[0] : p.buffers[1];
-        for_each_ranked(rank_of_slot_zero, shift, filled, [&](Index at, Entry entry) { target.set(origin + at, entry); });
+        for_each_ranked(rank_of_slot_zero, shift, filled, [&](Index at, Entry e) { target.set(origin + at, e); });
     }
 }

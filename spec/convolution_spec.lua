@@ -34,7 +34,8 @@ local function by_definition(name, x, kernel, extent)
    local function add(at, a, b)
       if complex then
          local ar, ai, br, bi = inputs[2 * a + 1], inputs[2 * a + 2], weights[2 * b + 1], weights[2 * b + 2]
-         sums[2 * at + 1], sums[2 * at + 2] = sums[2 * at + 1] + ar * br - ai * bi, sums[2 * at + 2] + ar * bi + ai * br
+         sums[2 * at + 1] = sums[2 * at + 1] + ar * br - ai * bi
+         sums[2 * at + 2] = sums[2 * at + 2] + ar * bi + ai * br
       else
          sums[at + 1] = sums[at + 1] + inputs[a + 1] * weights[b + 1]
       end

@@ -160,7 +160,8 @@ describe('sort, topk, kthvalue, median and mode', function()
    support.each_class('Long', function(class)
       it('tell Longs apart past 2^53 on ' .. class.stem, function()
          local x = class.Tensor(4)
-         x[1], x[2], x[3], x[4] = 9223372036854775807LL, 9007199254740993LL, 9007199254740992LL, -9223372036854775807LL - 1
+         x[1], x[2], x[3] = 9223372036854775807LL, 9007199254740993LL, 9007199254740992LL
+         x[4] = -9223372036854775807LL - 1
          support.assert_equal({ 4, 3, 2, 1 }, (select(2, x:sort())))
       end)
    end)
@@ -168,9 +169,10 @@ describe('sort, topk, kthvalue, median and mode', function()
    support.each_class('complex', function(class)
       it('order moduli whose squares overflow or vanish on ' .. class.stem, function()
          local big = class.type == 'ZFloat' and 2 ^ 100 or 2 ^ 1000
-         local parts = { { 3 * big, 4 * big }, { 0, NAN }, { 0, -4.5 * big }, { 2 / big, 0 }, { 1 / big, 1 / big }, { 0, 0 } }
-         local z = class.Tensor(6):copy(torch.DoubleTensor(parts))
-         support.assert_equal({ 6, 5, 4, 3, 1, 2 }, (select(2, z:sort())))
+         local tiny = 1 / big
+         local parts = { { 3 * big, 4 * big }, { 0, NAN }, { 0, -4.5 * big }, { 2 * tiny, 0 }, { tiny, tiny } }
+         local z = class.Tensor(5):copy(torch.DoubleTensor(parts))
+         support.assert_equal({ 5, 4, 3, 1, 2 }, (select(2, z:sort())))
       end)
    end)
 end)

@@ -6,7 +6,7 @@ use crate::ops::convolution::slide;
 
 functions! { |ctx, call|
     /// Convolves an image with a kernel (2D and 2D), each plane with its own kernel (3D and 3D), or p planes with
-    /// q × p kernels, summing into q planes (3D and 4D). `extent` is 'V' for valid positions or 'F' for the full result.
+    /// q × p kernels, summing into q planes (3D and 4D). `extent` is 'V' for valid positions or 'F' for all.
     maths conv2 {
         (res: Out, x: Tensor, kernel: Tensor, extent: Text = "V") => slide(ctx, Convolution, 2, res, x, kernel, extent),
     }

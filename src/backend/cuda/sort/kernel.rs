@@ -12,10 +12,6 @@ pub const DIGITS: usize = 256;
 /// Fewer outer axes are padded to this many, so that all contiguous tensors share their kernels.
 const MIN_RANK: usize = 2;
 
-pub fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Stage {
     Short { team: usize },
@@ -34,7 +30,6 @@ pub struct SortKernel {
     width: Width,
     rank: usize,
     grouped: bool,
-    tuning: [usize; 3],
     pub threads: usize,
     /// Elements that a thread holds at once.
     pub items: usize,
@@ -89,10 +84,9 @@ impl Kernel for SortKernel {
             .constant("GROUPED", self.grouped)
             .constant("THREADS", self.threads)
             .constant("ITEMS", self.items);
-        match self.stage {
-            Stage::Short { team } => header.constant("TEAM", team),
-            _ => header.constant("RESIDENT", (self.tuning[0] / self.threads).max(1)).constant("WINDOW", self.tuning[1]).define("VARIANT", self.tuning[2]),
-        };
+        if let Stage::Short { team } = self.stage {
+            header.constant("TEAM", team);
+        }
     }
 }
 
@@ -148,7 +142,7 @@ impl Job<'_> {
 
     pub fn kernel(&self, stage: Stage, threads: usize, items: usize) -> SortKernel {
         let (dtype, rank) = (self.slices.dtype, self.slices.outer.rank().max(MIN_RANK));
-        SortKernel { stage, dtype, width: self.width(), rank, tuning: if matches!(stage, Stage::Block | Stage::Sweep) { [tune("S_RES", 1024), tune("S_WIN", 4), tune("S_VAR", 0)] } else { [1024, 4, 0] }, grouped: self.chosen.is_some(), threads, items }
+        SortKernel { stage, dtype, width: self.width(), rank, grouped: self.chosen.is_some(), threads, items }
     }
 
     pub fn push<'p>(&self, params: &'p mut Params) -> &'p mut Params {
@@ -179,7 +173,7 @@ mod tests {
         let types = DType::ALL.into_iter().cycle().take(14);
         assert_compiles(stages.zip(types).enumerate().map(|(number, (stage, dtype))| {
             let (width, grouped) = if number % 2 == 0 { (Width::U32, true) } else { (Width::U64, false) };
-            SortKernel { stage, dtype, width, rank: 2, tuning: [1024, 4, 0], grouped, threads: 256, items: 4 }
+            SortKernel { stage, dtype, width, rank: 2, grouped, threads: 256, items: 4 }
         }));
     }
 }

@@ -1,6 +1,6 @@
 //! Slices that are too long for one block.
 
-use super::kernel::{DIGITS, Job, SortKernel, Stage, index_bytes, key_bytes, tune};
+use super::kernel::{DIGITS, Job, SortKernel, Stage, index_bytes, key_bytes};
 use crate::backend::cuda::{DeviceBlock, Params, Stream, Width};
 use crate::backend::sort::Slices;
 use crate::error::Result;
@@ -17,8 +17,8 @@ impl Stream {
         let (count, passes) = (job.count(), job.slices.dtype.part().size());
         let counting = job.kernel(Stage::Count, 512, 8);
         // The larger a tile, the longer the runs that it writes.
-        let sweep_with = |threads| job.kernel(Stage::Sweep, threads, if job.is_packed() { tune("S_ITEMS", 16) } else { tune("S_WITEMS", 10) });
-        let sweep = Some(sweep_with(tune("S_THREADS", 512))).filter(|large| large.fits(self.card)).unwrap_or_else(|| sweep_with(DIGITS));
+        let sweep_with = |threads| job.kernel(Stage::Sweep, threads, if job.is_packed() { 16 } else { 12 });
+        let sweep = Some(sweep_with(512)).filter(|large| large.fits(self.card)).unwrap_or_else(|| sweep_with(DIGITS));
         let tiles = job.length().div_ceil(sweep.tile());
 
         // Entries go back and forth between two buffers, of which the results' own memory can be the second.
@@ -63,11 +63,8 @@ impl Stream {
         let mut settled = [0u64; 2];
         for (pass, (field, shift)) in passes.enumerate() {
             let mut params = Params::new();
-            job.push(&mut params).push([searches.address(), span]).push(settled).push([
-                pass as u32,
-                shift,
-                field as u32,
-            ]);
+            job.push(&mut params).push([searches.address(), span]).push(settled);
+            params.push([pass as u32, shift, field as u32]);
             self.launch(&kernel, kernel.launch(job.count() * parts), &params)?;
             settled[field] = u64::MAX << shift;
         }
