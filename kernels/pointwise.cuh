@@ -5,6 +5,7 @@
 //   PROGRAM           statements on the variables v0, v1, ... and the scalars in `p`
 #pragma once
 #include "math.cuh"
+#include "overlap.cuh"
 
 constexpr int THREADS = 256;
 

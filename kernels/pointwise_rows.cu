@@ -84,6 +84,7 @@ INLINE void run_packs(const Params& p, const Index (&origin)[OPERANDS]) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) pointwise_rows(const Params p) {
+    await_earlier_work();
     Index origin[OPERANDS] = {};
 #if SERIAL_RANK > 0
     // Every position that shares an element of the result falls to the same thread, in order.

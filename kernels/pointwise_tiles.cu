@@ -21,6 +21,7 @@ template <int SIDE> INLINE Index along(int i) { return threadIdx.x % SIDE + i * 
 template <int SIDE> INLINE Index beside(int i) { return threadIdx.x / SIDE + i * THREADS / SIDE; }
 
 extern "C" __global__ void __launch_bounds__(THREADS) pointwise_tiles(const Params p) {
+    await_earlier_work();
     Index batch = blockIdx.x, origin[OPERANDS] = {};
     const Index left = p.tiles_across.take_remainder(batch) * TILE_WIDTH;
     const Index top = p.tiles_down.take_remainder(batch) * TILE_HEIGHT;

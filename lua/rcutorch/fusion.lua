@@ -1,8 +1,18 @@
--- `rcutorch.fuse` and `rcutorch.profile`, which both run a function while the module watches.
+-- `rcutorch.fuse` and `rcutorch.profile`, which both run a function while the module watches;
+-- and what a wait does for fusion.
 local builtin = require 'rcutorch.builtin'
+local cutorch = require 'rcutorch.cutorch'
 local native = require 'rcutorch.native'
 local rcutorch = require 'rcutorch.module'
 local torch = require 'rcutorch.torch'
+
+local launch_waiting, synchronize = native.launch_waiting, cutorch.synchronize
+
+---In two calls, so that a collection that is due runs between them, while the card is busy.
+function cutorch.synchronize(...)
+   launch_waiting()
+   return synchronize(...)
+end
 
 ---@param caller string
 ---@param f any

@@ -11,6 +11,9 @@ pub trait Kernel: Hash + Eq + Clone + 'static {
     /// Whether a product and a sum may become one fused multiply-add.
     const CONTRACT: bool = true;
 
+    /// Whether the kernel starts with `await_earlier_work` of `kernels/overlap.cuh`, and so may be launched early.
+    const AWAITS_EARLIER_WORK: bool = false;
+
     fn file(&self) -> &'static str;
 
     /// The `extern "C" __global__` function, which takes one struct by value.

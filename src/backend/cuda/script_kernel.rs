@@ -68,7 +68,7 @@ impl ScriptKernel {
     pub fn new(stream: &Stream, text: &str, name: &str) -> Result<ScriptKernel> {
         let source = source_of(text, name)?;
         let (report, mut mailbox) = (stream.card.function(&source, "rcutorch_report_signature")?, stream.mailbox());
-        stream.launch_function(report, Launch::new(1, 1), &mut [(&raw mut mailbox).cast()])?;
+        stream.launch_function(report, Launch::new(1, 1), false, &mut [(&raw mut mailbox).cast()])?;
         let signature: [u8; 256] = stream.read_mailbox()?;
         let parameters = signature[1..].as_chunks().0[..signature[0].into()].iter().map(Parameter::decode).collect();
         let kernel = ScriptKernel { source, name: name.into(), parameters, functions: Default::default() };
@@ -112,7 +112,7 @@ impl ScriptKernel {
             };
         }
         let mut pointers = values.each_mut().map(|value| std::ptr::from_mut(value).cast::<c_void>());
-        stream.launch_function(self.function(stream)?, launch, &mut pointers[..wanted]).map_err(|error| {
+        stream.launch_function(self.function(stream)?, launch, false, &mut pointers[..wanted]).map_err(|error| {
             Error::device(format_args!("{name} with grid {:?} and block {:?}: {error}", launch.blocks, launch.threads))
         })
     }

@@ -79,24 +79,40 @@ impl Stream {
     /// Compiles the kernel on first use. `params` must match its struct, and hold addresses that it may use.
     pub fn launch<K: Kernel>(&self, kernel: &K, launch: Launch, params: &Params) -> Result<()> {
         let function = self.function(kernel, launch.shared_bytes)?;
-        self.launch_function(function, launch, &mut [params.as_ptr().cast_mut().cast()])
+        let is_early = K::AWAITS_EARLIER_WORK && self.card.architecture >= 90;
+        self.launch_function(function, launch, is_early, &mut [params.as_ptr().cast_mut().cast()])
     }
 
-    /// Launches with one pointer per parameter of the function.
+    /// Launches with one pointer per parameter of the function. If `is_early`, it may overlap the kernel before it.
     pub fn launch_function(
         &self,
         function: sys::CUfunction,
         launch: Launch,
+        is_early: bool,
         arguments: &mut [*mut c_void],
     ) -> Result<()> {
         // The driver refuses a size that saturated.
         let narrow = |size: usize| u32::try_from(size).unwrap_or(u32::MAX);
         let ([x, y, z], [tx, ty, tz]) = (launch.blocks.map(narrow), launch.threads.map(narrow));
-        let (shared, extra) = (narrow(launch.shared_bytes), std::ptr::null_mut());
+        let mut early = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: x,
+            gridDimY: y,
+            gridDimZ: z,
+            blockDimX: tx,
+            blockDimY: ty,
+            blockDimZ: tz,
+            sharedMemBytes: narrow(launch.shared_bytes),
+            hStream: self.raw,
+            attrs: &mut early,
+            numAttrs: is_early.into(),
+        };
         // SAFETY: the function is loaded on this card, and the driver copies the arguments before it returns.
-        check(unsafe {
-            sys::cuLaunchKernel(function, x, y, z, tx, ty, tz, shared, self.raw, arguments.as_mut_ptr(), extra)
-        })
+        check(unsafe { sys::cuLaunchKernelEx(&config, function, arguments.as_mut_ptr(), std::ptr::null_mut()) })
     }
 
     /// The compiled kernel, allowed this much dynamic shared memory.

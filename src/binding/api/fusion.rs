@@ -13,6 +13,7 @@ functions! { |ctx, call|
     /// Whether automatic fusion is on.
     rcutorch getFusion { () -> "boolean" => Ok(ctx.fusion.is_enabled()) }
 
+    native launch_waiting { () => if ctx.fusion.is_tracing() { Ok(()) } else { ctx.flush() } }
     native is_tracing { () => Ok(ctx.fusion.is_tracing()) }
     native begin_trace { () => ctx.begin_trace() }
     native end_trace { (succeeded: bool) => ctx.end_trace(succeeded) }

@@ -30,6 +30,8 @@ pub struct Fusion {
     is_tracing: Cell<bool>,
     /// The card of the waiting steps, if there are any.
     waiting_on: Cell<Option<Device>>,
+    /// Whether a group has been launched since `is_filling` was last asked.
+    has_launched: Cell<bool>,
     group: RefCell<Group>,
     history: RefCell<History>,
     /// What the traced function has allocated and nobody has claimed.
@@ -42,6 +44,7 @@ impl Default for Fusion {
             is_enabled: Cell::new(std::env::var_os("RCUTORCH_FUSION").is_none_or(|value| value != "0")),
             is_tracing: Cell::new(false),
             waiting_on: Cell::new(None),
+            has_launched: Cell::new(false),
             group: RefCell::default(),
             history: RefCell::default(),
             temporaries: RefCell::default(),
@@ -57,6 +60,13 @@ impl Fusion {
     #[inline]
     pub fn is_tracing(&self) -> bool {
         self.is_tracing.get()
+    }
+
+    /// Whether the card may be idle for want of the waiting steps, so that a slow chore is better put off. Asked after
+    /// every call, it says no at least once per group.
+    #[inline]
+    pub fn is_filling(&self) -> bool {
+        !self.has_launched.replace(false) && self.waiting_on.get().is_some()
     }
 
     /// Notes new memory on a card.
@@ -87,6 +97,7 @@ impl Fusion {
     }
 
     fn forget_group(&self) {
+        self.has_launched.set(true);
         self.waiting_on.set(None);
         self.group.borrow_mut().clear();
     }

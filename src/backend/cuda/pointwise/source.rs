@@ -63,6 +63,7 @@ fn statement_function(step: &Step) -> String {
 impl Kernel for PointwiseKernel {
     /// So that a step gives the same bits alone, fused with others, and on the host.
     const CONTRACT: bool = false;
+    const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
         match self.scheme {
