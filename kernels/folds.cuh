@@ -153,7 +153,8 @@ template <class C> struct Spread {
     GATHER {
         Real count = Real(add_terms<u32>(batch, [](int) { return 1; }));
         C mean = batch.x[0] + add_terms<C>(batch, [&](int i) { return batch.x[i] - batch.x[0]; }) / count;
-        return {mean, count, add_terms<Real>(batch, [&](int i) { return inner(batch.x[i] - mean, batch.x[i] - mean); })};
+        auto squared_distance = [&](int i) { return inner(batch.x[i] - mean, batch.x[i] - mean); };
+        return {mean, count, add_terms<Real>(batch, squared_distance)};
     }
 
     static INLINE Real finish(Partial moments, const Finish& how) {

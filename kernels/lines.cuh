@@ -1,55 +1,48 @@
-// Moving packs of a line between memory and registers, for kernels that write a line as long as the one they read.
-// Declared in front: T, Index, LANES, and RAGGED, whether lines may start or end between packs.
+// Moving a line between memory and registers, for kernels that write a line as long as the one they read.
+// Declared in front: T, Index, LANES, RAGGED (whether lines may start or end between packs), and IN_STEP (whether the
+// input's packs are aligned wherever the result's are).
 #pragma once
 #include "prelude.cuh"
 
-using Signed = Conditional<sizeof(Index) == 4, i32, i64>;
 using Elements = Pack<T, LANES>;
 
-// Packs are aligned to the result, so the first and the last may hang over the ends. With LANES > 1, steps are 1.
-struct Line {
-    Signed overhang, length;
-
-    INLINE Line(const T* result, Index length) : overhang(RAGGED ? u64(result) / sizeof(T) % LANES : 0), length(length) {}
-
-    INLINE Signed column(Index pack) const { return Signed(pack * LANES) - overhang; }
-
-    INLINE bool has(Index pack, int lane) const {
-        return RAGGED ? Index(column(pack) + lane) < Index(length) : column(pack) < length;
-    }
-
-    INLINE bool is_one_access(Index pack, const T* first) const {
-        return has(pack, 0) && (!RAGGED || (has(pack, LANES - 1) && is_aligned<Elements>(first)));
-    }
-
-    template <class E> INLINE E* locate(E* line, Index step, Index pack) const {
-        return line + (LANES > 1 ? i64(column(pack)) : i64(pack * step));
-    }
-
-    // Lanes outside the line are zeros.
-    INLINE Elements load(const T* line, Index step, Index pack) const {
-        const T* first = locate(line, step, pack);
-        Elements elements = {};
-        if (is_one_access(pack, first)) {
-            elements = *reinterpret_cast<const Elements*>(first);
-        } else if (RAGGED) {
+template <bool IS_ALIGNED> INLINE Elements load_pack(const T* first) {
+    Elements elements;
+    if (IS_ALIGNED) elements = *reinterpret_cast<const Elements*>(first);
 #pragma unroll
-            for (int lane = 0; lane < LANES; lane++) {
-                if (has(pack, lane)) elements.at[lane] = first[lane];
-            }
-        }
+    for (int lane = 0; lane < LANES && !IS_ALIGNED; lane++) elements.at[lane] = first[lane];
+    return elements;
+}
+
+// A head of fewer than LANES elements, then packs that are aligned in the result, then as short a tail.
+struct Line {
+    T* result;
+    const T* x;
+    Index result_step, x_step, length, head, packs;
+
+    // `p` has the fields that are named here. A number past the last line gives an empty one.
+    template <class Params> INLINE Line(const Params& p, Index number) {
+        Index offset[2];
+        p.outer.locate(number, offset);
+        result = p.result + offset[0], x = p.x + offset[1];
+        result_step = LANES > 1 ? 1 : p.step[0], x_step = LANES > 1 ? 1 : p.step[1];
+        length = number < p.lines ? p.length : 0;
+        head = RAGGED && length > 0 ? (0 - u64(result) / sizeof(T)) % LANES : 0;
+        packs = (length - head) / LANES;
+    }
+
+    INLINE Index column(Index pack) const { return head + pack * LANES; }
+
+    // A pack past the last is all `filler`.
+    INLINE Elements load(Index pack, T filler) const {
+        Elements elements;
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++) elements.at[lane] = filler;
+        if (pack < packs) elements = load_pack<IN_STEP>(x + column(pack) * x_step);
         return elements;
     }
 
-    INLINE void store(T* line, Index step, Index pack, const Elements& elements) const {
-        T* first = locate(line, step, pack);
-        if (is_one_access(pack, first)) {
-            *reinterpret_cast<Elements*>(first) = elements;
-        } else if (RAGGED) {
-#pragma unroll
-            for (int lane = 0; lane < LANES; lane++) {
-                if (has(pack, lane)) first[lane] = elements.at[lane];
-            }
-        }
+    INLINE void store(Index pack, Elements elements) const {
+        if (pack < packs) *reinterpret_cast<Elements*>(result + column(pack) * result_step) = elements;
     }
 };

@@ -6,7 +6,6 @@
 #include "teams.cuh"
 
 using C = Compute<T>;
-using Held = Batch<C, UNROLL * LANES>;
 
 struct Params {
     T* result;
@@ -25,7 +24,7 @@ template <bool IS_LOG> struct Exponentials {
         if (other > largest) sum *= exp(largest - other), largest = other;
     }
 
-    INLINE void add(const Held& held) {
+    template <int N> INLINE void add(const Batch<C, N>& held) {
         raise_largest(join_terms(held, largest, [&](int i) { return held.x[i]; }, [](C a, C b) { return fmax(a, b); }));
         // Masked elements add nothing, even while there are no others.
         C shift = largest == -infinity<C>() ? 0 : largest;
@@ -50,7 +49,9 @@ struct Layer {
     Moments moments = {};
     C scale;
 
-    INLINE void add(const Held& held) { moments = Spread<C>::join(moments, Spread<C>::gather(held, {})); }
+    template <int N> INLINE void add(const Batch<C, N>& held) {
+        moments = Spread<C>::join(moments, Spread<C>::gather(held, {}));
+    }
 
     INLINE void share(const Team& team, const Params& p) {
         moments = team.join(moments, Moments{}, [](Moments a, Moments b) { return Spread<C>::join(a, b); });
@@ -60,47 +61,64 @@ struct Layer {
     INLINE C result(C x) const { return (x - moments.mean) * scale; }
 };
 
-extern "C" __global__ void __launch_bounds__(1024) normalise(const Params p) {
+constexpr bool IS_LAYER = is_same<NORMALISATION, Layer>;
+
+// Calls `visit` with the columns of the head and the tail that fall to this thread.
+template <class Visit> INLINE void each_edge(const Line& line, const Team& team, Visit visit) {
+#pragma unroll 1
+    for (Index slot = team.rank; RAGGED && slot < line.length - line.packs * LANES; slot += team.size) {
+        visit(slot < line.head ? slot : slot + line.packs * LANES);
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(1024, 1) normalise(const Params p) {
     Team team(p.threads);
-    Index offset[2];
-    p.outer.locate(team.number, offset);
-    T* result = p.result + offset[0];
-    Line line(result, team.number < p.lines ? p.length : 0);
+    Line line(p, team.number);
     Index first = team.rank, stride = team.size * UNROLL;
     Elements elements[UNROLL];
     auto load = [&] {
 #pragma unroll
-        for (int u = 0; u < UNROLL; u++) elements[u] = line.load(p.x + offset[1], p.step[1], first + u * team.size);
+        for (int u = 0; u < UNROLL; u++) elements[u] = line.load(first + u * team.size, cast<T>(-infinity<C>()));
     };
 
     NORMALISATION statistics;
+#pragma unroll 1
     for (;; first += stride) {
         load();
-        Held held;
+        Batch<C, UNROLL * LANES> held;
 #pragma unroll
         for (int i = 0; i < UNROLL * LANES; i++) {
             held.x[i] = cast<C>(elements[i / LANES].at[i % LANES]);
-            held.has[i] = line.has(first + i / LANES * team.size, i % LANES);
+            // The filler adds nothing to a softmax.
+            held.has[i] = !IS_LAYER || first + i / LANES * team.size < line.packs;
         }
         statistics.add(held);
-        if (line.column(first + stride) >= line.length) break;
+        if (first + stride >= line.packs) break;
     }
+    each_edge(line, team, [&](Index at) { statistics.add(Batch<C, 1>{{cast<C>(line.x[at])}, {}, {}, {true}}); });
     statistics.share(team, p);
 
+    bool is_affine = IS_LAYER && p.weight;
+    auto result = [&](T x, T weight, T bias) {
+        C value = statistics.result(cast<C>(x));
+        return cast<T>(is_affine ? value * cast<C>(weight) + cast<C>(bias) : value);
+    };
+#pragma unroll 1
     for (;; first -= stride, load()) {
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
             Index pack = first + u * team.size;
-            bool is_affine = is_same<NORMALISATION, Layer> && p.weight;
-            Elements weight = {}, bias = {};
-            if (is_affine) weight = line.load(p.weight, 1, pack), bias = line.load(p.bias, 1, pack);
+            if (pack >= line.packs) continue;
+            Elements weight = {}, bias = {}, results;
+            if (is_affine) weight = load_pack<!RAGGED>(p.weight + line.column(pack));
+            if (is_affine) bias = load_pack<!RAGGED>(p.bias + line.column(pack));
 #pragma unroll
-            for (int lane = 0; lane < LANES; lane++) {
-                C value = statistics.result(cast<C>(elements[u].at[lane]));
-                elements[u].at[lane] = cast<T>(is_affine ? value * cast<C>(weight.at[lane]) + cast<C>(bias.at[lane]) : value);
-            }
-            line.store(result, p.step[0], pack, elements[u]);
+            for (int i = 0; i < LANES; i++) results.at[i] = result(elements[u].at[i], weight.at[i], bias.at[i]);
+            line.store(pack, results);
         }
         if (first < stride) break;
     }
+    each_edge(line, team, [&](Index at) {
+        line.result[at] = result(line.x[at], is_affine ? p.weight[at] : T{}, is_affine ? p.bias[at] : T{});
+    });
 }

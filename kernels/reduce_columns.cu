@@ -15,7 +15,9 @@ INLINE void join_down(Partials& partial, u32 across) {
         __syncthreads();
         if (threadIdx.x < half) {
 #pragma unroll
-            for (int lane = 0; lane < LANES; lane++) partial[lane] = Fold::join(partial[lane], lower[lane][threadIdx.x]);
+            for (int lane = 0; lane < LANES; lane++) {
+                partial[lane] = Fold::join(partial[lane], lower[lane][threadIdx.x]);
+            }
         }
         __syncthreads();
     }
@@ -48,7 +50,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) reduce_columns(const Param
     u32 across = p.threads, shift = __ffs(across) - 1, down = THREADS >> shift;
     u32 column = threadIdx.x & (across - 1), row = threadIdx.x >> shift;
     Index part = blockIdx.x, tile = p.grid.take_remainder(part);
-    auto slice_of = [&](int lane) { return tile * across * LANES + (PACKED ? column * LANES + lane : lane * across + column); };
+    auto slice_of = [&](int lane) {
+        return tile * across * LANES + (PACKED ? column * LANES + lane : lane * across + column);
+    };
 
     // Lanes past the last slice repeat the first, and store nothing.
     Index origin[LANES];
@@ -68,7 +72,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) reduce_columns(const Param
     join_down(partial, across);
 
     if (p.parts > 1) {
-        auto kept = [&](Index part, int lane) { return p.partials + ((tile * p.parts + part) * LANES + lane) * across + column; };
+        auto kept = [&](Index part, int lane) {
+            return p.partials + ((tile * p.parts + part) * LANES + lane) * across + column;
+        };
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++) {
             if (row == 0) *kept(part, lane) = partial[lane];

@@ -42,7 +42,7 @@ INLINE Partial fold_packs(const Params& p, Index origin, Index first, Index gap,
         if (INPUTS == 2 && PACKED) y[u] = *reinterpret_cast<const Whole*>(run.first[INPUTS - 1] + column);
         if (INPUTS == 2 && !PACKED) {
 #pragma unroll
-            for (int lane = 0; lane < LANES; lane++) y[u].at[lane] = run.first[INPUTS - 1][(column + lane) * p.step[INPUTS - 1]];
+            for (int i = 0; i < LANES; i++) y[u].at[i] = run.first[INPUTS - 1][(column + i) * p.step[INPUTS - 1]];
         }
     }
     Batch<C, UNROLL * LANES> batch;

@@ -20,6 +20,7 @@ struct Params {
     u64* chain;  // zeros: a ticket counter, and then what the tiles publish
     Index lines, length, step[2];   // in the result and in x
     Index threads;                  // rows: in a team; columns: along a line
+    Index ahead;                    // rows: how many tiles ahead to prefetch
     Divider<Index> grid;            // rows: by the tiles of a line; columns: by the strips of lines
     Offsets<Index, RANK, 2> outer;
 };
@@ -64,6 +65,13 @@ INLINE u32 block_number(const Params& p) {
     return ticket;
 }
 
+// Asks for the cache line of this address, without waiting for it.
+INLINE void prefetch(const void* address) {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 // A published total. Each 32 bits of it share a word with a flag, so that it needs no fence.
 template <int N> struct Published {
     static constexpr int WORDS = sizeof(Values<N>) / 4;
@@ -93,7 +101,8 @@ template <int N> struct Published {
 
 // Publishes for this tile, and returns what comes before it. Each `radix` lanes of a warp serve one line, whose tiles
 // publish `stride` entries apart from `first` on.
-template <int N> INLINE Values<N> look_back(const Params& p, u64 first, u64 stride, u32 tile, Values<N> total, u32 radix) {
+template <int N>
+INLINE Values<N> look_back(const Params& p, u64 first, u64 stride, u32 tile, Values<N> total, u32 radix) {
     Published<N>* entries = reinterpret_cast<Published<N>*>(p.chain + CHAIN_START) + first;
     int digit_bits = __ffs(radix) - 1, low = 0;
     u32 mask = radix - 1, lane = threadIdx.x & mask;

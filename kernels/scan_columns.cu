@@ -2,7 +2,7 @@
 // neighbouring lines for UNROLL positions.
 #include "scan.cuh"
 
-constexpr int THREADS = 256;
+constexpr int THREADS = LANES == 1 ? 512 : 256;
 
 // What comes before this thread in its lines, given its totals. The threads of a line are regrouped within a warp.
 INLINE Values<LANES> start_of_thread(const Params& p, Values<LANES> totals, u32 slot, Index strip, Index tile) {
@@ -13,13 +13,14 @@ INLINE Values<LANES> start_of_thread(const Params& p, Values<LANES> totals, u32 
     Values<LANES>& regrouped = of_thread[threadIdx.x + column];
     totals = regrouped;
     Values<LANES> before = scan_lanes(totals, down);
-    if (CHAINED) before = join(look_back(p, strip * across + column, u64(p.grid.divisor) * across, tile, totals, down), before);
+    u64 columns = u64(p.grid.divisor) * across;
+    if (CHAINED) before = join(look_back(p, strip * across + column, columns, tile, totals, down), before);
     regrouped = before;
     __syncthreads();
     return of_thread[slot];
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) scan_columns(const Params p) {
+extern "C" __global__ void __launch_bounds__(THREADS, LANES == 1 ? 2 : 3) scan_columns(const Params p) {
     using Elements = Pack<T, LANES>;
     u32 down = p.threads, across = blockDim.x / down, row = threadIdx.x / across, column = threadIdx.x % across;
     Index tile = block_number(p), strip = p.grid.take_remainder(tile), offset[2];
@@ -48,7 +49,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) scan_columns(const Params 
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
 #pragma unroll
-        for (int lane = 0; lane < LANES; lane++) elements[u].at[lane] = cast<T>(join(start.at[lane], running[u].at[lane]));
+        for (int i = 0; i < LANES; i++) elements[u].at[i] = cast<T>(join(start.at[i], running[u].at[i]));
         if (u < rows) *reinterpret_cast<Elements*>(result + u * p.step[0]) = elements[u];
     }
 }

@@ -1,4 +1,5 @@
 // Scans lines whose own elements lie closest. A team holds a line, or a tile of one, in its registers.
+// If lines are RAGGED, a team has at least LANES threads.
 #include "lines.cuh"
 #include "scan.cuh"
 #include "teams.cuh"
@@ -19,36 +20,49 @@ INLINE Value start_of_warp(const Params& p, Value total, Index line, Index tile)
     return of_warp[warp];
 }
 
-extern "C" __global__ void __launch_bounds__(512) scan_rows(const Params p) {
+// Scans the head or the tail of a line, an element per lane, and returns the total.
+INLINE Value scan_edge(const Line& line, Value start, Index column, bool has, u32 width) {
+    Value own = has ? cast<Value>(line.x[column]) : identity();
+    Values<1> total = {own}, before = scan_lanes(total, width);
+    if (has) line.result[column] = cast<T>(join(start, join(before.at[0], own)));
+    return total.at[0];
+}
+
+extern "C" __global__ void __launch_bounds__(512, 2) scan_rows(const Params p) {
     Team team(p.threads);
-    Index number = CHAINED ? block_number(p) : team.number, tile = CHAINED ? p.grid.take_remainder(number) : 0, offset[2];
-    p.outer.locate(number, offset);
-    T* result = p.result + offset[0];
-    Line line(result, number < p.lines ? p.length : 0);
+    Index number = CHAINED ? block_number(p) : team.number, tile = CHAINED ? p.grid.take_remainder(number) : 0;
+    Line line(p, number);
     // A warp has UNROLL stretches of packs, one after another.
-    u32 width = team.lanes();
-    Index first = (tile * team.size + team.rank / WARP * WARP) * UNROLL + team.rank % WARP;
+    u32 width = team.lanes(), lane = team.rank % WARP, warp = team.rank / WARP;
+    Index first = (tile * team.size + warp * WARP) * UNROLL + lane;
 
     Elements elements[UNROLL];
 #pragma unroll
-    for (int u = 0; u < UNROLL; u++) elements[u] = line.load(p.x + offset[1], p.step[1], first + u * width);
+    for (int u = 0; u < UNROLL; u++) elements[u] = line.load(first + u * width, cast<T>(identity()));
+    if (CHAINED && LANES > 1) {
+        // Keeps the memory busy while this block waits for others.
+        Index pack = ((tile + p.ahead) * team.size + team.rank) * UNROLL;
+        if (pack < line.packs) prefetch(line.x + line.column(pack));
+    }
+    Value total = identity();
+    if (RAGGED && tile == 0 && warp == 0) total = scan_edge(line, identity(), lane, lane < line.head, width);
+
     Value running[UNROLL][LANES];
     Values<UNROLL> totals;
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
 #pragma unroll
-        for (int lane = 0; lane < LANES; lane++) {
-            Value value = !IS_PRODUCT || line.has(first + u * width, lane) ? cast<Value>(elements[u].at[lane]) : identity();
-            running[u][lane] = lane == 0 ? value : join(running[u][lane - 1], value);
+        for (int i = 0; i < LANES; i++) {
+            running[u][i] = cast<Value>(elements[u].at[i]);
+            if (i > 0) running[u][i] = join(running[u][i - 1], running[u][i]);
         }
         totals.at[u] = running[u][LANES - 1];
     }
-
     Values<UNROLL> before = scan_lanes(totals, width);
-    Value total = totals.at[0];
 #pragma unroll
-    for (int u = 1; u < UNROLL; u++) {
-        before.at[u] = join(total, before.at[u]);
+    for (int u = 0; u < UNROLL; u++) {
+#pragma unroll
+        for (int i = 0; i < LANES; i++) running[u][i] = join(join(total, before.at[u]), running[u][i]);
         total = join(total, totals.at[u]);
     }
     Value start = team.size > WARP ? start_of_warp(p, total, number, tile) : identity();
@@ -56,9 +70,11 @@ extern "C" __global__ void __launch_bounds__(512) scan_rows(const Params p) {
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
 #pragma unroll
-        for (int lane = 0; lane < LANES; lane++) {
-            elements[u].at[lane] = cast<T>(join(start, join(before.at[u], running[u][lane])));
-        }
-        line.store(result, p.step[0], first + u * width, elements[u]);
+        for (int i = 0; i < LANES; i++) elements[u].at[i] = cast<T>(join(start, running[u][i]));
+        line.store(first + u * width, elements[u]);
+    }
+    if (RAGGED && tile == p.grid.divisor - 1 && warp == (team.size - 1) / WARP) {
+        Index column = line.column(line.packs) + lane;
+        scan_edge(line, join(start, total), column, column < line.length, width);
     }
 }

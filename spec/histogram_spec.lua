@@ -8,8 +8,8 @@ describe('histograms', function()
          local rng = support.rng(1)
          for _, case in ipairs { { 1, 1, 4 }, { 33, 7, 16 }, { 2, 1025, 32 }, { 1, 9000, 8192 } } do
             local rows, length, bins = unpack(case)
-            local x = class.Tensor(rows, length):copy(support.random(rng, support.class 'Int', { rows, length }, 0, 120))
-            x = support.scramble(rng, x)
+            local whole_numbers = support.random(rng, support.class 'Int', { rows, length }, 0, 120)
+            local x = support.scramble(rng, whole_numbers:type(class.name))
             local function count(slice)
                local counts = {}
                for bin = 1, bins do counts[bin] = 0 end

@@ -74,7 +74,8 @@ describe('reductions', function()
             local list, all = slices.of(x, dim), slices.of(x)[1]
             close(map(map(list, slices.mean), slices.stored, class), x:mean(dim), class.tolerance, label)
             close(map(map(list, slices.variance), real), x:var(dim), class.tolerance, label)
-            close(map(map(map(list, slices.variance, true), math.sqrt), real), x:std(dim, true), class.tolerance, label)
+            local deviations = map(map(list, slices.variance, true), math.sqrt)
+            close(map(deviations, real), x:std(dim, true), class.tolerance, label)
             close(real(slices.variance(all, true)), x:var(true), class.tolerance, label)
             close(real(math.sqrt(slices.variance(all))), x:std(), class.tolerance, label)
          end)
@@ -105,7 +106,8 @@ describe('reductions', function()
       local T = class.Tensor
 
       it('cover every shape of ' .. class.name, function()
-         for _, sizes in ipairs { { 70000, 3 }, { 8, 20000 }, { 20000, 8 }, { 300, 1025 }, { 516, 260 }, { 2, 300001 } } do
+         local shapes = { { 70000, 3 }, { 8, 20000 }, { 20000, 8 }, { 300, 1025 }, { 516, 260 }, { 2, 300001 } }
+         for _, sizes in ipairs(shapes) do
             -- Element (i, j) is i % 5 + j % 7.
             local rows, columns = unpack(sizes)
             local parts = { torch.range(1, rows):remainder(5), torch.range(1, columns):remainder(7) }

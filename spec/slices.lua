@@ -72,7 +72,8 @@ end
 
 -- Factors whose products stay within every type's range and precision: 1, -1, i and -i, and a few that are doubled.
 function slices.factors(rng, class, sizes)
-   local units = class.complex and { { 1, 0 }, { -1, 0 }, { 0, 1 }, { 0, -1 } } or { { 1 }, { class.unsigned and 1 or -1 } }
+   local signs = { { 1 }, { class.unsigned and 1 or -1 } }
+   local units = class.complex and { { 1, 0 }, { -1, 0 }, { 0, 1 }, { 0, -1 } } or signs
    local x, values = class.Tensor(unpack(sizes)), {}
    for i = 1, x:nElement() do values[i] = rng(units) end
    for _ = 1, 5 do values[rng(#values)] = class.complex and { 0, 2 } or { 2 } end

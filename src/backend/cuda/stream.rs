@@ -5,6 +5,8 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::c_void;
 use std::hash::BuildHasher;
 use std::rc::Rc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -176,6 +178,31 @@ impl Stream {
         self.wait()?;
         // SAFETY: the mailbox is aligned and large enough, and no kernel is running.
         Ok(unsafe { (self.mailbox() as *const T).read_volatile() })
+    }
+
+    /// Returns the one or two words that the kernel of `launch` leaves in the mailbox, each in a single store.
+    ///
+    /// Watching for them is some microseconds quicker than waiting for the stream, which remains for long work.
+    pub fn await_mailbox(&self, words: usize, launch: impl FnOnce() -> Result<()>) -> Result<[u64; 2]> {
+        /// An answer that happens to be this only takes longer.
+        const UNANSWERED: u64 = 0xfff5_a5a5_c3c3_9669;
+        const PATIENCE: Duration = Duration::from_micros(500);
+        let mailbox = self.mailbox() as *mut [u64; 2];
+        // SAFETY: the mailbox is aligned and large enough, and each earlier user has had its answer.
+        unsafe { mailbox.write_volatile([UNANSWERED; 2]) };
+        launch()?;
+        let started = Instant::now();
+        while started.elapsed() < PATIENCE {
+            // SAFETY: as above.
+            let answer = unsafe { mailbox.read_volatile() };
+            if !answer[..words].contains(&UNANSWERED) {
+                // Earlier kernels have ended, so what they reported is there too.
+                std::sync::atomic::fence(Ordering::Acquire);
+                return self.raise_fault().map(|()| answer);
+            }
+            std::hint::spin_loop();
+        }
+        self.read_mailbox()
     }
 
     /// A kernel's `Fault` field. What it reports is raised at the next wait, under the op's name.

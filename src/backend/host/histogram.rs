@@ -44,17 +44,18 @@ fn count_part<T: Element, F: Element + Float>(
     range: [f64; 2],
 ) {
     let ([low, high], bins): ([F; 2], F) = (range.map(Element::cast), (counts.len() as i64).cast());
-    let is_local = counts.len() <= LOCAL_BINS.min(columns.len());
-    // SAFETY: the row and the columns lie within the view.
-    let values =
-        columns.map(|column| unsafe { *x.pointer::<T>().add(row * x.strides[0] + column * x.strides[1]) }.cast());
-    let bin_of = |value: F| (((value - low) / (high - low) * bins).cast::<i64>() as usize).min(counts.len() - 1);
-    let found = values.filter(|value| (low..=high).contains(value)).map(bin_of);
-    if is_local {
-        let mut local = vec![0; counts.len()];
-        found.for_each(|bin| local[bin] += 1);
-        counts.iter().zip(local).for_each(|(count, own)| _ = count.fetch_add(own, Relaxed));
-    } else {
-        found.for_each(|bin| _ = counts[bin].fetch_add(1, Relaxed));
+    let mut local = vec![0; if counts.len() <= LOCAL_BINS.min(columns.len()) { counts.len() } else { 0 }];
+    let (first, step) = (x.pointer::<T>().wrapping_add(row * x.strides[0]), x.strides[1]);
+    for column in columns {
+        // SAFETY: the row and the column lie within the view.
+        let value: F = unsafe { *first.add(column * step) }.cast();
+        if low <= value && value <= high {
+            let bin = (((value - low) / (high - low) * bins).cast::<i64>() as usize).min(counts.len() - 1);
+            match local.get_mut(bin) {
+                Some(count) => *count += 1,
+                None => _ = counts[bin].fetch_add(1, Relaxed),
+            }
+        }
     }
+    counts.iter().zip(local).for_each(|(count, own)| _ = count.fetch_add(own, Relaxed));
 }

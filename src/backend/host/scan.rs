@@ -13,13 +13,14 @@ use crate::backend::reduce::{Scan, Scanning, Slices};
 use crate::dtype::{Element, with_dtype};
 use crate::error::Result;
 
-/// The most columns that are scanned side by side.
+/// The most lines that are scanned together.
 const MAX_WIDTH: usize = 256;
 
 impl Scanning for Host {
     fn scan(&self, scan: Scan, result: View, x: View, dim: usize) -> Result<()> {
         let mut slices = Slices::along(&[result, x], dim);
-        let width = if slices.are_columns() { slices.across().size.min(MAX_WIDTH) } else { 1 };
+        let is_grouped = slices.are_columns() || slices.run().size <= SHORT;
+        let width = if is_grouped { slices.across().size.min(MAX_WIDTH) } else { 1 };
         let across = slices.outer.remove_innermost();
         let (line, in_a_row) = (slices.run(), across.size.div_ceil(width));
         let group = |number: usize| {
@@ -95,8 +96,10 @@ impl Lines {
                 total
             }
         };
-        if let ([start], [total]) = (starts, &mut *totals) {
-            *total = rows.fold(*total, |total, row| step(row, 0, *start, total));
+        if result.down < result.across || totals.len() < 4 {
+            for (column, (total, &start)) in totals.iter_mut().zip(starts).enumerate() {
+                *total = rows.clone().fold(*total, |total, row| step(row, column, start, total));
+            }
             return;
         }
         for row in rows {

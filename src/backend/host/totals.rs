@@ -8,7 +8,7 @@ use crate::dtype::{Complex32, Complex64, Element, f16};
 pub const SHORT: usize = 128;
 
 /// Independent chains of work in a long run: enough to keep the vector units busy.
-pub const LANES: usize = 32;
+const MAX_LANES: usize = 128;
 
 pub trait Total: Element {
     const ZERO: Self;
@@ -90,27 +90,18 @@ accumulated! {
 /// Joins the terms of two runs of one length. `join` must be free to change their order, and to take `start` often.
 #[inline(always)]
 pub fn in_lanes<T: Copy, P: Copy>(x: &[T], y: &[T], start: P, term: impl Fn(T, T) -> P, join: impl Fn(P, P) -> P) -> P {
-    let ((x_chunks, x_rest), (y_chunks, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
-    let mut total = start;
-    if !x_chunks.is_empty() {
-        let mut lanes = [start; LANES];
-        for (x, y) in x_chunks.iter().zip(y_chunks) {
-            for lane in 0..LANES {
-                lanes[lane] = join(lanes[lane], term(x[lane], y[lane]));
-            }
+    // Loops of a length that is not known in advance are the ones that the compiler reliably turns into vector code.
+    let mut width = (x.len() / 4).next_power_of_two().min(MAX_LANES);
+    let mut lanes = [start; MAX_LANES];
+    for (x, y) in x.chunks(width).zip(y.chunks(width)) {
+        for ((lane, &x), &y) in lanes.iter_mut().zip(x).zip(y) {
+            *lane = join(*lane, term(x, y));
         }
-        total = join_lanes(&mut lanes, &join);
     }
-    x_rest.iter().zip(y_rest).fold(total, |total, (&x, &y)| join(total, term(x, y)))
-}
-
-/// Out of line, so that the compiler does not shape the loop before it after this tree.
-#[inline(never)]
-fn join_lanes<P: Copy>(lanes: &mut [P; LANES], join: &impl Fn(P, P) -> P) -> P {
-    for level in (0..LANES.ilog2()).rev() {
-        for lane in 0..1 << level {
-            lanes[lane] = join(lanes[lane], lanes[lane + (1 << level)]);
-        }
+    while width > 1 {
+        width /= 2;
+        let (low, high) = lanes.split_at_mut(width);
+        low.iter_mut().zip(high).for_each(|(low, high)| *low = join(*low, *high));
     }
     lanes[0]
 }

@@ -1,6 +1,6 @@
 //! Reductions on a card: by rows or by columns, and in how many parts.
 
-use super::teams::{PACK_BYTES, Packing, SMALL, THREADS, Team, WARP, lanes_across, tune};
+use super::teams::{PACK_BYTES, Packing, SMALL, THREADS, Team, WARP, lanes_across};
 use crate::backend::View;
 use crate::backend::cuda::stream::COUNTERS;
 use crate::backend::cuda::{Header, Kernel, Launch, Params, Stream, Width};
@@ -81,8 +81,10 @@ impl Reduce for Stream {
     fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar> {
         let dtype = reduction.total_type(inputs[0].dtype);
         let mailbox = View { dtype, address: self.mailbox(), sizes: &[1], strides: &[1] };
-        self.launch_reduction(reduction, inputs, &[mailbox], &Slices::whole(View::walk(inputs).ordered_by(0)))?;
-        Ok(Scalar::from_bytes(dtype, &self.read_mailbox::<[u8; 16]>()?))
+        let slices = Slices::whole(View::walk(inputs).ordered_by(0));
+        let words =
+            self.await_mailbox(dtype.size() / 8, || self.launch_reduction(reduction, inputs, &[mailbox], &slices))?;
+        Ok(Scalar::from_bytes(dtype, bytemuck::bytes_of(&words)))
     }
 }
 
@@ -94,8 +96,11 @@ impl Stream {
         results: &[View],
         slices: &Slices,
     ) -> Result<()> {
-        let plan =
-            if slices.are_columns() { self.by_columns(&inputs[0], slices) } else { self.by_rows(inputs, slices) };
+        let plan = if slices.are_columns() {
+            self.by_columns(&inputs[0], slices)
+        } else {
+            self.by_rows(reduction.fold, inputs, slices)
+        };
         let (run, width) = (slices.run(), Width::reaching(slices.reach()));
         let partials = (plan.parts > 1).then(|| self.scratch(plan.partials * PARTIAL_BYTES)).transpose()?;
         let ends = |views: &[View]| [views[0].address, views[views.len() - 1].address];
@@ -134,27 +139,22 @@ impl Stream {
     fn parts(&self, tasks: usize, batches: usize, blocks_per_multiprocessor: usize) -> usize {
         let to_fill_the_card = blocks_per_multiprocessor * self.card.multiprocessors / tasks;
         match tasks <= COUNTERS {
-            true => to_fill_the_card.max(batches.div_ceil(tune("MAXB", MAX_BATCHES))).min(batches / 2).max(1),
+            true => to_fill_the_card.max(batches.div_ceil(MAX_BATCHES)).min(batches / 2).max(1),
             false => 1,
         }
     }
 
-    fn by_rows(&self, inputs: &[View], slices: &Slices) -> Plan {
-        let (count, packing, size) =
-            (slices.outer.count(), Packing::along(slices, &inputs[..1]), inputs[0].dtype.size());
-        let Packing { lanes, is_ragged } = packing;
-        // The second input's packs are aligned if it keeps in step with the first.
-        let in_step = |x: usize, y: usize| x.abs_diff(y).is_multiple_of(lanes);
-        let is_packed = matches!(inputs, [x, y] if slices.run().strides[1] == 1
-            && in_step(x.address / size, y.address / size)
-            && slices.inner.axes().iter().all(|axis| in_step(axis.strides[0], axis.strides[1])));
-        let unroll = packing.unroll(size) * tune("RU", 2) / 2;
+    fn by_rows(&self, fold: Fold, inputs: &[View], slices: &Slices) -> Plan {
+        let (count, packing, size) = (slices.outer.count(), Packing::along(slices, inputs), inputs[0].dtype.size());
+        let Packing { lanes, is_ragged, is_in_step } = packing;
+        let unroll = packing.unroll(size);
         let batches = (slices.inner.count() / lanes).div_ceil(unroll);
-        // Joining across warps costs barriers, which a second batch per thread makes up for.
+        // Joining across warps costs barriers, which several batches per thread make up for.
+        let per_thread = if matches!(fold, Fold::Min | Fold::Max | Fold::Spread) { 4 } else { 2 };
         let is_busy = count * slices.inner.count() >= 16 * SMALL && batches > WARP;
-        let team = Team::of(if is_busy { batches.div_ceil(tune("RB", 2)).max(WARP) } else { batches }, THREADS);
-        let parts = if team.0 == THREADS { self.parts(count, batches / THREADS, tune("RP", 16)) } else { 1 };
-        let scheme = Scheme { by_columns: false, lanes, unroll, is_packed };
+        let team = Team::of(if is_busy { batches.div_ceil(per_thread).max(WARP) } else { batches }, THREADS);
+        let parts = if team.0 == THREADS { self.parts(count, batches / THREADS, 8) } else { 1 };
+        let scheme = Scheme { by_columns: false, lanes, unroll, is_packed: is_in_step && lanes > 1 };
         let (launch, partials) = (team.launch(count * parts), count * parts);
         Plan { scheme, launch, threads: team.0, parts, grid: parts, is_ragged, partials }
     }
@@ -164,14 +164,14 @@ impl Stream {
         let packed_lanes = lanes_across(slices, &[*x], widest.min(8));
         let spreads = packed_lanes == 1 && count >= 4 * WARP && count * length >= SMALL;
         let lanes = if spreads { widest.min(4) } else { packed_lanes };
-        let unroll = if lanes * x.dtype.size() < PACK_BYTES { 8 } else { tune("CU", 4) };
-        // A warp side by side, unless slices are too short for that many rows, or so few that their parts would be many.
+        let unroll = Packing::whole(lanes).unroll(x.dtype.size());
+        // A warp side by side, unless slices are too short for that many rows, or so few that parts would be many.
         let columns = count.div_ceil(lanes);
         let most_down = length.div_ceil(2 * unroll).next_power_of_two().min(THREADS);
-        let wanted = if spreads || lanes == 1 || columns >= 32 * WARP { tune("CA", WARP) } else { 8 };
+        let wanted = if spreads || lanes == 1 || columns >= 32 * WARP { WARP } else { 8 };
         let across = wanted.min(columns.next_power_of_two()).max(THREADS / most_down);
         let tiles = columns.div_ceil(across);
-        let parts = self.parts(tiles, length / (unroll * THREADS / across), tune("CP", 8));
+        let parts = self.parts(tiles, length / (unroll * THREADS / across), 4);
         let scheme = Scheme { by_columns: true, lanes, unroll, is_packed: packed_lanes > 1 };
         let (launch, partials) = (Launch::new(tiles * parts, THREADS), tiles * parts * across * lanes);
         Plan { scheme, launch, threads: across, parts, grid: tiles, is_ragged: false, partials }

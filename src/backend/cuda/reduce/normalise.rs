@@ -30,13 +30,12 @@ impl Kernel for NormaliseKernel {
     }
 
     fn specialise(&self, header: &mut Header) {
-        header
+        self.packing
+            .declare(header)
             .dtype("T", self.dtype)
             .alias("Index", self.width.cuda_name())
             .define("NORMALISATION", self.normalisation)
             .constant("RANK", self.rank)
-            .constant("LANES", self.packing.lanes)
-            .constant("RAGGED", self.packing.is_ragged)
             .constant("UNROLL", self.packing.unroll(self.dtype.size()));
     }
 }
@@ -52,7 +51,7 @@ impl Normalise for Stream {
         let (lines, length, width) = (slices.outer.count(), slices.run().size, Width::reaching(slices.reach()));
         let mut packing = Packing::along(&slices, &[result, x]);
         packing.is_ragged |= affine.iter().flatten().any(|vector| !is_aligned(vector, 0, [], packing.lanes));
-        let mut threads = packing.packs(length).div_ceil(packing.unroll(x.dtype.size()));
+        let mut threads = (length / packing.lanes).div_ceil(packing.unroll(x.dtype.size()));
         if slices.are_columns() {
             // Neighbouring teams read neighbouring elements, so they are kept as small as fills the card.
             threads = threads.min(MAX_TEAM * self.card.multiprocessors / lines);
@@ -85,7 +84,7 @@ mod tests {
             ("LogSoftmax", DType::Double, Width::U64),
             ("Layer", DType::Float, Width::U32),
         ];
-        let packing = Packing { lanes: 2, is_ragged: true };
+        let packing = Packing { lanes: 2, is_ragged: true, is_in_step: false };
         assert_compiles(cases.map(|(normalisation, dtype, width)| NormaliseKernel {
             normalisation,
             dtype,

@@ -1,6 +1,6 @@
 //! Scans on a card: by rows or by columns, and in how many tiles.
 
-use super::teams::{PACK_BYTES, Packing, THREADS, Team, WARP, lanes_across, tune};
+use super::teams::{PACK_BYTES, Packing, THREADS, Team, WARP, lanes_across};
 use crate::backend::View;
 use crate::backend::cuda::{Header, Kernel, Launch, Params, Stream, Width};
 use crate::backend::reduce::{Scan, Scanning, Slices};
@@ -35,13 +35,12 @@ impl Kernel for ScanKernel {
     }
 
     fn specialise(&self, header: &mut Header) {
-        header
+        self.packing
+            .declare(header)
             .dtype("T", self.dtype)
             .alias("Index", self.width.cuda_name())
             .constant("RANK", self.rank)
             .constant("IS_PRODUCT", self.scan == Scan::Product)
-            .constant("LANES", self.packing.lanes)
-            .constant("RAGGED", self.packing.is_ragged)
             .constant("UNROLL", self.unroll)
             .constant("CHAINED", self.is_chained);
     }
@@ -81,7 +80,7 @@ impl Scanning for Stream {
             .push([result.address, x.address, chain.as_ref().map_or(0, |block| block.address())])
             .indices(width, &[slices.outer.count(), slices.run().size])
             .indices(width, &slices.run().strides)
-            .index(width, plan.threads)
+            .indices(width, &[plan.threads, self.card.multiprocessors / 3])
             .divider(width, plan.grid)
             .offsets(width, &slices.outer);
         let (Plan { packing, unroll, .. }, is_chained, rank) = (&plan, chain.is_some(), slices.outer.rank());
@@ -101,12 +100,14 @@ impl Scanning for Stream {
 
 fn plan_rows(slices: &Slices, views: &[View; 2]) -> Plan {
     let (lines, packing) = (slices.outer.count(), Packing::along(slices, views));
-    let packs = packing.packs(slices.run().size);
-    // Up to 32 values per thread.
-    let unroll = (packing.unroll(views[0].dtype.size()) * tune("SU", 2) / 2).min(32 / packing.lanes);
-    let tiles = packs.div_ceil(unroll * if packs <= unroll * MAX_TEAM { MAX_TEAM } else { tune("ST", MAX_TEAM) });
+    let (packs, dtype) = (slices.run().size / packing.lanes, views[0].dtype);
+    // Waiting for other tiles takes time, so a tile of a longer line is as large as the registers hold.
+    let unroll = packing.unroll(dtype.size());
+    let unroll = if packs > unroll * MAX_TEAM && dtype.size() <= 4 { 8 } else { unroll }.min(32 / packing.lanes);
+    let tiles = packs.div_ceil(unroll * MAX_TEAM);
     // Two threads at least, so that together they write whole sectors of memory.
-    let team = Team::of(packs.div_ceil(tiles * unroll).max(packs.min(2)), MAX_TEAM);
+    let fewest = if packing.is_ragged { packing.lanes } else { packs.min(2) };
+    let team = Team::of(packs.div_ceil(tiles * unroll).max(fewest), MAX_TEAM);
     let launch = team.launch(lines * tiles);
     Plan { packing, unroll, launch, threads: team.0, grid: tiles, tiles, published: lines * tiles }
 }
@@ -114,15 +115,16 @@ fn plan_rows(slices: &Slices, views: &[View; 2]) -> Plan {
 fn plan_columns(slices: &Slices, views: &[View; 2]) -> Plan {
     let (length, dtype) = (slices.run().size, views[0].dtype);
     let lanes = lanes_across(slices, views, PACK_BYTES / value_size(dtype));
-    let unroll = if length <= 16 { 4 } else { tune("KB", 8) * PACK_BYTES / (lanes * value_size(dtype)) };
+    let unroll = if length <= 16 { 4 } else { 8 * PACK_BYTES / (lanes * value_size(dtype)) };
     let columns = slices.outer.count() / lanes;
-    // A row of threads covers a cache line, unless lines are so few that more threads can go along them.
+    // Rows that are not aligned share their first and last sector with the next strip, so their strips are wider.
+    let (threads, strip_bytes) = if lanes == 1 { (2 * THREADS, 256) } else { (THREADS, 128) };
     let wanted =
-        (tune("KW", 128) / (lanes * dtype.size())).min(columns.next_power_of_two()).clamp(THREADS / WARP, WARP);
-    let down = (THREADS / wanted).min(length.div_ceil(unroll).next_power_of_two());
-    let across = if down == WARP { columns.min(THREADS / down) } else { THREADS / down };
+        (strip_bytes / (lanes * dtype.size())).min(columns.next_power_of_two()).clamp(threads / WARP, threads / 8);
+    let down = (threads / wanted).min(length.div_ceil(unroll).next_power_of_two());
+    let across = if down == WARP { columns.min(threads / down) } else { threads / down };
     let (strips, tiles) = (columns.div_ceil(across), length.div_ceil(down * unroll));
-    let (packing, launch) = (Packing { lanes, is_ragged: false }, Launch::new(strips * tiles, across * down));
+    let (packing, launch) = (Packing::whole(lanes), Launch::new(strips * tiles, across * down));
     Plan { packing, unroll, launch, threads: down, grid: strips, tiles, published: strips * tiles * across * lanes }
 }
 
@@ -139,7 +141,7 @@ mod tests {
             (Scan::Product, DType::ZFloat, Width::U32),
         ];
         assert_compiles(cases.into_iter().flat_map(|(scan, dtype, width)| {
-            let packing = Packing { lanes: 2, is_ragged: scan == Scan::Product };
+            let packing = Packing { lanes: 2, is_ragged: scan == Scan::Product, is_in_step: scan == Scan::Sum };
             [false, true].map(|by_columns| ScanKernel {
                 scan,
                 dtype,

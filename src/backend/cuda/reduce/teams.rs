@@ -1,7 +1,7 @@
 //! Sharing slices among threads, and choosing how many elements each access moves.
 
 use crate::backend::View;
-use crate::backend::cuda::Launch;
+use crate::backend::cuda::{Header, Launch};
 use crate::backend::reduce::Slices;
 use crate::layout::Axis;
 
@@ -15,10 +15,6 @@ pub const PACK_BYTES: usize = 16;
 
 /// Below this many elements a launch costs more than the work, so no further kernel is worth compiling for it.
 pub const SMALL: usize = 1 << 16;
-
-pub fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}
 
 /// The threads that share a slice, as in `kernels/teams.cuh`.
 #[derive(Clone, Copy)]
@@ -45,39 +41,45 @@ pub fn is_aligned<'a>(view: &View, operand: usize, axes: impl IntoIterator<Item 
         && axes.into_iter().all(|axis| axis.strides[operand].is_multiple_of(lanes))
 }
 
-/// How the runs of slices are cut into packs.
+/// How the runs of slices are cut into packs, which are aligned in the first operand.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Packing {
     pub lanes: usize,
     /// Whether runs may start or end between packs.
     pub is_ragged: bool,
+    /// Whether the packs of the other operand, if there is one, are aligned too.
+    pub is_in_step: bool,
 }
 
 impl Packing {
-    pub const SINGLE: Packing = Packing { lanes: 1, is_ragged: false };
-
-    /// For the first operands of the slices' walks.
-    pub fn along(slices: &Slices, views: &[View]) -> Packing {
-        let (run, widest) = (slices.run(), PACK_BYTES / views[0].dtype.size());
-        let starts = || slices.outer.axes().iter().chain(&slices.inner.axes()[..slices.inner.rank() - 1]);
-        let fits = |lanes: &usize| {
-            run.size.is_multiple_of(*lanes)
-                && views.iter().enumerate().all(|(k, view)| is_aligned(view, k, starts(), *lanes))
-        };
-        if run.strides[..views.len()].iter().any(|&stride| stride != 1) {
-            Packing::SINGLE
-        } else if run.size >= 16 * widest {
-            Packing { lanes: widest, is_ragged: !fits(&widest) }
-        } else if slices.outer.count() * slices.inner.count() < SMALL {
-            Packing::SINGLE
-        } else {
-            Packing { lanes: halvings(widest).find(fits).unwrap_or(1), is_ragged: false }
-        }
+    pub const fn whole(lanes: usize) -> Packing {
+        Packing { lanes, is_ragged: false, is_in_step: true }
     }
 
-    /// The most packs that touch a run.
-    pub fn packs(self, length: usize) -> usize {
-        (length + if self.is_ragged { self.lanes - 1 } else { 0 }).div_ceil(self.lanes)
+    /// `views` are the one or two operands of the slices' inner walk.
+    pub fn along(slices: &Slices, views: &[View]) -> Packing {
+        let (run, size, other) = (slices.run(), views[0].dtype.size(), views.len() - 1);
+        let starts = || slices.outer.axes().iter().chain(&slices.inner.axes()[..slices.inner.rank() - 1]);
+        let fits = |lanes: &usize| run.size.is_multiple_of(*lanes) && is_aligned(&views[0], 0, starts(), *lanes);
+        let widest = PACK_BYTES / size;
+        let lanes = if run.strides.iter().any(|&stride| stride != 1) {
+            1
+        } else if run.size >= 16 * widest {
+            widest
+        } else if slices.outer.count() * slices.inner.count() < SMALL {
+            1
+        } else {
+            (0..=widest.ilog2()).rev().map(|bits| 1 << bits).find(fits).unwrap_or(1)
+        };
+        let agree = |own: usize, other: usize| own.abs_diff(other).is_multiple_of(lanes);
+        let is_in_step = agree(views[0].address / size, views[other].address / size)
+            && starts().all(|axis| agree(axis.strides[0], axis.strides[other]));
+        Packing { lanes, is_ragged: !fits(&lanes), is_in_step }
+    }
+
+    /// Declares what `kernels/lines.cuh` expects.
+    pub fn declare(self, header: &mut Header) -> &mut Header {
+        header.constant("LANES", self.lanes).constant("RAGGED", self.is_ragged).constant("IN_STEP", self.is_in_step)
     }
 
     /// Packs that a thread loads at once: enough bytes in flight to hide the memory's latency.
@@ -86,17 +88,11 @@ impl Packing {
     }
 }
 
-/// The most neighbouring slices, up to `widest`, that make an aligned pack in each of the first operands.
+/// `widest` if that many neighbouring slices make an aligned pack in each of the first operands, and else 1.
 pub fn lanes_across(slices: &Slices, views: &[View], widest: usize) -> usize {
     let across = slices.across();
     let starts = || slices.outer.axes()[..slices.outer.rank() - 1].iter().chain(slices.inner.axes());
-    let fits = |lanes: &usize| {
-        let is_packed = |(k, view)| across.strides[k] == 1 && is_aligned(view, k, starts(), *lanes);
-        across.size.is_multiple_of(*lanes) && views.iter().enumerate().all(is_packed)
-    };
-    Some(widest).filter(|_| slices.outer.count() * slices.inner.count() >= SMALL).filter(fits).unwrap_or(1)
-}
-
-fn halvings(from: usize) -> impl Iterator<Item = usize> {
-    (0..=from.ilog2()).rev().map(|bits| 1 << bits)
+    let is_packed = |(k, view)| across.strides[k] == 1 && is_aligned(view, k, starts(), widest);
+    let fits = across.size.is_multiple_of(widest) && views.iter().enumerate().all(is_packed);
+    if fits && slices.outer.count() * slices.inner.count() >= SMALL { widest } else { 1 }
 }

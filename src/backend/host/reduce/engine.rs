@@ -5,16 +5,24 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-use super::folders::{Answer, Folder};
+use super::folders::Folder;
 use super::plan::{Group, Plan, Tile};
 use crate::backend::host::simd::vectorised;
+use crate::backend::host::strided::Patch;
 use crate::backend::host::threads::{GRAIN, for_ranges};
 use crate::backend::host::totals::SHORT;
+use crate::dtype::Scalar;
 
 /// With fewer groups than this, long ones are cut into parts for threads to share.
 const TASKS: usize = 256;
 
-pub fn run<F: Folder>(plan: &Plan, folder: F) {
+pub enum Work<'a> {
+    Planned(&'a Plan<'a>),
+    /// One small slice, which takes less time to fold than to plan, and where its value goes.
+    Direct(&'a Tile, &'a mut Scalar),
+}
+
+pub fn run<F: Folder>(work: Work, folder: F) {
     let join = |earlier: &mut [F::Partial], later: &[F::Partial]| {
         earlier.iter_mut().zip(later).for_each(|(earlier, &later)| *earlier = folder.join(*earlier, later));
     };
@@ -24,8 +32,18 @@ pub fn run<F: Folder>(plan: &Plan, folder: F) {
             || fold_tile(&folder, tile, partials),
         );
     };
-    Engine { plan, identity: folder.identity(), fold: &fold, join: &join, finish: &|partial| folder.finish(partial) }
-        .run();
+    let plan = match work {
+        Work::Planned(plan) => plan,
+        Work::Direct(tile, value) => {
+            let mut partial = [folder.identity()];
+            fold(tile, &mut partial);
+            return *value = folder.finish(partial[0]).0;
+        }
+    };
+    let store = |group: &Group, stack: &mut [F::Partial]| {
+        plan.store::<F::Item>(group, stack[..group.width].iter().map(|&partial| folder.finish(partial)));
+    };
+    Engine { plan, identity: folder.identity(), fold: &fold, join: &join, store: &store }.run();
 }
 
 /// Folds each column into its partial result.
@@ -35,20 +53,26 @@ fn fold_tile<F: Folder>(folder: &F, tile: &Tile, partials: &mut [F::Partial]) {
     let items = |address: usize, start: usize, count: usize| unsafe {
         std::slice::from_raw_parts((address as *const F::Item).add(start), count)
     };
-    if let ([partial], 1) = (&mut *partials, tile.down) {
-        let (x, y) = (items(tile.x, 0, tile.rows), items(tile.y, 0, tile.rows));
-        let step = |partial, row: usize| folder.join(partial, folder.term(x[row], y[row], tile.first + row));
-        *partial = match tile.rows <= SHORT {
-            true => (0..tile.rows).fold(*partial, step),
-            false => folder.join(*partial, folder.run(x, y, tile.first)),
-        };
-        return;
-    }
-    let y = items(tile.y, 0, partials.len());
-    for row in 0..tile.rows {
-        let (x, position) = (items(tile.x, row * tile.down, partials.len()), tile.first + row);
-        for ((partial, &x), &y) in partials.iter_mut().zip(x).zip(y) {
-            *partial = folder.join(*partial, folder.term(x, y, position));
+    let Tile { x: Patch { address, down, across }, y, rows, first } = *tile;
+    if down != 1 {
+        let y = items(y, 0, partials.len());
+        for row in 0..rows {
+            let x = items(address, row * down, partials.len());
+            for ((partial, &x), &y) in partials.iter_mut().zip(x).zip(y) {
+                *partial = folder.join(*partial, folder.term(x, y, first + row));
+            }
+        }
+    } else if rows <= SHORT {
+        let y = items(y, 0, rows);
+        for (column, partial) in partials.iter_mut().enumerate() {
+            let x = items(address, column * across, rows);
+            let step = |partial, row: usize| folder.join(partial, folder.term(x[row], y[row], first + row));
+            *partial = (0..rows).fold(*partial, step);
+        }
+    } else {
+        for (column, partial) in partials.iter_mut().enumerate() {
+            *partial =
+                folder.join(*partial, folder.run(items(address, column * across, rows), items(y, 0, rows), first));
         }
     }
 }
@@ -61,7 +85,7 @@ struct Engine<'a, P> {
     identity: P,
     fold: Step<'a, Tile, P>,
     join: &'a (dyn Fn(&mut [P], &[P]) + Sync),
-    finish: &'a (dyn Fn(P) -> Answer + Sync),
+    store: Step<'a, Group, P>,
 }
 
 /// A row of partial results for each level of a tree, the root's first.
@@ -71,13 +95,13 @@ impl<P: Copy + Send + Sync> Engine<'_, P> {
     fn run(&self) {
         let plan = self.plan;
         let (groups, leaves, work) = (plan.groups(), plan.length.div_ceil(plan.leaf), plan.length * plan.width);
-        let parts = (TASKS / groups).min(work / (2 * GRAIN)).min(leaves / 4);
+        let parts = (TASKS / groups).min(work / (2 * GRAIN)).min(leaves / 2);
         if parts <= 1 {
             return for_ranges(groups, GRAIN.div_ceil(work), &|numbers| {
                 let mut stack = self.stack(leaves);
                 for group in numbers.map(|number| plan.group(number)) {
                     self.fold_leaves(&group, 0..leaves, &mut stack);
-                    plan.store(&group, &|slice| (self.finish)(stack[slice]));
+                    (self.store)(&group, &mut stack);
                 }
             });
         }
@@ -96,7 +120,7 @@ impl<P: Copy + Send + Sync> Engine<'_, P> {
             let group = plan.group(number);
             let fetch = |part: usize, row: &mut [P]| row.copy_from_slice(partials[part * groups + number].wait());
             self.pairwise(0..parts, group.width, &mut stack, &fetch);
-            plan.store(&group, &|slice| (self.finish)(stack[slice]));
+            (self.store)(&group, &mut stack);
         }
     }
 

@@ -5,7 +5,7 @@ use std::ops::Mul;
 
 use num_complex::ComplexFloat;
 
-use crate::backend::host::totals::{Accumulated, LANES, Total, in_lanes};
+use crate::backend::host::totals::{Accumulated, Total, in_lanes};
 use crate::backend::math::{Computed, Number};
 use crate::backend::reduce::Reduction;
 use crate::dtype::{Element, Scalar};
@@ -67,6 +67,7 @@ where
         (self.join)(earlier, later)
     }
 
+    #[inline(always)]
     fn finish(&self, partial: P) -> Answer {
         ((self.finish)(partial), 0)
     }
@@ -127,6 +128,9 @@ pub struct Extreme<T, const MAX: bool>(pub PhantomData<T>);
 /// The position of a value that is none of the slice's.
 const NOWHERE: usize = usize::MAX;
 
+/// Elements that a search looks at together.
+const SEARCH_STEP: usize = 128;
+
 type Key<T> = <<T as Computed>::As as Number>::Key;
 
 impl<T: Computed<As: Number>, const MAX: bool> Extreme<T, MAX> {
@@ -161,6 +165,7 @@ impl<T: Computed<As: Number>, const MAX: bool> Folder for Extreme<T, MAX> {
         if earlier.1 == NOWHERE || Self::beats(Self::key(later.0), Self::key(earlier.0)) { later } else { earlier }
     }
 
+    #[inline(always)]
     fn finish(&self, (value, position): (T, usize)) -> Answer {
         (value.to_scalar(), position)
     }
@@ -171,8 +176,8 @@ impl<T: Computed<As: Number>, const MAX: bool> Folder for Extreme<T, MAX> {
         let better = |best, key| if Self::beats(key, best) { key } else { best };
         let best = in_lanes(x, y, Self::key(x[0]), |x, _| Self::key(x), better);
         let is_best = |x: &T| !Self::beats(best, Self::key(*x));
-        let lacks_best = |chunk: &&[T; LANES]| !chunk.iter().fold(false, |found, x| found | is_best(x));
-        let skipped = LANES * x.as_chunks().0.iter().take_while(lacks_best).count();
+        let lacks_best = |chunk: &&[T]| !chunk.iter().fold(false, |found, x| found | is_best(x));
+        let skipped = x.chunks(SEARCH_STEP).take_while(lacks_best).count() * SEARCH_STEP;
         let position = skipped + x[skipped..].iter().position(is_best).unwrap_or(0);
         (x[position], first + position)
     }

@@ -17,40 +17,53 @@ use crate::backend::math::{larger, smaller};
 use crate::backend::reduce::{Fold, Reduce, Reduction, Slices};
 use crate::dtype::{Complex64, DType, Element, Scalar, with_dtype};
 use crate::error::Result;
-use engine::run;
+use engine::{Work, run};
 use folders::{Extreme, Inexact, Spread};
-use plan::Plan;
+use plan::{Plan, Tile};
 
 impl Reduce for Host {
     fn reduce(&self, reduction: &Reduction, x: View, results: &[View]) -> Result<()> {
         let (slices, inputs) = (Slices::reduced_to(&x, results), [x]);
         let (is_short, is_strided) = (slices.inner.count() <= SHORT, slices.run().strides[0] != 1);
-        let plan = Plan::new(&inputs, results, slices);
+        let plan = Plan::new(&inputs, results, slices, is_exact(reduction, x.dtype));
+        let work = Work::Planned(&plan);
         // To give Torch7's bits: it keeps floats in doubles only along a stride of 1, and divides floats.
         let mean = |sum: f32| sum.over(reduction.divisor).to_scalar();
         match (reduction.fold, x.dtype == DType::Float && is_short, is_strided) {
-            (Fold::Sum, true, true) => run(&plan, folders::sum::<f32, f32>(mean)),
-            (Fold::Sum, true, false) => run(&plan, folders::sum::<f32, f64>(|sum| mean(sum as f32))),
-            (Fold::Product, true, true) => run(&plan, folders::product::<f32, f32>()),
-            _ => run_widened(&plan, reduction, x.dtype),
+            (Fold::Sum, true, true) => run(work, folders::sum::<f32, f32>(mean)),
+            (Fold::Sum, true, false) => run(work, folders::sum::<f32, f64>(|sum| mean(sum as f32))),
+            (Fold::Product, true, true) => run(work, folders::product::<f32, f32>()),
+            _ => run_widened(work, reduction, x.dtype),
         }
         Ok(())
     }
 
     fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar> {
+        if let Some(tile) = Tile::whole(inputs) {
+            let mut value = Scalar::ZERO;
+            run_widened(Work::Direct(&tile, &mut value), reduction, inputs[0].dtype);
+            return Ok(value);
+        }
         let (mut room, dtype) = (Complex64::ZERO, reduction.total_type(inputs[0].dtype));
         let results = [View { dtype, address: &raw mut room as usize, sizes: &[1], strides: &[1] }];
         let walk = View::walk(inputs);
         let slices = Slices::whole(if walk.count() <= SHORT { walk } else { walk.ordered_by(0) });
-        run_widened(&Plan::new(inputs, &results, slices), reduction, inputs[0].dtype);
+        let plan = Plan::new(inputs, &results, slices, is_exact(reduction, inputs[0].dtype));
+        run_widened(Work::Planned(&plan), reduction, inputs[0].dtype);
         Ok(Scalar::from_bytes(dtype, bytemuck::bytes_of(&room)))
     }
 }
 
-fn run_widened(plan: &Plan, reduction: &Reduction, dtype: DType) {
+fn is_exact(reduction: &Reduction, dtype: DType) -> bool {
+    dtype.is_integer() || matches!(reduction.fold, Fold::Min | Fold::Max)
+}
+
+fn run_widened(work: Work, reduction: &Reduction, dtype: DType) {
     macro_rules! for_any_type {
         ($T:ident => $folder:expr) => {
-            with_dtype!(dtype.compute(), [Byte Char Short Int Long Float Double ZFloat ZDouble], $T => run(plan, $folder))
+            with_dtype!(dtype.compute(), [Byte Char Short Int Long Float Double ZFloat ZDouble], $T => {
+                run(work, $folder)
+            })
         };
     }
     type Wide<T> = <T as Accumulated>::Total;
@@ -61,20 +74,20 @@ fn run_widened(plan: &Plan, reduction: &Reduction, dtype: DType) {
         Fold::Count => for_any_type!(T => folders::count::<T>()),
         Fold::Min => for_any_type!(T => Extreme::<T, false>(PhantomData)),
         Fold::Max => for_any_type!(T => Extreme::<T, true>(PhantomData)),
-        _ => with_dtype!(dtype.compute(), [Float Double ZFloat ZDouble], T => run_inexact::<T>(plan, reduction)),
+        _ => with_dtype!(dtype.compute(), [Float Double ZFloat ZDouble], T => run_inexact::<T>(work, reduction)),
     }
 }
 
-fn run_inexact<T: Accumulated<Total: Inexact>>(plan: &Plan, reduction: &Reduction) {
+fn run_inexact<T: Accumulated<Total: Inexact>>(work: Work, reduction: &Reduction) {
     use folders::norm;
     let (modulus, same, power) = (<T::Total as ComplexFloat>::abs, std::convert::identity, reduction.power);
     let (raised, root) = (|x| modulus(x).powf(power), |sum: f64| sum.powf(1.0 / power));
     match reduction.fold {
-        Fold::OneNorm => run(plan, norm::<T>(reduction, 0.0, modulus, f64::plus, same)),
-        Fold::TwoNorm => run(plan, norm::<T>(reduction, 0.0, |x| x.inner(x), f64::plus, f64::sqrt)),
-        Fold::PowerNorm => run(plan, norm::<T>(reduction, 0.0, raised, f64::plus, root)),
-        Fold::MinNorm => run(plan, norm::<T>(reduction, f64::INFINITY, modulus, smaller, same)),
-        Fold::MaxNorm => run(plan, norm::<T>(reduction, 0.0, modulus, larger, same)),
-        _ => run(plan, Spread::<T>(reduction, PhantomData)),
+        Fold::OneNorm => run(work, norm::<T>(reduction, 0.0, modulus, f64::plus, same)),
+        Fold::TwoNorm => run(work, norm::<T>(reduction, 0.0, |x| x.inner(x), f64::plus, f64::sqrt)),
+        Fold::PowerNorm => run(work, norm::<T>(reduction, 0.0, raised, f64::plus, root)),
+        Fold::MinNorm => run(work, norm::<T>(reduction, f64::INFINITY, modulus, smaller, same)),
+        Fold::MaxNorm => run(work, norm::<T>(reduction, 0.0, modulus, larger, same)),
+        _ => run(work, Spread::<T>(reduction, PhantomData)),
     }
 }

@@ -8,7 +8,7 @@ use crate::backend::View;
 use crate::backend::host::strided::{Patch, convert, copy_patch};
 use crate::backend::host::totals::SHORT;
 use crate::backend::reduce::Slices;
-use crate::dtype::with_dtype;
+use crate::dtype::{DType, Element, Scalar, with_dtype};
 use crate::layout::{Axis, Dims, Walk};
 
 const TILE_BYTES: usize = 16 << 10;
@@ -22,16 +22,30 @@ struct Buffer([u8; TILE_BYTES]);
 /// The partner of an input that has none.
 static ZEROS: Buffer = Buffer([0; TILE_BYTES]);
 
-/// Rows of adjacent elements in the type that is computed in. Each column belongs to one slice.
+/// A matrix in the type that is computed in, with a column for each slice. One of its strides is 1.
 pub struct Tile {
-    pub x: usize,
-    /// The partner of a tile that is one column, or else of each row.
+    pub x: Patch,
+    /// The partner of each column if those are contiguous, and else of each row.
     pub y: usize,
     pub rows: usize,
-    /// From row to row, in elements.
-    pub down: usize,
     /// The position of the first row in its slices.
     pub first: usize,
+}
+
+impl Tile {
+    /// All of one or two inputs, if they can be folded where they lie as one leaf.
+    #[inline]
+    pub fn whole(inputs: &[View]) -> Option<Tile> {
+        let (x, rows) = (&inputs[0], inputs[0].count());
+        let fits = x.dtype == x.dtype.compute() && rows * x.dtype.size() <= TILE_BYTES;
+        let y = inputs.get(1).map_or(ZEROS.0.as_ptr() as usize, |y| y.address);
+        (fits && inputs.iter().all(View::is_contiguous)).then(|| Tile {
+            x: Patch::packed(x.address, 1),
+            y,
+            rows,
+            first: 0,
+        })
+    }
 }
 
 /// Neighbouring slices that are folded together.
@@ -55,15 +69,24 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(inputs: &'a [View], results: &'a [View], slices: Slices) -> Plan<'a> {
+    /// `is_exact` tells that the fold has no rounding errors to keep down.
+    pub fn new(inputs: &'a [View], results: &'a [View], slices: Slices, is_exact: bool) -> Plan<'a> {
         let (length, size) = (slices.inner.count(), inputs[0].dtype.compute().size());
-        let is_short = length <= SHORT && slices.inner.rank() == 1;
-        let side_by_side = slices.across().size >= 8 && (is_short || slices.are_columns());
-        let (width, leaf) = match side_by_side {
-            true if slices.are_columns() => (MAX_WIDTH, if is_short { length } else { 32 }),
-            true => ((TILE_BYTES / size / length).min(MAX_WIDTH), length),
+        let (width, leaf) = if slices.are_columns() && slices.across().size >= 8 {
             // Doubles have no wider type to be added up in, so their chains are kept shorter.
-            false => (1, if size <= 4 { 4096 } else { 1024 }),
+            (
+                MAX_WIDTH,
+                if is_exact {
+                    8 * SHORT
+                } else if size <= 4 || length <= SHORT {
+                    SHORT
+                } else {
+                    32
+                },
+            )
+        } else {
+            let leaf = TILE_BYTES / size;
+            (if slices.inner.rank() == 1 { (leaf / length).clamp(1, MAX_WIDTH) } else { 1 }, leaf)
         };
         let Slices { mut outer, inner } = slices;
         let across = outer.remove_innermost();
@@ -105,33 +128,26 @@ impl<'a> Plan<'a> {
                 _ => staged(buffer, positions.len(), &|target| self.gather(input, origin, positions.clone(), target)),
             };
             let y = self.inputs.get(1).map_or(zeros, |y| run(1, y.address, y_buffer));
-            return fold(&Tile {
-                x: run(0, origin, x_buffer),
-                y,
-                rows: positions.len(),
-                down: 1,
-                first: positions.start,
-            });
+            let x = Patch::packed(run(0, origin, x_buffer), 1);
+            return fold(&Tile { x, y, rows: positions.len(), first: positions.start });
         }
 
         let (down, across) = (self.inner.axes()[0].strides[0], self.across.strides[0]);
-        let row = |position: usize| origin + position * down * dtype.size();
-        if across == 1 && down != 1 && !is_converted {
-            return fold(&Tile {
-                x: row(positions.start),
-                y: zeros,
-                rows: positions.len(),
-                down,
-                first: positions.start,
-            });
+        let from = |position: usize| Patch { address: origin + position * down * dtype.size(), down, across };
+        if (across == 1 || down == 1) && !is_converted {
+            return fold(&Tile { x: from(positions.start), y: zeros, rows: positions.len(), first: positions.start });
         }
         let height = TILE_BYTES / dtype.compute().size() / group.width;
         for first in positions.clone().step_by(height) {
-            let (source, rows) = (Patch { address: row(first), down, across }, height.min(positions.end - first));
+            let rows = height.min(positions.end - first);
+            let is_by_columns = down < across || group.width == 1;
+            let packed = |address| match is_by_columns {
+                true => Patch { address, down: 1, across: rows },
+                false => Patch::packed(address, group.width),
+            };
             // SAFETY: the patch lies within the input, and the height is such that it fits a buffer.
-            let gather =
-                |to| unsafe { copy_patch(Patch::packed(to, group.width), source, [rows, group.width], dtype.size()) };
-            fold(&Tile { x: staged(x_buffer, rows * group.width, &gather), y: zeros, rows, down: group.width, first });
+            let gather = |target| unsafe { copy_patch(packed(target), from(first), [rows, group.width], dtype.size()) };
+            fold(&Tile { x: packed(staged(x_buffer, rows * group.width, &gather)), y: zeros, rows, first });
         }
     }
 
@@ -155,18 +171,35 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Writes the results of a group, given the answer for each of its slices.
-    pub fn store(&self, group: &Group, answer: &dyn Fn(usize) -> Answer) {
-        let offset = |operand: usize, slice: usize| group.offsets[operand] + slice * self.across.strides[operand];
-        for slice in 0..group.width {
-            let (value, position) = answer(slice);
-            // SAFETY: the offsets are those of this slice's results, which nothing else writes.
+    /// Writes the results of a group, given the answer for each of its slices. Values are most often of type `T`.
+    #[inline]
+    pub fn store<T: Element>(&self, group: &Group, answers: impl Iterator<Item = Answer>) {
+        let place = |view: &View, operand: usize| {
+            let size = view.dtype.size();
+            (view.address + group.offsets[operand] * size, self.across.strides[operand] * size)
+        };
+        let (dtype, values) = (self.results[0].dtype, place(&self.results[0], 1));
+        let positions = self.results.get(1).map(|view| place(view, 2));
+        for (slice, (value, position)) in answers.enumerate() {
+            let address = |(first, step): (usize, usize)| first + slice * step;
+            // SAFETY: the addresses are those of this slice's results, which nothing else writes.
             unsafe {
-                with_dtype!(self.results[0].dtype, T => *self.results[0].pointer::<T>().add(offset(1, slice)) = value.to());
-                if let Some(positions) = self.results.get(1) {
-                    *positions.pointer::<i64>().add(offset(2, slice)) = position as i64 + 1;
+                match dtype == T::DTYPE {
+                    true => *(address(values) as *mut T) = value.to(),
+                    false => store_converted(address(values), dtype, value),
+                }
+                if let Some(positions) = positions {
+                    *(address(positions) as *mut i64) = position as i64 + 1;
                 }
             }
         }
     }
+}
+
+/// # Safety
+/// The address must be that of a live element of this type.
+#[inline(never)]
+unsafe fn store_converted(address: usize, dtype: DType, value: Scalar) {
+    // SAFETY: the caller's promise.
+    with_dtype!(dtype, T => unsafe { *(address as *mut T) = value.to() });
 }
