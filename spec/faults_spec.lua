@@ -3,7 +3,8 @@ local shell = require 'spec.shell'
 local support = require 'spec.support'
 
 describe('a process', function()
-   for name, ending in pairs { ['its end'] = '', ['os.exit'] = 'os.exit(0)', ['a closing os.exit'] = 'os.exit(0, true)' } do
+   local ENDINGS = { ['its end'] = '', ['os.exit'] = 'os.exit(0)', ['a closing os.exit'] = 'os.exit(0, true)' }
+   for name, ending in pairs(ENDINGS) do
       it('leaves cleanly by ' .. name .. ' with work in flight', function()
          assert.same({ 'queued' }, child.run([[
             cutorch.reserveStreams(2, true)
@@ -38,7 +39,7 @@ describe('a lost context', function()
       ]]
       assert.equal('4 3', table.remove(said))
       assert.equal(7, #said)
-      for _, message in ipairs(said) do assert.matches('the GPU context was lost to CUDA error 700', message, 1, true) end
+      for _, message in ipairs(said) do assert.matches('context was lost to CUDA error 700', message, 1, true) end
    end)
 end)
 

@@ -127,7 +127,7 @@ describe('textures', function()
       assert_error('contiguous', texture_of, torch.CudaTensor(2, 2):t())
       assert_error('empty', texture_of, torch.CudaTensor())
       assert_error('a CudaTensor expected', texture_of, torch.FloatTensor(2))
-      assert_error(support.gpu and 'must start a multiple of' or 'need a GPU', texture_of, torch.CudaTensor(9):sub(2, 9))
+      assert_error(support.gpu and 'must start a multiple' or 'need a GPU', texture_of, torch.CudaTensor(9):sub(2, 9))
    end)
 
    if not support.gpu then return end

@@ -18,7 +18,8 @@ end
 ---@return string what the closed states have left
 function worker.report()
    local resident = assert(io.open '/proc/self/status'):read('*a'):match 'VmRSS:%s*(%d+) kB'
-   return ('left: %d MB on the device, %d MB resident'):format(rcutorch.memoryStats().reserved / 2 ^ 20, resident / 1024)
+   local reserved = rcutorch.memoryStats().reserved
+   return ('left: %d MB on the device, %d MB resident'):format(reserved / 2 ^ 20, resident / 1024)
 end
 
 return worker

@@ -129,7 +129,7 @@ impl Card {
         Ok(CStr::from_bytes_until_nul(&name).map_err(Error::device)?.to_string_lossy().into_owned())
     }
 
-    /// Lets this card reach the tensors of another, if the hardware can. Other states may rely on it, so it is for good.
+    /// Lets this card reach the tensors of another, if the hardware can. It is for good: all states share it.
     pub fn connect(&self, peer: &Card) -> Result<bool> {
         // SAFETY: the call writes its output.
         let is_able = unsafe { output(|able| sys::cuDeviceCanAccessPeer(able, self.device, peer.device)) }? != 0;

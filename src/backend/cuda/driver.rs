@@ -58,7 +58,7 @@ pub(super) fn check_not_lost() -> Result<()> {
 #[cold]
 fn lost(cause: &str) -> Error {
     Error::device(format_args!(
-        "the GPU context was lost to {cause}. Cuda tensors are unusable until the process restarts; host tensors still work"
+        "the GPU context was lost to {cause}. Cuda tensors are unusable until a restart; host tensors still work"
     ))
 }
 

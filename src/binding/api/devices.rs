@@ -25,13 +25,17 @@ functions! { |ctx, call|
     cutorch synchronize { () => ctx.wait_for_card(ctx.devices.current()) }
     /// As `synchronize`, for every device in use.
     cutorch synchronizeAll {
-        () => ctx.flush().and_then(|()| ctx.devices.open_cards().into_iter().try_for_each(|card| ctx.wait_for_card(card))),
+        () => {
+            ctx.flush()?;
+            ctx.devices.open_cards().into_iter().try_for_each(|card| ctx.wait_for_card(card))
+        },
     }
     /// A device's name, compute capability, memory and limits.
     cutorch getDeviceProperties {
         (device: Option<i64>) -> "table" => {
             let (name, numbers) = devices::properties(ctx, chosen(ctx, device)?)?;
-            Ok(Value::record(numbers.into_iter().map(|(key, number)| (key, number.into())).chain([("name", name.into())])))
+            let fields = numbers.into_iter().map(|(key, number)| (key, number.into()));
+            Ok(Value::record(fields.chain([("name", name.into())])))
         },
     }
     /// The newest CUDA that the driver supports, as 13000 for 13.0; 0 without a GPU.
@@ -44,27 +48,34 @@ functions! { |ctx, call|
         },
     }
     /// Whether the current device has half-precision instructions.
-    cutorch hasHalfInstructions { () -> "boolean" => architecture(ctx).map(|architecture| architecture >= 53) }
+    cutorch hasHalfInstructions { () -> "boolean" => architecture(ctx).map(|sm| sm >= 53) }
     /// Whether they are as fast as single-precision ones.
-    cutorch hasFastHalfInstructions { () -> "boolean" => architecture(ctx).map(|architecture| architecture >= 60 && architecture != 61) }
+    cutorch hasFastHalfInstructions { () -> "boolean" => architecture(ctx).map(|sm| sm >= 60 && sm != 61) }
 
     /// Whether `device` may reach the memory of `peer` directly.
     cutorch getPeerToPeerAccess {
-        (device: i64, peer: i64) -> "boolean" => ctx.devices.has_peer_access(ctx.devices.ordinal(device)?, ctx.devices.ordinal(peer)?),
+        (device: i64, peer: i64) -> "boolean" => {
+            ctx.devices.has_peer_access(ctx.devices.ordinal(device)?, ctx.devices.ordinal(peer)?)
+        },
     }
     /// Allows or refuses that. Without it, copies pass through the host.
     cutorch setPeerToPeerAccess {
-        (device: i64, peer: i64, allowed: bool) => ctx.set_peer_access(ctx.devices.ordinal(device)?, ctx.devices.ordinal(peer)?, allowed),
+        (device: i64, peer: i64, allowed: bool) => {
+            ctx.set_peer_access(ctx.devices.ordinal(device)?, ctx.devices.ordinal(peer)?, allowed)
+        },
     }
     /// Whether ops may take operands from a peer of the current device.
     cutorch getKernelPeerToPeerAccess { () -> "boolean" => Ok(ctx.devices.kernels_reach_peers.get()) }
     /// Allows or refuses that.
-    cutorch setKernelPeerToPeerAccess { (allowed: bool) => ctx.flush().map(|()| ctx.devices.kernels_reach_peers.set(allowed)) }
+    cutorch setKernelPeerToPeerAccess {
+        (allowed: bool) => ctx.flush().map(|()| ctx.devices.kernels_reach_peers.set(allowed)),
+    }
 
     /// The bytes that tensors could still get on a device, and all that it has.
     cutorch getMemoryUsage {
         (device: Option<i64>) -> "integer, integer" => {
-            devices::memory_usage(ctx, chosen(ctx, device)?).map(|usage| Value::Many(vec![usage.free.into(), usage.total.into()]))
+            let usage = devices::memory_usage(ctx, chosen(ctx, device)?)?;
+            Ok(Value::Many(vec![usage.free.into(), usage.total.into()]))
         },
     }
     /// Bytes on a device (`inUse`, `peak`, `reserved`, `free`, `total`) and on the host (`hostInUse`, `pinned`).
@@ -86,10 +97,12 @@ functions! { |ctx, call|
         (s: AnyStorage) -> "boolean" => devices::is_managed(ctx, s),
     }
 
-    /// As `copy`, but between a card and a contiguous pinned tensor of the same type it returns before the copy is over.
+    /// As `copy`, but between a card and a contiguous pinned tensor of the same type it does not wait.
     method copyAsync { (x: Receiver, source: AnyTensor) => copy::copy_async(ctx, x, source) }
     /// A CUDA texture handle over a contiguous CudaTensor, valid until its storage is resized or freed.
-    method getTextureObject for FLOAT { (x: Tensor) -> "integer" => devices::texture(ctx, x).map(|handle| handle as usize) }
+    method getTextureObject for FLOAT {
+        (x: Tensor) -> "integer" => devices::texture(ctx, x).map(|handle| handle as usize),
+    }
 
     native pinning_allocator { () => Ok(PinningAllocator.into_value()) }
     native createCudaHostTensor {
@@ -99,7 +112,7 @@ functions! { |ctx, call|
 }
 
 /// The numbered device, or the current one.
-pub(super) fn chosen(ctx: &Context, number: Option<i64>) -> Result<u8> {
+fn chosen(ctx: &Context, number: Option<i64>) -> Result<u8> {
     number.map_or(Ok(ctx.devices.current()), |number| ctx.devices.ordinal(number))
 }
 

@@ -14,7 +14,8 @@ functions! { |ctx, call|
     /// Makes streams 1 to `count` available on every device. Non-blocking ones run beside the default stream too.
     cutorch reserveStreams {
         (count: usize, nonblocking: Option<bool>) => {
-            ctx.devices.reserve_streams(count, if nonblocking == Some(true) { StreamKind::NonBlocking } else { StreamKind::Blocking })
+            let kind = if nonblocking == Some(true) { StreamKind::NonBlocking } else { StreamKind::Blocking };
+            ctx.devices.reserve_streams(count, kind)
         },
     }
     /// How many streams there are besides the default one.
