@@ -74,10 +74,11 @@ describe('several devices', function()
          say(select(2, pcall(b.add, b, a)))
          say(select(2, pcall(a.mul, a, 2)))
          say(a[1], a[2], b[1], b[2])
+         say((pcall(a.reshape, a, 2, 1)), (pcall(a.diag, a:view(1, 2))))
       ]]
       assert.matches('add: an operand is on device 1, but the op runs on device 2', said[1], 1, true)
       assert.matches('mul: an operand is on device 1, but the op runs on device 2', said[2], 1, true)
-      assert.equal('1 2 10 20', said[3])
+      assert.same({ '1 2 10 20', 'false false' }, { said[3], said[4] })
    end)
 
    it('copy between devices in order, with and without peer access, across types and strides', function()

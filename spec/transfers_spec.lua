@@ -16,7 +16,7 @@ end
 local function vector_of(text) return torch.ByteTensor(torch.ByteStorage():string(text)) end
 
 describe('transfers', function()
-   for _, count in ipairs { 1, 2 ^ 23 - 1, 2 ^ 23, 2 ^ 23 + 1, 40 * 2 ^ 20 + 77 } do
+   for _, count in ipairs { 1, 2 ^ 22 - 1, 2 ^ 22, 2 ^ 22 + 1, 40 * 2 ^ 20 + 77 } do
       it(('carry %d bytes there and back from odd addresses, and touch no others'):format(count), function()
          local text = pattern(count)
          local source, landing = vector_of('<' .. text), vector_of(('-'):rep(count + 4))

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Once;
 
-use super::Ledger;
+use super::Room;
 use crate::backend::cuda::{Card, Stream, StreamKind, driver, libraries};
 use crate::class::{Device, MAX_CARDS};
 use crate::error::{Error, Result, bail, ensure};
@@ -33,11 +33,10 @@ pub struct Devices {
     /// Only numbers for scripts to keep: each stream has a cuBLAS handle of its own.
     blas_handles: Cell<usize>,
     current_blas_handle: Cell<usize>,
-    ledger: Rc<Ledger>,
 }
 
 impl Devices {
-    pub fn new(ledger: Rc<Ledger>) -> Devices {
+    pub fn new() -> Devices {
         Devices {
             mode: OnceCell::new(),
             current: Cell::new(0),
@@ -47,7 +46,6 @@ impl Devices {
             kernels_reach_peers: Cell::new(false),
             blas_handles: Cell::new(1),
             current_blas_handle: Cell::new(1),
-            ledger,
         }
     }
 
@@ -116,7 +114,6 @@ impl Devices {
     fn open_stream(&self, streams: &mut BTreeMap<usize, Rc<Stream>>, ordinal: u8, number: usize) -> Result<Rc<Stream>> {
         let (card, sibling) = (Card::get(ordinal.into())?, streams.values().next().map(Rc::as_ref));
         let stream = Rc::new(Stream::new(card, self.stream_kinds.borrow()[number], sibling)?);
-        self.ledger.note_card(card.total_bytes);
         Ok(streams.entry(number).or_insert(stream).clone())
     }
 
@@ -218,6 +215,21 @@ impl Devices {
             }
             _ => bail!("an operand is on {operand}, but the op runs on {running}"),
         }
+    }
+
+    /// The card's room, and the bytes that the process holds on it, in use or not. There is none on the host back end.
+    pub fn memory(&self, ordinal: u8) -> Result<Option<(Room, usize)>> {
+        let Some(card) = self.card(ordinal)? else { return Ok(None) };
+        let in_slabs: usize = self.open_streams(ordinal).iter().map(|stream| stream.pool.idle_bytes()).sum();
+        let usage = card.within(|| card.arena.usage())?;
+        let free = usage.free + usage.reserved - usage.allocated + in_slabs;
+        Ok(Some((Room { free, total: card.total_bytes }, usage.reserved)))
+    }
+
+    /// Of the cards in use that can still say.
+    pub fn least_room(&self) -> Option<Room> {
+        let rooms = self.open_cards().into_iter().filter_map(|ordinal| self.memory(ordinal).ok()?);
+        rooms.map(|(room, _)| room).min_by_key(|room| room.free)
     }
 
     pub(super) fn empty_pools(&self) -> Result<()> {

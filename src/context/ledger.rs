@@ -36,6 +36,13 @@ impl Limits {
     }
 }
 
+/// The bytes of a device: those that tensors could still get, counting what waits for reuse, and all.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub free: usize,
+    pub total: usize,
+}
+
 /// The bytes of the storages on one device.
 #[derive(Clone, Copy, Default)]
 pub struct Holding {
@@ -48,8 +55,6 @@ pub struct Ledger {
     live: [Cell<usize>; 2],
     limits: [Cell<Limits>; 2],
     rests_until: Cell<Instant>,
-    /// The memory of the largest card in use.
-    card_bytes: Cell<usize>,
     /// The host's, and then each card's.
     holdings: [Cell<Holding>; 1 + MAX_CARDS],
 }
@@ -60,7 +65,6 @@ impl Default for Ledger {
             live: Default::default(),
             limits: MIN_GROWTH.map(Limits::at).map(Cell::new),
             rests_until: Cell::new(Instant::now()),
-            card_bytes: Cell::new(0),
             holdings: std::array::from_fn(|_| Cell::default()),
         }
     }
@@ -91,10 +95,6 @@ impl Ledger {
         self.account(device).get()
     }
 
-    pub(super) fn note_card(&self, total_bytes: usize) {
-        self.card_bytes.update(|largest| largest.max(total_bytes));
-    }
-
     #[inline]
     pub fn wants_collection(&self) -> bool {
         self.live.iter().zip(&self.limits).any(|(live, limits)| {
@@ -118,26 +118,17 @@ impl Ledger {
         self.live.iter().zip(&self.limits).all(|(live, limits)| live.get() <= limits.get().rested)
     }
 
-    /// Sets the next limits from what survived a collection, and from what it cost.
-    pub fn collected(&self, lua_heap_bytes: usize, length: Duration) {
+    /// Sets the next limits from what survived a collection, what it cost, and the room on the fullest card in use.
+    pub fn collected(&self, lua_heap_bytes: usize, length: Duration, card: Option<Room>) {
         self.rests_until.set(Instant::now() + length * REST_PER_COLLECTION);
         for side in (0..2).filter(|&side| self.limits[side].get().rested != Limits::UNTRACKED) {
             let live = self.live[side].get();
-            let (share, room) =
-                if side == 0 { (0, usize::MAX) } else { (self.card_bytes.get() / CARD_SHARE, self.room_on_cards()) };
+            let Room { free, total } = card.filter(|_| side == 1).unwrap_or(Room { free: usize::MAX, total: 0 });
             // Libraries and other programs cannot make us collect, so garbage never takes all the room.
-            let usual = MIN_GROWTH[side].max(share).max(live / 2).min(MIN_GROWTH_WHEN_FULL.max(room / 2));
-            let most = (GROWTH_PER_HEAP_BYTE[side] * lua_heap_bytes).min(room - room / 8).max(usual);
+            let wanted = MIN_GROWTH[side].max(total / CARD_SHARE).max(live / 2);
+            let usual = wanted.min(MIN_GROWTH_WHEN_FULL.max(free / 2));
+            let most = (GROWTH_PER_HEAP_BYTE[side] * lua_heap_bytes).min(free - free / 8).max(usual);
             self.limits[side].set(Limits { rested: live + usual, at_once: live + most });
-        }
-    }
-
-    /// What is left on the fullest card.
-    fn room_on_cards(&self) -> usize {
-        let fullest = self.holdings[1..].iter().map(|holding| holding.get().now).max().unwrap_or(0);
-        match self.card_bytes.get() {
-            0 => usize::MAX,
-            total => total.saturating_sub(fullest),
         }
     }
 }
@@ -152,9 +143,8 @@ mod tests {
     /// How many temporaries of a quarter GiB fit on an 80 GiB card after a collection of this length.
     fn temporaries_until_collection(live: usize, lua_heap_bytes: usize, length: Duration) -> usize {
         let ledger = Ledger::default();
-        ledger.note_card(80 * GIB);
         ledger.add(Device::Card(0), true, live);
-        ledger.collected(lua_heap_bytes, length);
+        ledger.collected(lua_heap_bytes, length, Some(Room { free: 80 * GIB - live, total: 80 * GIB }));
         let fits = || {
             ledger.add(Device::Card(0), true, GIB / 4);
             (!ledger.wants_collection()).then_some(())

@@ -11,7 +11,7 @@ mod profile;
 pub use devices::Devices;
 pub use executor::{Executor, Intent};
 pub use generators::{Generator, Generators, fresh_seed};
-pub use ledger::Ledger;
+pub use ledger::{Ledger, Room};
 pub use ordering::{Event, StreamId};
 
 use std::cell::Cell;
@@ -38,11 +38,10 @@ pub struct Context {
 
 impl Context {
     pub fn new() -> Context {
-        let ledger = Rc::<Ledger>::default();
         Context {
-            devices: Devices::new(ledger.clone()),
+            devices: Devices::new(),
             generators: Generators::default(),
-            ledger,
+            ledger: Rc::default(),
             allows_tf32: Cell::new(false),
             default_class: Cell::new(Class::host(DType::Double)),
             moves: Cell::new(0),

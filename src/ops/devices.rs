@@ -6,7 +6,7 @@ use crate::backend::cuda::{self, driver};
 use crate::backend::host;
 use crate::backend::memory::Block;
 use crate::class::Device;
-use crate::context::{Context, Intent};
+use crate::context::{Context, Intent, Room};
 use crate::error::{Result, bail, ensure};
 use crate::storage::Storage;
 use crate::tensor::Tensor;
@@ -14,32 +14,20 @@ use crate::tensor::Tensor;
 /// About a minute, since nothing can interrupt it.
 const MAX_SLEEP_CYCLES: usize = 100_000_000_000;
 
-/// In bytes.
-pub struct MemoryUsage {
-    /// What the process holds on the device, in use or waiting for reuse.
-    pub reserved: usize,
-    /// What tensors could still get, counting memory that waits for reuse.
-    pub free: usize,
-    pub total: usize,
-}
-
-pub fn memory_usage(ctx: &Context, ordinal: u8) -> Result<MemoryUsage> {
+/// The device's room, and the bytes that the process holds on it, in use or waiting for reuse.
+pub fn memory(ctx: &Context, ordinal: u8) -> Result<(Room, usize)> {
     // Deferred work keeps its temporaries.
     ctx.flush()?;
-    let Some(card) = ctx.devices.card(ordinal)? else {
+    Ok(ctx.devices.memory(ordinal)?.unwrap_or_else(|| {
         let host::PhysicalBytes { free, total } = host::physical_bytes();
-        return Ok(MemoryUsage { reserved: ctx.ledger.holding(Device::Card(ordinal)).now, free, total });
-    };
-    let in_slabs: usize = ctx.devices.open_streams(ordinal).iter().map(|stream| stream.pool.idle_bytes()).sum();
-    let usage = card.within(|| card.arena.usage())?;
-    let free = usage.free + usage.reserved - usage.allocated + in_slabs;
-    Ok(MemoryUsage { reserved: usage.reserved, free, total: card.total_bytes })
+        (Room { free, total }, ctx.ledger.holding(Device::Card(ordinal)).now)
+    }))
 }
 
 /// The device's name, and its numbers under cutorch's names. The host has 0 for what only a card has.
 pub fn properties(ctx: &Context, ordinal: u8) -> Result<(String, Vec<(&'static str, usize)>)> {
-    let (card, usage) = (ctx.devices.card(ordinal)?, memory_usage(ctx, ordinal)?);
-    let mut numbers = vec![("totalGlobalMem", usage.total), ("freeGlobalMem", usage.free)];
+    let (card, (room, _)) = (ctx.devices.card(ordinal)?, memory(ctx, ordinal)?);
+    let mut numbers = vec![("totalGlobalMem", room.total), ("freeGlobalMem", room.free)];
     for (name, attribute) in cuda::PROPERTIES {
         numbers.push((name, card.map_or(Ok(0), |card| card.attribute(attribute))?));
     }

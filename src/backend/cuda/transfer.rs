@@ -14,18 +14,14 @@ use crate::backend::host::threads;
 use crate::backend::memory::{Block, Memory};
 use crate::error::Result;
 
-fn tune(name: &str, fallback: usize) -> usize {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(fallback)
-}
-
 /// The size of a staging buffer. A multiple of every element size.
-static BUFFER_BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| tune("T_BUFFER", 2048) << 10);
+const BUFFER_BYTES: usize = 2 << 20;
 
 /// A smaller chunk costs more in driver calls than it gains.
 const MIN_CHUNK_BYTES: usize = 1 << 20;
 
 /// Below this the driver's own staging is as quick.
-static MIN_STAGED_BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| tune("T_STAGED", 8192) << 10);
+const MIN_STAGED_BYTES: usize = 4 << 20;
 
 /// What a worker thread needs of a stream.
 #[derive(Clone, Copy)]
@@ -49,7 +45,7 @@ impl Bus {
     }
 
     fn buffer(self) -> Result<PinnedBlock> {
-        PinnedBlock::in_rotation(self.card, *BUFFER_BYTES)
+        PinnedBlock::in_rotation(self.card, BUFFER_BYTES)
     }
 
     /// Has `produce` fill a buffer, and sends it on its way.
@@ -71,7 +67,7 @@ impl Bus {
 
     /// Deals the chunks of `0..bytes` out to the worker threads, and stops at the first error.
     fn in_parallel(self, bytes: usize, work: &(dyn Fn(Range<usize>) -> Result<()> + Sync)) -> Result<()> {
-        let length = (bytes / threads::count()).next_multiple_of(MIN_CHUNK_BYTES).clamp(MIN_CHUNK_BYTES, *BUFFER_BYTES);
+        let length = (bytes / threads::count()).next_multiple_of(MIN_CHUNK_BYTES).clamp(MIN_CHUNK_BYTES, BUFFER_BYTES);
         let failure = OnceLock::new();
         threads::for_ranges(bytes.div_ceil(length), 1, &|numbers| {
             let mut chunks =
@@ -89,7 +85,7 @@ fn chunk(start: usize, length: usize, bytes: usize) -> Range<usize> {
 }
 
 fn chunks(bytes: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..bytes).step_by(*BUFFER_BYTES).map(move |start| chunk(start, *BUFFER_BYTES, bytes))
+    (0..bytes).step_by(BUFFER_BYTES).map(move |start| chunk(start, BUFFER_BYTES, bytes))
 }
 
 /// A chunk on its way from the card.
@@ -107,7 +103,7 @@ impl Arrival {
 }
 
 fn is_worth_staging(bytes: usize) -> bool {
-    bytes >= *MIN_STAGED_BYTES && threads::count() > 1
+    bytes >= MIN_STAGED_BYTES && threads::count() > 1
 }
 
 /// Addresses here follow the rules of `View`.

@@ -74,8 +74,8 @@ functions! { |ctx, call|
     /// The bytes that tensors could still get on a device, and all that it has.
     cutorch getMemoryUsage {
         (device: Option<i64>) -> "integer, integer" => {
-            let usage = devices::memory_usage(ctx, chosen(ctx, device)?)?;
-            Ok(Value::Many(vec![usage.free.into(), usage.total.into()]))
+            let (room, _) = devices::memory(ctx, chosen(ctx, device)?)?;
+            Ok(Value::Many(vec![room.free.into(), room.total.into()]))
         },
     }
     /// Bytes on a device (`inUse`, `peak`, `reserved`, `free`, `total`) and on the host (`hostInUse`, `pinned`).
@@ -121,13 +121,13 @@ fn architecture(ctx: &Context) -> Result<u32> {
 }
 
 fn memory_stats(ctx: &Context, ordinal: u8) -> Result<Value> {
-    let (usage, held) = (devices::memory_usage(ctx, ordinal)?, ctx.ledger.holding(Device::Card(ordinal)));
+    let ((room, reserved), held) = (devices::memory(ctx, ordinal)?, ctx.ledger.holding(Device::Card(ordinal)));
     let fields = [
         ("inUse", held.now),
         ("peak", held.peak),
-        ("reserved", usage.reserved),
-        ("free", usage.free),
-        ("total", usage.total),
+        ("reserved", reserved),
+        ("free", room.free),
+        ("total", room.total),
         ("hostInUse", ctx.ledger.holding(Device::Host).now),
         ("pinned", pinned::reserved_bytes()),
     ];

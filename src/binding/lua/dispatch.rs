@@ -114,7 +114,7 @@ unsafe fn collect_garbage(stack: Stack) {
         }
         ffi::lua_gc(stack.lua, ffi::LUA_GCCOUNT, 0)
     };
-    ledger.collected((heap_kilobytes as usize) << 10, start.elapsed());
+    ledger.collected((heap_kilobytes as usize) << 10, start.elapsed(), stack.state.ctx.devices.least_room());
 }
 
 #[cold]
