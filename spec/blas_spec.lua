@@ -73,7 +73,8 @@ describe('matrix products', function()
    support.each_class('Int Half Float ZDouble', function(class)
       it('of ' .. class.name .. ' are right where they are cut into tiles or teams', function()
          local rng = support.rng(3)
-         for _, shape in ipairs { { 401, 55, 390 }, { 1, 1025, 33 }, { 36, 1024, 1 }, { 2, 9001, 1 }, { 1001, 2, 3 } } do
+         local shapes = { { 401, 55, 390 }, { 1, 1025, 33 }, { 36, 1024, 1 }, { 2, 9001, 1 }, { 1001, 2, 3 } }
+         for _, shape in ipairs(shapes) do
             local m, k, n = unpack(shape)
             local a, b, c = whole(rng, class, { m, k }), whole(rng, class, { k, n }), whole(rng, class, { m, n })
             -- Mostly zeros, to keep the sums within what halves hold exactly.
@@ -92,7 +93,8 @@ describe('matrix products', function()
          for _, step in ipairs { 1, 2 } do
             local shared = right:unfold(3, 1, step):select(4, 1):narrow(3, 1, 130):transpose(2, 3)
             local addend = bias:expand(4, 130, 130)
-            local result = class.Tensor(130, 4, 130):transpose(1, 2):baddbmm(2, addend, 3, left, shared:expand(4, 130, 130))
+            local result = class.Tensor(130, 4, 130):transpose(1, 2)
+            result:baddbmm(2, addend, 3, left, shared:expand(4, 130, 130))
             for i = 1, 4 do check_large(rng, class, left[i], shared[1], addend[i], result[i], 'batch ' .. i) end
          end
       end)

@@ -48,7 +48,8 @@ support.each_class('Float Double complex', function(class)
             close(b, product(transpose(part), (torch.trtrs(b, only(uplo, a), uplo, 'T'))))
             close(b, product(adjoint(part), (torch.trtrs(b, only(uplo, a), uplo, 'C'))))
             local strict = matrix.part(part, function(i, j) return i ~= j end)
-            close(b, product(matrix.combine(1, strict, 1, identity(9)), (torch.trtrs(b, tensor(strict), uplo, 'N', 'U'))))
+            local unit = matrix.combine(1, strict, 1, identity(9))
+            close(b, product(unit, (torch.trtrs(b, tensor(strict), uplo, 'N', 'U'))))
          end
       end)
 
@@ -259,6 +260,13 @@ support.each_class('Double', function(class)
          assert.same({ { 1, 4 }, { 3, 1 }, { 1, 4 }, { 3, 1 } }, { strides(u), strides(v), strides(q), strides(r) })
          torch.qr(q, r, a:t())
          assert.same({ { 1, 3 }, { 4, 1 } }, { strides(q), strides(r) })
+      end)
+
+      it('can be used again for a larger problem', function()
+         local e, v = torch.eig(T { { 2 } }, 'V')
+         torch.eig(e, v, T { { 0, -1 }, { 1, 0 } }, 'V')
+         support.assert_close({ 0, 1, 0, -1 }, e, 1e-15)
+         support.assert_close(T { { 1, 0 }, { 0, -1 } } * math.sqrt(0.5), v, 1e-15)
       end)
 
       it('may be the operands, or have gaps', function()

@@ -7,6 +7,7 @@ use super::{matrix_sizes, square_side};
 use crate::backend::pointwise::table::DIV;
 use crate::context::Context;
 use crate::error::{Result, ensure};
+use crate::ops::copy::clone;
 use crate::ops::reduce::norm_all;
 use crate::tensor::Tensor;
 
@@ -35,16 +36,17 @@ pub fn eig(ctx: &Context, values: &mut Tensor, vectors: &mut Tensor, a: &Tensor,
     let (side, work) = (square_side(a)?, Work::new(ctx, values.class(), &[a])?);
     let (copy, found) = (work.copy(a)?, work.complex().vector(side)?);
     check_finite(&work, &copy)?;
-    let shown = if values.dtype().is_complex() { found.clone() } else { found.as_pairs()? };
+    // The pairs are copied, since a view of a complex storage could never be resized.
+    let shown = || if work.class.dtype.is_complex() { Ok(found.clone()) } else { clone(ctx, &found.as_pairs()?) };
     if !wants_vectors {
         work.run([&copy, &found], |on, [a, values]| on.eigen(a, values, None))?;
-        return deliver(ctx, &[a], &mut [(values, &shown, Order::Rows)]);
+        return deliver(ctx, &[a], &mut [(values, &shown()?, Order::Rows)]);
     }
     let v = work.matrix(side, side)?;
     work.run([&copy, &found, &v], |on, [a, values, vectors]| on.eigen(a, values, Some(vectors)))?;
     orient_eigenvectors(&work, &v, &found)?;
     ensure!(is_finite(&work, &v)?, "A is too far from having a basis of eigenvectors: they overflow");
-    deliver(ctx, &[a], &mut [(values, &shown, Order::Rows), (vectors, &v, Order::Columns)])
+    deliver(ctx, &[a], &mut [(values, &shown()?, Order::Rows), (vectors, &v, Order::Columns)])
 }
 
 /// `a = u diag(s) v'`, with `u` and `v` square if `full`.
