@@ -3,6 +3,7 @@
 // Also declared in front: RANK (of the axes between lines), and NORMALISATION, one of the structs below.
 #include "folds.cuh"
 #include "lines.cuh"
+#include "overlap.cuh"
 #include "teams.cuh"
 
 using C = Compute<T>;
@@ -72,6 +73,7 @@ template <class Visit> INLINE void each_edge(const Line& line, const Team& team,
 }
 
 extern "C" __global__ void __launch_bounds__(1024, 1) normalise(const Params p) {
+    await_earlier_work();
     Team team(p.threads);
     Line line(p, team.number);
     Index first = team.rank, stride = team.size * UNROLL;

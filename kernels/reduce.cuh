@@ -6,6 +6,7 @@
 // When slices are too few to fill the card, each is cut into parts, and the last block to finish joins them.
 #pragma once
 #include "folds.cuh"
+#include "overlap.cuh"
 
 constexpr int THREADS = 256;
 

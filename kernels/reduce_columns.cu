@@ -47,6 +47,7 @@ INLINE void fold_rows(const Params& p, Partials& partial, const Index (&origin)[
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) reduce_columns(const Params p) {
+    await_earlier_work();
     u32 across = p.threads, shift = __ffs(across) - 1, down = THREADS >> shift;
     u32 column = threadIdx.x & (across - 1), row = threadIdx.x >> shift;
     Index part = blockIdx.x, tile = p.grid.take_remainder(part);

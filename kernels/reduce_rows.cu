@@ -69,6 +69,7 @@ INLINE Partial fold_edge(const Params& p, Index origin, Index slot) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) reduce_rows(const Params p) {
+    await_earlier_work();
     Team team(p.threads);
     Index slice = team.number, part = p.grid.take_remainder(slice), runs = slice < p.slices, origin[3];
 #if RUN_RANK > 0

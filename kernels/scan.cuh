@@ -9,6 +9,7 @@
 // waits for a chain of others, and the order of joining never depends on timing.
 #pragma once
 #include "math.cuh"
+#include "overlap.cuh"
 
 // Integers are unsigned, so that they wrap.
 using Value = Conditional<is_integer<T>, Conditional<sizeof(T) == 8, u64, u32>, Compute<T>>;

@@ -21,6 +21,7 @@ INLINE Values<LANES> start_of_thread(const Params& p, Values<LANES> totals, u32 
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, LANES == 1 ? 2 : 3) scan_columns(const Params p) {
+    await_earlier_work();
     using Elements = Pack<T, LANES>;
     u32 down = p.threads, across = blockDim.x / down, row = threadIdx.x / across, column = threadIdx.x % across;
     Index tile = block_number(p), strip = p.grid.take_remainder(tile), offset[2];

@@ -29,6 +29,7 @@ INLINE Value scan_edge(const Line& line, Value start, Index column, bool has, u3
 }
 
 extern "C" __global__ void __launch_bounds__(512, 2) scan_rows(const Params p) {
+    await_earlier_work();
     Team team(p.threads);
     Index number = CHAINED ? block_number(p) : team.number, tile = CHAINED ? p.grid.take_remainder(number) : 0;
     Line line(p, number);

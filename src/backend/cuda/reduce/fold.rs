@@ -37,6 +37,8 @@ struct Scheme {
 }
 
 impl Kernel for ReduceKernel {
+    const AWAITS_EARLIER_WORK: bool = true;
+
     fn file(&self) -> &'static str {
         if self.scheme.by_columns { "reduce_columns.cu" } else { "reduce_rows.cu" }
     }

@@ -21,6 +21,8 @@ struct NormaliseKernel {
 }
 
 impl Kernel for NormaliseKernel {
+    const AWAITS_EARLIER_WORK: bool = true;
+
     fn file(&self) -> &'static str {
         "normalise.cu"
     }

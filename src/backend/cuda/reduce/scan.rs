@@ -26,6 +26,8 @@ struct ScanKernel {
 }
 
 impl Kernel for ScanKernel {
+    const AWAITS_EARLIER_WORK: bool = true;
+
     fn file(&self) -> &'static str {
         if self.by_columns { "scan_columns.cu" } else { "scan_rows.cu" }
     }
