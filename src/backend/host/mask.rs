@@ -93,8 +93,8 @@ fn each_marked(marks: &Marks, visit: impl Fn(usize, usize) + Sync) {
     };
     threads::for_ranges(starts.len(), GRAIN, &|tiles| {
         let mut rank = starts[tiles.start];
-        for number in tiles.start * TILE / WORD..words.len().min(tiles.end * TILE / WORD) {
-            let mut word = words[number];
+        let own = words.iter().copied().enumerate().take(tiles.end * TILE / WORD).skip(tiles.start * TILE / WORD);
+        for (number, mut word) in own {
             while word != 0 {
                 visit(number * WORD + word.trailing_zeros() as usize, rank);
                 (rank, word) = (rank + 1, word & (word - 1));
