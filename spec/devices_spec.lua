@@ -81,6 +81,18 @@ describe('several devices', function()
       assert.same({ '1 2 10 20', 'false false' }, { said[3], said[4] })
    end)
 
+   it('refuse an operand or a result that is elsewhere, also in ops that only copy', function()
+      local said = lines [[
+         local a = torch.CudaTensor { { 1, 2 }, { 3, 4 } }:t()
+         cutorch.setDevice(2)
+         say(select(2, pcall(a.diag, a)))
+         say(select(2, pcall(a.reshape, a, 4)))
+         say(select(2, pcall(a.range, a, 1, 4)))
+         say(select(2, pcall(a.maskedSelect, a, torch.CudaByteTensor(4):fill(1))))
+      ]]
+      for line = 1, 4 do assert.matches('on device 1, but the op runs on device 2', said[line], 1, true) end
+   end)
+
    it('copy between devices in order, with and without peer access, across types and strides', function()
       assert.same({ '2 8 4 10 6 12', '2 8 4 10 6 12' }, lines [[
          for _, direct in ipairs { cutorch.getPeerToPeerAccess(1, 2), false } do

@@ -119,6 +119,12 @@ end)
 describe('a tensor', function()
    local T = torch.FloatTensor
 
+   it('names the class of any value through `type`, and has bit methods that say when they cannot work', function()
+      assert.equal('torch.IntTensor', torch.DoubleTensor.type(torch.IntTensor()))
+      assert.is_nil(torch.DoubleTensor.type(3))
+      support.assert_error('does not implement', torch.DoubleTensor.bitand, torch.DoubleTensor(1), 1)
+   end)
+
    it('answers questions about its shape', function()
       local x = T(4, 5, 6):narrow(2, 2, 3)
       assert.same({ 3, 3, 72, 72, 7 }, { x:dim(), x:nDimension(), x:nElement(), torch.numel(x), x:storageOffset() })

@@ -20,6 +20,7 @@ use std::rc::Rc;
 use crate::class::{Class, Device};
 use crate::dtype::DType;
 use crate::error::Result;
+use crate::tensor::Tensor;
 
 pub struct Context {
     pub devices: Devices,
@@ -55,6 +56,16 @@ impl Context {
     #[inline]
     pub fn device_for(&self, class: Class) -> Device {
         if class.cuda { Device::Card(self.devices.current()) } else { Device::Host }
+    }
+
+    /// Refuses a tensor on a card that the current one cannot reach. The door does so too, but a copy would not.
+    #[inline]
+    pub fn check_card(&self, tensor: &Tensor) -> Result<()> {
+        if !tensor.class().cuda {
+            return Ok(());
+        }
+        let (current, own) = (self.device_for(tensor.class()), tensor.device(self));
+        if own == current { Ok(()) } else { self.devices.check_reach(current, own) }
     }
 
     /// The executor for ops on a class.

@@ -1,6 +1,6 @@
 //! Ops that build a tensor by a rule: sequences, diagonals, triangles, cross products and distances.
 
-use super::copy::{check_device, contiguous, converted, copy, copy_on};
+use super::copy::{contiguous, converted, copy, copy_on};
 use super::output::Output;
 use super::pointwise::fill;
 use crate::backend::construct::Sequence;
@@ -67,7 +67,6 @@ pub fn eye(ctx: &Context, result: &mut Tensor, rows: i64, columns: i64) -> Resul
 
 /// A matrix's diagonal `k` places above the main one, or the square matrix that has a vector there.
 pub fn diag(ctx: &Context, result: &mut Tensor, x: &Tensor, k: i64) -> Result<()> {
-    check_device(ctx, x)?;
     let output = match *x.sizes() {
         [length] => {
             let side = length.saturating_add(k.unsigned_abs() as usize);

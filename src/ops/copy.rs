@@ -53,14 +53,6 @@ pub fn check_convertible(from: Class, to: Class) -> Result<()> {
     Ok(())
 }
 
-/// For ops that are made of `copy`, which would take an operand from any device.
-pub fn check_device(ctx: &Context, operand: &Tensor) -> Result<()> {
-    if !operand.is_empty() {
-        ctx.without_flush(ctx.device_for(operand.class()))?.read(operand)?;
-    }
-    Ok(())
-}
-
 /// Moves one contiguous run of the narrower type; each side does its own striding and converting.
 fn copy_across(ctx: &Context, target: &Tensor, source: &Tensor, finish: Finish) -> Result<()> {
     let (to, from) = (target.device(ctx), source.device(ctx));

@@ -63,6 +63,8 @@ pub fn nonzero(ctx: &Context, result: &mut Tensor, x: &Tensor) -> Result<()> {
 /// The mask as bytes on the side of `x`. A host mask holds only 0 and 1, as in Torch7; in a Cuda one, as in cutorch,
 /// any other value counts as 1.
 fn checked<'a>(ctx: &Context, x: &Tensor, mask: &'a Tensor) -> Result<Cow<'a, Tensor>> {
+    ctx.check_card(x)?;
+    ctx.check_card(mask)?;
     if mask.count() != x.count() {
         return Err(Error::shapes("sizes do not match for the tensor and its mask", x.sizes(), mask.sizes()));
     }

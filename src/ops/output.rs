@@ -47,7 +47,8 @@ impl Output {
         suits: fn(&Tensor) -> bool,
     ) -> Result<Output> {
         // The door would find out too, but an op of several steps may have written by then.
-        operands.iter().try_for_each(|x| x.check_bounds())?;
+        operands.iter().try_for_each(|x| x.check_bounds().and_then(|()| ctx.check_card(x)))?;
+        ctx.check_card(result)?;
         let is_new = result.storage().is_none();
         result.resize_result(ctx, sizes)?;
         let is_apart = |tensor: &Tensor| !tensor.overlaps_itself() && !operands.iter().any(|x| x.overlaps(tensor));

@@ -1,6 +1,6 @@
 //! Ops that change a tensor's shape: those views that take more than a layout's rule, and the copies.
 
-use super::copy::{check_device, copy};
+use super::copy::copy;
 use super::output::Output;
 use crate::context::Context;
 use crate::error::{Result, Shape, ensure};
@@ -18,7 +18,8 @@ pub fn view(x: &Tensor, wanted: &[i64]) -> Result<Tensor> {
 
 pub fn reshape(ctx: &Context, result: &mut Tensor, x: &Tensor, wanted: &[i64]) -> Result<()> {
     let sizes = x.layout().infer_sizes(wanted)?;
-    check_device(ctx, x)?;
+    ctx.check_card(x)?;
+    ctx.check_card(result)?;
     result.resize_result(ctx, &sizes)?;
     copy(ctx, result, x)
 }
