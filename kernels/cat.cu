@@ -1,6 +1,7 @@
 // Joins a batch of pieces. Threads follow the result, so that writes are whole however thin the pieces are, and
 // search for the piece that a position falls in. Declared in front: Unit, Index, RANK, ALONG (the axis of the join),
 // CAPACITY, UNROLL, and IS_PACKED: the pieces are contiguous rows, whose strides follow from their lengths.
+#include "overlap.cuh"
 
 constexpr int THREADS = 256;
 
@@ -31,6 +32,7 @@ INLINE u32 piece_at(const Params& p, Index along) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) cat(const Params p) {
+    await_earlier_work();
     Index first = Index(blockIdx.x) * p.per_block + threadIdx.x;
     if (first >= p.firsts) return;
     Unit unit[UNROLL];

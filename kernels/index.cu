@@ -116,6 +116,7 @@ INLINE void move_units(const Params& p, Position (&positions)[UNROLL]) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) look_up(const Params p) {
+    await_earlier_work();
     Position positions[UNROLL];
 #if IS_SERIAL
     Position origin;

@@ -1,5 +1,6 @@
 // What the index kernels share. The header in front declares Unit, which is what they move, and Index.
 #pragma once
+#include "overlap.cuh"
 
 // Positions in a walk's offsets. The last two are there only with claims.
 enum { TABLE, INDICES, DENSE, TURN, SLICE };

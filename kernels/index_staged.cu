@@ -27,6 +27,7 @@ template <class Load, class Use> INLINE void for_each_column(u32 count, Load loa
 }
 
 extern "C" __global__ void __launch_bounds__(1024) look_up_staged(const Params p) {
+    await_earlier_work();
     extern __shared__ Pack<u32, 4> shared[];
     const Operands& on = p.operands;
     Index row = blockIdx.x, at[3];

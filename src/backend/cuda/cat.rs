@@ -29,6 +29,8 @@ struct CatKernel {
 }
 
 impl Kernel for CatKernel {
+    const AWAITS_EARLIER_WORK: bool = true;
+
     fn file(&self) -> &'static str {
         "cat.cu"
     }

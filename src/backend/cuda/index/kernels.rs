@@ -41,6 +41,8 @@ pub struct IndexKernel {
 }
 
 impl Kernel for IndexKernel {
+    const AWAITS_EARLIER_WORK: bool = true;
+
     fn file(&self) -> &'static str {
         "index.cu"
     }
@@ -79,6 +81,8 @@ pub struct StagedKernel {
 }
 
 impl Kernel for StagedKernel {
+    const AWAITS_EARLIER_WORK: bool = true;
+
     fn file(&self) -> &'static str {
         "index_staged.cu"
     }
