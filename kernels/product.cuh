@@ -1,6 +1,7 @@
 // What the matrix product kernels share: result = alpha * left * right + beta * addend, batch by batch.
 // Expects: T, the element type; Index.
 #pragma once
+#include "overlap.cuh"
 
 // Integers are summed without a sign, so that they wrap.
 using Sum = Conditional<is_integer<T>, Conditional<sizeof(T) == 8, u64, u32>, Compute<T>>;

@@ -69,6 +69,7 @@ INLINE void combine(Sums& sums, u32 member, u32 team, u32 apart) {
 
 // Left to aim for a full multiprocessor, the compiler would save registers by waiting for each load in turn.
 extern "C" __global__ void __launch_bounds__(THREADS, 1024 / THREADS) product_teams(const Params p) {
+    await_earlier_work();
     const u32 team = 1u << p.team_bits, slots = 1u << p.slot_bits;
     const u32 member = ALONG_DEPTH ? threadIdx.x & (team - 1) : threadIdx.x >> p.slot_bits;
     const u32 slot = ALONG_DEPTH ? threadIdx.x >> p.team_bits : threadIdx.x & (slots - 1);

@@ -28,6 +28,7 @@ INLINE void load(Slab& slab, const T* corner, Index line_stride, Index step_stri
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) product_tiles(const Params p) {
+    await_earlier_work();
     __shared__ Slab left, right;
     const Operands& m = p.operands;
     Index batch = blockIdx.x;

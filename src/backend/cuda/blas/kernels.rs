@@ -34,6 +34,8 @@ struct ProductKernel {
 }
 
 impl Kernel for ProductKernel {
+    const AWAITS_EARLIER_WORK: bool = true;
+
     fn file(&self) -> &'static str {
         if self.scheme == Scheme::Tiles { "product_tiles.cu" } else { "product_teams.cu" }
     }
