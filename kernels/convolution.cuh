@@ -1,5 +1,6 @@
 // What the convolution kernels share. Declared in front: T, Index, THREADS, ROWS.
 #pragma once
+#include "overlap.cuh"
 
 // Small integers add up in a register's width, and all integers wrap.
 using Sum = Conditional<is_integer<T>, Conditional<sizeof(T) == 8, u64, u32>, T>;

@@ -4,6 +4,7 @@
 constexpr int WARPS = THREADS / WARP;
 
 extern "C" __global__ void __launch_bounds__(THREADS) convolution_blocks(const Params p) {
+    await_earlier_work();
     __shared__ Sum warp_sums[WARPS];
     Unit unit(p, blockIdx.x);
     Taps deep(p, 0, unit.z), down(p, 1, unit.y), across(p, 2, unit.x);

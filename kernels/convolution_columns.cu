@@ -27,6 +27,7 @@ INLINE void add_column(const Params& p, const Unit& unit, Index input, Index wei
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) convolution_columns(const Params p) {
+    await_earlier_work();
     Index number = Index(blockIdx.x) * THREADS + threadIdx.x;
     if (number >= p.units) return;
     Unit unit(p, number);

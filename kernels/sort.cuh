@@ -4,6 +4,7 @@
 //   GROUPED    whether only chosen groups of each slice take part
 //   THREADS, ITEMS
 #pragma once
+#include "overlap.cuh"
 
 // ---- Keys: unsigned integers that compare as elements sort. src/backend/host/sort/keys.rs makes the same ones.
 

@@ -2,6 +2,7 @@
 #include "sort_radix.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_block(const Job job) {
+    await_earlier_work();
     __shared__ u64 varying;
     Tile& tile = shared_tile();
     Slice slice = job.slice(blockIdx.x);

@@ -2,6 +2,7 @@
 #include "sort_long.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS) sort_count(const Params p) {
+    await_earlier_work();
     __shared__ u32 counts[PASSES * DIGITS];
     for (int i = threadIdx.x; i < PASSES * DIGITS; i += THREADS) counts[i] = 0;
     __syncthreads();

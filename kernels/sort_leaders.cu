@@ -12,6 +12,7 @@ struct Params {
 };
 
 extern "C" __global__ void __launch_bounds__(THREADS) sort_leaders(const Params p) {
+    await_earlier_work();
     u64 number = u64(blockIdx.x) * WARPS + threadIdx.x / WARP, part = p.warps_per_slice.take_remainder(number);
     if (number >= p.job.slices.divisor) return;
     Slice slice = p.job.slice(number);

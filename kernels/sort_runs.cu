@@ -27,6 +27,7 @@ INLINE Run run_ending_at(const T* x, Index end, Index length) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) sort_runs(const Params p) {
+    await_earlier_work();
     u32 team = 1 << p.team_bits, member = threadIdx.x & (team - 1);
     u64 unit = (u64(blockIdx.x) * THREADS + threadIdx.x) >> p.team_bits;
     u64 number = unit, part = p.parts.take_remainder(number);

@@ -42,6 +42,7 @@ INLINE void settle(const Params& p, Search& search) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) sort_select(const Params p) {
+    await_earlier_work();
     __shared__ u32 counts[BINS];
     __shared__ bool is_last;
     u64 part = blockIdx.x, number = p.job.slices.take_remainder(part);

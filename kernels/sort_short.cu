@@ -63,6 +63,7 @@ struct Cell {
 };
 
 extern "C" __global__ void __launch_bounds__(THREADS) sort_short(const Job job) {
+    await_earlier_work();
     __shared__ Slice slices[SLICES];
     __shared__ EntryArray<THREADS * (ITEMS + 1)> staged;
     u64 first = u64(blockIdx.x) * SLICES, left = job.slices.divisor - first;

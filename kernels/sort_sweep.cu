@@ -47,6 +47,7 @@ template <class Write> INLINE void for_each_ranked(const Index* rank_of_slot_zer
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const Params p) {
+    await_earlier_work();
     __shared__ u32 ticket;
     __shared__ Index rank_of_slot_zero[DIGITS], warp_sums[8];
     u64 varying = p.progress->varying;

@@ -40,7 +40,7 @@ fn qr_by_columns<T: Field>(mut a: MatMut<T>, tau: &mut [T]) {
         *tau = make_reflector(a.rb_mut().col_mut(k).get_mut(k..));
         for j in k + 1..a.ncols() {
             let share = tau.conj() * (k + 1..a.nrows()).fold(a[(k, j)], |sum, i| sum + a[(i, k)].conj() * a[(i, j)]);
-            a[(k, j)] = a[(k, j)] - share;
+            a[(k, j)] -= share;
             (k + 1..a.nrows()).for_each(|i| a[(i, j)] = a[(i, j)] - a[(i, k)] * share);
         }
     }
@@ -90,7 +90,7 @@ fn apply_block<T: Field>(panel: MatRef<T>, tau: &[T], adjoint: bool, c: MatMut<T
         matmul(projection.as_mut(), Accum::Replace, v.adjoint(), of, T::one(), threads);
         for j in 0..of.ncols() {
             for (value, &tau) in projection.col_as_slice_mut(j).iter_mut().zip(tau) {
-                *value = *value * if adjoint { tau.conj() } else { tau };
+                *value *= if adjoint { tau.conj() } else { tau };
             }
         }
         projection

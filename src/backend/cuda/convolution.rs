@@ -30,6 +30,8 @@ impl Scheme {
 }
 
 impl Kernel for ConvolutionKernel {
+    const AWAITS_EARLIER_WORK: bool = true;
+
     fn file(&self) -> &'static str {
         if self.scheme == Scheme::Blocks { "convolution_blocks.cu" } else { "convolution_columns.cu" }
     }

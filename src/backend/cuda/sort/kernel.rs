@@ -59,6 +59,7 @@ impl SortKernel {
 impl Kernel for SortKernel {
     /// So that a modulus has the host's bits.
     const CONTRACT: bool = false;
+    const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
         match self.stage {

@@ -48,7 +48,7 @@ const MAX_BUCKET_BITS: u32 = 11;
 pub fn sort<E: Entry>(entries: &mut [E], spare: &mut [E], wanted: Range<usize>, in_parallel: bool) {
     match entries.len() {
         ..=FEW => entries.sort_unstable(),
-        ..=256 => deal::<E, 256>(entries, spare, wanted, false),
+        length if length <= 256 => deal::<E, 256>(entries, spare, wanted, false),
         _ => deal::<E, { 1 << MAX_BUCKET_BITS }>(entries, spare, wanted, in_parallel),
     }
 }

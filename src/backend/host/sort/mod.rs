@@ -20,7 +20,7 @@ const GRAIN: usize = threads::GRAIN / 8;
 impl Sort for Host {
     fn sort(&self, slices: &Slices, first: usize, descending: bool) -> Result<()> {
         let wanted = first..first + slices.picks;
-        with_dtype!(slices.dtype, T => match T::LAST_KEY.max(slices.length as u64) <= u32::MAX.into() {
+        with_dtype!(slices.dtype, T => match u32::try_from(T::LAST_KEY).is_ok() && u32::try_from(slices.length).is_ok() {
             true => sort_slices::<T, u64>(slices, wanted, descending),
             false => sort_slices::<T, u128>(slices, wanted, descending),
         })
