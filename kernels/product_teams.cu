@@ -1,8 +1,8 @@
 // Products in which little is read twice: of a vector and a matrix, of small matrices, or with short sums.
 // A team of threads shares the sum of each output, and combines its parts in a fixed order.
 //
-// Expects: THREADS; UNROLL, the loads that a thread keeps in flight; LANES, the elements in each of them; and
-// ALONG_DEPTH. If that is true, loads and teams run along the sum; if not, along a row of the result.
+// Expects: MOST_THREADS in a block; UNROLL, the loads that a thread keeps in flight; LANES, the elements in each;
+// and ALONG_DEPTH. If that is true, loads and teams run along the sum; if not, along a row of the result.
 #include "product.cuh"
 
 constexpr int DEPTH_LANES = ALONG_DEPTH ? LANES : 1, ROW_LANES = ALONG_DEPTH ? 1 : LANES;
@@ -54,7 +54,7 @@ INLINE Sums share(const Params& p, const T* left, const T* right, u32 member, u3
 
 // Leaves the team's total with its first member. Members are `apart` threads apart.
 INLINE void combine(Sums& sums, u32 member, u32 team, u32 apart) {
-    __shared__ Sums parts[THREADS];
+    __shared__ Sums parts[MOST_THREADS];
     const u32 extent = team * apart;
     for (u32 distance = apart; distance < extent && distance < WARP; distance *= 2) {
         add(sums, shuffle_xor(sums, distance));
@@ -68,7 +68,7 @@ INLINE void combine(Sums& sums, u32 member, u32 team, u32 apart) {
 }
 
 // Left to aim for a full multiprocessor, the compiler would save registers by waiting for each load in turn.
-extern "C" __global__ void __launch_bounds__(THREADS, 1024 / THREADS) product_teams(const Params p) {
+extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1) product_teams(const Params p) {
     await_earlier_work();
     const u32 team = 1u << p.team_bits, slots = 1u << p.slot_bits;
     const u32 member = ALONG_DEPTH ? threadIdx.x & (team - 1) : threadIdx.x >> p.slot_bits;

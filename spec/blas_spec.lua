@@ -179,11 +179,11 @@ describe('matrix products', function()
 
    support.each_class('Half', function(class)
       it('of ' .. class.name .. ' add up in single precision', function()
-         -- In halves, a sum of halves would stop at 1024. The odd sizes of the larger one make a card pad them.
-         for _, side in ipairs { 1, support.gpu and 1001 or 65 } do
-            local ones, halves = class.Tensor(side, 3001):fill(1), class.Tensor(side, 3001):fill(0.5)
-            local product = class.Tensor(side, side):fill(0.5):addmm(ones, halves:t())
-            support.assert_equal({ 1501, 1501 }, { product:min(), product:max() })
+         -- In halves, a sum of halves would stop at 1024. A card pads the larger one to multiples of 8.
+         for _, side in ipairs { 1, support.gpu and 427 or 65 } do
+            local ones, halves = class.Tensor(side, 3002):fill(1), class.Tensor(side, 3002):fill(0.5)
+            local product = class.Tensor(side, side):fill(4):addmm(ones, halves:t())
+            support.assert_equal({ 1505, 1505 }, { product:min(), product:max() })
          end
       end)
    end)

@@ -22,7 +22,7 @@ const WORKSPACE_BYTES: usize = 32 << 20;
 const HALF_LANES: usize = 8;
 
 /// From this many multiplications, and with no side short, that gain is worth padded copies.
-const WORTH_PADDING: usize = 1 << 31;
+const WORTH_PADDING: usize = 1 << 29;
 const SHORT_SIDE: usize = 256;
 
 pub struct Handle {
@@ -137,9 +137,9 @@ impl Operand {
 pub fn multiply(stream: &Stream, product: &Product) -> Result<()> {
     let ([batches, rows, columns], depth, dtype) = (product.result.sizes, product.depth(), product.result.dtype);
     let handle = Handle::of(stream)?;
-    let is_large = (batches * rows * columns).saturating_mul(depth) >= WORTH_PADDING >> super::kernels::knob("PAD", 0);
+    let is_large = (batches * rows * columns).saturating_mul(depth) >= WORTH_PADDING;
     let pads = dtype == DType::Half && is_large && rows.min(columns).min(depth) >= SHORT_SIDE;
-    let lanes = if pads && super::kernels::knob("NOPAD", 0) == 0 { HALF_LANES } else { 1 };
+    let lanes = if pads { HALF_LANES } else { 1 };
     let (a, b) = (Operand::factor(stream, product.right, lanes)?, Operand::factor(stream, product.left, lanes)?);
     let c = Operand::by_rows(stream, product.result, lanes)?;
     product.addend.map(|addend| c.matrices.assign(stream, Scalar::ONE, &addend)).transpose()?;

@@ -5,7 +5,9 @@ use crate::backend::cuda::{Header, Kernel, Launch, Params, Stream, Width};
 use crate::dtype::DType;
 use crate::error::Result;
 
-const TILE_THREADS: usize = 256;
+/// The threads of a block, unless its teams need more.
+const THREADS: usize = 256;
+const MOST_THREADS: usize = 1024;
 const TILE: usize = 64;
 
 /// The widest access that a thread can make.
@@ -14,15 +16,9 @@ const PACK_BYTES: usize = 16;
 /// What one access fetches from memory at the least.
 const SECTOR_BYTES: usize = 32;
 
-// TUNING
-pub fn knob(name: &str, default: usize) -> usize {
-    static ON: once_cell::sync::Lazy<bool> = once_cell::sync::Lazy::new(|| std::env::var_os("KNOBS").is_some());
-    if !*ON { default } else { std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default) }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Scheme {
-    Teams { along_depth: bool, lanes: u8, unroll: u8, threads: u16 },
+    Teams { along_depth: bool, lanes: u8, unroll: u8 },
     Tiles,
 }
 
@@ -47,12 +43,12 @@ impl Kernel for ProductKernel {
     fn specialise(&self, header: &mut Header) {
         header.dtype("T", self.dtype).alias("Index", self.width.cuda_name());
         match self.scheme {
-            Scheme::Teams { along_depth, lanes, unroll, threads } => header
-                .constant("THREADS", threads)
+            Scheme::Teams { along_depth, lanes, unroll } => header
+                .constant("MOST_THREADS", MOST_THREADS)
                 .constant("ALONG_DEPTH", along_depth)
                 .constant("LANES", lanes)
                 .constant("UNROLL", unroll),
-            Scheme::Tiles => header.constant("THREADS", TILE_THREADS).constant("TILE", TILE),
+            Scheme::Tiles => header.constant("THREADS", THREADS).constant("TILE", TILE),
         };
     }
 }
@@ -84,10 +80,16 @@ fn is_in_packs(matrices: &Matrices, lanes: usize) -> bool {
     strides[2] == 1 && address.is_multiple_of(PACK_BYTES) && (sizes[2] | steps(0) | steps(1)) & (lanes - 1) == 0
 }
 
+/// Whether the terms of one sum are closer together in the right factor than those of neighbouring sums.
+pub fn lies_along_depth(product: &Product) -> bool {
+    let Matrices { sizes: [_, depth, columns], strides: [_, down, across], .. } = product.right;
+    depth > 1 && (columns == 1 || (1..across).contains(&down))
+}
+
 pub fn by_teams(stream: &Stream, product: &Product) -> Result<()> {
     let Product { result, left, right, addend, .. } = product;
     let ([batches, rows, columns], depth, dtype) = (result.sizes, product.depth(), result.dtype);
-    let along_depth = depth > 1 && (columns == 1 || (1..right.strides[2]).contains(&right.strides[1]));
+    let along_depth = lies_along_depth(product);
     let pack = PACK_BYTES / dtype.size();
     let is_packed = match along_depth {
         true => is_in_packs(left, pack) && is_in_packs(&right.transposed(), pack),
@@ -97,27 +99,24 @@ pub fn by_teams(stream: &Stream, product: &Product) -> Result<()> {
     let (outputs_per_row, loads) = if along_depth { (columns, depth / lanes) } else { (columns / lanes, depth) };
     let outputs = batches * rows * outputs_per_row;
 
-    // Teams grow until the card is full. Along a long sum they are wide enough for their loads to merge, and
-    // across a row they leave that to neighbouring teams.
-    let filling = (stream.card.multiprocessors * knob("FILL", 1024)).div_ceil(outputs).min(loads.div_ceil(2));
+    // Teams grow while the card has room for them all at once.
+    let in_flight = if lanes == 1 { 8 } else { 4 };
+    let filling = 1 << (stream.card.multiprocessors * MOST_THREADS / outputs).min(loads / 2).max(1).ilog2();
     let (team, threads) = if along_depth {
-        let threads = knob("THREADS", 256);
-        (filling.max(loads.div_ceil(knob("PER", 8)).min(knob("WIDE", 128))).next_power_of_two().min(threads), threads)
+        (loads.div_ceil(in_flight).next_power_of_two().max(filling).min(THREADS), THREADS)
     } else {
-        let neighbours =
-            (SECTOR_BYTES * knob("SECTORS", 1) / (lanes * dtype.size())).min(outputs_per_row.next_power_of_two());
-        let wanted = filling.next_power_of_two();
-        let threads = knob("THREADS", if loads >= 1024 && wanted > 1 { 1024 } else { 256 });
-        (wanted.min(threads / neighbours), threads)
+        // Neighbouring teams between them use whole sectors.
+        let neighbours = (SECTOR_BYTES / (lanes * dtype.size())).min(outputs_per_row.next_power_of_two());
+        let threads = (filling * neighbours).clamp(THREADS, MOST_THREADS);
+        (filling.min(threads / neighbours), threads)
     };
-    let slots = threads / team;
-    let unroll = if loads <= team { 1 } else { knob("UNROLL", if lanes == 1 { 8 } else { 4 }) as u8 };
+    let (slots, unroll) = (threads / team, if loads <= team { 1 } else { in_flight as u8 });
 
     let mut params = Params::new();
     let width = push_operands(&mut params, product);
     params.divider(width, outputs_per_row).divider(width, rows).indices(width, &[outputs, depth]);
     params.push([team.ilog2(), slots.ilog2()]);
-    let scheme = Scheme::Teams { along_depth, lanes: lanes as u8, unroll, threads: threads as u16 };
+    let scheme = Scheme::Teams { along_depth, lanes: lanes as u8, unroll };
     stream.launch(&ProductKernel { dtype, width, scheme }, Launch::new(outputs.div_ceil(slots), threads), &params)
 }
 
@@ -128,7 +127,7 @@ pub fn by_tiles(stream: &Stream, product: &Product) -> Result<()> {
     let width = push_operands(&mut params, product);
     params.divider(width, across).divider(width, down).indices(width, &[rows, columns, product.depth()]);
     let kernel = ProductKernel { dtype: product.result.dtype, width, scheme: Scheme::Tiles };
-    stream.launch(&kernel, Launch::new(batches * down * across, TILE_THREADS), &params)
+    stream.launch(&kernel, Launch::new(batches * down * across, THREADS), &params)
 }
 
 #[cfg(test)]
@@ -139,9 +138,9 @@ mod tests {
     #[test]
     fn every_scheme_compiles() {
         let samples = [
-            (DType::Half, Width::U32, Scheme::Teams { along_depth: false, lanes: 8, unroll: 4, threads: 512 }),
-            (DType::Char, Width::U64, Scheme::Teams { along_depth: true, lanes: 1, unroll: 1, threads: 512 }),
-            (DType::ZFloat, Width::U32, Scheme::Teams { along_depth: true, lanes: 2, unroll: 4, threads: 512 }),
+            (DType::Half, Width::U32, Scheme::Teams { along_depth: false, lanes: 8, unroll: 4 }),
+            (DType::Char, Width::U64, Scheme::Teams { along_depth: true, lanes: 1, unroll: 1 }),
+            (DType::ZFloat, Width::U32, Scheme::Teams { along_depth: true, lanes: 2, unroll: 4 }),
             (DType::Long, Width::U32, Scheme::Tiles),
             (DType::ZDouble, Width::U64, Scheme::Tiles),
         ];

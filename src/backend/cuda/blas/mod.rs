@@ -10,6 +10,9 @@ use crate::error::Result;
 /// Multiplications that our kernel finishes in about the time that cuBLAS takes to choose and start one of its own.
 const SMALL: usize = 1 << 23;
 
+/// What finding and storing an output costs it, in multiplications.
+const OUTPUT_COST: usize = 16;
+
 /// Matrices with results this small leave most of a tile empty.
 const TINY_RESULT: usize = 64;
 
@@ -22,12 +25,12 @@ impl Blas for Stream {
         let product = &product.row_major();
         let ([batches, rows, columns], depth) = (product.result.sizes, product.depth());
         let outputs = batches * rows * columns;
-        let reuses_little = rows == 1 || rows * columns <= TINY_RESULT || outputs.saturating_mul(depth) <= SMALL;
+        let is_small = rows * columns <= TINY_RESULT || outputs.saturating_mul(depth + OUTPUT_COST) <= SMALL;
         let is_thin = outputs < FEW_OUTPUTS && depth > LONG_SUM;
-        let force = kernels::knob("FORCE", 0);
-        if force != 1 && (force == 2 || is_thin || !reuses_little) && cublas::can_multiply(product) {
+        let beats_cublas = !is_thin && (is_small || rows == 1 && kernels::lies_along_depth(product));
+        if !beats_cublas && cublas::can_multiply(product) {
             cublas::multiply(self, product)
-        } else if reuses_little || force == 1 {
+        } else if is_small || rows == 1 {
             kernels::by_teams(self, product)
         } else {
             kernels::by_tiles(self, product)
