@@ -20,6 +20,7 @@ pub mod pointwise;
 mod queries;
 mod random;
 mod reduce;
+mod reference;
 mod seeds;
 mod sort;
 mod state;
@@ -53,6 +54,7 @@ pub static TABLES: &[&[Function]] = &[
     sort::FUNCTIONS,
     random::FUNCTIONS,
     reduce::FUNCTIONS,
+    reference::FUNCTIONS,
     seeds::FUNCTIONS,
     state::FUNCTIONS,
     storage::FUNCTIONS,
