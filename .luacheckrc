@@ -5,5 +5,5 @@ read_globals = {
    'paths',
    cutorch = { other_fields = true, read_only = false },
 }
-exclude_files = { 'target', 'build' }
+exclude_files = { 'target', 'build', 'types' }
 files.spec = { std = '+busted' }

@@ -8,7 +8,7 @@ MODULE := lib/lua/5.1/rcutorch.so
 RCUTORCH := build/bin/rcutorch
 ROCKSPEC := rcutorch-scm-1.rockspec
 
-.PHONY: build demo test test-large test-setup gpu-setup install rock clean
+.PHONY: build demo test test-large test-setup gpu-setup reference bench install rock clean
 
 # Lays build/ out as an installed tree.
 build:
@@ -38,6 +38,15 @@ test: test-setup
 # Tensors past 2^31 elements.
 test-large: test-setup
 	LUA_CPATH="$(CURDIR)/build/lib/lua/5.1/?.so;$${LUA_CPATH:-;}" luajit spec/run.lua --run large $(BUSTED)
+
+# docs/api.md and types/rcutorch.lua.
+reference: build
+	$(RCUTORCH) tools/reference.lua
+
+# Needs a GPU, and Python with PyTorch. Writes build/bench/*.tsv, and the tables and chart of docs/performance.md.
+bench: gpu-setup
+	bench/run $(RCUTORCH) build/bench
+	python3 bench/report.py build/bench
 
 install: build
 	install -D build/$(MODULE) "$(PREFIX)/$(MODULE)"

@@ -26,5 +26,5 @@ build = {
       lib = { rcutorch = 'build/lib/lua/5.1/rcutorch.so' },
       bin = { rcutorch = 'bin/rcutorch' },
    },
-   copy_directories = { 'docs', 'examples' },
+   copy_directories = { 'docs', 'examples', 'types' },
 }

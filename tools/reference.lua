@@ -1,0 +1,218 @@
+-- Writes docs/api.md and types/rcutorch.lua from the loaded module, so that neither can drift from it.
+-- Functions in Rust are described by their overload tables, and those in Lua by their annotations.
+-- usage, in the checkout: build/bin/rcutorch tools/reference.lua [FOLDER]    FOLDER defaults to the checkout
+local rcutorch = require 'rcutorch'
+local native = require 'rcutorch.native'
+
+---@class reference.Form
+---@field doc string
+---@field types? string the element types that have it
+---@field signature string
+---@field params {name: string, type: string, optional: boolean}[]
+---@field returns string
+
+---@class reference.Surface
+---@field name string of its LuaLS class
+---@field scope? string of its functions in Rust
+---@field holders table[] where its functions are found
+---@field is_class? boolean
+
+---@return table[]
+local function classes(...)
+   local found = {}
+   for _, name in ipairs { ... } do found[#found + 1] = torch.getmetatable('torch.' .. name) end
+   return found
+end
+
+---@type reference.Surface[]
+local SURFACES = {
+   { name = 'Tensor', scope = 'method', holders = classes('FloatTensor', 'ZFloatTensor'), is_class = true },
+   { name = 'Storage', scope = 'storage', holders = classes 'FloatStorage', is_class = true },
+   { name = 'torch', scope = 'torch', holders = { torch } },
+   { name = 'cutorch', scope = 'cutorch', holders = { cutorch } },
+   { name = 'rcutorch', scope = 'rcutorch', holders = { rcutorch } },
+   { name = 'File', scope = 'file', holders = classes 'File', is_class = true },
+   { name = 'Timer', holders = classes 'Timer', is_class = true },
+   { name = 'CmdLine', holders = classes 'CmdLine', is_class = true },
+   { name = 'Tester', holders = classes 'Tester', is_class = true },
+}
+
+local TYPE_SETS = {
+   ['Byte Char Short Int Long Half Float Double ZFloat ZDouble'] = '',
+   ['Byte Char Short Int Long Half Float Double'] = 'real', ['Byte Char Short Int Long'] = 'integer',
+   ['Half Float Double'] = 'floating', ['Half Float Double ZFloat ZDouble'] = 'floating, complex',
+   ['Float Double ZFloat ZDouble'] = 'Float, Double, complex', ['ZFloat ZDouble'] = 'complex',
+}
+
+---The `---` lines above a function's definition, in their order.
+---@param where table from `debug.getinfo`
+---@return string[]
+local function comment_above(where)
+   local lines, comment = {}, {}
+   for line in io.lines((where.source:gsub('^=', 'lua/'))) do lines[#lines + 1] = line end
+   for number = where.linedefined - 1, 1, -1 do
+      local text = lines[number]:match '^%s*%-%-%-(.*)'
+      if not text then break end
+      table.insert(comment, 1, text)
+   end
+   return comment
+end
+
+---@param text string what follows a tag and a name
+---@return string type without the prose after it
+local function leading_type(text)
+   return text:find '^fun%(' and 'function' or text:match '^%b{}' or text:match '^[%w.]+%b<>' or text:match '^%S+'
+end
+
+---@param f function
+---@return reference.Form
+local function annotated_form(f)
+   local where, prose, declared, returns = debug.getinfo(f, 'Su'), {}, {}, {}
+   for _, line in ipairs(comment_above(where)) do
+      local name, optional, rest = line:match '^@param ([%w_.]+)(%??) (.*)'
+      if name then declared[name] = { name = name, type = leading_type(rest), optional = optional == '?' } end
+      returns[#returns + 1] = line:find '^@return ' and leading_type(line:sub(9)) or nil
+      prose[#prose + 1] = not line:find '^@' and line or nil
+   end
+   local params, shown = {}, {}
+   for number = 1, where.nparams + (where.isvararg and 1 or 0) do
+      local name = debug.getlocal(f, number) or '...'
+      local param = declared[name] or { name = name, type = 'any', optional = false }
+      local text = declared[name] and name .. ': ' .. param.type or name
+      params[number], shown[number] = param, param.optional and '[' .. text .. ']' or text
+   end
+   return {
+      doc = table.concat(prose, ' '), signature = table.concat(shown, ', '), params = params,
+      returns = table.concat(returns, ', '),
+   }
+end
+
+---@param surface reference.Surface
+---@return string[] names in order
+---@return table<string, reference.Form[]> forms
+local function functions_of(surface)
+   local names, forms = {}, {}
+   for _, entry in ipairs(native.reference()) do
+      if entry.scope == surface.scope then forms[entry.name] = entry.forms end
+   end
+   for _, holder in ipairs(surface.holders) do
+      for name, f in pairs(holder) do
+         local is_own_lua = type(f) == 'function' and debug.getinfo(f, 'S').source:find '^=rcutorch/'
+         if is_own_lua and not forms[name] and not name:find '^_' then forms[name] = { annotated_form(f) } end
+      end
+   end
+   for name in pairs(forms) do names[#names + 1] = name end
+   table.sort(names)
+   return names, forms
+end
+
+---@param forms reference.Form[]
+---@return string
+local function meaning(forms)
+   local seen, docs = { [''] = true }, {}
+   for _, form in ipairs(forms) do
+      if not seen[form.doc] then seen[form.doc], docs[#docs + 1] = true, form.doc end
+   end
+   return table.concat(docs, ' ')
+end
+
+---@param surface reference.Surface
+---@param name string
+---@param forms reference.Form[]
+---@return string
+local function table_row(surface, name, forms)
+   local calls = {}
+   for number, form in ipairs(forms) do
+      local types, returns = TYPE_SETS[form.types] or form.types or '', form.returns
+      calls[number] = ('`(%s)`%s%s'):format(form.signature, returns == '' and '' or ' → `' .. returns .. '`',
+         types == '' and '' or ' *' .. types .. '*')
+   end
+   local function cell(text) return (text:gsub('|', '\\|')) end
+   local label = (surface.is_class and '' or surface.name .. '.') .. name
+   return ('| `%s` | %s | %s |'):format(label, cell(table.concat(calls, '<br>')), cell(meaning(forms)))
+end
+
+---LuaLS cannot skip an optional parameter that comes before a required one, so each choice is a form of its own.
+---@param form reference.Form
+---@return string[]
+local function parameter_lists(form)
+   local lists = { '' }
+   for number, param in ipairs(form.params) do
+      local later = form.params[number + 1]
+      local splits = param.optional and later ~= nil
+      local text = ('%s%s: %s'):format(param.name, param.optional and not splits and '?' or '', param.type)
+      for at = 1, #lists do
+         if splits then lists[#lists + 1] = lists[at] end
+         lists[at] = lists[at] .. (lists[at] == '' and '' or ', ') .. text
+      end
+   end
+   return lists
+end
+
+---@param surface reference.Surface
+---@param name string
+---@param forms reference.Form[]
+---@return string
+local function definition(surface, name, forms)
+   local lines = { meaning(forms) ~= '' and '---' .. meaning(forms) or nil }
+   for _, form in ipairs(forms) do
+      local returns = form.returns == '' and '' or ': ' .. form.returns:gsub('(%S+) %.%.%.$', '...: %1')
+      for _, list in ipairs(parameter_lists(form)) do
+         lines[#lines + 1] = ('---@overload fun(%s)%s'):format(list, returns)
+      end
+   end
+   lines[#lines + 1] = ('function %s.%s(...) end\n'):format(surface.name, name)
+   return table.concat(lines, '\n')
+end
+
+local manual = { [[
+# API
+
+Generated by `make reference` from the module's overload tables and annotations. For editors,
+[types/rcutorch.lua](../types/rcutorch.lua) holds the same as LuaLS definitions: add its folder to `workspace.library`.
+
+- Brackets mark what may be left out. A method's first parameter is its receiver.
+- `res` is the result, which is resized and returned. `torch.f(...)` makes a new one if it is left out; a method that
+  takes `res` and an optional `x` works in place without `x`.
+- Nearly every maths method is also a function in `torch`; those are listed once, under Tensor.
+- The tensors of a call have one class, except that a real one may stand for a complex one. `LongTensor` and
+  `ByteTensor` mean their Cuda twins beside Cuda tensors. `~2D` is a required number of dimensions.
+- Types in italics are the only ones that have a form. Floating means Half, Float and Double.]] }
+local definitions = { [[
+---@meta
+-- Generated by `make reference`.
+
+---@alias LongTensor Tensor
+---@alias ByteTensor Tensor
+---@alias LongStorage Storage]] }
+
+local _, methods = functions_of(SURFACES[1])
+for _, surface in ipairs(SURFACES) do
+   manual[#manual + 1] = ('\n## %s\n\n| Name | Forms | Meaning |\n|---|---|---|'):format(surface.name)
+   local is_global = surface.name == 'torch' or surface.name == 'cutorch'
+   definitions[#definitions + 1] = ('\n---@class %s\n%s%s = {}\n'):format(surface.name, is_global and '' or 'local ',
+      surface.name)
+   local names, forms = functions_of(surface)
+   for _, name in ipairs(names) do
+      local is_listed = surface.name == 'torch' and methods[name] and meaning(methods[name]) == meaning(forms[name])
+      if not is_listed then manual[#manual + 1] = table_row(surface, name, forms[name]) end
+      definitions[#definitions + 1] = definition(surface, name, forms[name])
+   end
+end
+for _, class in ipairs(native.classes()) do
+   for _, kind in ipairs { 'Tensor', 'Storage' } do
+      definitions[#definitions + 1] = ('---@return %s\nfunction torch.%s%s(...) end'):format(kind, class.stem, kind)
+   end
+end
+for _, name in ipairs { 'Tensor', 'Storage', 'Timer', 'CmdLine', 'Tester', 'DiskFile', 'MemoryFile', 'PipeFile' } do
+   definitions[#definitions + 1] = ('---@return %s\nfunction torch.%s(...) end'):format(name:match 'File$' or name, name)
+end
+definitions[#definitions + 1] = '\nreturn rcutorch'
+
+for path, lines in pairs { ['docs/api.md'] = manual, ['types/rcutorch.lua'] = definitions } do
+   path = (arg[1] or '.') .. '/' .. path
+   paths.mkdir(paths.dirname(path))
+   local file = assert(io.open(path, 'w'))
+   assert(file:write(table.concat(lines, '\n'), '\n'))
+   assert(file:close())
+end
