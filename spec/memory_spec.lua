@@ -98,9 +98,12 @@ describe('memory', function()
       assert.equal(3, torch.CudaByteTensor(5 * tenth):narrow(1, 1, 1):fill(3)[1])
    end)
 
-   it('serves temporaries of ten times the card without collectgarbage #large', function()
-      local a, last = torch.CudaTensor(2 ^ 26):fill(1), nil
-      for _ = 1, 10 * settled().total / 2 ^ 28 do last = a + a end
-      assert.equal(2, last[2 ^ 26])
-   end)
+   for _, count in ipairs { 0, 1e6 } do
+      it(('serves temporaries of ten times the card beside %d tables #large'):format(count), function()
+         local tables, a, last = {}, torch.CudaTensor(2 ^ 26):fill(1), nil
+         for i = 1, count do tables[i] = { i } end
+         for _ = 1, 10 * settled().total / 2 ^ 28 do last = a + a end
+         assert.same({ 2, count }, { last[2 ^ 26], #tables })
+      end)
+   end
 end)

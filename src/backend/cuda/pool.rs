@@ -141,7 +141,9 @@ impl Pool {
     #[inline]
     pub(super) fn reclaim(&self) {
         let mut retired = self.retired.borrow_mut();
-        while let Some(block) = retired.pop_front_if(|block| block.fences.iter().all(|fence| fence.is_passed())) {
+        // The wait returns at once. Unlike the query, it tells race checkers that the other stream has finished.
+        let is_over = |fence: &Rc<Fence>| fence.is_passed() && fence.wait().is_ok();
+        while let Some(block) = retired.pop_front_if(|block| block.fences.iter().all(is_over)) {
             self.release(block.extent);
         }
     }

@@ -168,8 +168,8 @@ impl Stream {
     pub fn send_to_peer(&self, other: &Stream, target: usize, source: usize, bytes: usize) -> Result<()> {
         let (to, from) = (other.card.context, self.card.context);
         self.queue().wait_for(&other.queue().fence()?)?;
-        // SAFETY: both ranges are live, each on its card, and neither stream runs ahead of the copy.
         self.card.within(|| {
+            // SAFETY: both ranges are live, each on its card, and neither stream runs ahead of the copy.
             check(unsafe { sys::cuMemcpyPeerAsync(target as u64, to, source as u64, from, bytes, self.raw()) })
         })?;
         other.queue().wait_for(&self.queue().fence()?)
