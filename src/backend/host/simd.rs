@@ -18,3 +18,16 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
 fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
+
+/// Starts fetching as many bytes as `run` has, from `ahead` bytes after its start. They need not exist.
+///
+/// Processors stop fetching ahead by themselves at the end of each page, which slows a loop that only reads.
+#[inline(always)]
+pub fn prefetch<T>(run: &[T], ahead: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..size_of_val(run) / 64 {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 has the instruction, and it takes any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(run.as_ptr().cast::<i8>().wrapping_add(ahead + 64 * line)) };
+    }
+}

@@ -2,13 +2,14 @@
 
 use std::ops::{Add, Div, Mul};
 
+use super::simd::prefetch;
 use crate::dtype::{Complex32, Complex64, Element, f16};
 
 /// Slices up to this long are combined one element after another, as in Torch7.
 pub const SHORT: usize = 128;
 
 /// Independent chains of work in a long run: enough to keep the vector units busy.
-const MAX_LANES: usize = 128;
+pub const MAX_LANES: usize = 128;
 
 pub trait Total: Element {
     const ZERO: Self;
@@ -92,16 +93,24 @@ accumulated! {
 pub fn in_lanes<T: Copy, P: Copy>(x: &[T], y: &[T], start: P, term: impl Fn(T, T) -> P, join: impl Fn(P, P) -> P) -> P {
     // Loops of a length that is not known in advance are the ones that the compiler reliably turns into vector code.
     let mut width = (x.len() / 4).next_power_of_two().min(MAX_LANES);
-    let mut lanes = [start; MAX_LANES];
+    // Each step writes to the other row: in place, a maximum would become a masked store, which can be very slow.
+    let [mut lanes, mut next] = [&mut [start; MAX_LANES], &mut [start; MAX_LANES]];
     for (x, y) in x.chunks(width).zip(y.chunks(width)) {
-        for ((lane, &x), &y) in lanes.iter_mut().zip(x).zip(y) {
-            *lane = join(*lane, term(x, y));
+        prefetch(x, 4096);
+        for (((next, &lane), &x), &y) in next.iter_mut().zip(&*lanes).zip(x).zip(y) {
+            *next = join(lane, term(x, y));
         }
+        if x.len() < width {
+            next[x.len()..width].copy_from_slice(&lanes[x.len()..width]);
+        }
+        std::mem::swap(&mut lanes, &mut next);
     }
     while width > 1 {
         width /= 2;
-        let (low, high) = lanes.split_at_mut(width);
-        low.iter_mut().zip(high).for_each(|(low, high)| *low = join(*low, *high));
+        for ((next, &low), &high) in next.iter_mut().zip(&lanes[..width]).zip(&lanes[width..]) {
+            *next = join(low, high);
+        }
+        std::mem::swap(&mut lanes, &mut next);
     }
     lanes[0]
 }

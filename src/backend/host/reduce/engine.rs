@@ -7,10 +7,10 @@ use smallvec::SmallVec;
 
 use super::folders::Folder;
 use super::plan::{Group, Plan, Tile};
-use crate::backend::host::simd::vectorised;
+use crate::backend::host::simd::{prefetch, vectorised};
 use crate::backend::host::strided::Patch;
 use crate::backend::host::threads::{GRAIN, for_ranges};
-use crate::backend::host::totals::SHORT;
+use crate::backend::host::totals::{MAX_LANES, SHORT};
 use crate::dtype::Scalar;
 
 /// With fewer groups than this, long ones are cut into parts for threads to share.
@@ -58,8 +58,11 @@ fn fold_tile<F: Folder>(folder: &F, tile: &Tile, partials: &mut [F::Partial]) {
         let y = items(y, 0, partials.len());
         for row in 0..rows {
             let x = items(address, row * down, partials.len());
-            for ((partial, &x), &y) in partials.iter_mut().zip(x).zip(y) {
-                *partial = folder.join(*partial, folder.term(x, y, first + row));
+            for (partials, x) in partials.chunks_mut(MAX_LANES).zip(x.chunks(MAX_LANES)) {
+                prefetch(x, down * size_of::<F::Item>());
+                for ((partial, &x), &y) in partials.iter_mut().zip(x).zip(y) {
+                    *partial = folder.join(*partial, folder.term(x, y, first + row));
+                }
             }
         }
     } else if rows <= SHORT {

@@ -176,7 +176,7 @@ impl<T: Computed<As: Number>, const MAX: bool> Folder for Extreme<T, MAX> {
         let better = |best, key| if Self::beats(key, best) { key } else { best };
         let best = in_lanes(x, y, Self::key(x[0]), |x, _| Self::key(x), better);
         let is_best = |x: &T| !Self::beats(best, Self::key(*x));
-        let lacks_best = |chunk: &&[T]| !chunk.iter().fold(false, |found, x| found | is_best(x));
+        let lacks_best = |chunk: &&[T]| chunk.iter().map(|x| u32::from(is_best(x))).sum::<u32>() == 0;
         let skipped = x.chunks(SEARCH_STEP).take_while(lacks_best).count() * SEARCH_STEP;
         let position = skipped + x[skipped..].iter().position(is_best).unwrap_or(0);
         (x[position], first + position)

@@ -25,7 +25,7 @@ static ZEROS: Buffer = Buffer([0; TILE_BYTES]);
 /// A matrix in the type that is computed in, with a column for each slice. One of its strides is 1.
 pub struct Tile {
     pub x: Patch,
-    /// The partner of each column if those are contiguous, and else of each row.
+    /// The partner of a tile that is a single column, or else zeros.
     pub y: usize,
     pub rows: usize,
     /// The position of the first row in its slices.
