@@ -64,6 +64,7 @@ describe('index ops', function()
             { 'many rows', { 70000, 2 }, 1, 1025 },
             { 'many indices', { 33, 2 }, 1, 70000 },
             { 'long rows', { 3, 1025 }, 1, 50 },
+            { 'rows that threads share', { 41, 128 }, 1, 1100 },
             { 'rows within batches', { 3, 70, 64 }, 2, 75 },
             { 'the columns of many rows', { 140, 515 }, 2, 515 },
             { 'few places in a long vector', { 140000 }, 1, 400 },

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
 use super::copy::converted;
 use super::output::Output;
 use crate::backend::cat::Join;
@@ -22,7 +24,7 @@ pub fn cat<'a>(
     ensure!(dim == -1 || (1..=MAX_RANK as i64).contains(&dim), "invalid dimension {dim}");
     let (class, mut rank, mut is_mixed) = (result.class(), 0, false);
     let in_class: Vec<Tensor>;
-    let mut pieces: Vec<&Tensor> = Vec::with_capacity(inputs.len());
+    let mut pieces: SmallVec<[&Tensor; 4]> = SmallVec::with_capacity(inputs.len());
     for x in inputs.filter(|x| !x.is_empty()) {
         (rank, is_mixed) = (rank.max(x.rank()), is_mixed | (x.class() != class));
         pieces.push(x);
@@ -40,7 +42,7 @@ pub fn cat<'a>(
     }
     let output = Output::new(ctx, result, class, &sizes, &pieces)?;
     let on = ctx.on(class)?;
-    let mut views = Vec::with_capacity(pieces.len());
+    let mut views = SmallVec::<[_; 4]>::with_capacity(pieces.len());
     for piece in &pieces {
         views.push(on.read(piece)?);
     }

@@ -4,6 +4,7 @@ use super::strided::{Patch, copy_patch};
 use super::{Host, threads};
 use crate::backend::cat::{Cat, Join};
 use crate::error::Result;
+use crate::layout::Dims;
 
 /// A tile stays in cache while thin pieces fill it in turn.
 const TILE_BYTES: usize = 128 << 10;
@@ -19,7 +20,7 @@ impl Cat for Host {
             columns += join.length_of(piece) * inner;
             columns
         };
-        let ends: Vec<usize> = join.pieces.iter().map(&mut end_of).collect();
+        let ends: Dims = join.pieces.iter().map(&mut end_of).collect();
         let width = columns.min(TILE_BYTES / size);
         let (height, across) = (TILE_BYTES / size / width, columns.div_ceil(width));
 

@@ -20,21 +20,30 @@ impl Construct for Host {
         let Sequence { start, rise, run, is_exponent } = sequence;
         if result.dtype.is_integer() {
             let (start, rise) = (start.to::<i64>(), rise.to::<i64>());
-            let term = |i: usize| start.wrapping_add(rise.wrapping_mul(i as i64));
-            with_dtype!(result.dtype, [Byte Char Short Int Long], T => generate(result, |i| term(i).cast::<T>()));
+            let term = move |i: i64| start.wrapping_add(rise.wrapping_mul(i));
+            with_dtype!(result.dtype, [Byte Char Short Int Long], T => generate(result, move |i| term(i).cast::<T>()));
             return Ok(());
         }
         let (start, rise) = (start.to::<Complex64>(), rise.to::<Complex64>());
-        let term =
-            |start: f64, rise: f64, i: usize| start + if run == 1.0 { i as f64 * rise } else { i as f64 * rise / run };
-        let real = |i| if is_exponent { 10f64.powf(term(start.re, rise.re, i)) } else { term(start.re, rise.re, i) };
-        let complex = |i| match is_exponent {
-            true => Complex64::from_polar(real(i), term(start.im, rise.im, i) * LN_10),
-            false => Complex64::new(real(i), term(start.im, rise.im, i)),
-        };
-        match result.dtype.is_complex() {
-            true => with_dtype!(result.dtype, [ZFloat ZDouble], T => generate(result, |i| complex(i).cast::<T>())),
-            false => with_dtype!(result.dtype, [Half Float Double], T => generate(result, |i| real(i).cast::<T>())),
+        let term = move |start: f64, rise: f64, i: i64| start + i as f64 * rise / run;
+        let (real, imaginary) = (move |i| term(start.re, rise.re, i), move |i| term(start.im, rise.im, i));
+        // A loop for each case: given a choice inside one, the compiler works out the power in any case.
+        match (result.dtype.is_complex(), is_exponent) {
+            (false, false) if run == 1.0 => with_dtype!(result.dtype, [Half Float Double], T => {
+                generate(result, move |i| (start.re + i as f64 * rise.re).cast::<T>())
+            }),
+            (false, false) => with_dtype!(result.dtype, [Half Float Double], T => {
+                generate(result, move |i| real(i).cast::<T>())
+            }),
+            (false, true) => with_dtype!(result.dtype, [Half Float Double], T => {
+                generate(result, move |i| 10f64.powf(real(i)).cast::<T>())
+            }),
+            (true, false) => with_dtype!(result.dtype, [ZFloat ZDouble], T => {
+                generate(result, move |i| Complex64::new(real(i), imaginary(i)).cast::<T>())
+            }),
+            (true, true) => with_dtype!(result.dtype, [ZFloat ZDouble], T => {
+                generate(result, move |i| Complex64::from_polar(10f64.powf(real(i)), imaginary(i) * LN_10).cast::<T>())
+            }),
         }
         Ok(())
     }
@@ -73,11 +82,17 @@ impl Construct for Host {
     }
 }
 
-fn generate<T: Element>(result: View, element: impl Fn(usize) -> T + Sync) {
+fn generate<T: Element>(result: View, element: impl Fn(i64) -> T + Sync) {
     threads::for_ranges(result.count(), threads::GRAIN, &|positions| {
         // SAFETY: the result is contiguous, and the ranges are apart.
-        positions.for_each(|i| unsafe { *result.pointer::<T>().add(i) = element(i) });
+        let part = unsafe { from_raw_parts_mut(result.pointer::<T>().add(positions.start), positions.len()) };
+        generate_from(positions.start as i64, part, &element);
     });
+}
+
+#[inline(never)]
+fn generate_from<T>(first: i64, part: &mut [T], element: &impl Fn(i64) -> T) {
+    part.iter_mut().zip(first..).for_each(|(slot, i)| *slot = element(i));
 }
 
 fn cross<T: Number>(views: [View; 3], dim: usize) {
@@ -85,10 +100,11 @@ fn cross<T: Number>(views: [View; 3], dim: usize) {
     let along = walk.remove(dim).strides;
     let runs = Runs::new(walk.ordered_by(0).merged());
     threads::for_ranges(runs.count(), threads::GRAIN / 4, &|positions| {
-        runs.for_each(positions, |at, length| {
-            for i in 0..length {
+        runs.for_each(positions, &|at, height, length| {
+            for (row, column) in (0..height).flat_map(|row| (0..length).map(move |column| (row, column))) {
                 let part = |k: usize, part: usize| {
-                    (views[k].address as *mut T).wrapping_add(at[k] + i * runs.strides[k] + part * along[k])
+                    let offset = at[k] + row * runs.down[k] + column * runs.strides[k] + part * along[k];
+                    (views[k].address as *mut T).wrapping_add(offset)
                 };
                 for (own, next, last) in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] {
                     // SAFETY: each operand has three elements along `dim` here, and the result overlaps nothing.

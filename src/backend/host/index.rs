@@ -4,7 +4,6 @@ use std::ops::{Add, Range};
 use std::ptr::copy_nonoverlapping;
 
 use super::runs::Runs;
-use super::simd::vectorised;
 use super::strided::with_size;
 use super::{Host, threads};
 use crate::backend::index::{Action, DENSE, INDICES, Index, Lookup, TABLE};
@@ -29,7 +28,7 @@ impl Index for Host {
                 }),
                 Action::Fill(value) => with_size!(dtype.size(), T => {
                     let value: T = bytemuck::pod_read_unaligned(&value.to_bytes(dtype)[..size_of::<T>()]);
-                    run::<T>(lookup, |table, _, count| std::slice::from_raw_parts_mut(table, count).fill(value))
+                    run::<T>(lookup, move |table, _, count| std::slice::from_raw_parts_mut(table, count).fill(value))
                 }),
                 Action::Add(_) => with_dtype!(dtype, T => {
                     run::<<T as Computed>::As>(lookup, |table, dense, count| add_run(table, dense, count))
@@ -49,39 +48,86 @@ unsafe fn add_run<T: Copy + Add<Output = T>>(sums: *mut T, terms: *const T, coun
 }
 
 /// Calls `apply` on contiguous runs of the table and of the dense tensor, with their length.
-fn run<T>(lookup: &Lookup, apply: impl Fn(*mut T, *mut T, usize) + Sync) {
-    let (table, indices, step) = (lookup.table.address, lookup.indices.address, lookup.step());
+fn run<T>(lookup: &Lookup, apply: impl Fn(*mut T, *mut T, usize) + Sync + Copy) {
     let dense = lookup.dense().map(|dense| dense.address);
+    let (table, indices, step) = (lookup.table.address, lookup.indices.address, lookup.step());
     share_out(lookup, &|runs, positions, owned| {
-        let (table, indices, strides) = (table as *mut T, indices as *const i64, runs.strides);
-        let has_rows = strides[INDICES] == 0 && strides[TABLE] == 1 && (strides[DENSE] == 1 || dense.is_none());
-        let dense = dense.map_or(table, |dense| dense as *mut T);
-        vectorised(
-            #[inline(always)]
-            || {
-                runs.for_each(
-                    positions,
-                    // SAFETY: the offsets lie within the operands, and the op has checked the indices.
-                    #[inline(always)]
-                    |at, length| unsafe {
-                        let (table, dense) = (table.add(at[TABLE]), dense.add(at[DENSE]));
-                        let place = |i: usize| *indices.add(at[INDICES] + i * strides[INDICES]) as usize - 1;
-                        if !has_rows {
-                            for i in 0..length {
-                                apply(
-                                    table.add(i * strides[TABLE] + place(i) * step),
-                                    dense.add(i * strides[DENSE]),
-                                    1,
-                                );
-                            }
-                        } else if owned.contains(&place(0)) {
-                            apply(table.add(place(0) * step), dense, length);
-                        }
-                    },
-                )
-            },
-        );
+        runs.for_each(positions, &|at, height, length| {
+            // SAFETY: the offsets lie within the operands, and the op has checked the indices.
+            unsafe {
+                let first = Cursor {
+                    table: (table as *mut T).add(at[TABLE]),
+                    indices: (indices as *const i64).add(at[INDICES]),
+                    dense: (dense.unwrap_or(table) as *mut T).add(at[DENSE]),
+                    step,
+                };
+                match runs.strides == [1, 0, usize::from(dense.is_some())] {
+                    true => first.apply_to_rows(runs.down, [height, length], owned.clone(), apply),
+                    false => first.apply_to_elements([runs.down, runs.strides], [height, length], apply),
+                }
+            }
+        });
     });
+}
+
+/// One position in every operand. Its loops get everything by value, so that it can stay in registers.
+struct Cursor<T> {
+    table: *mut T,
+    indices: *const i64,
+    dense: *mut T,
+    step: usize,
+}
+
+impl<T> Cursor<T> {
+    #[inline(always)]
+    fn moved(&self, strides: [usize; 3], times: usize) -> Cursor<T> {
+        Cursor {
+            table: self.table.wrapping_add(times * strides[TABLE]),
+            indices: self.indices.wrapping_add(times * strides[INDICES]),
+            dense: self.dense.wrapping_add(times * strides[DENSE]),
+            step: self.step,
+        }
+    }
+
+    /// # Safety
+    /// The block must lie within the operands, and its indices within the table.
+    #[inline(never)]
+    unsafe fn apply_to_rows(
+        self,
+        down: [usize; 3],
+        [height, length]: [usize; 2],
+        owned: Range<usize>,
+        apply: impl Fn(*mut T, *mut T, usize),
+    ) {
+        for row in 0..height {
+            let at = self.moved(down, row);
+            // SAFETY: the caller's promise.
+            let place = unsafe { *at.indices } as usize - 1;
+            if owned.contains(&place) {
+                apply(at.table.wrapping_add(place * at.step), at.dense, length);
+            }
+        }
+    }
+
+    /// # Safety
+    /// As `apply_to_rows`.
+    #[inline(never)]
+    unsafe fn apply_to_elements(
+        self,
+        [down, across]: [[usize; 3]; 2],
+        [height, length]: [usize; 2],
+        apply: impl Fn(*mut T, *mut T, usize),
+    ) {
+        for row in 0..height {
+            let first = self.moved(down, row);
+            for column in 0..length {
+                let at = first.moved(across, column);
+                // SAFETY: the caller's promise.
+                let place = unsafe { *at.indices } as usize - 1;
+                apply(at.table.wrapping_add(place * at.step), at.dense, 1);
+            }
+        }
+    }
 }
 
 /// Takes some positions of the runs. Of whole rows, it takes only those whose place along `dim` is in the second range.

@@ -1,4 +1,4 @@
-//! Going through part of a walk of three operands, a run along its innermost axis at a time.
+//! Going through part of a walk of three operands, in runs along its innermost axis.
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -7,7 +7,9 @@ use crate::layout::{Axis, Walk};
 
 pub struct Runs {
     outer: Walk,
-    down: (usize, [usize; 3]),
+    height: usize,
+    /// Each operand's stride from one run of a block to the next.
+    pub down: [usize; 3],
     /// The length of a whole run.
     pub length: usize,
     /// Each operand's stride within a run.
@@ -19,30 +21,24 @@ impl Runs {
     pub fn new(mut outer: Walk) -> Runs {
         let unpack = |axis: Axis| (axis.size, from_fn(|operand| axis.strides[operand]));
         let (length, strides) = unpack(outer.remove_innermost());
-        let down = if outer.rank() > 0 { unpack(outer.remove_innermost()) } else { (1, [0; 3]) };
-        Runs { outer, down, length, strides }
+        let (height, down) = if outer.rank() > 0 { unpack(outer.remove_innermost()) } else { (1, [0; 3]) };
+        Runs { outer, height, down, length, strides }
     }
 
     pub fn count(&self) -> usize {
-        self.outer.count() * self.down.0 * self.length
+        self.outer.count() * self.height * self.length
     }
 
-    /// Shows `visit` the offsets and the length of each run within these row-major positions, in order.
-    #[inline(always)]
-    pub fn for_each(&self, positions: Range<usize>, mut visit: impl FnMut([usize; 3], usize)) {
-        let ((height, down), mut left) = (self.down, positions.len());
-        let (mut row, mut column) = (positions.start / self.length, positions.start % self.length);
-        while left > 0 {
-            let origin = self.outer.offsets(row / height);
-            let origin: [usize; 3] = from_fn(|operand| origin[operand]);
-            for line in row % height..height {
-                let length = left.min(self.length - column);
-                visit(from_fn(|k| origin[k] + line * down[k] + column * self.strides[k]), length);
-                (row, column, left) = (row + 1, 0, left - length);
-                if left == 0 {
-                    break;
-                }
-            }
+    /// Shows `visit` the row-major positions in order, as blocks of runs: their offsets, number and length.
+    pub fn for_each(&self, positions: Range<usize>, visit: &dyn Fn([usize; 3], usize, usize)) {
+        let mut position = positions.start;
+        while position < positions.end {
+            let (row, column, left) = (position / self.length, position % self.length, positions.end - position);
+            let (origin, line) = (self.outer.offsets(row / self.height), row % self.height);
+            let length = left.min(self.length - column);
+            let runs = if length < self.length { 1 } else { (self.height - line).min(left / length) };
+            visit(from_fn(|k| origin[k] + line * self.down[k] + column * self.strides[k]), runs, length);
+            position += runs * length;
         }
     }
 }
