@@ -58,7 +58,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) product_tiles(const Params
         const int i = cell / CELLS, j = cell % CELLS;
         const Index row = first_row + y + i * SIDE, column = first_column + x + j * SIDE;
         if (row >= p.rows || column >= p.columns) continue;
+        const Sum sum = sums[i][j];
         *m.result.at(batch, row, column) =
-            m.has_addend() ? p.scales.finish(sums[i][j], *m.addend.at(batch, row, column)) : p.scales.finish(sums[i][j]);
+            m.has_addend() ? p.scales.finish(sum, *m.addend.at(batch, row, column)) : p.scales.finish(sum);
     }
 }

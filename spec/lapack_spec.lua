@@ -226,7 +226,7 @@ support.each_class('Float Double complex', function(class)
    end)
 
    -- A card keeps single precision for these, and both back ends switch to blocked algorithms.
-   if class.type:find 'Double' then return end
+   if class.type:find 'Double' or class.cuda and not support.gpu then return end
    it('large problems of ' .. class.name .. ' are solved', function()
       local n = 131
       local a, probe = regular(n), random(n, 1)

@@ -80,7 +80,7 @@ pub fn pivoted_cholesky<T: Field>(mut a: MatMut<T>, tolerance: f64) -> Result<Ve
         let mut column = rest.subcols_mut(0, 1);
         matmul(column.rb_mut(), Accum::Add, done.rb(), row.as_ref(), -T::one(), threads_for((n - j) * j));
         for (i, remainder) in remaining[j + 1..].iter_mut().enumerate() {
-            column[(i, 0)] = column[(i, 0)] / real::<T>(pivot);
+            column[(i, 0)] = column[(i, 0)].divided(pivot);
             *remainder -= (column[(i, 0)] * column[(i, 0)].conj()).re();
         }
     }

@@ -88,7 +88,7 @@ pub fn eigen<T: Field>(
     solver(a.rb(), values, vectors.rb_mut(), threads, MemStack::new(&mut scratch)).map_err(|_| NoConvergence)?;
     values.iter_mut().for_each(|value| *value = *value * scale_of_balanced * scale);
     for column in vectors.into_iter().flat_map(MatMut::col_iter_mut) {
-        column.iter_mut().zip(&weights).for_each(|(value, &weight)| *value = *value * real::<T>(weight));
+        column.iter_mut().zip(&weights).for_each(|(value, &weight)| *value *= real::<T>(weight));
     }
     Ok(())
 }
@@ -106,7 +106,7 @@ fn balance<T: Field>(mut a: MatMut<T>) -> Vec<f64> {
             let factor = ((row / column).log2() / 2.0).round().exp2();
             if factor.is_normal() && column * factor + row / factor < 0.95 * (column + row) {
                 for j in (0..n).filter(|&j| j != i) {
-                    a[(j, i)] = a[(j, i)] * real::<T>(factor);
+                    a[(j, i)] *= real::<T>(factor);
                     a[(i, j)] = a[(i, j)].divided(factor);
                 }
                 *weight *= factor;

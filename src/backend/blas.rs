@@ -31,7 +31,10 @@ impl Matrices {
     pub fn packed(&self, on: &dyn Memory, dtype: DType) -> Result<(Matrices, Block)> {
         let [batches, rows, columns] = self.sizes;
         let block = on.allocate((batches * rows * columns).saturating_mul(dtype.size()))?;
-        Ok((Matrices { dtype, address: block.address(), sizes: self.sizes, strides: [rows * columns, columns, 1] }, block))
+        Ok((
+            Matrices { dtype, address: block.address(), sizes: self.sizes, strides: [rows * columns, columns, 1] },
+            block,
+        ))
     }
 
     /// Sets these to `scale * source`. The two are the same elements or apart.

@@ -63,8 +63,10 @@ impl Lapack for Host {
 
     fn eigen(&self, a: Columns, values: Columns, vectors: Option<Columns>) -> Result<()> {
         // In one thread: with more, rounding would decide the order of the eigenvalues differently.
-        with_dtype!(a.dtype, [Double ZDouble], T => T::eigen(matrix(&a), elements(&values), vectors.as_ref().map(matrix)))
-            .map_err(|_| no_convergence())
+        with_dtype!(a.dtype, [Double ZDouble], T => {
+            T::eigen(matrix(&a), elements(&values), vectors.as_ref().map(matrix))
+        })
+        .map_err(|_| no_convergence())
     }
 
     fn svd(&self, a: Columns, values: Columns, u: Columns, vh: Columns) -> Result<()> {

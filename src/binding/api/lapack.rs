@@ -28,7 +28,7 @@ functions! { |ctx, call|
     maths potri for LAPACK {
         (res: Out, factor: Tensor, uplo: Text = "U") => lapack::potri(ctx, res, factor, is_upper(uplo)?),
     }
-    /// The Cholesky factor with complete pivoting, and the order of the rows. A pivot of `tolerance` or less is an error.
+    /// The Cholesky factor with complete pivoting, and the rows' order. No pivot may be `tolerance` or less.
     maths pstrf for LAPACK {
         (res: Out, pivots: OutPivots, a: Tensor, uplo: Text = "U", tolerance: Option<f64>) =>
             lapack::pstrf(ctx, res, pivots, a, is_upper(uplo)?, tolerance),
@@ -60,7 +60,8 @@ functions! { |ctx, call|
     }
     /// `a = u * diag(s) * v'`, with only some (`"S"`) or all (`"A"`) of the columns of `u` and `v`.
     maths svd for LAPACK {
-        (u: Out, s: OutReal, v: Out, a: Tensor, job: Text = "S") => lapack::svd(ctx, [u, s, v], a, option(job, "SA")? == 'A'),
+        (u: Out, s: OutReal, v: Out, a: Tensor, job: Text = "S") =>
+            lapack::svd(ctx, [u, s, v], a, option(job, "SA")? == 'A'),
     }
 }
 

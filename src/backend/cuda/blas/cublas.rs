@@ -157,7 +157,7 @@ pub fn multiply(stream: &Stream, product: &Product) -> Result<()> {
     let (alpha, beta) = ((&raw const scales[0]).cast(), (&raw const scales[1]).cast());
     let [m, n, k] = [columns, rows, depth].map(|size| size.next_multiple_of(lanes) as i32);
     let algorithm = sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
-    // SAFETY: each operand is live for its shape, `can_multiply` has checked the sizes, and the scales are read at once.
+    // SAFETY: each operand is live for its shape, and `can_multiply` has checked the sizes.
     #[rustfmt::skip]
     let status = unsafe {
         match batches {

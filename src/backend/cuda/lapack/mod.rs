@@ -137,8 +137,8 @@ impl Lapack for Stream {
                 let (v, tau, c) = (reflectors.address as _, tau.address as _, c.address as *mut _);
                 let measure = |on_card: &mut usize, _: &mut usize| {
                     let mut count = 0;
-                    // SAFETY: the matrices are live for the sizes given, in the routine's type.
                     let status =
+                        // SAFETY: the matrices are live for the sizes given, in the routine's type.
                         unsafe { sys::$measure(handle, side, op, m, n, k, v, v_pitch, tau, c, c_pitch, &mut count) };
                     *on_card = (count as usize).saturating_mul(size);
                     status
