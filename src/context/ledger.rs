@@ -20,18 +20,6 @@ const REST_PER_COLLECTION: u32 = 16;
 /// On a card that is nearly full, collections come no closer than this. Running out collects too.
 const MIN_GROWTH_WHEN_FULL: usize = 256 << 20;
 
-/// Less of the collector's time than this is not worth starting it for.
-const MIN_SLICE: Duration = Duration::from_micros(50);
-
-/// Work for Lua's collector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Due {
-    /// To go on with its cycle for this long.
-    Slice(Duration),
-    /// To free all the garbage.
-    Cycle,
-}
-
 /// The live bytes at which one side calls for a collection.
 #[derive(Clone, Copy)]
 struct Limits {
@@ -67,9 +55,6 @@ pub struct Ledger {
     live: [Cell<usize>; 2],
     limits: [Cell<Limits>; 2],
     rests_until: Cell<Instant>,
-    /// The time that the last collection took, and that the next has taken so far.
-    last_cycle: Cell<Duration>,
-    this_cycle: Cell<Duration>,
     /// The host's, and then each card's.
     holdings: [Cell<Holding>; 1 + MAX_CARDS],
 }
@@ -80,8 +65,6 @@ impl Default for Ledger {
             live: Default::default(),
             limits: MIN_GROWTH.map(Limits::at).map(Cell::new),
             rests_until: Cell::new(Instant::now()),
-            last_cycle: Cell::default(),
-            this_cycle: Cell::default(),
             holdings: std::array::from_fn(|_| Cell::default()),
         }
     }
@@ -112,29 +95,12 @@ impl Ledger {
         self.account(device).get()
     }
 
-    /// Whether each side is under the limit at which the collector gets work.
     #[inline]
-    pub fn is_within_limits(&self) -> bool {
-        self.live.iter().zip(&self.limits).all(|(live, limits)| live.get() <= limits.get().rested)
-    }
-
-    /// What the collector should do now, once a side is over its limit.
-    pub fn due(&self) -> Option<Due> {
-        let is_full = self.live.iter().zip(&self.limits).any(|(live, limits)| live.get() > limits.get().at_once);
-        if is_full || Instant::now() >= self.rests_until.get() {
-            return Some(Due::Cycle);
-        }
-        // A cycle is spread over the cards' extra room, so that they work on while it runs.
-        let Limits { rested, at_once } = self.limits[1].get();
-        let filled =
-            self.live[1].get().checked_sub(rested).filter(|&over| over > 0)? as f64 / (at_once - rested) as f64;
-        let owed = self.last_cycle.get().mul_f64(filled).saturating_sub(self.this_cycle.get());
-        (owed >= MIN_SLICE).then_some(Due::Slice(owed))
-    }
-
-    /// Counts time that the collector has worked for us.
-    pub fn spend(&self, time: Duration) {
-        self.this_cycle.update(|spent| spent + time);
+    pub fn wants_collection(&self) -> bool {
+        self.live.iter().zip(&self.limits).any(|(live, limits)| {
+            let (live, Limits { rested, at_once }) = (live.get(), limits.get());
+            live > rested && (live > at_once || Instant::now() >= self.rests_until.get())
+        })
     }
 
     /// Whether growth on a side calls for collections. Running out of memory always does.
@@ -147,10 +113,14 @@ impl Ledger {
         }));
     }
 
+    /// Whether each side is back under the limit that was set before this collection.
+    pub fn is_within_limits(&self) -> bool {
+        self.live.iter().zip(&self.limits).all(|(live, limits)| live.get() <= limits.get().rested)
+    }
+
     /// Sets the next limits from what survived a collection, what it cost, and the room on the fullest card in use.
-    pub fn collected(&self, lua_heap_bytes: usize, card: Option<Room>) {
-        self.last_cycle.set(self.this_cycle.take());
-        self.rests_until.set(Instant::now() + self.last_cycle.get() * REST_PER_COLLECTION);
+    pub fn collected(&self, lua_heap_bytes: usize, length: Duration, card: Option<Room>) {
+        self.rests_until.set(Instant::now() + length * REST_PER_COLLECTION);
         for side in (0..2).filter(|&side| self.limits[side].get().rested != Limits::UNTRACKED) {
             let live = self.live[side].get();
             let Room { free, total } = card.filter(|_| side == 1).unwrap_or(Room { free: usize::MAX, total: 0 });
@@ -174,11 +144,10 @@ mod tests {
     fn temporaries_until_collection(live: usize, lua_heap_bytes: usize, length: Duration) -> usize {
         let ledger = Ledger::default();
         ledger.add(Device::Card(0), true, live);
-        ledger.spend(length);
-        ledger.collected(lua_heap_bytes, Some(Room { free: 80 * GIB - live, total: 80 * GIB }));
+        ledger.collected(lua_heap_bytes, length, Some(Room { free: 80 * GIB - live, total: 80 * GIB }));
         let fits = || {
             ledger.add(Device::Card(0), true, GIB / 4);
-            (ledger.is_within_limits() || ledger.due() != Some(Due::Cycle)).then_some(())
+            (!ledger.wants_collection()).then_some(())
         };
         std::iter::from_fn(fits).count()
     }
@@ -193,20 +162,6 @@ mod tests {
     fn a_rested_collector_lets_no_garbage_pile_up() {
         assert_eq!(temporaries_until_collection(0, 64 << 20, Duration::ZERO), 32);
         assert_eq!(temporaries_until_collection(20 * GIB, 64 << 20, Duration::ZERO), 40);
-    }
-
-    #[test]
-    fn a_cycle_is_spread_evenly_over_the_extra_room() {
-        let ledger = Ledger::default();
-        ledger.spend(SLOW);
-        ledger.collected(GIB, Some(Room { free: 64 * GIB, total: 80 * GIB }));
-        // The room runs from 8 GiB to 56.
-        ledger.add(Device::Card(0), true, 20 * GIB);
-        assert_eq!(ledger.due(), Some(Due::Slice(SLOW / 4)));
-        ledger.spend(SLOW / 2);
-        assert_eq!(ledger.due(), None);
-        ledger.add(Device::Card(0), true, 24 * GIB);
-        assert_eq!(ledger.due(), Some(Due::Slice(SLOW / 4)));
     }
 
     #[test]

@@ -11,7 +11,7 @@ mod profile;
 pub use devices::Devices;
 pub use executor::{Executor, Intent};
 pub use generators::{Generator, Generators, fresh_seed};
-pub use ledger::{Due, Ledger, Room};
+pub use ledger::{Ledger, Room};
 pub use ordering::{Event, StreamId};
 
 use std::cell::Cell;

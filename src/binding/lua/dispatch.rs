@@ -12,7 +12,6 @@ use super::{Arg, Stack, State};
 use crate::binding::call::{Outcome, Returned};
 use crate::binding::registry::Entry;
 use crate::binding::value::Value;
-use crate::context::Due;
 use crate::error::{Error, Result};
 
 /// Chunks of the module's own Lua have names that start with this.
@@ -50,11 +49,8 @@ pub(super) unsafe extern "C-unwind" fn dispatch(lua: *mut lua_State) -> c_int {
             }
             value => stack.push(value),
         };
-        if !state.ctx.fusion.is_filling()
-            && !state.ctx.ledger.is_within_limits()
-            && let Some(due) = state.ctx.ledger.due()
-        {
-            collect_garbage(stack, due);
+        if !state.ctx.fusion.is_filling() && state.ctx.ledger.wants_collection() {
+            collect_garbage(stack);
         }
         pushed
     }
@@ -87,41 +83,38 @@ unsafe fn retry(stack: Stack, count: c_int, entry: &Entry, outcome: &mut Outcome
     // SAFETY: the caller's promise.
     unsafe {
         // To end the cycle under way, for a whole one, and for the tensors that only finalized objects held.
-        (0..3).for_each(|_| collect_garbage(stack, Due::Cycle));
+        (0..3).for_each(|_| collect_garbage(stack));
         stack.state.ctx.empty_caches()?;
         attempt(stack, count, entry, outcome)
     }
 }
 
-/// Runs the collector by steps, since its full collection sweeps the heap twice.
+/// Frees at least the garbage that has piled up since the last time.
 ///
 /// # Safety
 /// No `catch_unwind` may lie between here and Lua.
 #[cold]
-unsafe fn collect_garbage(stack: Stack, due: Due) {
+unsafe fn collect_garbage(stack: Stack) {
     const LUA_GCISRUNNING: c_int = 9;
-    const STEP_KILOBYTES: c_int = 8;
-    let (ctx, start) = (&stack.state.ctx, Instant::now());
+    const STEP_KILOBYTES: c_int = 1 << 20;
+    let (ledger, start) = (&stack.state.ctx.ledger, Instant::now());
     // SAFETY: the caller's promise.
-    let collector = |what, amount| unsafe { ffi::lua_gc(stack.lua, what, amount) };
-    let ends_cycle = || collector(ffi::LUA_GCSTEP, STEP_KILOBYTES) != 0;
-    // A step restarts a collector that the script has stopped.
-    let was_running = collector(LUA_GCISRUNNING, 0) != 0;
-    let mut has_ended = false;
-    while !has_ended && !matches!(due, Due::Slice(time) if start.elapsed() >= time) {
-        has_ended = ends_cycle();
-    }
-    // A cycle that was already under way may have marked what has died since.
-    if due == Due::Cycle && !ctx.ledger.is_within_limits() {
-        while !ends_cycle() {}
-    }
-    if !was_running {
-        collector(ffi::LUA_GCSTOP, 0);
-    }
-    ctx.ledger.spend(start.elapsed());
-    if has_ended {
-        ctx.ledger.collected((collector(ffi::LUA_GCCOUNT, 0) as usize) << 10, ctx.devices.least_room());
-    }
+    let heap_kilobytes = unsafe {
+        // A cycle would restart a collector that the script has stopped.
+        let was_running = ffi::lua_gc(stack.lua, LUA_GCISRUNNING, 0) != 0;
+        // By steps, since a full collection sweeps the heap twice.
+        let finish_cycle = || while ffi::lua_gc(stack.lua, ffi::LUA_GCSTEP, STEP_KILOBYTES) == 0 {};
+        finish_cycle();
+        // A cycle that was already under way may have marked what has died since.
+        if !ledger.is_within_limits() {
+            finish_cycle();
+        }
+        if !was_running {
+            ffi::lua_gc(stack.lua, ffi::LUA_GCSTOP, 0);
+        }
+        ffi::lua_gc(stack.lua, ffi::LUA_GCCOUNT, 0)
+    };
+    ledger.collected((heap_kilobytes as usize) << 10, start.elapsed(), stack.state.ctx.devices.least_room());
 }
 
 #[cold]
