@@ -100,27 +100,42 @@ template <int N> struct Published {
     }
 };
 
-// Publishes for this tile, and returns what comes before it. Each `radix` lanes of a warp serve one line, whose tiles
-// publish `stride` entries apart from `first` on.
-template <int N>
-INLINE Values<N> look_back(const Params& p, u64 first, u64 stride, u32 tile, Values<N> total, u32 radix) {
-    Published<N>* entries = reinterpret_cast<Published<N>*>(p.chain + CHAIN_START) + first;
-    int digit_bits = __ffs(radix) - 1, low = 0;
-    u32 mask = radix - 1, lane = threadIdx.x & mask;
-    // The total of the elder siblings of this tile's subtree of 2^bits tiles.
-    auto siblings = [&](int bits) {
-        u32 own = tile >> bits, sibling = (own & ~mask) + lane;
-        Values<N> values = sibling < own ? entries[(((sibling + 1) << bits) - 1) * stride].await() : identities<N>();
+// One tile's place among those of its line, which publish `stride` entries apart. `radix` lanes of a warp use it
+// together.
+template <int N> struct Chain {
+    Published<N>* entries;
+    u64 stride;
+    u32 tile, radix;
+
+    INLINE Chain(const Params& p, u64 first, u64 stride, u32 tile, u32 radix)
+        : entries(reinterpret_cast<Published<N>*>(p.chain + CHAIN_START) + first), stride(stride), tile(tile),
+          radix(radix) {}
+
+    // How many bits of a tile's number lie below a level of the tree.
+    INLINE int bits_below(int level) const { return level * (__ffs(radix) - 1); }
+
+    // The total of the elder siblings of the subtree that holds this tile at a level.
+    INLINE Values<N> siblings(int level) const {
+        u32 own = tile >> bits_below(level), sibling = (own & ~(radix - 1)) + (threadIdx.x & (radix - 1));
+        Values<N> values = identities<N>();
+        if (sibling < own) values = entries[(((sibling + 1) << bits_below(level)) - 1) * stride].await();
         for (u32 gap = 1; gap < radix; gap *= 2) values = join(values, shuffle_xor(values, gap));
         return values;
-    };
+    }
 
-    Values<N> near = identities<N>(), far = near;
-    for (; (tile >> low & mask) == mask; low += digit_bits) near = join(siblings(low), near);
-    if (lane == 0) entries[tile * stride].publish(join(near, total));
-    // The oldest first, since they are the likeliest to be there.
-    int high = low;
-    while (u64(tile) >> (high + digit_bits) != 0) high += digit_bits;
-    for (; high >= low; high -= digit_bits) far = join(far, siblings(high));
-    return join(far, near);
-}
+    INLINE void publish(Values<N> total) const {
+        for (int level = 0; (~tile >> bits_below(level) & (radix - 1)) == 0; level++) {
+            total = join(siblings(level), total);
+        }
+        if ((threadIdx.x & (radix - 1)) == 0) entries[tile * stride].publish(total);
+    }
+
+    // The total of all earlier tiles. It takes the oldest first, since they are the likeliest to be there.
+    INLINE Values<N> before() const {
+        int level = 0;
+        while (u64(tile) >> bits_below(level + 1) != 0) level++;
+        Values<N> total = siblings(level);
+        while (level-- > 0) total = join(total, siblings(level));
+        return total;
+    }
+};

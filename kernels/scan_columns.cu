@@ -13,8 +13,11 @@ INLINE Values<LANES> start_of_thread(const Params& p, Values<LANES> totals, u32 
     Values<LANES>& regrouped = of_thread[threadIdx.x + column];
     totals = regrouped;
     Values<LANES> before = scan_lanes(totals, down);
-    u64 columns = u64(p.grid.divisor) * across;
-    if (CHAINED) before = join(look_back(p, strip * across + column, columns, tile, totals, down), before);
+    if (CHAINED) {
+        Chain<LANES> chain(p, strip * across + column, u64(p.grid.divisor) * across, tile, down);
+        chain.publish(totals);
+        before = join(chain.before(), before);
+    }
     regrouped = before;
     __syncthreads();
     return of_thread[slot];

@@ -4,20 +4,29 @@
 #include "scan.cuh"
 #include "teams.cuh"
 
-// What comes before this warp in its line, given its total.
+// The levels of a tree of 2^32 tiles. A block that is CHAINED has more warps than this.
+constexpr int LEVELS = 7;
+
+// What comes before this warp in its line, given its total. A warp per level looks back, so that the waits overlap.
 INLINE Value start_of_warp(const Params& p, Value total, Index line, Index tile) {
-    __shared__ Value of_warp[WARP];
+    __shared__ Value of_warp[WARP], of_level[LEVELS];
     u32 lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+    Chain<1> chain(p, u64(line) * p.grid.divisor, 1, tile, WARP);
     if (lane == 0) of_warp[warp] = total;
     __syncthreads();
     if (warp == 0) {
         Values<1> totals = {lane < blockDim.x / WARP ? of_warp[lane] : identity()};
-        Values<1> before = scan_lanes(totals, WARP);
-        if (CHAINED) before = join(look_back(p, u64(line) * p.grid.divisor, 1, tile, totals, WARP), before);
-        of_warp[lane] = before.at[0];
+        of_warp[lane] = scan_lanes(totals, WARP).at[0];
+        if (CHAINED) chain.publish(totals);
+    } else if (CHAINED && warp <= LEVELS) {
+        Value siblings = chain.siblings(warp - 1).at[0];
+        if (lane == 0) of_level[warp - 1] = siblings;
     }
     __syncthreads();
-    return of_warp[warp];
+    Value start = of_warp[warp];
+#pragma unroll
+    for (int level = 0; CHAINED && level < LEVELS; level++) start = join(of_level[level], start);
+    return start;
 }
 
 // Scans the head or the tail of a line, an element per lane, and returns the total.
@@ -28,7 +37,8 @@ INLINE Value scan_edge(const Line& line, Value start, Index column, bool has, u3
     return total.at[0];
 }
 
-extern "C" __global__ void __launch_bounds__(512, 2) scan_rows(const Params p) {
+// Tiles of 8-byte values are half as large, so one more is kept in flight.
+extern "C" __global__ void __launch_bounds__(512, CHAINED && sizeof(Value) == 8 ? 3 : 2) scan_rows(const Params p) {
     await_earlier_work();
     Team team(p.threads);
     Index number = CHAINED ? block_number(p) : team.number, tile = CHAINED ? p.grid.take_remainder(number) : 0;
