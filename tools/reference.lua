@@ -205,7 +205,8 @@ for _, class in ipairs(native.classes()) do
    end
 end
 for _, name in ipairs { 'Tensor', 'Storage', 'Timer', 'CmdLine', 'Tester', 'DiskFile', 'MemoryFile', 'PipeFile' } do
-   definitions[#definitions + 1] = ('---@return %s\nfunction torch.%s(...) end'):format(name:match 'File$' or name, name)
+   local class = name:match 'File$' or name
+   definitions[#definitions + 1] = ('---@return %s\nfunction torch.%s(...) end'):format(class, name)
 end
 definitions[#definitions + 1] = '\nreturn rcutorch'
 

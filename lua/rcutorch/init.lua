@@ -1,12 +1,13 @@
--- Sets the module up. Rust passes its functions as {scope, name, types, function}, and a compiler for each Lua file.
-local functions, compilers = ...
+-- Sets the module up. Rust passes its functions as {scope, name, types, function}, a compiler for each Lua file, and
+-- one function that has no overloads.
+local functions, compilers, quick_slice = ...
 
 for file, compile in pairs(compilers) do
    local name = 'rcutorch.' .. file:gsub('%.lua$', ''):gsub('/init$', ''):gsub('/', '.')
    package.preload[name] = function(...) return compile()(...) end
 end
 
-local torch, cutorch, rcutorch, native = {}, {}, {}, {}
+local torch, cutorch, rcutorch, native = {}, {}, {}, { quick_slice = quick_slice }
 local tables = { torch = torch, cutorch = cutorch, rcutorch = rcutorch, native = native }
 local methods = { method = {}, storage = {}, file = {} }
 for _, entry in ipairs(functions) do

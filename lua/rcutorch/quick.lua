@@ -7,7 +7,7 @@ local calls = ffi.cast([[const struct {
    bool (*set)(void*, double, double);
    double (*size)(void*, double);
 }*]], native.quick_calls())
-local get, set, size = calls.get, calls.set, calls.size
+local get, set, size, slice = calls.get, calls.set, calls.size, native.quick_slice
 local type, getmetatable, rawequal = type, getmetatable, rawequal
 
 local quick = {}
@@ -28,6 +28,7 @@ function quick.speed_up_indexing(metatable)
       if suits(metatable, self, key) then
          local value = get(self, key)
          if value == value then return value end
+         return slice(self, key) or index(self, key)
       end
       return index(self, key)
    end

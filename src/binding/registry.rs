@@ -31,13 +31,15 @@ pub struct Candidate {
     pub op: Option<&'static Op>,
 }
 
+type Patterns = Vec<(Pattern, Candidate)>;
+
 /// One name in one scope. Every class shares it.
 pub struct Entry {
     pub scope: Scope,
     pub name: &'static str,
     pub candidates: Vec<Candidate>,
     /// By the number of arguments; the last is for any more. Worked out on the first call, to keep loading quick.
-    patterns: OnceCell<Box<[Vec<(Pattern, Candidate)>; MAX_PARAMS + 2]>>,
+    patterns: OnceCell<Box<[Patterns; MAX_PARAMS + 2]>>,
     memo: Memo,
 }
 

@@ -51,15 +51,22 @@ pub fn for_ranges(tasks: usize, grain: usize, work: &(dyn Fn(Range<usize>) + Syn
         return work(0..tasks);
     };
     let threads = pool.current_num_threads().min(lots);
-    // Several ranges per thread, so that one that wakes late holds nobody up.
+    // Each thread starts on a share of its own, which its cache may still hold from the last op. Shares come in
+    // several ranges, which others take over, so that a thread that wakes late holds nobody up.
     let length = tasks.div_ceil(lots.min(8 * threads));
-    let next = AtomicUsize::new(0);
-    let take_ranges = || {
-        let starts = std::iter::repeat_with(|| next.fetch_add(length, Ordering::Relaxed));
-        starts.take_while(|&start| start < tasks).for_each(|start| work(start..tasks.min(start + length)));
+    let ranges = tasks.div_ceil(length);
+    let first_of = |share: usize| share * ranges / threads;
+    let cursors: Vec<_> = (0..threads).map(|share| AtomicUsize::new(first_of(share))).collect();
+    let take_ranges = |own: usize| {
+        for share in (own..threads).chain(0..own) {
+            let taken = std::iter::repeat_with(|| cursors[share].fetch_add(1, Ordering::Relaxed));
+            for range in taken.take_while(|&range| range < first_of(share + 1)) {
+                work(range * length..tasks.min((range + 1) * length));
+            }
+        }
     };
     pool.in_place_scope(|scope| {
-        (1..threads).for_each(|_| scope.spawn(|_| take_ranges()));
-        take_ranges();
+        (1..threads).for_each(|share| scope.spawn(move |_| take_ranges(share)));
+        take_ranges(0);
     });
 }

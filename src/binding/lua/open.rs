@@ -30,7 +30,8 @@ pub unsafe extern "C-unwind" fn luaopen_rcutorch(lua: *mut lua_State) -> c_int {
         push_chunk(lua, "init.lua");
         push_functions(lua, state);
         push_loaders(lua);
-        ffi::lua_call(lua, 2, 1);
+        ffi::lua_pushcfunction(lua, super::quick::slice);
+        ffi::lua_call(lua, 3, 1);
     }
     1
 }

@@ -1,6 +1,10 @@
 //! The commonest small calls again, as plain C functions for LuaJIT's FFI. Its compiler puts those inside a script's
 //! loop, which it cannot do with Lua C functions. Each declines what is unusual, and Lua then takes the general way.
 
+use std::ffi::c_int;
+
+use mlua::ffi::{self, lua_State};
+
 use super::userdata::{Content, Userdata};
 use crate::dtype::{DType, Element, Scalar, with_dtype};
 use crate::storage::Storage;
@@ -72,4 +76,22 @@ unsafe extern "C" fn size(object: *const Userdata, dim: f64) -> f64 {
     };
     // SAFETY: `quick.lua` keeps the promise of `inspect`.
     unsafe { inspect(object, size_of) }.unwrap_or(0.0)
+}
+
+/// `x[i]` of a matrix or more. It makes a userdata, so it is a Lua C function; it returns nothing to decline.
+pub(super) unsafe extern "C-unwind" fn slice(lua: *mut lua_State) -> c_int {
+    // SAFETY: the first argument's type is checked, it stays on the stack, and no borrow of it spans the allocation.
+    unsafe {
+        let (index, is_userdata) = (ffi::lua_tonumber(lua, 2), ffi::lua_type(lua, 1) == ffi::LUA_TUSERDATA);
+        let slice_of = |x: &Userdata| {
+            let x = x.tensor().ok().filter(|x| x.rank() > 1)?;
+            x.select(0, position(index, x.sizes()[0])?).ok()
+        };
+        let Some(slice) = is_userdata.then(|| Userdata::at(lua, 1)).flatten().and_then(slice_of) else { return 0 };
+        Userdata::push(lua, Content::Tensor(slice));
+        if ffi::lua_getmetatable(lua, 1) != 0 {
+            ffi::lua_setmetatable(lua, -2);
+        }
+    }
+    1
 }
