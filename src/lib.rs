@@ -2,8 +2,6 @@
 //! `binding`, `formats`, `ops`, then `tensor`, `storage` and `context` together, `backend`, `layout`, `class`,
 //! `dtype`, `error`.
 
-#![allow(dead_code, unused_imports)]
-
 mod backend;
 mod binding;
 mod class;
