@@ -65,6 +65,23 @@ describe('memory', function()
       assert.is_true(tonumber(said[1]) < 200 * 1024, said[1])
    end)
 
+   it('does not pile up on the host while an op waits to be fused', function()
+      local said = child.run [[
+         local rcutorch, most = require 'rcutorch', 0
+         rcutorch.setFusion(true)
+         local held = setmetatable({}, { __mode = 'k' })
+         torch.CudaTensor(4):fill(0):add(1):mul(2)
+         for _ = 1, 400 do
+            held[torch.ByteTensor(2 ^ 20)] = true
+            local count = 0
+            for _ in pairs(held) do count = count + 1 end
+            most = math.max(most, count)
+         end
+         say(most)
+      ]]
+      assert.is_true(tonumber(said[1]) < 100, said[1])
+   end)
+
    if not support.gpu then return end
 
    it('counts idle blocks as free', function()

@@ -95,9 +95,10 @@ impl Ledger {
         self.account(device).get()
     }
 
+    /// The cards' garbage may be told to wait for a better moment, but never the host's: none may come.
     #[inline]
-    pub fn wants_collection(&self) -> bool {
-        self.live.iter().zip(&self.limits).any(|(live, limits)| {
+    pub fn wants_collection(&self, cards_wait: bool) -> bool {
+        self.live.iter().zip(&self.limits).take(if cards_wait { 1 } else { 2 }).any(|(live, limits)| {
             let (live, Limits { rested, at_once }) = (live.get(), limits.get());
             live > rested && (live > at_once || Instant::now() >= self.rests_until.get())
         })
@@ -147,7 +148,7 @@ mod tests {
         ledger.collected(lua_heap_bytes, length, Some(Room { free: 80 * GIB - live, total: 80 * GIB }));
         let fits = || {
             ledger.add(Device::Card(0), true, GIB / 4);
-            (!ledger.wants_collection()).then_some(())
+            (!ledger.wants_collection(false)).then_some(())
         };
         std::iter::from_fn(fits).count()
     }

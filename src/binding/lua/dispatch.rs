@@ -49,7 +49,7 @@ pub(super) unsafe extern "C-unwind" fn dispatch(lua: *mut lua_State) -> c_int {
             }
             value => stack.push(value),
         };
-        if !state.ctx.fusion.is_filling() && state.ctx.ledger.wants_collection() {
+        if state.ctx.ledger.wants_collection(state.ctx.fusion.is_filling()) {
             collect_garbage(stack);
         }
         pushed

@@ -62,10 +62,11 @@ impl Group {
 
     /// Adds a program of one step, whose operands lie in these storages.
     pub fn join(&mut self, program: &Program, storages: &[&Storage]) -> Result<(), Refusal> {
-        let known = self.operands.len();
+        let (known, rank) = (self.operands.len(), self.sizes.len());
         let joined = self.add_step(program, storages);
         if joined.is_err() {
             self.operands.truncate(known);
+            self.sizes.truncate(rank);
         }
         joined
     }
