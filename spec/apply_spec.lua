@@ -56,6 +56,31 @@ describe('apply', function()
       assert.is_true(x:data()[0] == 9007199254740993LL)
    end)
 
+   it('gives NaN for every bit pattern that is one, as uninitialised memory may hold', function()
+      for name, patterns in pairs {
+         Double = { -1, -0x58000, -0x70000, -0x80000, -0xfffff, 0x7fffffff },
+         Float = { -1, -0xb0000, -0x400001, -0x7fffff, 0x7fffffff },
+      } do
+         for _, word in ipairs(patterns) do
+            for stem, parts in pairs { [name] = 1, ['Z' .. name] = 2 } do
+               local x, nans = torch[stem .. 'Tensor'](200), 0
+               local words = require('ffi').cast('int32_t*', x:data())
+               for at = 0, 200 * x:elementSize() / 4 - 1 do words[at] = word end
+               x:map2(x, x, function(...)
+                  for _, value in ipairs { ... } do
+                     for _, part in ipairs(parts == 2 and { value.re, value.im } or { value }) do
+                        if type(part) == 'number' and part ~= part then nans = nans + 1 end
+                     end
+                  end
+               end)
+               assert.same({ 600 * parts, word }, { nans, words[0] })
+            end
+         end
+      end
+      assert.same({ 1, 1 }, torch.FloatTensor { -math.huge, -3e38 }:apply(function(x) return x < 0 and 1 end):totable())
+      assert.same({ 1, 1 }, torch.Tensor { -math.huge, -1.7e308 }:apply(function(x) return x < 0 and 1 end):totable())
+   end)
+
    it('lets a callback use and resize other tensors, in a loop that is compiled', function()
       local other, count = torch.Tensor(), 0
       local x = torch.Tensor(500):apply(function()
