@@ -88,7 +88,6 @@ impl Types {
     pub const ALL: Types = Types::REAL.and(Types::COMPLEX);
     /// The types that LAPACK has.
     pub const LAPACK: Types = Types::of(&[DType::Float, DType::Double]).and(Types::COMPLEX);
-    pub const BYTE: Types = Types::of(&[DType::Byte]);
     /// The types whose storages convert to and from strings.
     pub const TEXT: Types = Types::of(&[DType::Byte, DType::Char]);
 

@@ -102,10 +102,6 @@ impl Walk {
         self.axes.len()
     }
 
-    pub fn operands(&self) -> usize {
-        self.operands
-    }
-
     pub fn count(&self) -> usize {
         self.axes.iter().map(|axis| axis.size).product()
     }
