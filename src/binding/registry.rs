@@ -19,8 +19,9 @@ use crate::error::{Error, Result};
 /// Methods that ignore arguments past their last, as in Torch7, where `y:copy(x:max(2))` drops the indices so.
 #[rustfmt::skip]
 const IGNORE_SURPLUS: &[&str] = &[
-    "clone", "contiguous", "copy", "dim", "isSameSizeAs", "isSetTo", "isSize", "nDimension", "nElement", "narrow",
-    "resizeAs", "select", "size", "stride", "t", "transpose", "type", "typeAs", "unfold",
+    "clone", "contiguous", "copy", "dim", "isContiguous", "isSameSizeAs", "isSetTo", "isSize", "nDimension", "nElement",
+    "narrow", "resizeAs", "select", "size", "storage", "storageOffset", "stride", "t", "totable", "transpose", "type",
+    "typeAs", "unfold",
 ];
 
 #[derive(Clone, Copy)]
