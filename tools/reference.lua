@@ -4,11 +4,13 @@
 local rcutorch = require 'rcutorch'
 local native = require 'rcutorch.native'
 
+---@alias reference.Param {name: string, type: string, optional: boolean}
+
 ---@class reference.Form
 ---@field doc string
 ---@field types? string the element types that have it
 ---@field signature string
----@field params {name: string, type: string, optional: boolean}[]
+---@field params reference.Param[]
 ---@field returns string
 
 ---@class reference.Surface
@@ -44,18 +46,28 @@ local TYPE_SETS = {
    ['Float Double ZFloat ZDouble'] = 'Float, Double, complex', ['ZFloat ZDouble'] = 'complex',
 }
 
+---The `@class` and `@alias` comments of the files that have been read, by the name that they declare.
+---@type table<string, string>
+local declarations = {}
+
 ---The `---` lines above a function's definition, in their order.
 ---@param where table from `debug.getinfo`
 ---@return string[]
 local function comment_above(where)
-   local lines, comment = {}, {}
-   for line in io.lines((where.source:gsub('^=', 'lua/'))) do lines[#lines + 1] = line end
-   for number = where.linedefined - 1, 1, -1 do
-      local text = lines[number]:match '^%s*%-%-%-(.*)'
-      if not text then break end
-      table.insert(comment, 1, text)
+   local number, comment, found = 0, {}, nil
+   for line in io.lines((where.source:gsub('^=', 'lua/'))) do
+      number = number + 1
+      local text = line:match '^%s*%-%-%-(.*)'
+      if text then
+         comment[#comment + 1] = text
+      else
+         local block = '---' .. table.concat(comment, '\n---')
+         local name = block:match '@class (rcutorch%.%w+)' or block:match '@alias (rcutorch%.%w+)'
+         if name then declarations[name] = block end
+         found, comment = number == where.linedefined and comment or found, {}
+      end
    end
-   return comment
+   return found
 end
 
 ---@param text string what follows a tag and a name
@@ -64,27 +76,56 @@ local function leading_type(text)
    return text:find '^fun%(' and 'function' or text:match '^%b{}' or text:match '^[%w.]+%b<>' or text:match '^%S+'
 end
 
----@param f function
+---@param doc string
+---@param params reference.Param[]
+---@param returns string
 ---@return reference.Form
-local function annotated_form(f)
-   local where, prose, declared, returns = debug.getinfo(f, 'Su'), {}, {}, {}
+local function new_form(doc, params, returns)
+   local shown = {}
+   for number, param in ipairs(params) do
+      shown[number] = (param.optional and '[%s: %s]' or '%s: %s'):format(param.name, param.type)
+   end
+   return { doc = doc, signature = table.concat(shown, ', '), params = params, returns = returns }
+end
+
+---@param doc string
+---@param overload string as `fun(x: Tensor, dim?: integer): Tensor`
+---@return reference.Form
+local function overload_form(doc, overload)
+   local list, returns = overload:match '^fun%((.*)%): (.*)'
+   local params = {}
+   for name, optional, type in list:gmatch '(%w+)(%??): ([^,]+)' do
+      params[#params + 1] = { name = name, type = type, optional = optional == '?' }
+   end
+   return new_form(doc, params, returns)
+end
+
+---@param surface reference.Surface
+---@param f function
+---@return reference.Form[]
+local function annotated_forms(surface, f)
+   local where = debug.getinfo(f, 'Su')
+   local prose, declared, returns, overloads, generics = {}, {}, {}, {}, {}
+   local function type_in(text) return generics[leading_type(text)] or leading_type(text) end
    for _, line in ipairs(comment_above(where)) do
+      local generic, bound = line:match '^@generic (%w+): (.*)'
+      if generic then generics[generic] = bound end
       local name, optional, rest = line:match '^@param ([%w_.]+)(%??) (.*)'
-      if name then declared[name] = { name = name, type = leading_type(rest), optional = optional == '?' } end
-      returns[#returns + 1] = line:find '^@return ' and leading_type(line:sub(9)) or nil
+      if name then declared[name] = { name = name, type = type_in(rest), optional = optional == '?' } end
+      returns[#returns + 1] = line:find '^@return ' and type_in(line:sub(9)) or nil
+      overloads[#overloads + 1] = line:match '^@overload (.*)'
       prose[#prose + 1] = not line:find '^@' and line or nil
    end
-   local params, shown = {}, {}
+   local doc, forms, params = table.concat(prose, ' '), {}, {}
+   for number, overload in ipairs(overloads) do forms[number] = overload_form(doc, overload) end
+   if #forms > 0 then return forms end
    for number = 1, where.nparams + (where.isvararg and 1 or 0) do
       local name = debug.getlocal(f, number) or '...'
-      local param = declared[name] or { name = name, type = 'any', optional = false }
-      local text = declared[name] and name .. ': ' .. param.type or name
-      params[number], shown[number] = param, param.optional and '[' .. text .. ']' or text
+      local receiver = (name == 'self' or name == '_') and { name = 'self', type = surface.name, optional = false }
+      params[number] = declared[name] or receiver
+         or error(('%s:%d: parameter %s has no type'):format(where.short_src, where.linedefined, name), 0)
    end
-   return {
-      doc = table.concat(prose, ' '), signature = table.concat(shown, ', '), params = params,
-      returns = table.concat(returns, ', '),
-   }
+   return { new_form(doc, params, table.concat(returns, ', ')) }
 end
 
 ---@param surface reference.Surface
@@ -98,7 +139,7 @@ local function functions_of(surface)
    for _, holder in ipairs(surface.holders) do
       for name, f in pairs(holder) do
          local is_own_lua = type(f) == 'function' and debug.getinfo(f, 'S').source:find '^=rcutorch/'
-         if is_own_lua and not forms[name] and not name:find '^_' then forms[name] = { annotated_form(f) } end
+         if is_own_lua and not forms[name] and not name:find '^_' then forms[name] = annotated_forms(surface, f) end
       end
    end
    for name in pairs(forms) do names[#names + 1] = name end
@@ -154,7 +195,7 @@ end
 ---@param forms reference.Form[]
 ---@return string
 local function definition(surface, name, forms)
-   local lines = { meaning(forms) ~= '' and '---' .. meaning(forms) or nil }
+   local lines = { '---' .. meaning(forms) }
    for _, form in ipairs(forms) do
       local returns = form.returns == '' and '' or ': ' .. form.returns:gsub('(%S+) %.%.%.$', '...: %1')
       for _, list in ipairs(parameter_lists(form)) do
@@ -184,7 +225,19 @@ local definitions = { [[
 
 ---@alias LongTensor Tensor
 ---@alias ByteTensor Tensor
----@alias LongStorage Storage]] }
+---@alias IntTensor Tensor
+---@alias LongStorage Storage
+---@alias torch.File File
+---@alias torch.Timer Timer
+---@alias torch.Tester Tester
+
+---@class torch.Generator
+
+---@class cutorch.Event
+---@field waitOn fun(self: cutorch.Event) holds the current stream's later work back until the event has happened
+
+---@alias Extent integer|integer[]
+---@alias rcutorch.Kernel fun(options: {grid?: Extent, block?: Extent, shared?: integer}, ...: any)]] }
 
 local _, methods = functions_of(SURFACES[1])
 for _, surface in ipairs(SURFACES) do
@@ -207,6 +260,11 @@ end
 for _, name in ipairs { 'Tensor', 'Storage', 'Timer', 'CmdLine', 'Tester', 'DiskFile', 'MemoryFile', 'PipeFile' } do
    local class = name:match 'File$' or name
    definitions[#definitions + 1] = ('---@return %s\nfunction torch.%s(...) end'):format(class, name)
+end
+definitions[#definitions + 1] = '---@return torch.Generator\nfunction torch.Generator() end'
+definitions[#definitions + 1] = '---@return cutorch.Event\nfunction cutorch.Event() end'
+for name in table.concat(definitions, '\n'):gmatch 'rcutorch%.%u%w*' do
+   if declarations[name] then definitions[#definitions + 1], declarations[name] = '\n' .. declarations[name], nil end
 end
 definitions[#definitions + 1] = '\nreturn rcutorch'
 

@@ -3,7 +3,19 @@
 
 ---@alias LongTensor Tensor
 ---@alias ByteTensor Tensor
+---@alias IntTensor Tensor
 ---@alias LongStorage Storage
+---@alias torch.File File
+---@alias torch.Timer Timer
+---@alias torch.Tester Tester
+
+---@class torch.Generator
+
+---@class cutorch.Event
+---@field waitOn fun(self: cutorch.Event) holds the current stream's later work back until the event has happened
+
+---@alias Extent integer|integer[]
+---@alias rcutorch.Kernel fun(options: {grid?: Extent, block?: Extent, shared?: integer}, ...: any)
 
 ---@class Tensor
 local Tensor = {}
@@ -149,7 +161,8 @@ function Tensor.all(...) end
 ---@overload fun(x: Tensor): boolean
 function Tensor.any(...) end
 
----@overload fun(self: any, ...: any)
+---Calls a Lua function with each element in row-major order, and stores what it returns unless that is nil.
+---@overload fun(self: Tensor, visit: function): Tensor
 function Tensor.apply(...) end
 
 ---Runs a statement of CUDA C on each element, which it knows as `x`.
@@ -244,7 +257,8 @@ function Tensor.bitxor(...) end
 ---@overload fun(a: Tensor, b: Tensor): Tensor
 function Tensor.bmm(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.byte(...) end
 
 ---Joins tensors along `dim`, by default their last. A missing dimension has size 1; empty tensors are left out.
@@ -276,7 +290,8 @@ function Tensor.cbitor(...) end
 ---@overload fun(res: Tensor, y: Tensor): Tensor
 function Tensor.cbitxor(...) end
 
----@overload fun(self: userdata): ffi.cdata*
+---An opaque handle, valid while the object lives.
+---@overload fun(self: Tensor|Storage): ffi.cdata*
 function Tensor.cdata(...) end
 
 ---Divides element by element. Integers truncate.
@@ -293,10 +308,13 @@ function Tensor.ceil(...) end
 ---@overload fun(res: Tensor, y: Tensor): Tensor
 function Tensor.cfmod(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.char(...) end
 
----@overload fun(result: any, ...: any)
+---As `split`, into at most `count` views.
+---@overload fun(x: Tensor, count: integer, dim?: integer): Tensor[]
+---@overload fun(result: table, x: Tensor, count: integer, dim?: integer): Tensor[]
 function Tensor.chunk(...) end
 
 ---`z` with other imaginary parts.
@@ -422,28 +440,36 @@ function Tensor.crshift(...) end
 ---@overload fun(res: Tensor, value: number, y: Tensor): Tensor
 function Tensor.csub(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.cuda(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.cudaByte(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.cudaChar(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.cudaDouble(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.cudaHalf(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.cudaInt(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.cudaLong(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.cudaShort(...) end
 
 ---The running products along a dimension.
@@ -456,7 +482,8 @@ function Tensor.cumprod(...) end
 ---@overload fun(x: Tensor, dim?: integer): Tensor
 function Tensor.cumsum(...) end
 
----@overload fun(self: any)
+---A typed pointer to the first element, or nil without a storage. Nothing checks what is done with it.
+---@overload fun(self: Tensor): ffi.cdata*?
 function Tensor.data(...) end
 
 ---A matrix's diagonal `k` places above the main one, or the square matrix that has a vector there.
@@ -481,7 +508,8 @@ function Tensor.div(...) end
 ---@overload fun(x: Tensor, y: Tensor): number
 function Tensor.dot(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.double(...) end
 
 ---The eigenvalues of a square matrix, as rows of (re, im) if it is real, and with `"V"` its right eigenvectors.
@@ -491,7 +519,8 @@ function Tensor.double(...) end
 ---@overload fun(a: Tensor, job?: string): Tensor, Tensor
 function Tensor.eig(...) end
 
----@overload fun()
+---The bytes of one element.
+---@overload fun(): integer
 function Tensor.elementSize(...) end
 
 ---1 where x is equal, else 0.
@@ -562,7 +591,8 @@ function Tensor.fillIm(...) end
 ---@overload fun(z: Tensor, value: number): Tensor
 function Tensor.fillRe(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.float(...) end
 
 ---Rounds each element down.
@@ -653,7 +683,8 @@ function Tensor.getTextureObject(...) end
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
 function Tensor.gt(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.half(...) end
 
 ---Counts the elements in each of `bins` even steps from `low` to `high`, or over their range if those are equal.
@@ -720,7 +751,8 @@ function Tensor.indexCopy(...) end
 ---@overload fun(x: Tensor, dim: integer, indices: LongTensor, value: number): Tensor
 function Tensor.indexFill(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.int(...) end
 
 ---The inverse of a square matrix.
@@ -749,7 +781,8 @@ function Tensor.isSetTo(...) end
 ---@overload fun(x: Tensor, sizes: Storage): boolean
 function Tensor.isSize(...) end
 
----@overload fun(object: any)
+---Whether a value is a tensor (`isTensor`) or a storage (`isStorage`), of any class.
+---@overload fun(object: any): boolean
 function Tensor.isTensor(...) end
 
 ---The `k`-th smallest element of each slice.
@@ -809,7 +842,8 @@ function Tensor.logSoftmax(...) end
 ---@overload fun(res: Tensor, start: number, stop: number, count?: integer): Tensor
 function Tensor.logspace(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.long(...) end
 
 ---Shifts bits left; floats are multiplied by 2^value.
@@ -824,10 +858,12 @@ function Tensor.lshift(...) end
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
 function Tensor.lt(...) end
 
----@overload fun(self: any, ...: any)
+---As `apply`; the function also gets the element of `y` at the same place.
+---@overload fun(self: Tensor, y: Tensor, visit: function): Tensor
 function Tensor.map(...) end
 
----@overload fun(self: any, ...: any)
+---As `apply`; the function also gets the elements of `y` and `z` at the same place.
+---@overload fun(self: Tensor, y: Tensor, z: Tensor, visit: function): Tensor
 function Tensor.map2(...) end
 
 ---Sets the elements where the mask is 1 to the first elements of `source`, in row-major order.
@@ -933,7 +969,8 @@ function Tensor.ne(...) end
 ---@overload fun(res: Tensor, x?: Tensor): Tensor
 function Tensor.neg(...) end
 
----@overload fun(...: any)
+---Makes a tensor of this class from nothing, sizes, LongStorages of sizes and strides, or nested tables; or a view of a tensor, or of `(storage [, offset, sizes [, strides]])`.
+---@overload fun(...: any): Tensor
 function Tensor.new(...) end
 
 ---A matrix with a row of subscripts for each element that is not 0.
@@ -1036,15 +1073,15 @@ function Tensor.prod(...) end
 ---@overload fun(res: Tensor, x?: Tensor): Tensor
 function Tensor.proj(...) end
 
----The Cholesky factor with complete pivoting, and the order of the rows. A pivot of `tolerance` or less is an error.
----@overload fun(res: Tensor, pivots: IntTensor, a: Tensor, uplo: string, tolerance?: number): Tensor
----@overload fun(pivots: IntTensor, a: Tensor, uplo: string, tolerance?: number): Tensor
----@overload fun(res: Tensor, a: Tensor, uplo: string, tolerance?: number): Tensor
----@overload fun(a: Tensor, uplo: string, tolerance?: number): Tensor
----@overload fun(res: Tensor, pivots: IntTensor, a: Tensor, tolerance?: number): Tensor
----@overload fun(pivots: IntTensor, a: Tensor, tolerance?: number): Tensor
----@overload fun(res: Tensor, a: Tensor, tolerance?: number): Tensor
----@overload fun(a: Tensor, tolerance?: number): Tensor
+---The Cholesky factor with complete pivoting, and the rows' order. No pivot may be `tolerance` or less.
+---@overload fun(res: Tensor, pivots: IntTensor, a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
+---@overload fun(pivots: IntTensor, a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
+---@overload fun(res: Tensor, a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
+---@overload fun(a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
+---@overload fun(res: Tensor, pivots: IntTensor, a: Tensor, tolerance?: number): Tensor, IntTensor
+---@overload fun(pivots: IntTensor, a: Tensor, tolerance?: number): Tensor, IntTensor
+---@overload fun(res: Tensor, a: Tensor, tolerance?: number): Tensor, IntTensor
+---@overload fun(a: Tensor, tolerance?: number): Tensor, IntTensor
 function Tensor.pstrf(...) end
 
 ---`a = q * r`, with orthonormal columns in `q` and `r` upper triangular.
@@ -1091,10 +1128,12 @@ function Tensor.re(...) end
 ---@overload fun(res: Tensor, z: Tensor): Tensor
 function Tensor.reZ(...) end
 
+---Takes the geometry and the storage that `write` wrote.
 ---@overload fun(tensor: Tensor, file: File)
 function Tensor.read(...) end
 
----@overload fun(self: any): Tensor
+---Converts to the default class.
+---@overload fun(self: Tensor): Tensor
 function Tensor.real(...) end
 
 ---The remainder by a number, with its sign.
@@ -1163,7 +1202,8 @@ function Tensor.select(...) end
 ---@overload fun(x: Tensor, ...: any): Tensor
 function Tensor.set(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.short(...) end
 
 ---The logistic function of each element.
@@ -1203,7 +1243,9 @@ function Tensor.softmax(...) end
 ---@overload fun(x: Tensor, descending?: boolean): Tensor, LongTensor
 function Tensor.sort(...) end
 
----@overload fun(result: any, ...: any)
+---Views of `size` slices each along `dim`, by default 1; the last may be shorter. A table in front is filled.
+---@overload fun(x: Tensor, size: integer, dim?: integer): Tensor[]
+---@overload fun(result: table, x: Tensor, size: integer, dim?: integer): Tensor[]
 function Tensor.split(...) end
 
 ---The square root of each element.
@@ -1393,6 +1435,7 @@ function Tensor.view(...) end
 ---@overload fun(x: Tensor, template: Tensor): Tensor
 function Tensor.viewAs(...) end
 
+---Writes the geometry and the storage, for `File:writeObject`.
 ---@overload fun(tensor: Tensor, file: File)
 function Tensor.write(...) end
 
@@ -1414,13 +1457,16 @@ function Tensor.zabs(...) end
 ---@overload fun(res: Tensor, z?: Tensor): Tensor
 function Tensor.zarg(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.zcuda(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.zcudaDouble(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.zdouble(...) end
 
 ---Sets every element to 0.
@@ -1431,7 +1477,8 @@ function Tensor.zero(...) end
 ---@overload fun(res: Tensor, ...: integer|LongStorage): Tensor
 function Tensor.zeros(...) end
 
----@overload fun(self: any)
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@overload fun(self: Tensor): Tensor
 function Tensor.zfloat(...) end
 
 ---The squared modulus of each element, as a complex number.
@@ -1446,17 +1493,20 @@ local Storage = {}
 ---@overload fun(s: Storage, ...: any): integer
 function Storage.__len(...) end
 
----@overload fun(self: userdata): ffi.cdata*
+---An opaque handle, valid while the object lives.
+---@overload fun(self: Tensor|Storage): ffi.cdata*
 function Storage.cdata(...) end
 
 ---Copies the elements of a storage of any class with as many.
 ---@overload fun(s: Storage, source: Storage): Storage
 function Storage.copy(...) end
 
----@overload fun(self: any)
+---A typed pointer to the first element, or nil without a storage. Nothing checks what is done with it.
+---@overload fun(self: Storage): ffi.cdata*?
 function Storage.data(...) end
 
----@overload fun()
+---The bytes of one element.
+---@overload fun(): integer
 function Storage.elementSize(...) end
 
 ---Sets every element.
@@ -1471,9 +1521,11 @@ function Storage.free(...) end
 ---@overload fun(s: Storage): integer
 function Storage.getDevice(...) end
 
----@overload fun(...: any)
+---Makes a storage of this class from nothing, a size, a table, `(storage [, offset [, size]])` for a window, `(file name [, shared [, size]])` for a mapping, or `(size, pointer)`.
+---@overload fun(...: any): Storage
 function Storage.new(...) end
 
+---Takes the size and the elements that `write` wrote.
 ---@overload fun(storage: Storage, file: File)
 function Storage.read(...) end
 
@@ -1498,13 +1550,15 @@ function Storage.string(...) end
 ---@overload fun(s: Storage): table
 function Storage.totable(...) end
 
----@overload fun(storage: any, file: any)
+---Writes the size and the elements, for `File:writeObject`.
+---@overload fun(storage: Storage, file: File)
 function Storage.write(...) end
 
 
 ---@class torch
 torch = {}
 
+---A table for tests, which takes only functions, and each name once.
 ---@overload fun(): table
 function torch.TestSuite(...) end
 
@@ -1743,7 +1797,9 @@ function torch.cbitor(...) end
 ---@overload fun(x: Tensor, y: Tensor): Tensor
 function torch.cbitxor(...) end
 
----@overload fun(object: any, as_number: any)
+---As the method of this name, but nil gives nil, and the pointer can be had as an integer.
+---@overload fun(object: Tensor|Storage, as_number?: boolean): ffi.cdata*?
+---@overload fun(as_number?: boolean): ffi.cdata*?
 function torch.cdata(...) end
 
 ---Divides element by element. Integers truncate.
@@ -1762,7 +1818,9 @@ function torch.ceil(...) end
 ---@overload fun(x: Tensor, y: Tensor): Tensor
 function torch.cfmod(...) end
 
----@overload fun(result: any, ...: any)
+---As `split`, into at most `count` views.
+---@overload fun(x: Tensor, count: integer, dim?: integer): Tensor[]
+---@overload fun(result: table, x: Tensor, count: integer, dim?: integer): Tensor[]
 function torch.chunk(...) end
 
 ---`z` with other imaginary parts.
@@ -1781,6 +1839,7 @@ function torch.cinv(...) end
 ---@overload fun(x: Tensor, low: number, high: number): Tensor
 function torch.clamp(...) end
 
+---Defines a class, and puts its constructor where its dotted name points, or in `module`.
 ---@overload fun(name: string, parent: string|table, module?: table): table, table?
 ---@overload fun(name: string, module?: table): table, table?
 function torch.class(...) end
@@ -1885,12 +1944,16 @@ function torch.cumprod(...) end
 ---@overload fun(x: Tensor, dim?: integer): Tensor
 function torch.cumsum(...) end
 
----@overload fun(object: any, as_number: any)
+---As the method of this name, but nil gives nil, and the pointer can be had as an integer.
+---@overload fun(object: Tensor|Storage, as_number?: boolean): ffi.cdata*?
+---@overload fun(as_number?: boolean): ffi.cdata*?
 function torch.data(...) end
 
+---The object in a string, as `torch.load` would read it.
 ---@overload fun(text: string, mode?: rcutorch.T7Mode): any
 function torch.deserialize(...) end
 
+---The object in a CharStorage, as `torch.load` would read it.
 ---@overload fun(storage: Storage, mode?: rcutorch.T7Mode): any
 function torch.deserializeFromStorage(...) end
 
@@ -1964,7 +2027,8 @@ function torch.exponential(...) end
 ---@overload fun(rows: integer, columns?: integer): Tensor
 function torch.eye(...) end
 
----@overload fun(name: any)
+---The function that makes an instance of a class without initialising it.
+---@overload fun(name: string): function?
 function torch.factory(...) end
 
 ---The Fourier transform over all dimensions, divided by the square root of the number of elements.
@@ -2076,15 +2140,19 @@ function torch.gesv(...) end
 ---@overload fun(state: Tensor): Tensor
 function torch.getRNGState(...) end
 
----@overload fun(name: any)
+---The table that constructs a class when it is called, such as `torch.FloatTensor`.
+---@overload fun(name: string): table?
 function torch.getconstructortable(...) end
 
+---The name of the default class.
 ---@overload fun(): string
 function torch.getdefaulttensortype(...) end
 
+---The environment of a function or a userdata.
 ---@overload fun(object: function|userdata): table
 function torch.getenv(...) end
 
+---The metatable of a class's instances, which holds its methods.
 ---@overload fun(name: string): table?
 function torch.getmetatable(...) end
 
@@ -2173,16 +2241,19 @@ function torch.inverse(...) end
 ---@overload fun(z: Tensor, options?: table): Tensor
 function torch.irfftn(...) end
 
----@overload fun(object: any)
+---Whether a value is a tensor (`isTensor`) or a storage (`isStorage`), of any class.
+---@overload fun(object: any): boolean
 function torch.isStorage(...) end
 
----@overload fun(object: any)
+---Whether a value is a tensor (`isTensor`) or a storage (`isStorage`), of any class.
+---@overload fun(object: any): boolean
 function torch.isTensor(...) end
 
 ---Whether `object`'s class or an ancestor has this full name, matches this pattern, or has this constructor table.
 ---@overload fun(object: any, wanted: string|table): boolean
 function torch.isTypeOf(...) end
 
+---Whether a file is a terminal.
 ---@overload fun(file: file*): boolean
 function torch.isatty(...) end
 
@@ -2394,6 +2465,7 @@ function torch.ne(...) end
 ---@overload fun(x: number): number
 function torch.neg(...) end
 
+---Defines a class from its parts, and returns its instances' metatable.
 ---@overload fun(name: string, parent: string, constructor: function, destructor: function, factory: function, module?: table): table
 ---@overload fun(name: string, constructor: function, destructor: function, factory: function, module?: table): table
 ---@overload fun(name: string, parent: string, destructor: function, factory: function, module?: table): table
@@ -2470,6 +2542,7 @@ function torch.orgqr(...) end
 ---@overload fun(packed: Tensor, tau: Tensor, c: Tensor, trans?: string): Tensor
 function torch.ormqr(...) end
 
+---The folder of a module's Lua file.
 ---@overload fun(name?: string): string?
 function torch.packageLuaPath(...) end
 
@@ -2525,15 +2598,15 @@ function torch.prod(...) end
 ---@overload fun(x: Tensor): Tensor
 function torch.proj(...) end
 
----The Cholesky factor with complete pivoting, and the order of the rows. A pivot of `tolerance` or less is an error.
----@overload fun(res: Tensor, pivots: IntTensor, a: Tensor, uplo: string, tolerance?: number): Tensor
----@overload fun(pivots: IntTensor, a: Tensor, uplo: string, tolerance?: number): Tensor
----@overload fun(res: Tensor, a: Tensor, uplo: string, tolerance?: number): Tensor
----@overload fun(a: Tensor, uplo: string, tolerance?: number): Tensor
----@overload fun(res: Tensor, pivots: IntTensor, a: Tensor, tolerance?: number): Tensor
----@overload fun(pivots: IntTensor, a: Tensor, tolerance?: number): Tensor
----@overload fun(res: Tensor, a: Tensor, tolerance?: number): Tensor
----@overload fun(a: Tensor, tolerance?: number): Tensor
+---The Cholesky factor with complete pivoting, and the rows' order. No pivot may be `tolerance` or less.
+---@overload fun(res: Tensor, pivots: IntTensor, a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
+---@overload fun(pivots: IntTensor, a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
+---@overload fun(res: Tensor, a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
+---@overload fun(a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
+---@overload fun(res: Tensor, pivots: IntTensor, a: Tensor, tolerance?: number): Tensor, IntTensor
+---@overload fun(pivots: IntTensor, a: Tensor, tolerance?: number): Tensor, IntTensor
+---@overload fun(res: Tensor, a: Tensor, tolerance?: number): Tensor, IntTensor
+---@overload fun(a: Tensor, tolerance?: number): Tensor, IntTensor
 function torch.pstrf(...) end
 
 ---`a = q * r`, with orthonormal columns in `q` and `r` upper triangular.
@@ -2649,9 +2722,11 @@ function torch.scatter(...) end
 ---@overload fun(g?: torch.Generator): integer
 function torch.seed(...) end
 
+---What `torch.save` would write, as a string.
 ---@overload fun(object: any, mode?: rcutorch.T7Mode): string
 function torch.serialize(...) end
 
+---What `torch.save` would write, as a CharStorage.
 ---@overload fun(object: any, mode?: rcutorch.T7Mode): Storage
 function torch.serializeToStorage(...) end
 
@@ -2660,15 +2735,19 @@ function torch.serializeToStorage(...) end
 ---@overload fun(state: Tensor): Tensor
 function torch.setRNGState(...) end
 
+---Chooses the class of `torch.Tensor`, `torch.Storage`, and results that no operand decides.
 ---@overload fun(name: string)
 function torch.setdefaulttensortype(...) end
 
+---Sets the environment of a function or a userdata.
 ---@overload fun(object: function|userdata, environment: table)
 function torch.setenv(...) end
 
+---Chooses whether host memory that tensors take counts towards Lua's next collection.
 ---@overload fun(enabled: boolean)
 function torch.setheaptracking(...) end
 
+---Makes a table an instance of a class.
 ---@overload fun(object: table, name: string): table
 function torch.setmetatable(...) end
 
@@ -2716,7 +2795,9 @@ function torch.softmax(...) end
 ---@overload fun(x: Tensor, descending?: boolean): Tensor, LongTensor
 function torch.sort(...) end
 
----@overload fun(result: any, ...: any)
+---Views of `size` slices each along `dim`, by default 1; the last may be shorter. A table in front is filled.
+---@overload fun(x: Tensor, size: integer, dim?: integer): Tensor[]
+---@overload fun(result: table, x: Tensor, size: integer, dim?: integer): Tensor[]
 function torch.split(...) end
 
 ---The square root of each element.
@@ -2819,6 +2900,7 @@ function torch.toc(...) end
 ---@overload fun(x: Tensor, sorted?: boolean): Tensor, LongTensor
 function torch.topk(...) end
 
+---The elements as nested tables.
 ---@overload fun(object: Tensor|Storage): table
 function torch.totable(...) end
 
@@ -2861,9 +2943,11 @@ function torch.trtrs(...) end
 ---@overload fun(x: number): number
 function torch.trunc(...) end
 
+---The name of an object's class, or else its Lua type.
 ---@overload fun(object: any): string
 function torch.type(...) end
 
+---The name of an object's class, or nil if it has none.
 ---@overload fun(object: any): string?
 function torch.typename(...) end
 
@@ -2884,6 +2968,7 @@ function torch.uniform(...) end
 ---@overload fun(x: Tensor, dim: integer, biased?: boolean): Tensor
 function torch.var(...) end
 
+---The `__version` of an object's class.
 ---@overload fun(object: any): number?
 function torch.version(...) end
 
@@ -2939,37 +3024,48 @@ cutorch = {}
 ---@overload fun(cycles: integer)
 function cutorch._sleep(...) end
 
----@overload fun(...: integer|torch.LongStorage|integer[]): torch.Tensor
+---A host tensor in pinned memory, of the type in the name; Float if there is none.
+---@overload fun(...: integer|LongStorage|integer[]): Tensor
 function cutorch.createCudaHostByteTensor(...) end
 
----@overload fun(...: integer|torch.LongStorage|integer[]): torch.Tensor
+---A host tensor in pinned memory, of the type in the name; Float if there is none.
+---@overload fun(...: integer|LongStorage|integer[]): Tensor
 function cutorch.createCudaHostCharTensor(...) end
 
----@overload fun(...: integer|torch.LongStorage|integer[]): torch.Tensor
+---A host tensor in pinned memory, of the type in the name; Float if there is none.
+---@overload fun(...: integer|LongStorage|integer[]): Tensor
 function cutorch.createCudaHostDoubleTensor(...) end
 
----@overload fun(...: integer|torch.LongStorage|integer[]): torch.Tensor
+---A host tensor in pinned memory, of the type in the name; Float if there is none.
+---@overload fun(...: integer|LongStorage|integer[]): Tensor
 function cutorch.createCudaHostFloatTensor(...) end
 
----@overload fun(...: integer|torch.LongStorage|integer[]): torch.Tensor
+---A host tensor in pinned memory, of the type in the name; Float if there is none.
+---@overload fun(...: integer|LongStorage|integer[]): Tensor
 function cutorch.createCudaHostHalfTensor(...) end
 
----@overload fun(...: integer|torch.LongStorage|integer[]): torch.Tensor
+---A host tensor in pinned memory, of the type in the name; Float if there is none.
+---@overload fun(...: integer|LongStorage|integer[]): Tensor
 function cutorch.createCudaHostIntTensor(...) end
 
----@overload fun(...: integer|torch.LongStorage|integer[]): torch.Tensor
+---A host tensor in pinned memory, of the type in the name; Float if there is none.
+---@overload fun(...: integer|LongStorage|integer[]): Tensor
 function cutorch.createCudaHostLongTensor(...) end
 
----@overload fun(...: integer|torch.LongStorage|integer[]): torch.Tensor
+---A host tensor in pinned memory, of the type in the name; Float if there is none.
+---@overload fun(...: integer|LongStorage|integer[]): Tensor
 function cutorch.createCudaHostShortTensor(...) end
 
----@overload fun(...: integer|torch.LongStorage|integer[]): torch.Tensor
+---A host tensor in pinned memory, of the type in the name; Float if there is none.
+---@overload fun(...: integer|LongStorage|integer[]): Tensor
 function cutorch.createCudaHostTensor(...) end
 
----@overload fun(...: integer|torch.LongStorage|integer[]): torch.Tensor
+---A host tensor in pinned memory, of the type in the name; Float if there is none.
+---@overload fun(...: integer|LongStorage|integer[]): Tensor
 function cutorch.createCudaHostZDoubleTensor(...) end
 
----@overload fun(...: integer|torch.LongStorage|integer[]): torch.Tensor
+---A host tensor in pinned memory, of the type in the name; Float if there is none.
+---@overload fun(...: integer|LongStorage|integer[]): Tensor
 function cutorch.createCudaHostZFloatTensor(...) end
 
 ---Only warns, as in cutorch: a reset would take every live tensor with it.
@@ -3150,7 +3246,7 @@ function rcutorch.backend(...) end
 function rcutorch.emptyCache(...) end
 
 ---Returns a function that does what `f` does in one kernel, which writes only what `f` returns or changes.
----@overload fun(f: F): F
+---@overload fun(f: function): function
 function rcutorch.fuse(...) end
 
 ---Whether automatic fusion is on.
@@ -3265,14 +3361,16 @@ function File.isQuiet(...) end
 ---@overload fun(f: torch.File): boolean
 function File.isReadable(...) end
 
----@overload fun(self: any): boolean
+---Whether repeated objects are references.
+---@overload fun(self: File): boolean
 function File.isReferenced(...) end
 
 ---Whether its mode has a `w`.
 ---@overload fun(f: torch.File): boolean
 function File.isWritable(...) end
 
----@overload fun(_: any, object: any): integer?
+---The tag of an object's type in a file, or nil if `writeObject` would refuse it.
+---@overload fun(self: File, object: any): integer?
 function File.isWritableObject(...) end
 
 ---Binary numbers have their least significant byte first.
@@ -3307,41 +3405,68 @@ function File.position(...) end
 ---@overload fun(f: torch.File): File
 function File.quiet(...) end
 
----@overload fun(self: any): boolean
+---Reads what `writeBool` wrote.
+---@overload fun(self: File): boolean
 function File.readBool(...) end
 
----@overload fun(self: any, ...: any)
+---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
+---@overload fun(self: File): number
+---@overload fun(self: File, count: integer): Storage
+---@overload fun(self: File, target: Storage): integer
 function File.readByte(...) end
 
----@overload fun(self: any, ...: any)
+---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
+---@overload fun(self: File): number
+---@overload fun(self: File, count: integer): Storage
+---@overload fun(self: File, target: Storage): integer
 function File.readChar(...) end
 
----@overload fun(self: any, ...: any)
+---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
+---@overload fun(self: File): number
+---@overload fun(self: File, count: integer): Storage
+---@overload fun(self: File, target: Storage): integer
 function File.readDouble(...) end
 
----@overload fun(self: any, ...: any)
+---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
+---@overload fun(self: File): number
+---@overload fun(self: File, count: integer): Storage
+---@overload fun(self: File, target: Storage): integer
 function File.readFloat(...) end
 
----@overload fun(self: any, ...: any)
+---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
+---@overload fun(self: File): number
+---@overload fun(self: File, count: integer): Storage
+---@overload fun(self: File, target: Storage): integer
 function File.readHalf(...) end
 
----@overload fun(self: any, ...: any)
+---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
+---@overload fun(self: File): number
+---@overload fun(self: File, count: integer): Storage
+---@overload fun(self: File, target: Storage): integer
 function File.readInt(...) end
 
----@overload fun(self: any, ...: any)
+---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
+---@overload fun(self: File): number
+---@overload fun(self: File, count: integer): Storage
+---@overload fun(self: File, target: Storage): integer
 function File.readLong(...) end
 
----@overload fun(self: any): any
+---Reads the next object that `writeObject` wrote.
+---@overload fun(self: File): any
 function File.readObject(...) end
 
----@overload fun(self: any, ...: any)
+---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
+---@overload fun(self: File): number
+---@overload fun(self: File, count: integer): Storage
+---@overload fun(self: File, target: Storage): integer
 function File.readShort(...) end
 
 ---Reads the next line for `"*l"`, or all that is left for `"*a"`.
 ---@overload fun(f: torch.File, format: string): string
 function File.readString(...) end
 
----@overload fun(self: any, referenced: any): File
+---Chooses whether an object that comes again is written and read as a reference to the first.
+---@overload fun(self: File, referenced: boolean): File
 function File.referenced(...) end
 
 ---Goes to a byte, counting from 1.
@@ -3360,35 +3485,45 @@ function File.storage(...) end
 ---@overload fun(f: torch.File): File
 function File.synchronize(...) end
 
----@overload fun(self: any, value: any): integer
+---Writes a truth value as an Int, 1 or 0.
+---@overload fun(self: File, value: any): integer
 function File.writeBool(...) end
 
----@overload fun(self: any, value: any)
+---Writes a number or a storage of the type in the name, and returns how many elements that was.
+---@overload fun(self: File, value: number|Storage): integer
 function File.writeByte(...) end
 
----@overload fun(self: any, value: any)
+---Writes a number or a storage of the type in the name, and returns how many elements that was.
+---@overload fun(self: File, value: number|Storage): integer
 function File.writeChar(...) end
 
----@overload fun(self: any, value: any)
+---Writes a number or a storage of the type in the name, and returns how many elements that was.
+---@overload fun(self: File, value: number|Storage): integer
 function File.writeDouble(...) end
 
----@overload fun(self: any, value: any)
+---Writes a number or a storage of the type in the name, and returns how many elements that was.
+---@overload fun(self: File, value: number|Storage): integer
 function File.writeFloat(...) end
 
----@overload fun(self: any, value: any)
+---Writes a number or a storage of the type in the name, and returns how many elements that was.
+---@overload fun(self: File, value: number|Storage): integer
 function File.writeHalf(...) end
 
----@overload fun(self: any, value: any)
+---Writes a number or a storage of the type in the name, and returns how many elements that was.
+---@overload fun(self: File, value: number|Storage): integer
 function File.writeInt(...) end
 
----@overload fun(self: any, value: any)
+---Writes a number or a storage of the type in the name, and returns how many elements that was.
+---@overload fun(self: File, value: number|Storage): integer
 function File.writeLong(...) end
 
----@overload fun(self: any, object: any, name: string, hook?: function)
----@overload fun(self: any, object: any, hook?: function)
+---Writes an object, and all that it refers to.
+---@overload fun(self: File, object: any, name: string, hook?: function)
+---@overload fun(self: File, object: any, hook?: function)
 function File.writeObject(...) end
 
----@overload fun(self: any, value: any)
+---Writes a number or a storage of the type in the name, and returns how many elements that was.
+---@overload fun(self: File, value: number|Storage): integer
 function File.writeShort(...) end
 
 ---Writes the bytes of a string, and returns how many.
@@ -3399,20 +3534,24 @@ function File.writeString(...) end
 ---@class Timer
 local Timer = {}
 
----@overload fun(...: any)
+---Makes an instance, as calling the class does.
+---@overload fun(...: any): table
 function Timer.new(...) end
 
 ---Goes back to zero. A stopped timer stays stopped.
----@overload fun(self: any): torch.Timer
+---@overload fun(self: Timer): torch.Timer
 function Timer.reset(...) end
 
----@overload fun(self: any): torch.Timer
+---Goes on counting.
+---@overload fun(self: Timer): torch.Timer
 function Timer.resume(...) end
 
----@overload fun(self: any): torch.Timer
+---Stops counting.
+---@overload fun(self: Timer): torch.Timer
 function Timer.stop(...) end
 
----@overload fun(self: any): rcutorch.Times
+---The seconds counted so far.
+---@overload fun(self: Timer): rcutorch.Times
 function Timer.time(...) end
 
 
@@ -3420,139 +3559,171 @@ function Timer.time(...) end
 local CmdLine = {}
 
 ---Starts each line of the log with the time.
----@overload fun(self: any, name: string, format?: string)
----@overload fun(self: any, format?: string)
+---@overload fun(self: CmdLine, name: string, format?: string)
+---@overload fun(self: CmdLine, format?: string)
 function CmdLine.addTime(...) end
 
 ---A positional argument, which must be given.
----@overload fun(self: any, key: string, help: string, kind?: 'string'|'number')
----@overload fun(self: any, key: string, kind?: 'string'|'number')
+---@overload fun(self: CmdLine, key: string, help: string, kind?: 'string'|'number')
+---@overload fun(self: CmdLine, key: string, kind?: 'string'|'number')
 function CmdLine.argument(...) end
 
----@overload fun(self: any): table
+---The settings with no options given.
+---@overload fun(self: CmdLine): table
 function CmdLine.default(...) end
 
 ---Reports a misuse with the help text, and ends the process.
----@overload fun(self: any, message: string)
+---@overload fun(self: CmdLine, message: string)
 function CmdLine.error(...) end
 
----@overload fun(self: any, words?: table)
+---Prints the help text.
+---@overload fun(self: CmdLine, words?: table)
 function CmdLine.help(...) end
 
 ---From now on, `print` also writes to a file, which starts with the settings.
----@overload fun(self: any, file: string|file*, settings?: table)
+---@overload fun(self: CmdLine, file: string|file*, settings?: table)
 function CmdLine.log(...) end
 
----@overload fun(...: any)
+---Makes an instance, as calling the class does.
+---@overload fun(...: any): table
 function CmdLine.new(...) end
 
 ---A boolean option takes no value: naming it inverts its default.
----@overload fun(self: any, key: string, default: string|number|boolean, help: string, kind?: string)
----@overload fun(self: any, key: string, default: string|number|boolean, kind?: string)
+---@overload fun(self: CmdLine, key: string, default: string|number|boolean, help: string, kind?: string)
+---@overload fun(self: CmdLine, key: string, default: string|number|boolean, kind?: string)
 function CmdLine.option(...) end
 
----@overload fun(self: any, words?: string[]): table
+---The settings by name. On `-help` or a misuse it prints the help text and ends the process.
+---@overload fun(self: CmdLine, words?: string[]): table
 function CmdLine.parse(...) end
 
 ---After `log`, sends what is printed to the file alone.
----@overload fun(self: any)
+---@overload fun(self: CmdLine)
 function CmdLine.silent(...) end
 
 ---A name for an experiment: the prefix, the arguments, and the options that differ from their defaults.
----@overload fun(self: any, prefix: string, settings: table, ignore?: table<string, boolean>): string
----@overload fun(self: any, settings: table, ignore?: table<string, boolean>): string
+---@overload fun(self: CmdLine, prefix: string, settings: table, ignore?: table<string, boolean>): string
+---@overload fun(self: CmdLine, settings: table, ignore?: table<string, boolean>): string
 function CmdLine.string(...) end
 
----@overload fun(self: any, line?: string)
+---Adds a line to the help text.
+---@overload fun(self: CmdLine, line?: string)
 function CmdLine.text(...) end
 
 
 ---@class Tester
 local Tester = {}
 
----@overload fun(self: any, test: function|table, name?: string): torch.Tester
+---Adds one test, or a suite of them. `_setUp` and `_tearDown` run around each test.
+---@overload fun(self: Tester, test: function|table, name?: string): torch.Tester
 function Tester.add(...) end
 
----@overload fun(self: any, condition: boolean, ...: any): boolean
+---Asserts that a condition holds. Every assertion takes a message last, and returns whether it passed.
+---@overload fun(self: Tester, condition: boolean, ...: string): boolean
 function Tester.assert(...) end
 
----@overload fun(self: any, call: function, ...: any): boolean
+---Asserts that a call raises an error.
+---@overload fun(self: Tester, call: function, ...: string): boolean
 function Tester.assertError(...) end
 
----@overload fun(self: any, call: function, expected: any, ...: any): boolean
+---Asserts that a call raises exactly this error.
+---@overload fun(self: Tester, call: function, expected: any, ...: string): boolean
 function Tester.assertErrorMsg(...) end
 
----@overload fun(self: any, call: function, accepts: function, ...: any): boolean
+---Asserts that a call raises an error that `accepts` is true of.
+---@overload fun(self: Tester, call: function, accepts: function, ...: string): boolean
 function Tester.assertErrorObj(...) end
 
----@overload fun(self: any, call: function, pattern: string, ...: any): boolean
+---Asserts that a call raises an error that matches a pattern.
+---@overload fun(self: Tester, call: function, pattern: string, ...: string): boolean
 function Tester.assertErrorPattern(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts equal contents, through tables and tensors, within a tolerance that is 0 by default.
+---@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
 function Tester.assertGeneralEq(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts that the contents differ by more than a tolerance, which is 0 by default.
+---@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
 function Tester.assertGeneralNe(...) end
 
----@overload fun(self: any, call: function, ...: any): boolean
+---Asserts that a call returns.
+---@overload fun(self: Tester, call: function, ...: string): boolean
 function Tester.assertNoError(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts equal contents, through tables and tensors, within a tolerance that is 0 by default.
+---@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
 function Tester.assertTableEq(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts that the contents differ by more than a tolerance, which is 0 by default.
+---@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
 function Tester.assertTableNe(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts equal contents, through tables and tensors, within a tolerance that is 0 by default.
+---@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
 function Tester.assertTensorEq(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts that the contents differ by more than a tolerance, which is 0 by default.
+---@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
 function Tester.assertTensorNe(...) end
 
----@overload fun(self: any, a: number, b: number, ...: any): boolean
+---Asserts that two numbers differ by at most a tolerance, by default 1e-16.
+---@overload fun(self: Tester, a: number, b: number, ...: number|string): boolean
 function Tester.assertalmosteq(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts the comparison in the name, by Lua's operator.
+---@overload fun(self: Tester, a: any, b: any, ...: string): boolean
 function Tester.asserteq(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts the comparison in the name, by Lua's operator.
+---@overload fun(self: Tester, a: any, b: any, ...: string): boolean
 function Tester.assertge(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts the comparison in the name, by Lua's operator.
+---@overload fun(self: Tester, a: any, b: any, ...: string): boolean
 function Tester.assertgt(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts the comparison in the name, by Lua's operator.
+---@overload fun(self: Tester, a: any, b: any, ...: string): boolean
 function Tester.assertle(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts the comparison in the name, by Lua's operator.
+---@overload fun(self: Tester, a: any, b: any, ...: string): boolean
 function Tester.assertlt(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any): boolean
+---Asserts that `a ~= b`.
+---@overload fun(self: Tester, a: any, b: any, ...: string): boolean
 function Tester.assertne(...) end
 
----@overload fun(self: any, names: string|string[]): torch.Tester
+---Has `run` skip these tests.
+---@overload fun(self: Tester, names: string|string[]): torch.Tester
 function Tester.disable(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts equal contents, through tables and tensors, within a tolerance that is 0 by default.
+---@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
 function Tester.eq(...) end
 
----@overload fun(self: any, a: any, b: any, ...: any)
+---Asserts that the contents differ by more than a tolerance, which is 0 by default.
+---@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
 function Tester.ne(...) end
 
----@overload fun(...: any)
+---Makes an instance, as calling the class does.
+---@overload fun(...: any): table
 function Tester.new(...) end
 
 ---Runs the tests whose names match any of the patterns, or all, and raises an error unless they pass.
----@overload fun(self: any, patterns?: string|string[]): 0
+---@overload fun(self: Tester, patterns?: string|string[]): integer
 function Tester.run(...) end
 
----@overload fun(self: any, enabled: boolean)
+---Chooses whether to stop after the first test that does not pass.
+---@overload fun(self: Tester, enabled: boolean)
 function Tester.setEarlyAbort(...) end
 
----@overload fun(self: any, enabled: boolean)
+---Chooses whether failures and errors are raised to the caller of `run`.
+---@overload fun(self: Tester, enabled: boolean)
 function Tester.setRethrowErrors(...) end
 
----@overload fun(self: any, enabled: boolean)
+---Chooses whether to leave out the reports after the counts.
+---@overload fun(self: Tester, enabled: boolean)
 function Tester.setSummaryOnly(...) end
 
 ---@return Tensor
@@ -3651,5 +3822,22 @@ function torch.DiskFile(...) end
 function torch.MemoryFile(...) end
 ---@return File
 function torch.PipeFile(...) end
+---@return torch.Generator
+function torch.Generator() end
+---@return cutorch.Event
+function cutorch.Event() end
+
+---@alias rcutorch.T7Mode 'binary'|'ascii'|'b32'|'b64'
+
+---@class rcutorch.ProfileRow
+---@field name string an op, or the steps of a fused kernel joined by `+`
+---@field calls integer
+---@field seconds number on the device, over all the calls
+---@field bytes integer of the tensors read and written, over all the calls
+
+---@class rcutorch.Times in seconds
+---@field real number
+---@field user number summed over the threads
+---@field sys number
 
 return rcutorch

@@ -38,8 +38,9 @@ function builtin.pointer_type(class)
    return class.pointer_type
 end
 
----@param self userdata
----@return ffi.cdata* handle that is opaque, and valid while `self` lives
+---An opaque handle, valid while the object lives.
+---@param self Tensor|Storage
+---@return ffi.cdata*
 local function cdata(self)
    return ffi.cast('struct rcutorch_object*', torch.pointer(self))
 end
@@ -51,11 +52,8 @@ end
 ---@param methods table<string, {types: integer, call: function}>
 ---@return table metatable
 function builtin.define(class, kind, construct, methods)
-   local name, number = 'torch.' .. class.stem .. kind, class.number
-   local metatable = class_system.define(name, {
-      constructor = function(...) return construct(number, ...) end,
-      factory = function() return construct(number) end,
-   })
+   local name = 'torch.' .. class.stem .. kind
+   local metatable = class_system.define(name, { constructor = construct, factory = function() return construct() end })
    builtin.by_name[name], class[kind:lower()] = class, metatable
    for method_name, method in pairs(methods) do
       if bit.band(method.types, class.bit) ~= 0 then
@@ -65,11 +63,15 @@ function builtin.define(class, kind, construct, methods)
       end
    end
    metatable.cdata = cdata
+   ---The bytes of one element.
+   ---@return integer
    function metatable.elementSize() return class.size end
    function metatable.__tostring__(self)
       if torch.typename(self) ~= name then builtin.raise(('tostring: %s expected'):format(name)) end
       return require('rcutorch.print')[kind:lower()](self)
    end
+   ---A typed pointer to the first element, or nil without a storage. Nothing checks what is done with it.
+   ---@return ffi.cdata*?
    function metatable.data(self)
       local address = native.address(self)
       return address and ffi.cast(builtin.pointer_type(class), address)
@@ -86,6 +88,10 @@ function builtin.raise(message)
 end
 
 for _, accessor in ipairs { 'data', 'cdata' } do
+   ---As the method of this name, but nil gives nil, and the pointer can be had as an integer.
+   ---@param object? Tensor|Storage
+   ---@param as_number? boolean
+   ---@return ffi.cdata*?
    torch[accessor] = function(object, as_number)
       if not object then return nil end
       if not builtin.by_name[torch.typename(object)] then

@@ -29,6 +29,7 @@ local function find_class(name)
    return registry[class] == name and class or nil
 end
 
+---The name of an object's class, or nil if it has none.
 ---@param object any
 ---@return string? name nil unless `object` is an instance of a class
 local function typename(object)
@@ -38,6 +39,7 @@ local function typename(object)
    return registry[metatable_of(object)]
 end
 
+---The name of an object's class, or else its Lua type.
 ---@param object any
 ---@return string name of the class, or else of the Lua type
 local function describe(object)
@@ -243,6 +245,7 @@ end
 torch.typename = typename
 torch.type = describe
 
+---Defines a class, and puts its constructor where its dotted name points, or in `module`.
 ---@param name string
 ---@param parent? string|table the parent's name; or the module, when there is no parent
 ---@param module? table
@@ -256,6 +259,9 @@ function torch.class(name, parent, module)
    end
    local class
    local function factory() return setmetatable({}, class) end
+   ---Makes an instance, as calling the class does.
+   ---@param ... any for `__init`
+   ---@return table
    local function constructor(...)
       local self = factory()
       if self.__init then self:__init(...) end
@@ -265,6 +271,7 @@ function torch.class(name, parent, module)
    return class, parent and registry[parent]
 end
 
+---Defines a class from its parts, and returns its instances' metatable.
 ---@param name string
 ---@param parent? string
 ---@param constructor? function
@@ -291,6 +298,7 @@ function torch.metatype(name, class, ctype)
    registry[name], registry[class] = class, name
 end
 
+---The metatable of a class's instances, which holds its methods.
 ---@param name string
 ---@return table? class
 function torch.getmetatable(name)
@@ -298,6 +306,7 @@ function torch.getmetatable(name)
    return find_class(name)
 end
 
+---Makes a table an instance of a class.
 ---@param object table
 ---@param name string
 ---@return table object
@@ -308,14 +317,23 @@ function torch.setmetatable(object, name)
    return object
 end
 
-for accessor, field in pairs { factory = '__factory', getconstructortable = '__constructor' } do
-   torch[accessor] = function(name)
-      check_argument(name, 'string', 1, accessor)
-      local class = find_class(name)
-      return class and rawget(class, field)
-   end
+---The function that makes an instance of a class without initialising it.
+---@param name string
+---@return function?
+function torch.factory(name)
+   check_argument(name, 'string', 1, 'factory')
+   return rawget(find_class(name) or {}, '__factory')
 end
 
+---The table that constructs a class when it is called, such as `torch.FloatTensor`.
+---@param name string
+---@return table?
+function torch.getconstructortable(name)
+   check_argument(name, 'string', 1, 'getconstructortable')
+   return rawget(find_class(name) or {}, '__constructor')
+end
+
+---The `__version` of an object's class.
 ---@param object any
 ---@return number? version of its class, which is not inherited
 function torch.version(object)
@@ -345,6 +363,9 @@ end
 
 for predicate, pattern in pairs { isTensor = 'torch.*Tensor', isStorage = 'torch.*Storage' } do
    local answers = {}
+   ---Whether a value is a tensor (`isTensor`) or a storage (`isStorage`), of any class.
+   ---@param object any
+   ---@return boolean
    torch[predicate] = function(object)
       local name = typename(object)
       if not name then return false end
@@ -373,6 +394,7 @@ local function check_has_environment(object, caller)
    end
 end
 
+---The environment of a function or a userdata.
 ---@param object function|userdata
 ---@return table
 function torch.getenv(object)
@@ -380,6 +402,7 @@ function torch.getenv(object)
    return debug.getfenv(object) or {}
 end
 
+---Sets the environment of a function or a userdata.
 ---@param object function|userdata
 ---@param environment table
 function torch.setenv(object, environment)

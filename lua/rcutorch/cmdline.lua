@@ -30,7 +30,8 @@ function CmdLine:__init(argseparator, keyseparator)
    self.options, self.arguments, self.helplines = {}, {}, {}
 end
 
----@param line? string for the help text
+---Adds a line to the help text.
+---@param line? string
 function CmdLine:text(line)
    if line ~= nil and type(line) ~= 'string' then error('text: string expected, got ' .. type(line), 2) end
    table.insert(self.helplines, line or '')
@@ -58,13 +59,15 @@ function CmdLine:option(key, default, help, kind)
    table.insert(self.helplines, self.options[key])
 end
 
----@return table settings with no options given
+---The settings with no options given.
+---@return table settings
 function CmdLine:default()
    local settings = {}
    for _, option in pairs(self.options) do settings[field_of(option)] = option.default end
    return settings
 end
 
+---Prints the help text.
 ---@param words? table the script's `arg`, for its name
 function CmdLine:help(words)
    local usage, width = { 'Usage:', words and words[0] }, 0
@@ -104,6 +107,7 @@ local function value_of(parser, entry, word)
       or parser:error(('invalid type for %s %s (should be %s)'):format(noun, entry.key, entry.type))
 end
 
+---The settings by name. On `-help` or a misuse it prints the help text and ends the process.
 ---@param words? string[] by default the script's `arg`
 ---@return table settings
 function CmdLine:parse(words)

@@ -16,8 +16,9 @@ class_system.define('cutorch.Event', { module = cutorch, constructor = native.Ev
 
 for _, class in ipairs(builtin.classes) do
    if not class.cuda then
-      ---@param ... integer|torch.LongStorage|integer[] the sizes
-      ---@return torch.Tensor tensor in pinned memory
+      ---A host tensor in pinned memory, of the type in the name; Float if there is none.
+      ---@param ... integer|LongStorage|integer[] the sizes
+      ---@return Tensor
       cutorch['createCudaHost' .. class.stem .. 'Tensor'] = function(...)
          if type((...)) == 'table' then return native.createCudaHostTensor(class.number, torch.LongStorage(...)) end
          return native.createCudaHostTensor(class.number, ...)

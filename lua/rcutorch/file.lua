@@ -12,14 +12,23 @@ local read, write = native.read, native.write
 for _, class in ipairs(builtin.classes) do
    if not (class.cuda or class.complex) then
       local number = class.number
+      ---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
+      ---@overload fun(self: File): number
+      ---@overload fun(self: File, count: integer): Storage
+      ---@overload fun(self: File, target: Storage): integer
       File['read' .. class.type] = function(self, ...) return read(self, number, ...) end
+      ---Writes a number or a storage of the type in the name, and returns how many elements that was.
+      ---@param value number|Storage
+      ---@return integer
       File['write' .. class.type] = function(self, value) return write(self, number, value) end
    end
 end
 
+---Reads what `writeBool` wrote.
 ---@return boolean
 function File:readBool() return self:readInt() == 1 end
 
+---Writes a truth value as an Int, 1 or 0.
 ---@param value any
 ---@return integer count
 function File:writeBool(value) return self:writeInt(value and 1 or 0) end

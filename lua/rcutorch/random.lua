@@ -8,10 +8,10 @@ local function new() return native.new_generator() end
 ---@class torch.Generator
 local Generator = class_system.define('torch.Generator', { constructor = new, factory = new })
 
----@param file torch.File
+---@param file File
 function Generator:write(file) file:writeByte(torch.getRNGState(self):storage()) end
 
----@param file torch.File
+---@param file File
 function Generator:read(file)
    local state = torch.getRNGState(self)
    file:readByte(state:storage())

@@ -22,8 +22,9 @@ rawset(string, 'gfind', rawget(string, 'gfind') or string.gmatch)
 ---@param depth? integer how many callers further up that file is
 rawset(_G, 'include', function(file, depth) paths.dofile(file, 3 + (depth or 0)) end)
 
+---The folder of a module's Lua file.
 ---@param name? string a module; without one, the folder that holds the folder of a `torch` module
----@return string? folder of the module's Lua file
+---@return string?
 function torch.packageLuaPath(name)
    if name and type(name) ~= 'string' then builtin.raise('the name of a module expected, got ' .. type(name)) end
    local file = package.searchpath(name or 'torch', package.path)
@@ -41,6 +42,7 @@ end
 -- Under names of our own, since the first declaration of a C function binds every script in the process.
 ffi.cdef 'int rcutorch_fileno(void*) asm("fileno"); int rcutorch_isatty(int) asm("isatty");'
 
+---Whether a file is a terminal.
 ---@param file file*
 ---@return boolean
 function torch.isatty(file)
@@ -51,7 +53,8 @@ end
 
 torch._heaptracking = true
 
----@param enabled boolean whether host memory that tensors take counts towards Lua's next collection
+---Chooses whether host memory that tensors take counts towards Lua's next collection.
+---@param enabled boolean
 function torch.setheaptracking(enabled)
    if type(enabled) ~= 'boolean' then builtin.raise('setheaptracking: boolean expected, got ' .. type(enabled)) end
    native.track_host_memory(enabled)

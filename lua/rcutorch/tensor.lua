@@ -6,7 +6,7 @@ local native = require 'rcutorch.native'
 local quick = require 'rcutorch.quick'
 local torch = require 'rcutorch.torch'
 
-local index, assign, convert = native.index, native.assign, methods.type.call
+local index, assign, new_tensor, convert = native.index, native.assign, native.new_tensor, methods.type.call
 local type, is_tensor = type, torch.isTensor
 
 ---Methods of every class.
@@ -14,6 +14,8 @@ local shared = { apply = apply.apply, map = apply.map, map2 = apply.map2, isTens
 
 for _, class in ipairs(builtin.classes) do
    local name, number = class.stem:gsub('^Z?%u', string.lower), class.number
+   ---Converts to the class that the method is named after. A tensor of that class is returned itself.
+   ---@return Tensor
    shared[name] = function(self) return convert(self, number) end
 end
 
@@ -30,19 +32,32 @@ function shared.type(self, name)
    return convert(self, name)
 end
 
+---Converts to the default class.
 ---@return Tensor
 function shared.real(self) return convert(self, torch.getdefaulttensortype()) end
 
-for name, cut in pairs { split = native.split, chunk = native.chunk } do
-   torch[name] = function(result, ...)
-      if type(result) ~= 'table' then return cut(result, ...) end
-      local pieces = cut(...)
-      for key in pairs(result) do result[key] = nil end
-      for number, piece in ipairs(pieces) do result[number] = piece end
-      return result
-   end
-   shared[name] = torch[name]
+---@param cut function
+---@param result any a table to fill, or else the first argument of `cut`
+---@return Tensor[]
+local function pieces_of(cut, result, ...)
+   if type(result) ~= 'table' then return cut(result, ...) end
+   local pieces = cut(...)
+   for key in pairs(result) do result[key] = nil end
+   for number, piece in ipairs(pieces) do result[number] = piece end
+   return result
 end
+
+---Views of `size` slices each along `dim`, by default 1; the last may be shorter. A table in front is filled.
+---@overload fun(x: Tensor, size: integer, dim?: integer): Tensor[]
+---@overload fun(result: table, x: Tensor, size: integer, dim?: integer): Tensor[]
+function torch.split(...) return pieces_of(native.split, ...) end
+
+---As `split`, into at most `count` views.
+---@overload fun(x: Tensor, count: integer, dim?: integer): Tensor[]
+---@overload fun(result: table, x: Tensor, count: integer, dim?: integer): Tensor[]
+function torch.chunk(...) return pieces_of(native.chunk, ...) end
+
+shared.split, shared.chunk = torch.split, torch.chunk
 
 ---@param metatable table
 local function add_indexing(metatable)
@@ -65,14 +80,19 @@ local function add_indexing(metatable)
 end
 
 for _, class in ipairs(builtin.classes) do
-   local metatable = builtin.define(class, 'Tensor', native.new_tensor, methods)
+   local number = class.number
+   ---Makes a tensor of this class from nothing, sizes, LongStorages of sizes and strides, or nested tables; or a view
+   ---of a tensor, or of `(storage [, offset, sizes [, strides]])`.
+   ---@param ... any
+   ---@return Tensor
+   local function construct(...) return new_tensor(number, ...) end
+   local metatable = builtin.define(class, 'Tensor', construct, methods)
    for name, method in pairs(shared) do metatable[name] = method end
    add_indexing(metatable)
    quick.speed_up_size(metatable)
    if not (class.cuda or class.complex) then quick.speed_up_indexing(metatable) end
    if class.complex then
       metatable.cuda = shared.zcuda
-      local construct = metatable.new
       -- Unlike the constructor, z-cutorch's `new` reads a table as sizes.
       function metatable.new(...)
          if type((...)) == 'table' then return construct(unpack((...))) end
@@ -83,6 +103,7 @@ end
 
 local default_name
 
+---Chooses the class of `torch.Tensor`, `torch.Storage`, and results that no operand decides.
 ---@param name string a tensor class, such as 'torch.FloatTensor'
 function torch.setdefaulttensortype(name)
    native.set_default_class(tostring(name))
@@ -91,9 +112,11 @@ function torch.setdefaulttensortype(name)
    torch.Storage = torch.getconstructortable((name:gsub('Tensor$', 'Storage')))
 end
 
+---The name of the default class.
 ---@return string
 function torch.getdefaulttensortype() return default_name end
 
+---The elements as nested tables.
 ---@param object Tensor|Storage
 ---@return table
 function torch.totable(object)

@@ -28,18 +28,21 @@ function Timer:reset()
    return self
 end
 
+---Goes on counting.
 ---@return torch.Timer
 function Timer:resume()
    self.since = self.since or now()
    return self
 end
 
+---Stops counting.
 ---@return torch.Timer
 function Timer:stop()
    self.counted, self.since = self:time(), nil
    return self
 end
 
+---The seconds counted so far.
 ---@return rcutorch.Times
 function Timer:time()
    local times, since = now(), self.since

@@ -22,13 +22,15 @@ local IMPOSTORS = {
    [0x93] = 'a NumPy file', [0x1f] = 'compressed by gzip', [0x76] = 'text, such as a Git LFS pointer',
 }
 
----@param referenced any whether an object that comes again is written and read as a reference to the first
+---Chooses whether an object that comes again is written and read as a reference to the first.
+---@param referenced boolean
 ---@return File self
 function File:referenced(referenced)
    format.state(self).referenced = not not referenced
    return self
 end
 
+---Whether repeated objects are references.
 ---@return boolean
 function File:isReferenced() return format.state(self).referenced end
 
@@ -134,6 +136,7 @@ function rcutorch.loadt7(path, mode)
    return using('loadt7', file, read, mode)
 end
 
+---What `torch.save` would write, as a CharStorage.
 ---@param object any
 ---@param mode? rcutorch.T7Mode
 ---@return Storage bytes a CharStorage
@@ -146,11 +149,13 @@ function torch.serializeToStorage(object, mode)
    end)
 end
 
+---What `torch.save` would write, as a string.
 ---@param object any
 ---@param mode? rcutorch.T7Mode
 ---@return string
 function torch.serialize(object, mode) return torch.serializeToStorage(object, mode):string() end
 
+---The object in a CharStorage, as `torch.load` would read it.
 ---@param storage Storage a CharStorage
 ---@param mode? rcutorch.T7Mode
 ---@return any
@@ -162,6 +167,7 @@ function torch.deserializeFromStorage(storage, mode)
    return using('deserialize', file:seek(1), read, mode)
 end
 
+---The object in a string, as `torch.load` would read it.
 ---@param text string
 ---@param mode? rcutorch.T7Mode
 ---@return any

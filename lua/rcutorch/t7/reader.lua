@@ -150,7 +150,8 @@ function read_value(state, depth)
    return read_function(state, depth, number, tag)
 end
 
----@return any object the next that `writeObject` wrote
+---Reads the next object that `writeObject` wrote.
+---@return any object
 function File:readObject()
    local state = format.state(self)
    return read_value(state, state.depth + 1)

@@ -14,6 +14,7 @@ end
 
 local torch7 = {}
 
+---Writes the geometry and the storage, for `File:writeObject`.
 ---@param tensor Tensor
 ---@param file File
 function torch7.write(tensor, file)
@@ -24,6 +25,7 @@ function torch7.write(tensor, file)
    file:writeObject(checked_storage(tensor))
 end
 
+---Takes the geometry and the storage that `write` wrote.
 ---@param tensor Tensor
 ---@param file File
 function torch7.read(tensor, file)
@@ -54,6 +56,7 @@ function ztorch.read(tensor, file)
    native.read_tensor(tensor, file:readObject(), offset, sizes, strides)
 end
 
+---Takes the size and the elements that `write` wrote.
 ---@param storage Storage
 ---@param file File
 local function read_storage(storage, file) native.read_storage(file, storage, file:readLong()) end
@@ -65,6 +68,9 @@ local readers = {}
 for _, class in ipairs(builtin.classes) do
    local layout = class.complex and not class.cuda and ztorch or torch7
    class.tensor.read, class.tensor.write, class.storage.read = layout.read, layout.write, read_storage
+   ---Writes the size and the elements, for `File:writeObject`.
+   ---@param storage Storage
+   ---@param file File
    function class.storage.write(storage, file)
       file:writeLong(storage:size())
       native.write(file, class.number, storage)

@@ -165,10 +165,12 @@ function write_value(state, depth, original, name, hook)
    return write_function(state, depth, value, hook)
 end
 
+---The tag of an object's type in a file, or nil if `writeObject` would refuse it.
 ---@param object any
----@return integer? tag nil if `writeObject` would refuse it
+---@return integer? tag
 function File.isWritableObject(_, object) return tag_of(object) end
 
+---Writes an object, and all that it refers to.
 ---@param object any
 ---@param name? string what error messages call it
 ---@param hook? fun(value: any): any gives what to write in place of each value

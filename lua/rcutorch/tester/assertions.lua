@@ -36,7 +36,9 @@ local function record(tester, holds, message, complaint, ...)
    return tester:_failure((message and message ~= '' and message .. '\n' or '') .. complaint:format(...))
 end
 
+---Asserts that a condition holds. Every assertion takes a message last, and returns whether it passed.
 ---@param condition boolean
+---@param ... string a message
 ---@return boolean
 function assertions:assert(condition, ...)
    local message = options(nil, ...)
@@ -54,11 +56,18 @@ for name, relation in pairs {
    asserteq = { 'EQ failed: %s ~= %s', function(a, b) return a == b end },
 } do
    local complaint, holds = unpack(relation)
+   ---Asserts the comparison in the name, by Lua's operator.
+   ---@param a any
+   ---@param b any
+   ---@param ... string a message
+   ---@return boolean
    assertions[name] = function(self, a, b, ...) return record(self, holds(a, b), options(nil, ...), complaint, a, b) end
 end
 
+---Asserts that `a ~= b`.
 ---@param a any
 ---@param b any
+---@param ... string a message
 ---@return boolean
 function assertions:assertne(a, b, ...)
    if type(a) == type(b) and (type(a) == 'table' or type(a) == 'userdata') then
@@ -67,8 +76,10 @@ function assertions:assertne(a, b, ...)
    return record(self, a ~= b, options(nil, ...), 'NE failed: %s == %s', a, b)
 end
 
+---Asserts that two numbers differ by at most a tolerance, by default 1e-16.
 ---@param a number
 ---@param b number
+---@param ... number|string a tolerance and a message, in any order
 ---@return boolean
 function assertions:assertalmosteq(a, b, ...)
    local message, tolerance = options(1e-16, ...)
@@ -105,11 +116,21 @@ function comparisons.Tensor(tester, a, b, tolerance)
 end
 
 for kind, compare in pairs(comparisons) do
+   ---Asserts equal contents, through tables and tensors, within a tolerance that is 0 by default.
+   ---@param a any
+   ---@param b any
+   ---@param ... number|string a tolerance and a message, in any order
+   ---@return boolean
    assertions['assert' .. kind .. 'Eq'] = function(self, a, b, ...)
       local message, tolerance = options(0, ...)
       local reason = compare(self, a, b, tolerance)
       return record(self, not reason, message, '%s', reason)
    end
+   ---Asserts that the contents differ by more than a tolerance, which is 0 by default.
+   ---@param a any
+   ---@param b any
+   ---@param ... number|string a tolerance and a message, in any order
+   ---@return boolean
    assertions['assert' .. kind .. 'Ne'] = function(self, a, b, ...)
       local message, tolerance = options(0, ...)
       return record(self, compare(self, a, b, tolerance), message, 'NE failed: equal with tolerance=%s', tolerance)
@@ -117,34 +138,44 @@ for kind, compare in pairs(comparisons) do
 end
 assertions.eq, assertions.ne = assertions.assertGeneralEq, assertions.assertGeneralNe
 
+---Asserts that a call returns.
 ---@param call function
+---@param ... string a message
 ---@return boolean
 function assertions:assertNoError(call, ...)
    local returned, problem = pcall(call)
    return record(self, returned, options(nil, ...), 'ERROR violation: err=%s', problem)
 end
 
+---Asserts that a call raises an error that `accepts` is true of.
 ---@param call function
 ---@param accepts fun(problem: any): boolean
+---@param ... string a message
 ---@return boolean
 function assertions:assertErrorObj(call, accepts, ...)
    local returned, problem = pcall(call)
    return record(self, not returned and accepts(problem), options(nil, ...), 'ERROR violation: err=%s', problem)
 end
 
+---Asserts that a call raises an error.
 ---@param call function
+---@param ... string a message
 ---@return boolean
 function assertions:assertError(call, ...) return self:assertErrorObj(call, function() return true end, ...) end
 
+---Asserts that a call raises exactly this error.
 ---@param call function
 ---@param expected any the whole error value
+---@param ... string a message
 ---@return boolean
 function assertions:assertErrorMsg(call, expected, ...)
    return self:assertErrorObj(call, function(problem) return problem == expected end, ...)
 end
 
+---Asserts that a call raises an error that matches a pattern.
 ---@param call function
 ---@param pattern string
+---@param ... string a message
 ---@return boolean
 function assertions:assertErrorPattern(call, pattern, ...)
    return self:assertErrorObj(call, function(problem) return tostring(problem):find(pattern) end, ...)

@@ -7,7 +7,8 @@ local LINE_WIDTH = 80
 ---The tests behind each suite.
 local suite_tests = setmetatable({}, { __mode = 'k' })
 
----@return table suite that takes only functions, and each name once
+---A table for tests, which takes only functions, and each name once.
+---@return table suite
 function torch.TestSuite()
    local tests = {}
    local function define(_, name, test)
@@ -44,16 +45,20 @@ function Tester:__init()
    self._assertTensorEqIgnoresDims = true
 end
 
----@param enabled boolean whether to stop after the first test that does not pass
+---Chooses whether to stop after the first test that does not pass.
+---@param enabled boolean
 function Tester:setEarlyAbort(enabled) self.earlyAbort = enabled end
 
----@param enabled boolean whether failures and errors are raised to the caller of `run`
+---Chooses whether failures and errors are raised to the caller of `run`.
+---@param enabled boolean
 function Tester:setRethrowErrors(enabled) self.rethrow = enabled end
 
----@param enabled boolean whether to leave out the reports after the counts
+---Chooses whether to leave out the reports after the counts.
+---@param enabled boolean
 function Tester:setSummaryOnly(enabled) self.summaryOnly = enabled end
 
----@param test function|table one test, or a suite of them. `_setUp` and `_tearDown` run around each test.
+---Adds one test, or a suite of them. `_setUp` and `_tearDown` run around each test.
+---@param test function|table
 ---@param name? string
 ---@return torch.Tester
 function Tester:add(test, name)
@@ -81,6 +86,7 @@ end
 ---@return string[]
 local function as_list(names) return type(names) == 'table' and names or { names } end
 
+---Has `run` skip these tests.
 ---@param names string|string[]
 ---@return torch.Tester
 function Tester:disable(names)
@@ -199,7 +205,7 @@ end
 
 ---Runs the tests whose names match any of the patterns, or all, and raises an error unless they pass.
 ---@param patterns? string|string[]
----@return 0
+---@return integer zero
 function Tester:run(patterns)
    local names, tallies = matching(self.tests, as_list(patterns or '')), {}
    io.write(('Running %s\n'):format(counted(#names, 'test')))
