@@ -2,11 +2,10 @@
 local ffi = require 'ffi'
 local builtin = require 'rcutorch.builtin'
 local native = require 'rcutorch.native'
+local shared_loop = require 'rcutorch.apply.loop'
 local torch = require 'rcutorch.torch'
 
-local complex, int64 = ffi.typeof 'complex', ffi.typeof 'int64_t'
-local halfwords = ffi.typeof 'const uint16_t*'
-local moves = ffi.cast('const volatile uint32_t*', native.moves_address())
+local complex = ffi.typeof 'complex'
 
 ---Walks a tensor's elements in row-major order, a run at a time.
 ---@class rcutorch.Cursor
@@ -50,7 +49,6 @@ end
 
 ---@param name string
 ---@param cursors rcutorch.Cursor[]
----@return integer moves seen so far
 local function check_unmoved(name, cursors)
    for _, cursor in ipairs(cursors) do
       local is_whole, address = pcall(native.address, cursor.host)
@@ -59,37 +57,11 @@ local function check_unmoved(name, cursors)
          builtin.raise(name .. ': the function resized a tensor that is being visited')
       end
    end
-   return moves[0]
 end
 
 ---@param value ffi.cdata*
 ---@return ffi.cdata*
 local function widen(value) return complex(value.re, value.im) end
-
----Reads element `at`, given two pointers to the same memory: one to its elements, and one to its 16-bit words.
----@alias rcutorch.Reader fun(elements: ffi.cdata*, words: ffi.cdata*, at: integer): number|ffi.cdata*
-
--- LuaJIT keeps its other types in the payloads of negative NaNs, and its FFI loads them unchecked. So the readers of
--- floating types look at the leading bits first: above those of minus infinity, they give an ordinary NaN.
-local NAN = 0 / 0
-
----@type table<string, rcutorch.Reader>
-local READERS = {
-   Float = function(elements, words, at) return words[2 * at + 1] > 0xff80 and NAN or elements[at] end,
-   Double = function(elements, words, at) return words[4 * at + 3] > 0xfff0 and NAN or elements[at] end,
-}
-READERS.Half = READERS.Double
-
-for name, pointer_type in pairs { Float = ffi.typeof 'float*', Double = ffi.typeof 'double*' } do
-   local read = READERS[name]
-   READERS['Z' .. name] = function(elements, words, at)
-      local parts = ffi.cast(pointer_type, elements)
-      return complex(read(parts, words, 2 * at), read(parts, words, 2 * at + 1))
-   end
-end
-
----@type rcutorch.Reader
-local function read_integer(elements, _, at) return tonumber(elements[at]) end
 
 ---@param name string
 ---@param class rcutorch.Class
@@ -104,6 +76,27 @@ local function to_element(name, class, value)
    builtin.raise(name .. ': given function should return a number or nil')
 end
 
+---From this many elements, a callback gets a loop of its own.
+local OWN_LOOP_COUNT = 256
+local MAX_LOOPS = 512
+
+---@type table<string, function>
+local loops, loop_count = {}, 0
+
+---@param class rcutorch.Class
+---@param arity integer
+---@param visit function
+---@return function loop that has served only this code and this type
+local function loop_for(class, arity, visit)
+   local is_lua, code = pcall(string.dump, visit)
+   local key = class.type .. arity .. (is_lua and code or tostring(visit))
+   if not loops[key] then
+      if loop_count == MAX_LOOPS then loops, loop_count = {}, 0 end
+      loops[key], loop_count = package.preload['rcutorch.apply.loop'](), loop_count + 1
+   end
+   return loops[key]
+end
+
 ---@param name string
 ---@param class rcutorch.Class
 ---@param cursors rcutorch.Cursor[]
@@ -111,31 +104,15 @@ end
 ---@param visit function
 local function visit_all(name, class, cursors, count, visit)
    local x, y, z = cursors[1], cursors[2] or cursors[1], cursors[3] or cursors[1]
-   local arity, read, seen = #cursors, READERS[class.type] or read_integer, moves[0]
-   -- Integers go through 64 bits, so that they wrap as they do everywhere else.
-   local wraps = class.type == 'Byte' or class.type == 'Char' or class.type == 'Short' or class.type == 'Int'
+   local loop = count < OWN_LOOP_COUNT and shared_loop or loop_for(class, #cursors, visit)
+   local function check() check_unmoved(name, cursors) end
+   local function convert(value) return to_element(name, class, value) end
    while count > 0 do
       for _, cursor in ipairs(cursors) do
          if cursor.left == 0 then cursor:start_run() end
       end
       local length = math.min(x.left, y.left, z.left)
-      local xs, ys, zs, dx, dy, dz = x.at, y.at, z.at, x.step, y.step, z.step
-      local xw, yw, zw = ffi.cast(halfwords, xs), ffi.cast(halfwords, ys), ffi.cast(halfwords, zs)
-      for i = 0, length - 1 do
-         local value
-         if arity == 1 then
-            value = visit(read(xs, xw, i * dx))
-         elseif arity == 2 then
-            value = visit(read(xs, xw, i * dx), read(ys, yw, i * dy))
-         else
-            value = visit(read(xs, xw, i * dx), read(ys, yw, i * dy), read(zs, zw, i * dz))
-         end
-         if moves[0] ~= seen then seen = check_unmoved(name, cursors) end
-         if value then
-            if type(value) ~= 'number' then value = to_element(name, class, value) end
-            xs[i * dx] = wraps and int64(value) or value
-         end
-      end
+      loop(class.type, cursors, length, visit, check, convert)
       for _, cursor in ipairs(cursors) do
          cursor.at, cursor.left = cursor.at + length * cursor.step, cursor.left - length
       end
