@@ -110,3 +110,24 @@ support.each_class('Float', function(class)
       end)
    end)
 end)
+
+describe('a view that repeats its elements without end', function()
+   for _, stem in ipairs { 'Int', 'CudaInt' } do
+      it('is refused at once on a ' .. stem .. 'Tensor, and stays as it was', function()
+         local cells = torch[stem .. 'Tensor'](2 ^ 18):fill(1)
+         local expanded, windows = cells:narrow(1, 1, 1):expand(2 ^ 50), cells:unfold(1, 2 ^ 17, 1):unfold(1, 2 ^ 16, 1)
+         for _, call in ipairs {
+            function() expanded:add(1) end,
+            function() windows:add(1) end,
+            function() windows:fill(2) end,
+            function() windows:cdiv(windows) end,
+            function() expanded:copy(cells:narrow(1, 2, 1):expand(2 ^ 50)) end,
+            function() expanded:maskedFill(torch.ByteTensor { 1 }:expand(2 ^ 50), 2) end,
+            function() cells:indexFill(1, torch.LongTensor { 1 }:expand(2 ^ 50), 2) end,
+         } do
+            support.assert_error('too large to go through', call)
+         end
+         assert.equal(2 ^ 18, cells:sum())
+      end)
+   end
+end)

@@ -3,7 +3,7 @@
 use crate::class::{Class, Device};
 use crate::context::Context;
 use crate::dtype::DType;
-use crate::error::{Result, ensure};
+use crate::error::{Result, Shape, ensure};
 use crate::layout::{Dims, Footprint, Layout, same};
 use crate::storage::Storage;
 
@@ -115,6 +115,17 @@ impl Tensor {
     pub fn check_bounds(&self) -> Result<()> {
         let storage = self.storage().filter(|_| !self.is_empty());
         storage.map_or(Ok(()), |storage| storage.locate(self.layout.offset(), self.layout.span()).map(drop))
+    }
+
+    /// Fails for a view that repeats its elements so often that going through them all would never end.
+    #[inline]
+    pub fn check_work(&self) -> Result<()> {
+        ensure!(
+            self.count() <= self.layout.span().max(1 << 36),
+            "an expanded view of size {} is too large to go through: the limit is 2^36 elements",
+            Shape(self.sizes())
+        );
+        Ok(())
     }
 
     fn footprint(&self) -> Option<Footprint<'_>> {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::copy::{clone, converted};
+use super::copy::{clone, converted, in_shape};
 use super::output::Output;
 use super::pointwise;
 use crate::backend::View;
@@ -83,11 +83,8 @@ pub fn bmm(ctx: &Context, result: &mut Tensor, update: Update, left: &Tensor, ri
 pub fn summed_bmm(ctx: &Context, result: &mut Tensor, update: Update, left: &Tensor, right: &Tensor) -> Result<()> {
     let [batches, rows, columns] = check_batches(left, right)?;
     let depth = batches * left.sizes()[2];
-    let folded = |x: &Tensor, sizes: [usize; 2]| match x.reshaped(&sizes) {
-        Some(view) => Ok(view),
-        None => clone(ctx, x).map(|copy| copy.reshaped(&sizes).expect("a contiguous tensor takes any shape")),
-    };
-    mm(ctx, result, update, &folded(&left.transpose(0, 1)?, [rows, depth])?, &folded(right, [depth, columns])?)
+    let left = in_shape(ctx, &left.transpose(0, 1)?, &[rows, depth])?;
+    mm(ctx, result, update, &left, &in_shape(ctx, right, &[depth, columns])?)
 }
 
 fn check_sizes(agree: bool, left: &Tensor, right: &Tensor) -> Result<()> {

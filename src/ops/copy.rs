@@ -9,6 +9,7 @@ use crate::class::{Class, Device};
 use crate::context::Context;
 use crate::dtype::{DType, Element};
 use crate::error::{Error, Result, ensure};
+use crate::layout::Layout;
 use crate::tensor::Tensor;
 
 /// Pairs the elements in row-major order. A complex target also takes (re, im) pairs of real numbers.
@@ -104,6 +105,14 @@ pub fn clone(ctx: &Context, source: &Tensor) -> Result<Tensor> {
 /// The tensor itself if it is contiguous, else a copy.
 pub fn contiguous<'a>(ctx: &Context, source: &'a Tensor) -> Result<Cow<'a, Tensor>> {
     if source.is_contiguous() { Ok(Cow::Borrowed(source)) } else { clone(ctx, source).map(Cow::Owned) }
+}
+
+/// The elements under other sizes that hold as many: a view where strides allow one, else a copy.
+pub fn in_shape(ctx: &Context, source: &Tensor, sizes: &[usize]) -> Result<Tensor> {
+    match source.reshaped(sizes) {
+        Some(view) => Ok(view),
+        None => Ok(clone(ctx, source)?.with_layout(Layout::contiguous(0, sizes)?)),
+    }
 }
 
 /// The tensor itself if it has the class, else a converted copy.

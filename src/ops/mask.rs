@@ -68,6 +68,7 @@ fn checked<'a>(ctx: &Context, x: &Tensor, mask: &'a Tensor) -> Result<Cow<'a, Te
     if mask.count() != x.count() {
         return Err(Error::shapes("sizes do not match for the tensor and its mask", x.sizes(), mask.sizes()));
     }
+    mask.check_work()?;
     if !mask.class().cuda
         && !mask.is_empty()
         && let Some(value) = find(&ctx.on(mask.class())?.read(mask)?, |flag: u8| flag > 1)

@@ -75,6 +75,7 @@ impl<'a> Places<'a> {
         given: &'a Tensor,
         length: usize,
     ) -> Result<Self> {
+        given.check_work()?;
         let longs = converted(ctx, given, given.class().with(DType::Long))?;
         check_range(ctx, &longs, table.sizes()[dim])?;
         let indices = match longs.class().cuda == table.class().cuda {

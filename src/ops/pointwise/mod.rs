@@ -6,7 +6,7 @@ mod statement;
 pub use pairing::run;
 pub use statement::run_statement;
 
-use crate::backend::host::strided::addresses;
+use crate::backend::host::strided::find;
 use crate::backend::pointwise::{Gives, Op, table};
 use crate::class::Class;
 use crate::context::Context;
@@ -146,9 +146,9 @@ fn check_divisor(ctx: &Context, class: Class, op: &Op, inputs: &[&Tensor], scala
     } else if class.cuda || divisor.is_empty() {
         false
     } else {
+        divisor.check_work()?;
         let view = ctx.on(class)?.read(divisor)?;
-        // SAFETY: the addresses are those of a host view's elements.
-        with_dtype!(class.dtype, [Byte Char Short Int Long], T => addresses::<T>(&view).any(|at| unsafe { *at } == 0))
+        with_dtype!(class.dtype, [Byte Char Short Int Long], T => find(&view, |x: T| x == 0).is_some())
     };
     ensure!(!has_zero, "integer division by zero");
     Ok(())

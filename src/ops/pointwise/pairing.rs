@@ -102,6 +102,7 @@ fn run_as_program(
 
     let mut serial_dims = Dims::new();
     if result.overlaps_itself() {
+        result.check_work()?;
         let parallel = if is_entangled { Dims::new() } else { independent_dims(result.sizes(), result.strides()) };
         serial_dims.extend((0..result.rank()).filter(|dim| !parallel.contains(dim)));
     } else if is_entangled {

@@ -1,24 +1,25 @@
 //! Histograms of a whole tensor, and of each row of a matrix.
 
-use super::{check_work, fold_all, in_shape};
+use super::fold_all;
 use crate::backend::View;
 use crate::backend::reduce::{Fold, binning_type};
 use crate::context::Context;
 use crate::dtype::{DType, Scalar};
 use crate::error::{Result, ensure};
+use crate::ops::copy::in_shape;
 use crate::ops::output::Output;
 use crate::ops::pointwise::fill;
 use crate::tensor::Tensor;
 
 pub fn histc(ctx: &Context, result: &mut Tensor, x: &Tensor, bins: usize, range: [f64; 2]) -> Result<()> {
-    check_work(x)?;
+    x.check_work()?;
     let row = if x.is_empty() { x.clone() } else { in_shape(ctx, x, &[1, x.count()])? };
     count_rows(ctx, result, &[bins], &row, range)
 }
 
 pub fn bhistc(ctx: &Context, result: &mut Tensor, x: &Tensor, bins: usize, range: [f64; 2]) -> Result<()> {
     ensure!(x.rank() == 2, "the input must be a 2d tensor, not {}D", x.rank());
-    check_work(x)?;
+    x.check_work()?;
     count_rows(ctx, result, &[x.sizes()[0], bins], x, range)
 }
 

@@ -8,28 +8,17 @@ pub use lines::{layer_norm, normalise, scan};
 
 use std::borrow::Cow;
 
-use super::copy::{clone, converted};
+use super::construct::diagonal;
+use super::copy::{converted, in_shape};
 use super::output::Output;
 use super::pointwise;
 use crate::backend::pointwise::table::MUL;
 use crate::backend::reduce::{Fold, Reduction};
 use crate::context::Context;
 use crate::dtype::{Complex64, DType, Scalar};
-use crate::error::{Error, Result, Shape, bail, ensure};
-use crate::layout::{Dims, Layout, same};
+use crate::error::{Error, Result, ensure};
+use crate::layout::{Dims, same};
 use crate::tensor::Tensor;
-
-/// An expanded view can have more elements than any memory, and would keep a reduction busy for hours.
-const MAX_REPEATED_ELEMENTS: usize = 1 << 36;
-
-fn check_work(x: &Tensor) -> Result<()> {
-    ensure!(
-        x.count() <= MAX_REPEATED_ELEMENTS.max(x.layout().span()),
-        "an expanded view of size {} is too large to go through: the limit is 2^36 elements",
-        Shape(x.sizes())
-    );
-    Ok(())
-}
 
 fn check_not_empty(x: &Tensor) -> Result<()> {
     ensure!(!x.is_empty(), "empty Tensor: it must have at least one element");
@@ -64,7 +53,7 @@ fn total(ctx: &Context, reduction: &Reduction, x: &Tensor, y: Option<&Tensor>) -
         let value = if reduction.fold == Fold::Product { Scalar::ONE } else { Scalar::ZERO };
         return Ok(value.rounded_to(reduction.total_type(x.dtype())));
     }
-    check_work(x)?;
+    x.check_work()?;
     let on = ctx.on(x.class())?;
     match y {
         None => on.reduce_all(reduction, &[on.read(x)?]),
@@ -86,14 +75,6 @@ fn total_of_pairs(ctx: &Context, reduction: &Reduction, x: &Tensor, y: &Tensor) 
         }
     }
     total(ctx, reduction, &x, Some(&y))
-}
-
-/// The elements of `x`, which is not empty, under other sizes: a view where strides allow one.
-fn in_shape(ctx: &Context, x: &Tensor, sizes: &[usize]) -> Result<Tensor> {
-    match x.reshaped(sizes) {
-        Some(view) => Ok(view),
-        None => Ok(clone(ctx, x)?.with_layout(Layout::contiguous(0, sizes)?)),
-    }
 }
 
 /// The sum, product, minimum or maximum of all elements.
@@ -143,17 +124,14 @@ pub fn count_nonzero(ctx: &Context, x: &Tensor) -> Result<usize> {
 }
 
 pub fn trace(ctx: &Context, x: &Tensor) -> Result<Scalar> {
-    let (&[rows, columns], &[down, across]) = (x.sizes(), x.strides()) else {
-        bail!("expected a matrix, got a {}D tensor", x.rank())
-    };
-    let diagonal = Layout::new(x.layout().offset(), &[rows.min(columns)], &[down + across])?;
-    fold_all(ctx, Fold::Sum, &x.with_layout(diagonal))
+    ensure!(x.rank() == 2, "expected a matrix, got a {}D tensor", x.rank());
+    fold_all(ctx, Fold::Sum, &diagonal(x, 0)?)
 }
 
 /// The sizes of `x` once `dim` is reduced.
 fn reduced_sizes(x: &Tensor, dim: usize) -> Result<Dims> {
     x.layout().check_dim(dim)?;
-    check_work(x)?;
+    x.check_work()?;
     let mut sizes = Dims::from_slice(x.sizes());
     sizes[dim] = 1;
     Ok(sizes)
@@ -204,7 +182,7 @@ pub fn renorm(ctx: &Context, result: &mut Tensor, x: &Tensor, power: f64, dim: u
     ensure!(x.rank() > 1, "need at least 2 dimensions, got {}", x.rank());
     ensure!(power > 0.0, "non-positive-norm not supported: the power is {power}");
     ensure!(limit >= 0.0, "the largest norm cannot be {limit}");
-    check_work(x)?;
+    x.check_work()?;
     let factors = Tensor::new(ctx, x.class().with(x.dtype().compute().part()), &sizes)?;
     let on = ctx.on(x.class())?;
     on.reduce(&Reduction { limit: Some(limit), ..Reduction::norm(power) }, on.read(x)?, &[on.write(&factors)?])?;
