@@ -12,16 +12,8 @@ use crate::backend::pointwise::Program;
 use crate::backend::{Backend, View};
 use crate::class::Device;
 use crate::error::{Result, bail};
-use crate::layout::Layout;
 use crate::storage::Storage;
 use crate::tensor::Tensor;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Intent {
-    Read,
-    /// Which includes reading.
-    Write,
-}
 
 /// One device, ready for work. It dereferences to that device's back end.
 pub struct Executor<'a> {
@@ -81,13 +73,13 @@ impl<'a> Executor<'a> {
 
     /// The address of `count` elements from `offset`. Every pointer into a storage comes from here.
     #[inline]
-    pub fn address(&self, storage: &Storage, offset: usize, count: usize, intent: Intent) -> Result<usize> {
-        self.admit(storage, offset, count, count, intent)
+    pub fn address(&self, storage: &Storage, offset: usize, count: usize) -> Result<usize> {
+        self.admit(storage, offset, count, count)
     }
 
     /// Of the `count` elements, only `touched` are used.
     #[inline(always)]
-    fn admit(&self, storage: &Storage, offset: usize, count: usize, touched: usize, _intent: Intent) -> Result<usize> {
+    fn admit(&self, storage: &Storage, offset: usize, count: usize, touched: usize) -> Result<usize> {
         let address = storage.locate(offset, count)?;
         if self.device != Device::Host || storage.class().cuda {
             self.admit_to_card(storage, touched.min(count))?;
@@ -108,22 +100,19 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    /// A tensor's storage under a layout, which must not be empty.
+    /// The elements of a tensor, which must not be empty.
     #[inline(always)]
-    pub fn view<'l>(&self, tensor: &Tensor, layout: &'l Layout, intent: Intent) -> Result<View<'l>> {
+    pub fn read<'t>(&self, tensor: &'t Tensor) -> Result<View<'t>> {
+        let layout = tensor.layout();
         let Some(storage) = tensor.storage().filter(|_| !layout.is_empty()) else { bail!("the tensor is empty") };
-        let address = self.admit(storage, layout.offset(), layout.span(), layout.count(), intent)?;
+        let address = self.admit(storage, layout.offset(), layout.span(), layout.count())?;
         Ok(View { dtype: tensor.dtype(), address, sizes: layout.sizes(), strides: layout.strides() })
     }
 
-    #[inline(always)]
-    pub fn read<'t>(&self, tensor: &'t Tensor) -> Result<View<'t>> {
-        self.view(tensor, tensor.layout(), Intent::Read)
-    }
-
+    /// Passes the checks of `read`. The name tells an op's reader which operands change.
     #[inline(always)]
     pub fn write<'t>(&self, tensor: &'t Tensor) -> Result<View<'t>> {
-        self.view(tensor, tensor.layout(), Intent::Write)
+        self.read(tensor)
     }
 }
 

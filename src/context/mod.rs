@@ -9,7 +9,7 @@ mod ordering;
 mod profile;
 
 pub use devices::Devices;
-pub use executor::{Executor, Intent};
+pub use executor::Executor;
 pub use generators::{Generator, Generators, fresh_seed};
 pub use ledger::{Ledger, Room};
 pub use ordering::{Event, StreamId};

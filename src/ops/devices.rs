@@ -6,7 +6,7 @@ use crate::backend::cuda::{self, driver};
 use crate::backend::host;
 use crate::backend::memory::Block;
 use crate::class::Device;
-use crate::context::{Context, Intent, Room};
+use crate::context::{Context, Room};
 use crate::error::{Result, bail, ensure};
 use crate::storage::Storage;
 use crate::tensor::Tensor;
@@ -58,7 +58,7 @@ pub fn texture(ctx: &Context, x: &Tensor) -> Result<u64> {
     ensure!(x.class() == Device::Card(0).class(crate::dtype::DType::Float), "a CudaTensor expected, got {}", x.class());
     ensure!(x.is_contiguous(), "a texture needs a contiguous tensor");
     let on = ctx.on_device(x.device(ctx))?;
-    let address = on.view(x, x.layout(), Intent::Read)?.address;
+    let address = on.read(x)?.address;
     ensure!(on.stream().is_some(), "textures need a GPU, but Cuda tensors are computing on the host");
     let storage = x.storage().expect("the door refuses an empty tensor");
     let Block::Device(block) = &*storage.block() else { bail!("a storage made from a pointer cannot have a texture") };

@@ -1,7 +1,7 @@
 //! A storage's elements as bytes in host memory, wherever the storage is. Offsets and counts are in elements.
 
 use super::Storage;
-use crate::context::{Context, Executor, Intent};
+use crate::context::{Context, Executor};
 use crate::dtype::Element;
 use crate::error::Result;
 
@@ -15,7 +15,7 @@ impl Storage {
             return Ok(());
         }
         let on = ctx.on_device(self.device_or_current(ctx))?;
-        on.upload(on.address(self, offset, bytes.len().div_ceil(self.dtype().size()), Intent::Write)?, bytes)
+        on.upload(on.address(self, offset, bytes.len().div_ceil(self.dtype().size()))?, bytes)
     }
 
     pub fn read_bytes(&self, ctx: &Context, offset: usize, bytes: &mut [u8]) -> Result<()> {
@@ -23,7 +23,7 @@ impl Storage {
             return Ok(());
         }
         let on = ctx.on_device(self.device_or_current(ctx))?;
-        on.download(bytes, on.address(self, offset, bytes.len().div_ceil(self.dtype().size()), Intent::Read)?)
+        on.download(bytes, on.address(self, offset, bytes.len().div_ceil(self.dtype().size()))?)
     }
 
     /// `T` must be the storage's element type.
@@ -42,7 +42,7 @@ impl Storage {
         count: usize,
         produce: &mut dyn FnMut(&mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        let Some((on, address, bytes)) = self.open_range(ctx, offset, count, Intent::Write)? else { return Ok(()) };
+        let Some((on, address, bytes)) = self.open_range(ctx, offset, count)? else { return Ok(()) };
         match on.stream() {
             Some(stream) => stream.upload_in_order(address, bytes, produce),
             // SAFETY: the door has checked the range, and it is in host memory.
@@ -60,7 +60,7 @@ impl Storage {
         count: usize,
         consume: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        let Some((on, address, bytes)) = self.open_range(ctx, offset, count, Intent::Read)? else { return Ok(()) };
+        let Some((on, address, bytes)) = self.open_range(ctx, offset, count)? else { return Ok(()) };
         match on.stream() {
             Some(stream) => stream.download_in_order(address, bytes, consume),
             // SAFETY: the door has checked the range, and it is in host memory.
@@ -76,13 +76,12 @@ impl Storage {
         ctx: &'a Context,
         offset: usize,
         count: usize,
-        intent: Intent,
     ) -> Result<Option<(Executor<'a>, usize, usize)>> {
         if count == 0 {
             return Ok(None);
         }
         let on = ctx.on_device(self.device_or_current(ctx))?;
-        let address = on.address(self, offset, count, intent)?;
+        let address = on.address(self, offset, count)?;
         Ok(Some((on, address, count * self.dtype().size())))
     }
 }

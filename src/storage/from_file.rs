@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use super::Storage;
 use crate::backend::host::threads;
-use crate::context::{Context, Intent};
+use crate::context::Context;
 use crate::error::Result;
 
 /// Threads read whole huge pages, so that no two fault the same one in.
@@ -15,7 +15,7 @@ const PART_BYTES: usize = 2 << 20;
 impl Storage {
     /// Reads `count` elements from byte `position` of the file, whose cursor stays where it is.
     pub fn fill_from_file(&self, ctx: &Context, offset: usize, count: usize, file: &File, position: u64) -> Result<()> {
-        let Some((on, address, bytes)) = self.open_range(ctx, offset, count, Intent::Write)? else { return Ok(()) };
+        let Some((on, address, bytes)) = self.open_range(ctx, offset, count)? else { return Ok(()) };
         if let Some(stream) = on.stream() {
             return stream.upload_in_parallel(address, bytes, &|start, chunk| {
                 Ok(file.read_exact_at(chunk, position + start as u64)?)

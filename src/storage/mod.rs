@@ -12,7 +12,7 @@ use std::rc::Rc;
 use crate::backend::cuda::pinned::PinnedBlock;
 use crate::backend::memory::Block;
 use crate::class::{Class, Device};
-use crate::context::{Context, Intent, Ledger};
+use crate::context::{Context, Ledger};
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, bail, ensure};
 use crate::layout::MAX_ELEMENTS;
@@ -277,11 +277,7 @@ impl Storage {
         let kept = len.min(self.len());
         if kept > 0 {
             let on = ctx.on_device(device)?;
-            on.copy_bytes(
-                memory.block.address(),
-                on.address(self, 0, kept, Intent::Read)?,
-                kept * self.dtype().size(),
-            )?;
+            on.copy_bytes(memory.block.address(), on.address(self, 0, kept)?, kept * self.dtype().size())?;
         }
         cell.replace(memory);
         self.0.len.set(len);
@@ -292,7 +288,7 @@ impl Storage {
     #[inline]
     pub fn get(&self, ctx: &Context, index: usize) -> Result<Scalar> {
         let (on, dtype) = (ctx.on_device(self.device_or_current(ctx))?, self.dtype());
-        let address = on.address(self, index, 1, Intent::Read)?;
+        let address = on.address(self, index, 1)?;
         let mut bytes = [0; 16];
         let element = match on.stream() {
             // SAFETY: the door has checked that the element is there, and it is in host memory.

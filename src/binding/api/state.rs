@@ -1,7 +1,6 @@
 //! The module's own settings, and what its Lua needs to know.
 
 use super::prelude::*;
-use crate::context::Intent;
 
 functions! { |ctx, call|
     /// Where Cuda tensors compute: `"cuda"` on a GPU, `"host"` without one.
@@ -35,5 +34,5 @@ fn describe(class: Class) -> Value {
 
 fn address(ctx: &Context, storage: &Storage, offset: usize, count: usize) -> Result<usize> {
     storage.expose();
-    ctx.on_device(storage.device_or_current(ctx))?.address(storage, offset, count, Intent::Write)
+    ctx.on_device(storage.device_or_current(ctx))?.address(storage, offset, count)
 }
