@@ -1,5 +1,4 @@
--- `rcutorch.fuse` and `rcutorch.profile`, which both run a function while the module watches;
--- and what a wait does for fusion.
+-- `rcutorch.fuse`, and what a wait does for fusion.
 local builtin = require 'rcutorch.builtin'
 local cutorch = require 'rcutorch.cutorch'
 local native = require 'rcutorch.native'
@@ -12,12 +11,6 @@ local launch_waiting, synchronize = native.launch_waiting, cutorch.synchronize
 function cutorch.synchronize(...)
    launch_waiting()
    return synchronize(...)
-end
-
----@param caller string
----@param f any
-local function check_function(caller, f)
-   if type(f) ~= 'function' then builtin.raise(caller .. ': function expected, got ' .. torch.type(f)) end
 end
 
 ---Marks every tensor that can be reached from `value` as one to be written.
@@ -48,36 +41,10 @@ end
 ---@param f F
 ---@return F
 function rcutorch.fuse(f)
-   check_function('fuse', f)
+   if type(f) ~= 'function' then builtin.raise('fuse: function expected, got ' .. torch.type(f)) end
    return function(...)
       if native.is_tracing() then return f(...) end
       native.begin_trace()
       return finish_trace({ ... }, pcall(f, ...))
    end
-end
-
----@class rcutorch.ProfileRow
----@field name string an op, or the steps of a fused kernel joined by `+`
----@field calls integer
----@field seconds number on the device, over all the calls
----@field bytes integer of the tensors read and written, over all the calls
-
----Runs `f`, prints what its work on Cuda tensors cost, and returns the rows, the slowest first.
----@param f function
----@param options? {quiet: boolean}
----@return rcutorch.ProfileRow[]
-function rcutorch.profile(f, options)
-   check_function('profile', f)
-   native.start_profile()
-   local succeeded, problem = pcall(f)
-   local rows = native.stop_profile()
-   if not succeeded then error(problem, 0) end
-   table.sort(rows, function(a, b) return a.seconds > b.seconds end)
-   if type(options) == 'table' and options.quiet then return rows end
-   print(('%8s %11s %11s %9s  %s'):format('calls', 'total ms', 'each us', 'GB/s', 'kernel'))
-   for _, row in ipairs(rows) do
-      local each, bandwidth = row.seconds / row.calls, row.bytes / row.seconds
-      print(('%8d %11.3f %11.1f %9.1f  %s'):format(row.calls, row.seconds * 1e3, each * 1e6, bandwidth / 1e9, row.name))
-   end
-   return rows
 end

@@ -31,6 +31,7 @@ require 'rcutorch.devices'
 require 'rcutorch.random'
 require 'rcutorch.complex'
 require 'rcutorch.fusion'
+require 'rcutorch.profile'
 require 'rcutorch.kernel'
 torch.setdefaulttensortype 'torch.DoubleTensor'
 

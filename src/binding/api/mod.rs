@@ -13,6 +13,7 @@ mod indexing;
 mod installation;
 mod kernels;
 mod lapack;
+mod lifetime;
 mod lookup;
 mod operators;
 mod patterns;
@@ -45,6 +46,7 @@ pub static TABLES: &[&[Function]] = &[
     formats::FUNCTIONS,
     indexing::FUNCTIONS,
     kernels::FUNCTIONS,
+    lifetime::FUNCTIONS,
     lookup::FUNCTIONS,
     installation::FUNCTIONS,
     lapack::FUNCTIONS,

@@ -1,8 +1,7 @@
-//! What a tensor says about itself, and its lifetime.
+//! What a tensor says about itself.
 
 use super::prelude::*;
 use crate::binding::call::integers;
-use crate::binding::lua::Userdata;
 use crate::class::Device;
 use crate::dtype::{Complex64, DType};
 use crate::error::ensure;
@@ -49,15 +48,6 @@ functions! { |ctx, call|
     method getDevice { (x: Tensor) -> "integer" => Ok(device_number(x.storage())) }
     /// The elements as nested tables. A complex element is a pair `{re, im}`.
     method totable { (x: Tensor) -> "table" => to_table(ctx, x) }
-    /// Makes the next `free` do nothing.
-    method retain { (x: Tensor) => retain(call.args[0]) }
-    /// Undoes a `retain`. Otherwise lets go of the storage at once, and leaves the tensor empty.
-    method free {
-        (x: Any) => match x {
-            Arg::Tensor(userdata, class) => free_unless_retained(userdata, || userdata.set_tensor(Tensor::empty(class))),
-            other => Err(other.unexpected("tensor")),
-        },
-    }
 
     /// A number that is the same for two values only if they are the same object.
     torch pointer {
@@ -83,19 +73,6 @@ pub(super) fn device_number(storage: Option<&Storage>) -> usize {
         Some(Device::Card(ordinal)) => usize::from(ordinal) + 1,
         _ => 0,
     }
-}
-
-pub(super) fn retain(object: Arg) -> Result<()> {
-    if let Arg::Tensor(userdata, _) | Arg::Storage(userdata, _) = object {
-        userdata.retained.update(|count| count.saturating_add(1));
-    }
-    Ok(())
-}
-
-pub(super) fn free_unless_retained(userdata: &Userdata, release: impl FnOnce() -> Result<()>) -> Result<()> {
-    let retained = userdata.retained.get();
-    userdata.retained.set(retained.saturating_sub(1));
-    if retained == 0 { release() } else { Ok(()) }
 }
 
 pub(super) fn to_table(ctx: &Context, x: &Tensor) -> Result<Value> {

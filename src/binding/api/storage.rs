@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use super::construction::from_table;
 use super::devices::{PinningAllocator, pinned_storage};
 use super::prelude::*;
-use super::queries::{device_number, free_unless_retained, retain, to_table};
+use super::queries::{device_number, to_table};
 use crate::backend::memory::Block;
 use crate::error::{bail, ensure};
 use crate::ops::{copy, pointwise};
@@ -44,15 +44,6 @@ functions! { |ctx, call|
     }
     /// The number of its card; 0 if it is on the host or has no memory yet.
     storage getDevice { (s: Storage) -> "integer" => Ok(device_number(Some(s))) }
-    /// Makes the next `free` do nothing.
-    storage retain { (s: Storage) => retain(call.args[0]) }
-    /// Undoes a `retain`. Otherwise lets go of the memory, which tensors may still hold, and leaves this empty.
-    storage free {
-        (s: Storage) => match call.args[0] {
-            Arg::Storage(userdata, class) => free_unless_retained(userdata, || userdata.set_storage(Storage::new(ctx, class, 0)?)),
-            other => Err(other.unexpected("storage")),
-        },
-    }
 }
 
 fn receiver((): ()) -> Value {
