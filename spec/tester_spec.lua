@@ -77,3 +77,14 @@ describe('a Tester', function()
       assert_error("Couldn't find test 'two'", tester.run, tester, 'two')
    end)
 end)
+
+describe('torch.Tester on uninitialised memory', function()
+   it('takes any NaN bits for a NaN', function()
+      for _, stem in ipairs { 'Float', 'Double', 'ZDouble' } do
+         local x, tester = torch[stem .. 'Tensor'](3), torch.Tester()
+         require('ffi').fill(x:data(), 3 * x:elementSize(), 0xff)
+         assert.is_false(tester:eq(x, x))
+         assert.matches('max diff=nan', tester.errors[1])
+      end
+   end)
+end)

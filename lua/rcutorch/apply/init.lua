@@ -20,12 +20,16 @@ local complex = ffi.typeof 'complex'
 local Cursor = {}
 Cursor.__index = Cursor
 
+---@param class rcutorch.Class
+---@return string element_type that Lua can read
+local function visited_type(class) return class.type == 'Half' and 'Double' or class.type end
+
 ---@param tensor Tensor
 ---@param class rcutorch.Class
 ---@return rcutorch.Cursor
 function Cursor.new(tensor, class)
    local snapshot = native.new_tensor(class.number, tensor)
-   local host = snapshot:type('torch.' .. (class.type == 'Half' and 'Double' or class.type) .. 'Tensor')
+   local host = snapshot:type('torch.' .. visited_type(class) .. 'Tensor')
    local self = setmetatable({ given = tensor, snapshot = snapshot, host = host, left = 0, run = 0 }, Cursor)
    self.address, self.capacity = native.address(host), snapshot:storage():size()
    self.first = ffi.cast(builtin.pointer_type(builtin.by_name[host:type()]), self.address)
@@ -112,7 +116,7 @@ local function visit_all(name, class, cursors, count, visit)
          if cursor.left == 0 then cursor:start_run() end
       end
       local length = math.min(x.left, y.left, z.left)
-      loop(class.type, cursors, length, visit, check, convert)
+      loop(visited_type(class), cursors, length, visit, check, convert)
       for _, cursor in ipairs(cursors) do
          cursor.at, cursor.left = cursor.at + length * cursor.step, cursor.left - length
       end

@@ -1,6 +1,7 @@
 -- How two values differ. Each function gives the reason as text, or nil if they agree within the tolerance.
 local ffi = require 'ffi'
 local builtin = require 'rcutorch.builtin'
+local elements = require 'rcutorch.elements'
 local torch = require 'rcutorch.torch'
 
 local difference = {}
@@ -14,6 +15,10 @@ local DISTANCES = {
    ['torch.ZDoubleTensor'] = function(a, b) return math.sqrt((a.re - b.re) ^ 2 + (a.im - b.im) ^ 2) end,
 }
 
+---Keeps all 64 bits.
+---@type rcutorch.Reader
+local function read_long(longs, _, at) return longs[at] end
+
 ---Reads the elements itself, so that a fault in the maths under test cannot hide.
 ---@param left Tensor
 ---@param right Tensor of the same class and count
@@ -23,8 +28,10 @@ local function largest_distance(left, right)
    local exact = ('torch.%sTensor'):format(class.complex and 'ZDouble' or class.type == 'Long' and 'Long' or 'Double')
    left, right = left:type(exact):contiguous(), right:type(exact):contiguous()
    local distance, lefts, rights, largest = DISTANCES[exact], left:data(), right:data(), 0
+   local left_words, right_words = elements.words(lefts), elements.words(rights)
+   local read = class.type == 'Long' and read_long or elements.reader(builtin.by_name[exact].type)
    for i = 0, left:nElement() - 1 do
-      local apart = distance(lefts[i], rights[i])
+      local apart = distance(read(lefts, left_words, i), read(rights, right_words, i))
       if apart > largest or apart ~= apart then largest = apart end
    end
    -- This use keeps the copies alive while their memory is read.
