@@ -28,7 +28,7 @@ demo: gpu-setup
 	$(RCUTORCH) examples/demo.lua
 
 test-setup: gpu-setup
-	@tools/need busted libluajit pip
+	@tools/need busted libluajit pip pkg-config
 	$(RCUTORCH) fetch-cuda nvrtc
 
 test: test-setup

@@ -65,4 +65,11 @@ template <class T> INLINE T sigmoid(T x) { return reciprocal(one<T>() + exp(-x))
 template <class T> INLINE T gelu(T x) { return x * T(0.5) * erfc(T(-0.70710678118654752) * x); }
 template <class T> INLINE T gelu_tanh(T x) { return x * sigmoid(T(1.5957691216057307) * (x + T(0.044715) * x * x * x)); }
 
+// Near a pole a unit in the last place is large, so there floats go through doubles, and agree with the host.
+template <class T> INLINE T tangent(T x) {
+    T rough = tan(x);
+    if constexpr (is_same<T, f32>) return fabs(rough) > 8 ? T(tan(f64(x))) : rough;
+    else return rough;
+}
+
 INLINE u8 flag(bool condition) { return condition; }

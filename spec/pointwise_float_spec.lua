@@ -68,6 +68,13 @@ support.each_class('float', function(class)
          check(map(function(a, b) return a + 0.25 * (b - a) end, x, y), torch.lerp(x, y, 0.25))
       end)
 
+      if class.type == 'Float' then
+         it('rounds tan correctly near a pole', function()
+            local x = support.random(rng, class, { 2000 }, 1.46, 1.68)
+            support.assert_equal(torch.FloatTensor(map(function(a) return math.tan(a) end, x)), torch.tan(x))
+         end)
+      end
+
       it('takes the short way for simple powers', function()
          for _, exponent in ipairs { 1, 2, 3, 0.5, -0.5, -1, -2 } do
             check({ 4 ^ exponent, 0.25 ^ exponent }, T { 4, 0.25 }:pow(exponent), exponent)

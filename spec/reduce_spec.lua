@@ -81,7 +81,9 @@ describe('reductions', function()
          end)
          local x, y = support.random(rng, class, { 5, 300 }), support.random(rng, class, { 1500 })
          local partners, differences = slices.of(y)[1], {}
-         for i, z in ipairs(slices.of(x)[1]) do differences[i] = slices.plus(z, slices.times(partners[i], { -1, 0 })) end
+         for i, z in ipairs(slices.of(x)[1]) do
+            differences[i] = slices.plus(z, slices.times(partners[i], { -1, 0 }))
+         end
          for _, p in ipairs { 0, 1, 2, 3.5, INF } do
             close(map(map(slices.of(x, 2), slices.norm, p), real), x:norm(p, 2), class.tolerance, 'p = ' .. p)
             close(slices.norm(differences, p), x:dist(y, p), class.tolerance, 'p = ' .. p)

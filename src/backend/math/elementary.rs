@@ -41,7 +41,7 @@ elementary! {
     sqrt: f32::sqrt, f64::sqrt;
     sin: f32::sin, f64::sin;
     cos: f32::cos, f64::cos;
-    tan: f32::tan, f64::tan;
+    tan: single::tan, f64::tan;
     asin: f32::asin, f64::asin;
     acos: f32::acos, f64::acos;
     atan: f32::atan, f64::atan;
@@ -54,6 +54,12 @@ elementary! {
 }
 
 free_functions!(Float: floor(x), ceil(x), round(x), trunc(x), atan2(y, x));
+
+/// `tan` under a name of its own, since CUDA's is not accurate enough.
+#[inline(always)]
+pub fn tangent<T: Elementary>(x: T) -> T {
+    tan(x)
+}
 
 #[inline(always)]
 pub fn sigmoid<T: Elementary + std::ops::Neg<Output = T>>(x: T) -> T {

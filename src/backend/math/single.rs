@@ -1,4 +1,4 @@
-//! Single-precision functions without branches or calls, so that loops over them become vector code.
+//! Single-precision functions. Most have no branches or calls, so that loops over them become vector code.
 
 /// Within 2 units in the last place.
 #[inline(always)]
@@ -17,6 +17,11 @@ pub fn tanh(x: f32) -> f32 {
     let scale = power_of_two(power);
     let m = rest * scale + (scale - 1.0);
     (m / (m + 2.0)).copysign(x)
+}
+
+/// Through doubles, so that it agrees with the GPU near its poles, where a unit in the last place is large.
+pub fn tan(x: f32) -> f32 {
+    f64::from(x).tan() as f32
 }
 
 /// Writes e^x as 2^power * (1 + rest).

@@ -102,7 +102,7 @@ table! {
         SIGMOID "sigmoid" INEXACT => sigmoid(x), "The logistic function of each element.";
         SIN "sin" INEXACT => sin(x), "The sine of each element.";
         COS "cos" INEXACT => cos(x), "The cosine of each element.";
-        TAN "tan" INEXACT => tan(x), "The tangent of each element.";
+        TAN "tan" INEXACT => tangent(x), "The tangent of each element.";
         ASIN "asin" INEXACT => asin(x), "The arc sine of each element.";
         ACOS "acos" INEXACT => acos(x), "The arc cosine of each element.";
         ATAN "atan" INEXACT => atan(x), "The arc tangent of each element.";
