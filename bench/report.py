@@ -83,11 +83,14 @@ def main(folder: Path) -> None:
         cells = [f"{geometric_mean(ratios):.2f}× | {min(ratios):.2f}×" if ratios else " | "
                  for ratios in (groups[name], odd_groups.get(name))]
         lines.append(f"| {name} | {' | '.join(cells)} |")
-    lines += [
-        "",
+    measured_floors = (
         f"Floors: device copy {floors['floor/copy bytes per us'] / 1e3:,.0f} GB/s, "
         f"pinned upload {floors['floor/link bytes per us'] / 1e3:.0f} GB/s, "
-        f"empty launch {floors['floor/launch us']:.1f} µs, with a wait {floors['floor/launch and wait us']:.1f} µs.",
+        f"empty launch {floors['floor/launch us']:.1f} µs, with a wait {floors['floor/launch and wait us']:.1f} µs."
+    )
+    lines += [
+        "",
+        measured_floors,
         "",
         f"| Case | rcutorch, µs | PyTorch, µs | Speed-up | Share of floor | Speed-up at side {ODD_SIDE} |",
         "|---|--:|--:|--:|--:|--:|",
