@@ -13,7 +13,7 @@ SIDE, ODD_SIDE = 8192, 6001
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
 # What each case must read and write at the least, in SIDE x SIDE matrices of floats.
-TRAFFIC = {
+TRAFFIC: dict[str, dict[str, float]] = {
     "stream": {"fill": 1, "copy": 2, "a+b": 3, "a*2": 2, "-a": 2, "addcmul": 4, "addcdiv": 4, "tanh": 2,
                "half a+b": 1.5, "to half": 1.5},
     "strided": {"transpose": 2, "a+b:t()": 3, "broadcast row": 2, "narrowed add": 3, "permute": 2},
