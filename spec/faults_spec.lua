@@ -61,7 +61,7 @@ describe('the kernel cache', function()
       shell.in_folder(function(folder)
          assert.same({ '4', '4', '4', '4' }, under('for n in 1 2 3 4; do "$@" & done; wait', folder))
          local files = files_in(folder)
-         assert.equal(1, #files)
+         assert.equal(2, #files)
          local whole = shell.read(files[1])
          for _, damaged in ipairs { '', whole:sub(1, -100), whole:sub(1, 199) .. 'damage' .. whole:sub(206) } do
             shell.write(files[1], damaged)
@@ -69,6 +69,20 @@ describe('the kernel cache', function()
             assert.equal(#whole, #shell.read(files[1]))
             assert.is_true(damaged ~= shell.read(files[1]))
          end
+      end)
+   end)
+
+   it('gains nothing from the first sleep, which scripts time', function()
+      shell.in_folder(function(folder)
+         local said = child.run([[
+            local function count() return #paths.dir(os.getenv 'RCUTORCH_CACHE') end
+            local x = torch.CudaTensor { 1 }
+            local before = count()
+            cutorch._sleep(1)
+            say(count() - before)
+            say(x:neg()[1], count() - before)
+         ]], 'RCUTORCH_CACHE=' .. folder)
+         assert.same({ '0', '-1 1' }, said)
       end)
    end)
 

@@ -114,6 +114,7 @@ impl Devices {
     fn open_stream(&self, streams: &mut BTreeMap<usize, Rc<Stream>>, ordinal: u8, number: usize) -> Result<Rc<Stream>> {
         let (card, sibling) = (Card::get(ordinal.into())?, streams.values().next().map(Rc::as_ref));
         let stream = Rc::new(Stream::new(card, self.stream_kinds.borrow()[number], sibling)?);
+        stream.prepare_sleep()?;
         Ok(streams.entry(number).or_insert(stream).clone())
     }
 

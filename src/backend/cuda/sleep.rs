@@ -19,6 +19,11 @@ impl Kernel for SleepKernel {
 }
 
 impl Stream {
+    /// Scripts time their first sleep to learn the clock rate, so compiling must not be part of it.
+    pub fn prepare_sleep(&self) -> Result<()> {
+        self.card.within(|| self.function(&SleepKernel, 0).map(drop))
+    }
+
     pub fn sleep(&self, cycles: usize) -> Result<()> {
         self.launch(&SleepKernel, Launch::new(1, 1), Params::new().push(cycles))
     }
