@@ -10,4 +10,5 @@ mod matching;
 mod memo;
 mod params;
 mod registry;
+mod results;
 mod value;

@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | `Out` | `&mut Tensor` | an optional result, made if left out |
 //! | `Dst` | `&mut Tensor` | the receiver of a method; in a function, as `Out` |
+//! | `LentDst` | `&mut impl Destination` | as `Dst`, and quicker where the result keeps its shape |
 //! | `Receiver` | `&mut Tensor` | a result that must be given |
 //! | `OutIndices`, `OutMask`, `OutReal` | `&mut Tensor` | as `Out`, for Longs, Bytes, and the class's real type |
 //! | `OutPivots` | `&mut Tensor` | as `Out`, for Ints |
@@ -27,9 +28,10 @@ use std::marker::PhantomData;
 use std::os::unix::ffi::OsStrExt;
 use std::rc::Rc;
 
-use super::call::{self, ABSENT, Call, Integers, Outcome, Returned};
+use super::call::{self, ABSENT, Call, Integers};
 use super::function::{Kind, Parameter, Presence};
 use super::lua::{self, Arg};
+use super::results::{Finished, Lent, Written};
 use crate::class::Class;
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result};
@@ -54,7 +56,7 @@ pub trait Held<'h>: Sized {
 
     /// Lets go of the argument. A result is handed on, to be stored once no operand is borrowed.
     #[inline(always)]
-    fn release(self) -> Option<Written> {
+    fn release(self) -> Option<Finished> {
         None
     }
 }
@@ -77,44 +79,6 @@ pub fn fetch<'a, P: Param>(
     let position = slots.next().copied().unwrap_or(ABSENT);
     let given = if position == ABSENT { None } else { call.args.get(usize::from(position)).copied() };
     P::read(call, given.or(default).unwrap_or(Arg::Absent), position)
-}
-
-/// A copy of a result tensor, which replaces the caller's only if the handler succeeds.
-pub struct Written(Tensor, u8);
-
-impl Written {
-    #[inline(always)]
-    fn new(arg: Arg, position: u8, class: Class) -> Result<Written> {
-        Ok(Written(if position == ABSENT { Tensor::empty(class) } else { arg.tensor()? }, position))
-    }
-
-    #[inline(always)]
-    pub fn store(self, call: &Call, outcome: &mut Outcome) -> Result<()> {
-        let Written(tensor, position) = self;
-        let Some(Arg::Tensor(userdata, _)) = call.args.get(usize::from(position)).filter(|_| position != ABSENT) else {
-            outcome.results.push(Returned::New(tensor));
-            return Ok(());
-        };
-        if call.ctx.fusion.is_tracing() {
-            call.ctx.fusion.keep_if_adopted(userdata.tensor()?.storage(), tensor.storage());
-        }
-        outcome.results.push(Returned::Argument(position));
-        userdata.set_tensor(tensor)
-    }
-}
-
-impl<'h> Held<'h> for Written {
-    type Lent = &'h mut Tensor;
-
-    #[inline]
-    fn lend(&'h mut self) -> &'h mut Tensor {
-        &mut self.0
-    }
-
-    #[inline(always)]
-    fn release(self) -> Option<Written> {
-        Some(self)
-    }
 }
 
 /// Held as it is handed over.
@@ -205,7 +169,7 @@ macro_rules! markers {
     ($($name:ident)*) => { $(pub enum $name {})* };
 }
 
-markers!(Out Dst Receiver OutIndices OutPivots OutMask OutReal Tensors Indices Mask Real AnyTensor AnyStorage);
+markers!(Out Dst LentDst Receiver OutIndices OutPivots OutMask OutReal Tensors Indices Mask Real AnyTensor AnyStorage);
 markers!(Dim Position Sizes SignedSizes Bytes Text Path Table Any Rest);
 
 pub enum Ranked<const RANK: usize> {}
@@ -236,6 +200,7 @@ macro_rules! params {
 params! { |call, arg, at|
     for Out: Kind::Result, Optional -> Written = Written::new(arg, at, call.class)?;
     for Dst: Kind::Result, Receiver -> Written = Written::new(arg, at, call.class)?;
+    for LentDst: Kind::Result, Receiver -> Lent<'a> = Lent::new(arg, at, call.class)?;
     for Receiver: Kind::Result, Required -> Written = Written::new(arg, at, call.class)?;
     for OutIndices: Kind::IndexResult, Optional -> Written = Written::new(arg, at, call.class.with(DType::Long))?;
     for OutPivots: Kind::PivotResult, Optional -> Written = Written::new(arg, at, call.class.with(DType::Int))?;

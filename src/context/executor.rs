@@ -10,7 +10,8 @@ use crate::backend::host::Host;
 use crate::backend::memory::Block;
 use crate::backend::pointwise::Program;
 use crate::backend::{Backend, View};
-use crate::class::Device;
+use crate::class::{Class, Device};
+use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::storage::Storage;
 use crate::tensor::Tensor;
@@ -107,6 +108,13 @@ impl<'a> Executor<'a> {
         let Some(storage) = tensor.storage().filter(|_| !layout.is_empty()) else { bail!("the tensor is empty") };
         let address = self.admit(storage, layout.offset(), layout.span(), layout.count())?;
         Ok(View { dtype: tensor.dtype(), address, sizes: layout.sizes(), strides: layout.strides() })
+    }
+
+    /// Where the elements start, if they are one run of this type in host memory, which needs no executor.
+    #[inline(always)]
+    pub fn host_run(tensor: &Tensor, dtype: DType) -> Option<usize> {
+        let storage = tensor.storage().filter(|_| tensor.class() == Class::host(dtype) && tensor.is_contiguous())?;
+        storage.locate(tensor.layout().offset(), tensor.count()).ok()
     }
 
     /// Passes the checks of `read`. The name tells an op's reader which operands change.

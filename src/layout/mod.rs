@@ -44,6 +44,16 @@ impl Layout {
 
     /// Any size of 0 gives the empty layout.
     pub fn new(offset: usize, sizes: &[usize], strides: &[usize]) -> Result<Layout> {
+        Layout::with_strides(offset, sizes, |dim, _| strides[dim])
+    }
+
+    pub fn contiguous(offset: usize, sizes: &[usize]) -> Result<Layout> {
+        Layout::with_strides(offset, sizes, |_, inner_count| inner_count)
+    }
+
+    /// `stride_of` gets a dimension, and the count of elements in the dimensions after it.
+    #[inline(always)]
+    fn with_strides(offset: usize, sizes: &[usize], stride_of: impl Fn(usize, usize) -> usize) -> Result<Layout> {
         let rank = sizes.len();
         ensure!(rank <= MAX_RANK, "a tensor has at most {MAX_RANK} dimensions, not {rank}");
         ensure!(offset < MAX_ELEMENTS, "storage offset {offset} is too large");
@@ -57,7 +67,7 @@ impl Layout {
         };
         let (mut count, mut span, mut contiguous) = (1usize, 1usize, true);
         for dim in (0..rank).rev() {
-            let (size, stride) = (sizes[dim], strides[dim]);
+            let (size, stride) = (sizes[dim], stride_of(dim, count));
             (numbers[dim], numbers[rank + dim]) = (size, stride);
             contiguous &= size == 1 || stride == count;
             count = count.saturating_mul(size);
@@ -68,10 +78,6 @@ impl Layout {
         }
         (layout.count, layout.span, layout.contiguous, layout.rank) = (count, span, contiguous, rank as u8);
         Ok(layout)
-    }
-
-    pub fn contiguous(offset: usize, sizes: &[usize]) -> Result<Layout> {
-        Layout::new(offset, sizes, &contiguous_strides(sizes))
     }
 
     #[inline]

@@ -7,30 +7,31 @@ use crate::binding::function::Scope;
 use crate::binding::registry::Candidate;
 use crate::class::Device;
 use crate::dtype::{DType, Types};
-use crate::ops::{copy, pointwise};
+use crate::ops::copy;
+use crate::ops::pointwise::{self, Destination};
 
 functions! { |ctx, call|
     maths X {
-        (res: Dst, x: Src) => apply(call, res, &[x], &[]),
+        (res: LentDst, x: Src) => apply(call, res, &[x], &[]),
         (x: f64) -> "number" => on_numbers(call, &[x], &[]),
     }
     maths XValue {
-        (res: Dst, x: Src, value: Scalar) => apply(call, res, &[x], &[value]),
+        (res: LentDst, x: Src, value: Scalar) => apply(call, res, &[x], &[value]),
         (x: f64, value: f64) -> "number" => on_numbers(call, &[x], &[value.into()]),
     }
     maths XY {
-        (res: Dst, x: Src, y: Tensor) => apply(call, res, &[x, y], &[]),
+        (res: LentDst, x: Src, y: Tensor) => apply(call, res, &[x, y], &[]),
         (x: f64, y: f64) -> "number" => on_numbers(call, &[x, y], &[]),
     }
     maths XYValue {
-        (res: Dst, x: Src, y: Tensor, value: Scalar) => apply(call, res, &[x, y], &[value]),
+        (res: LentDst, x: Src, y: Tensor, value: Scalar) => apply(call, res, &[x, y], &[value]),
         (x: f64, y: f64, value: f64) -> "number" => on_numbers(call, &[x, y], &[value.into()]),
     }
-    maths ValueX { (res: Dst, value: Scalar, x: Src) => apply(call, res, &[x], &[value]) }
-    maths XValueY { (res: Dst, x: Src, value: Scalar, y: Tensor) => apply(call, res, &[x, y], &[value]) }
-    maths XLowHigh { (res: Dst, x: Src, low: Scalar, high: Scalar) => apply(call, res, &[x], &[low, high]) }
-    maths XYZ { (res: Dst, x: Src, y: Tensor, z: Tensor) => apply(call, res, &[x, y, z], &[]) }
-    maths XValueYZ { (res: Dst, x: Src, value: Scalar, y: Tensor, z: Tensor) => apply(call, res, &[x, y, z], &[value]) }
+    maths ValueX { (res: LentDst, value: Scalar, x: Src) => apply(call, res, &[x], &[value]) }
+    maths XValueY { (res: LentDst, x: Src, value: Scalar, y: Tensor) => apply(call, res, &[x, y], &[value]) }
+    maths XLowHigh { (res: LentDst, x: Src, low: Scalar, high: Scalar) => apply(call, res, &[x], &[low, high]) }
+    maths XYZ { (res: LentDst, x: Src, y: Tensor, z: Tensor) => apply(call, res, &[x, y, z], &[]) }
+    maths XValueYZ { (res: LentDst, x: Src, value: Scalar, y: Tensor, z: Tensor) => apply(call, res, &[x, y, z], &[value]) }
     maths TestValue { (res: OutMask, x: Tensor, value: Scalar) => apply(call, res, &[x], &[value]) }
     maths TestY { (res: OutMask, x: Tensor, y: Tensor) => apply(call, res, &[x, y], &[]) }
 }
@@ -60,7 +61,7 @@ pub fn candidates() -> impl Iterator<Item = (Scope, &'static str, Candidate)> {
 }
 
 #[inline]
-fn apply(call: &Call, result: &mut Tensor, inputs: &[&Tensor], scalars: &[Scalar]) -> Result<()> {
+fn apply(call: &Call, result: &mut impl Destination, inputs: &[&Tensor], scalars: &[Scalar]) -> Result<()> {
     pointwise::apply(call.ctx, call.op.expect("templates are called with a row"), result, inputs, scalars)
 }
 

@@ -12,8 +12,26 @@ use crate::class::Class;
 use crate::context::Context;
 use crate::dtype::{Scalar, with_dtype};
 use crate::error::{Error, Result, Shape, bail, ensure};
-use crate::layout::broadcast_shapes;
+use crate::layout::{broadcast_shapes, same};
 use crate::tensor::Tensor;
+
+/// A result that is cheaper to look at than to resize.
+pub trait Destination {
+    fn tensor(&self) -> &Tensor;
+    fn tensor_mut(&mut self) -> &mut Tensor;
+}
+
+impl Destination for Tensor {
+    #[inline(always)]
+    fn tensor(&self) -> &Tensor {
+        self
+    }
+
+    #[inline(always)]
+    fn tensor_mut(&mut self) -> &mut Tensor {
+        self
+    }
+}
 
 /// Resizes `result` and sets it to the op's formula. There is at least one input.
 ///
@@ -21,11 +39,11 @@ use crate::tensor::Tensor;
 pub fn apply(
     ctx: &Context,
     op: &'static Op,
-    result: &mut Tensor,
+    result: &mut impl Destination,
     inputs: &[&Tensor],
     scalars: &[Scalar],
 ) -> Result<()> {
-    let class = if op.gives == Gives::Same { result.class() } else { common_class(inputs) };
+    let class = if op.gives == Gives::Same { result.tensor().class() } else { common_class(inputs) };
     if class.dtype.is_integer() && table::DIVISIONS.contains(&op) {
         check_divisor(ctx, class, op, inputs, scalars)?;
     }
@@ -48,15 +66,17 @@ fn apply_in(
     ctx: &Context,
     op: &'static Op,
     class: Class,
-    result: &mut Tensor,
+    result: &mut impl Destination,
     inputs: &[&Tensor],
     scalars: &[Scalar],
 ) -> Result<()> {
-    if result.class().cuda != class.cuda || inputs.iter().any(|x| x.count() != inputs[0].count()) {
-        return apply_unevenly(ctx, op, class, result, inputs, scalars);
+    if result.tensor().class().cuda != class.cuda || inputs.iter().any(|x| x.count() != inputs[0].count()) {
+        return apply_unevenly(ctx, op, class, result.tensor_mut(), inputs, scalars);
     }
-    result.resize_result(ctx, inputs[0].sizes())?;
-    run(ctx, ctx.device_for(class), op, class.dtype.compute(), result, inputs, scalars)
+    if !same(result.tensor().sizes(), inputs[0].sizes()) {
+        result.tensor_mut().resize_result(ctx, inputs[0].sizes())?;
+    }
+    run(ctx, ctx.device_for(class), op, class.dtype.compute(), result.tensor(), inputs, scalars)
 }
 
 /// For inputs that need broadcasting, and for a result on the other side from them.

@@ -6,7 +6,7 @@ use crate::backend::View;
 use crate::backend::host::Lanes;
 use crate::backend::pointwise::{MAX_INPUTS, MAX_SCALARS, Op, Program, Step};
 use crate::class::Device;
-use crate::context::Context;
+use crate::context::{Context, Executor};
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 use crate::layout::{Dims, independent_dims, same};
@@ -24,41 +24,29 @@ pub fn run(
     inputs: &[&Tensor],
     given: &[Scalar],
 ) -> Result<()> {
-    if result.is_empty() || device == Device::Host && run_directly(ctx, op, dtype, result, inputs, given)? {
+    if result.is_empty() || device == Device::Host && run_directly(op, dtype, result, inputs, given).is_some() {
         return Ok(());
     }
     run_as_program(ctx, device, op, dtype, result, inputs, given)
 }
 
 /// Runs the commonest small host calls with no planning: contiguous operands of the formula's own types, each the
-/// result itself or apart from it. Says whether this was one.
+/// result itself or apart from it. It declines any other.
 #[inline(always)]
-fn run_directly(
-    ctx: &Context,
-    op: &'static Op,
-    dtype: DType,
-    result: &Tensor,
-    inputs: &[&Tensor],
-    scalars: &[Scalar],
-) -> Result<bool> {
-    let count = result.count();
-    if count > Lanes::DIRECT || !result.is_contiguous() || result.dtype() != op.value_type(dtype) {
-        return Ok(false);
-    }
-    let on = ctx.on_device(Device::Host)?;
-    let (output, output_size) = (on.write(result)?.address, result.dtype().size());
+fn run_directly(op: &'static Op, dtype: DType, result: &Tensor, inputs: &[&Tensor], scalars: &[Scalar]) -> Option<()> {
+    let (count, value_type) = (result.count(), op.value_type(dtype));
+    let output = Executor::host_run(result, value_type).filter(|_| count <= Lanes::DIRECT)?;
+    let (input_bytes, output_bytes) = (count * dtype.size(), count * value_type.size());
+    let may_be_result = input_bytes == output_bytes && count < Lanes::SHORT;
     let mut addresses = [0; MAX_INPUTS];
     for (address, x) in addresses.iter_mut().zip(inputs) {
-        *address = on.read(x)?.address;
-        let is_apart = *address + count * dtype.size() <= output || output + count * output_size <= *address;
-        let is_result = *address == output && output_size == dtype.size() && count < Lanes::SHORT;
-        if !x.is_contiguous() || x.dtype() != dtype || !(is_apart || is_result) {
-            return Ok(false);
-        }
+        *address = Executor::host_run(x, dtype).filter(|&input| {
+            input + input_bytes <= output || output + output_bytes <= input || input == output && may_be_result
+        })?;
     }
     // SAFETY: the door has checked each run, and they have the types and the overlaps that lanes allow.
     unsafe { Lanes::run(op, dtype, scalars, count, output, addresses) };
-    Ok(true)
+    Some(())
 }
 
 #[inline(never)]
