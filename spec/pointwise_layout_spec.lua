@@ -131,3 +131,42 @@ describe('a view that repeats its elements without end', function()
       end)
    end
 end)
+
+describe('a host result of over 32 MB, which is written past the cache', function()
+   local ROWS, COLUMNS = 2111, 2003
+   local x, frame, result
+
+   setup(function()
+      x = torch.range(1, ROWS * COLUMNS):view(ROWS, COLUMNS)
+      frame = torch.DoubleTensor(ROWS, COLUMNS + 4)
+      result = frame:narrow(2, 2, COLUMNS)
+   end)
+
+   local function assert_result(expected)
+      local data = frame:data()
+      for row = 1, ROWS do
+         for column = 0, COLUMNS + 3 do
+            local wanted = (column < 1 or column > COLUMNS) and -1 or expected(row, column)
+            local got = data[(row - 1) * (COLUMNS + 4) + column]
+            if got ~= wanted then error(('%d, %d is %.17g, not %.17g'):format(row, column, got, wanted)) end
+         end
+      end
+   end
+
+   before_each(function() frame:fill(-1) end)
+
+   it('takes a formula of several inputs, and spares its neighbours', function()
+      result:add(x, 3, x[1])
+      assert_result(function(row, column) return (row - 1) * COLUMNS + 4 * column end)
+   end)
+
+   it('takes a transposed operand of another type', function()
+      result:copy(x:int():view(COLUMNS, ROWS):t())
+      assert_result(function(row, column) return (column - 1) * ROWS + row end)
+   end)
+
+   it('takes rows by index', function()
+      result:index(x, 1, torch.range(ROWS, 1, -1):long())
+      assert_result(function(row, column) return (ROWS - row) * COLUMNS + column end)
+   end)
+end)

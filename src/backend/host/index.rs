@@ -3,6 +3,7 @@
 use std::ops::{Add, Range};
 use std::ptr::copy_nonoverlapping;
 
+use super::bypass::{self, Bypass};
 use super::runs::Runs;
 use super::strided::with_size;
 use super::{Host, threads};
@@ -20,6 +21,9 @@ impl Index for Host {
         // SAFETY: `run` gives each closure runs of `count` live elements that are apart.
         unsafe {
             match lookup.action {
+                Action::Take(_) if bypasses(lookup) => with_size!(dtype.size(), T => {
+                    run::<T>(lookup, |table, dense, count| Bypass.copy(dense.cast(), table.cast(), count * size_of::<T>()))
+                }),
                 Action::Take(_) => with_size!(dtype.size(), T => {
                     run::<T>(lookup, |table, dense, count| copy_nonoverlapping(table, dense, count))
                 }),
@@ -37,6 +41,12 @@ impl Index for Host {
         }
         Ok(())
     }
+}
+
+/// Whether rows are taken into a large result. Each ends its own bypass, which only a long one repays.
+fn bypasses(lookup: &Lookup) -> bool {
+    let (runs, size) = (Runs::new(lookup.walk(&[])), lookup.table.dtype.size());
+    runs.strides == [1, 0, 1] && runs.length * size >= 4096 && bypass::pays(runs.count() * size, runs.length * size)
 }
 
 /// # Safety

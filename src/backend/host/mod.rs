@@ -1,6 +1,7 @@
 //! The back end that computes in host memory.
 
 mod blas;
+mod bypass;
 mod cat;
 mod construct;
 mod convolution;

@@ -5,11 +5,12 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::simd::vectorised;
+use super::bypass::{self, Bypass};
+use super::simd::{prefetch_bytes, vectorised};
 use super::strided::{Patch, convert, copy_patch};
 use super::{Host, threads};
 use crate::backend::View;
-use crate::backend::pointwise::{MAX_INPUTS, MAX_SCALARS, Op, Pointwise, Program, Scalars, Step, table};
+use crate::backend::pointwise::{Form, MAX_INPUTS, MAX_SCALARS, Op, Pointwise, Program, Scalars, Step, table};
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 use crate::layout::{Axis, Walk};
@@ -93,6 +94,8 @@ struct Tiling {
     down: Axis,
     across: Axis,
     shape: [usize; 2],
+    /// Whether the result is written past the cache.
+    bypasses: bool,
 }
 
 impl Tiling {
@@ -108,7 +111,18 @@ impl Tiling {
         let width = across.size.min(if transposed.is_some() { capacity / down.size.min(64) } else { capacity });
         // Long rows are worked on where they lie, one at a time.
         let height = if transposed.is_none() && width >= 256 { 1 } else { down.size.min(capacity / width) };
-        Tiling { outer, down, across, shape: [height, width] }
+        // Functions of one input are mostly bound by arithmetic, and lose by it.
+        let gains_from_bypass = |step: &Step| {
+            let output = usize::from(step.output);
+            let result = &program.operands[output];
+            across.strides[output] == 1
+                && step.op.form != Form::X
+                && result.dtype == step.op.value_type(step.dtype)
+                && step.inputs().all(|input| input != output)
+                && bypass::pays(result.count() * result.dtype.size(), width * result.dtype.size())
+        };
+        let bypasses = program.serial_dims.is_empty() && matches!(program.steps, [step] if gains_from_bypass(step));
+        Tiling { outer, down, across, shape: [height, width], bypasses }
     }
 
     fn grid(&self) -> [usize; 2] {
@@ -122,7 +136,7 @@ impl Tiling {
     fn run(&self, program: &Program, origins: &[usize], tiles: Range<usize>) {
         let mut buffers = MaybeUninit::<Buffers>::uninit();
         let buffers = buffers.as_mut_ptr() as usize;
-        let [rows, columns] = self.grid();
+        let ([rows, columns], bypass) = (self.grid(), self.bypasses.then(|| Bypass));
         for tile in tiles {
             let (top, left) = (tile / columns % rows * self.shape[0], tile % columns * self.shape[1]);
             let shape = [self.shape[0].min(self.down.size - top), self.shape[1].min(self.across.size - left)];
@@ -135,7 +149,7 @@ impl Tiling {
             };
             for (step, scalars) in program.steps.iter().zip(program.scalars) {
                 // SAFETY: the patches lie within the operands, no other tile writes them, and a tile fits a buffer.
-                unsafe { run_step(program.operands, step, scalars, &patch, shape, buffers) };
+                unsafe { run_step(program.operands, step, scalars, &patch, shape, buffers, bypass.as_ref()) };
             }
         }
     }
@@ -148,7 +162,8 @@ struct Buffers {
 }
 
 /// # Safety
-/// `patch` must give live memory of this shape for each operand, and `buffers` the address of a `Buffers`.
+/// `patch` must give live memory of this shape for each operand, and `buffers` the address of a `Buffers`. With a
+/// bypass, the output must be as `run_past_cache` needs it.
 unsafe fn run_step(
     operands: &[View],
     step: &Step,
@@ -156,6 +171,7 @@ unsafe fn run_step(
     patch: &dyn Fn(usize) -> Patch,
     shape: [usize; 2],
     buffers: usize,
+    bypass: Option<&Bypass>,
 ) {
     let count = shape[0] * shape[1];
     let buffer = |number: usize| Patch::packed(buffers + number * TILE_BYTES, shape[1]);
@@ -180,6 +196,10 @@ unsafe fn run_step(
             inputs[number] = input.address;
         }
 
+        if let Some(bypass) = bypass {
+            return run_past_cache(step, scalars, inputs, output, shape, value_buffer.address, bypass);
+        }
+
         let (value_type, in_place) = (step.op.value_type(step.dtype), output.is_packed(shape));
         let mut value = inputs[0];
         if step.op != &table::COPY {
@@ -193,6 +213,41 @@ unsafe fn run_step(
         }
         if value != output.address {
             copy_patch(output, Patch::packed(value, shape[1]), shape, output_type.size());
+        }
+    }
+}
+
+/// Computes and stores in short pieces, so that reading, arithmetic and writing overlap.
+///
+/// # Safety
+/// `inputs` must be packed tiles of the step's type, and `buffer` a free tile. The output must have the value's type
+/// and contiguous rows, and be left alone while the bypass lasts.
+unsafe fn run_past_cache(
+    step: &Step,
+    scalars: &Scalars,
+    inputs: [usize; MAX_INPUTS],
+    output: Patch,
+    [height, width]: [usize; 2],
+    buffer: usize,
+    bypass: &Bypass,
+) {
+    const PIECE_BYTES: usize = 1024;
+    let (input_size, value_size) = (step.dtype.size(), step.op.value_type(step.dtype).size());
+    let piece = PIECE_BYTES / input_size;
+    for (row, left) in (0..height).flat_map(|row| (0..width).step_by(piece).map(move |left| (row, left))) {
+        let (count, inputs) = (piece.min(width - left), inputs.map(|input| input + (row * width + left) * input_size));
+        inputs[..step.op.inputs.len()]
+            .iter()
+            .for_each(|input| prefetch_bytes(input + 2 * PIECE_BYTES, count * input_size));
+        let target = output.address + (row * output.down + left) * value_size;
+        // SAFETY: the caller's promise, and the piece lies within the tile.
+        unsafe {
+            let mut value = inputs[0];
+            if step.op != &table::COPY {
+                Lanes::run(step.op, step.dtype, scalars, count, buffer, inputs);
+                value = buffer;
+            }
+            bypass.copy(target as *mut u8, value as *const u8, count * value_size);
         }
     }
 }

@@ -24,10 +24,15 @@ fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
 /// Processors stop fetching ahead by themselves at the end of each page, which slows a loop that only reads.
 #[inline(always)]
 pub fn prefetch<T>(run: &[T], ahead: usize) {
+    prefetch_bytes((run.as_ptr() as usize).wrapping_add(ahead), size_of_val(run));
+}
+
+#[inline(always)]
+pub fn prefetch_bytes(address: usize, bytes: usize) {
     #[cfg(target_arch = "x86_64")]
-    for line in 0..size_of_val(run) / 64 {
+    for line in 0..bytes / 64 {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: every x86-64 has the instruction, and it takes any address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(run.as_ptr().cast::<i8>().wrapping_add(ahead + 64 * line)) };
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.wrapping_add(64 * line) as *const i8) };
     }
 }

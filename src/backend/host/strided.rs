@@ -2,7 +2,7 @@
 
 use half::slice::HalfFloatSliceExt;
 
-use super::simd::vectorised;
+use super::simd::{prefetch, vectorised};
 use crate::backend::View;
 use crate::dtype::{DType, Element, f16, with_dtype};
 use crate::layout::Dims;
@@ -69,6 +69,11 @@ unsafe fn copy_patch_of<T: Copy>(mut target: Patch, mut source: Patch, [mut heig
             match (target.across, source.across) {
                 (1, 1) => std::ptr::copy_nonoverlapping(from, to, width),
                 (1, 0) => std::slice::from_raw_parts_mut(to, width).fill(*from),
+                (step, 1) => {
+                    // The processor cannot foresee short rows that lie far apart.
+                    prefetch(std::slice::from_raw_parts(from, width.min(64)), 8 * source.down * size_of::<T>());
+                    (0..width).for_each(|i| *to.add(i * step) = *from.add(i));
+                }
                 _ => (0..width).for_each(|i| *to.add(i * target.across) = *from.add(i * source.across)),
             }
         }
