@@ -30,6 +30,12 @@ impl Walk {
         walk
     }
 
+    /// A walk with no axes.
+    #[inline(always)]
+    pub fn point(operands: usize) -> Walk {
+        Walk { axes: SmallVec::new(), operands }
+    }
+
     /// Drops axes of size 1 and joins neighbours that step as one in every operand. Positions keep their order.
     /// At least one axis stays.
     pub fn merged(mut self) -> Walk {

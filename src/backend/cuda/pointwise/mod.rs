@@ -22,14 +22,14 @@ const SMALL: usize = 1 << 19;
 
 impl Pointwise for Stream {
     fn pointwise(&self, program: &Program) -> Result<()> {
-        let (plan, serial) = Plan::new(program);
+        let mut plan = Plan::new(program);
         let mut params = Params::new();
         for view in program.operands {
             params.push(view.address);
         }
-        let (kernel, blocks) = match plan.transposed_axis().filter(|_| serial.is_none()) {
+        let (kernel, blocks) = match plan.transposed_axis() {
             Some(axis) => plan.tiles(axis, &mut params),
-            None => plan.rows(serial, &mut params),
+            None => plan.rows(&mut params),
         };
         for (step, scalars) in program.steps.iter().zip(program.scalars) {
             for &scalar in &scalars[..step.op.scalars.len()] {
@@ -45,21 +45,23 @@ struct Plan<'a> {
     outer: Walk,
     inner: Axis,
     width: Width,
+    /// The positions that must be visited in order, if there are any.
+    serial: Option<Walk>,
 }
 
 impl<'a> Plan<'a> {
-    /// Also gives the positions that must be visited in order, if there are any.
-    #[inline]
-    fn new(program: &'a Program<'a>) -> (Plan<'a>, Option<Walk>) {
+    #[inline(always)]
+    fn new(program: &'a Program<'a>) -> Plan<'a> {
         if let (&[size], []) = (program.operands[0].sizes, program.serial_dims) {
             let inner = Axis { size, strides: program.operands.iter().map(|view| view.strides[0]).collect() };
             let width =
                 Width::reaching(inner.strides.iter().fold(size, |reach, stride| reach.max((size - 1) * stride)));
-            return (
-                Plan { program, outer: Walk::new(&[], program.operands.iter().map(|_| &[][..])), inner, width },
-                None,
-            );
+            return Plan { program, outer: Walk::point(program.operands.len()), inner, width, serial: None };
         }
+        Plan::of_any_shape(program)
+    }
+
+    fn of_any_shape(program: &'a Program<'a>) -> Plan<'a> {
         let walk = View::walk(program.operands);
         let width = Width::reaching(walk.reach());
         let (serial, parallel) = match program.serial_dims {
@@ -71,7 +73,7 @@ impl<'a> Plan<'a> {
         };
         let mut outer = parallel.ordered_by(program.leader()).merged();
         let inner = outer.remove_innermost();
-        (Plan { program, outer, inner, width }, serial)
+        Plan { program, outer, inner, width, serial }
     }
 
     fn operands(&self) -> std::ops::Range<usize> {
@@ -100,19 +102,24 @@ impl<'a> Plan<'a> {
 
     /// The axis along which an input lies, if that is not the result's and there is enough work for tiles.
     fn transposed_axis(&self) -> Option<usize> {
+        if self.serial.is_some() || self.count() < SMALL / 8 {
+            return None;
+        }
         let mut inputs = self.operands().filter(|&operand| !is_written(self.program.steps, operand));
         let axis = inputs.find_map(|operand| self.outer.finer_axis(operand, &self.inner))?;
         let row_bytes: usize = self.operands().map(|operand| self.size_of(operand)).sum();
         let fills_tiles = self.outer.axes()[axis].size * self.inner.size >= 4 * THREADS;
-        (fills_tiles && self.count() >= SMALL / 8 && row_bytes <= 64).then_some(axis)
+        (fills_tiles && row_bytes <= 64).then_some(axis)
     }
 
     /// Pushes the fields of `pointwise_rows.cu`, and returns the kernel with its number of blocks.
-    fn rows(self, serial: Option<Walk>, params: &mut Params) -> (PointwiseKernel, usize) {
+    fn rows(&self, params: &mut Params) -> (PointwiseKernel, usize) {
+        let serial = self.serial.as_ref();
         let (length, leader, width) = (self.inner.size, self.program.leader(), self.width);
         let widest = self.operands().map(|operand| self.size_of(operand)).fold(1, usize::max);
         let is_aligned = |operand: usize, lanes: usize| {
-            self.program.operands[operand].address.is_multiple_of(lanes * self.size_of(operand))
+            // A mask is quicker than a division, and every pack's size is a power of two.
+            self.program.operands[operand].address & (lanes * self.size_of(operand) - 1) == 0
                 && self.outer.axes().iter().all(|axis| axis.strides[operand].is_multiple_of(lanes))
         };
         // Packs pay unless most of them would hang over the ends of short rows.
@@ -134,7 +141,7 @@ impl<'a> Plan<'a> {
         if self.outer.rank() > 0 {
             params.divider(width, packs_per_row).offsets(width, &self.outer);
         }
-        if let Some(serial) = &serial {
+        if let Some(serial) = serial {
             params.index(width, serial.count()).offsets(width, serial);
         }
         let serial_rank = serial.map_or(0, |serial| serial.rank() as u8);
@@ -150,7 +157,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Pushes the fields of `pointwise_tiles.cu`, and returns the kernel with its number of blocks.
-    fn tiles(mut self, axis: usize, params: &mut Params) -> (PointwiseKernel, usize) {
+    fn tiles(&mut self, axis: usize, params: &mut Params) -> (PointwiseKernel, usize) {
         let down = self.outer.remove(axis);
         let (across, index) = (&self.inner, self.width);
         // A tile's cells wait in registers, at least one each: up to 192 bytes of them per thread.
