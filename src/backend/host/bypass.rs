@@ -6,11 +6,14 @@ use once_cell::sync::Lazy;
 
 const LINE: usize = 64;
 
-/// Whether runs of `run_bytes`, in a result of `total_bytes`, gain from it. A result that takes a quarter of the last
-/// cache, beside its operands and other cores' data, will be gone from there before it is read.
-pub fn pays(total_bytes: usize, run_bytes: usize) -> bool {
+/// A shorter run has too few whole lines to gain.
+pub const MIN_RUN_BYTES: usize = 4 * LINE;
+
+/// Whether a result of this size gains from it. One that takes a quarter of the last cache, beside its operands and
+/// other cores' data, will be gone from there before it is read.
+pub fn pays(result_bytes: usize) -> bool {
     static LEAST: Lazy<usize> = Lazy::new(|| (last_cache_bytes() / 4).clamp(8 << 20, 32 << 20));
-    cfg!(target_arch = "x86_64") && run_bytes >= 4 * LINE && total_bytes >= *LEAST
+    cfg!(target_arch = "x86_64") && result_bytes >= *LEAST
 }
 
 /// It is 0 where the C library does not tell.

@@ -45,8 +45,12 @@ impl Index for Host {
 
 /// Whether rows are taken into a large result. Each ends its own bypass, which only a long one repays.
 fn bypasses(lookup: &Lookup) -> bool {
-    let (runs, size) = (Runs::new(lookup.walk(&[])), lookup.table.dtype.size());
-    runs.strides == [1, 0, 1] && runs.length * size >= 4096 && bypass::pays(runs.count() * size, runs.length * size)
+    let size = lookup.table.dtype.size();
+    if !bypass::pays(lookup.indices.count() * size) {
+        return false;
+    }
+    let runs = Runs::new(lookup.walk(&[]));
+    runs.strides == [1, 0, 1] && runs.length * size >= 4096
 }
 
 /// # Safety

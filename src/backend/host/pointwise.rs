@@ -119,7 +119,8 @@ impl Tiling {
                 && step.op.form != Form::X
                 && result.dtype == step.op.value_type(step.dtype)
                 && step.inputs().all(|input| input != output)
-                && bypass::pays(result.count() * result.dtype.size(), width * result.dtype.size())
+                && width * result.dtype.size() >= bypass::MIN_RUN_BYTES
+                && bypass::pays(result.count() * result.dtype.size())
         };
         let bypasses = program.serial_dims.is_empty() && matches!(program.steps, [step] if gains_from_bypass(step));
         Tiling { outer, down, across, shape: [height, width], bypasses }
