@@ -31,7 +31,7 @@ impl DType {
         [1, 1, 2, 4, 8, 2, 4, 8, 8, 16][self as usize]
     }
 
-    /// The name in `kernels/prelude.cuh`.
+    /// The name in `kernels/common/prelude.cuh`.
     pub const fn cuda_name(self) -> &'static str {
         ["u8", "i8", "i16", "i32", "i64", "f16", "f32", "f64", "c32", "c64"][self as usize]
     }

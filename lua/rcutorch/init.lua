@@ -2,10 +2,15 @@
 -- one function that has no overloads.
 local functions, compilers, quick_slice = ...
 
+-- Our own files come first. The other packages of lua/ come last, so that a user's module of the same name wins.
+local FIRST = { rcutorch = true }
+local last = {}
 for file, compile in pairs(compilers) do
-   local name = 'rcutorch.' .. file:gsub('%.lua$', ''):gsub('/init$', ''):gsub('/', '.')
-   package.preload[name] = function(...) return compile()(...) end
+   local name = file:gsub('%.lua$', ''):gsub('/init$', ''):gsub('/', '.')
+   local loaders = FIRST[name:match '^[^.]*'] and package.preload or last
+   if name ~= 'rcutorch' then loaders[name] = function(...) return compile()(...) end end
 end
+table.insert(package.loaders, function(name) return last[name] end)
 
 local torch, cutorch, rcutorch, native = {}, {}, {}, { quick_slice = quick_slice }
 local tables = { torch = torch, cutorch = cutorch, rcutorch = rcutorch, native = native }

@@ -9,8 +9,6 @@ lazy.provide('rcutorch.cmdline', { 'CmdLine' })
 lazy.provide('rcutorch.tester', { 'Tester', 'TestSuite' })
 lazy.provide('rcutorch.timer', { 'Timer' })
 
--- The last searcher, so that a real module of the same name wins.
-table.insert(package.loaders, function(name) return package.preload['rcutorch.standins.' .. name] end)
 local paths = require 'paths'
 
 -- Scripts that were written for both Lua 5.1 and 5.2 count on these.

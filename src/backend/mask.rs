@@ -4,7 +4,7 @@ use super::View;
 use super::memory::{Block, Memory};
 use crate::error::Result;
 
-/// The positions that share an entry of `Marks::starts`. As in `kernels/mask.cuh`.
+/// The positions that share an entry of `Marks::starts`. As in `kernels/mask/shared.cuh`.
 pub const TILE: usize = 8192;
 
 /// Which positions a mask chose, in a back end's memory.

@@ -7,7 +7,7 @@ use crate::layout::{Axis, Dims, Walk};
 
 /// What is made of a slice `x`. `y` is its partner in the second input, or zeros if there is none.
 ///
-/// `kernels/folds.cuh` has the same names.
+/// `kernels/reduce/folds.cuh` has the same names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fold {
     Sum,

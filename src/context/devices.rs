@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Once;
 
 use super::Room;
-use crate::backend::cuda::{Card, Stream, StreamKind, driver, libraries};
+use crate::backend::cuda::{Card, Stream, StreamKind, driver, loader};
 use crate::class::{Device, MAX_CARDS};
 use crate::error::{Error, Result, bail, ensure};
 
@@ -255,7 +255,7 @@ fn choose_mode() -> Result<Mode> {
     };
     match driver::card_count() {
         Ok(count) => {
-            libraries::NVRTC.require()?;
+            loader::NVRTC.require()?;
             Ok(Mode::Cuda((0..count.min(MAX_CARDS)).map(|_| RefCell::default()).collect()))
         }
         Err(reason) if required => Err(Error::device(format_args!("RCUTORCH_DEVICE is cuda, but {reason}"))),

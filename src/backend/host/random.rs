@@ -1,4 +1,4 @@
-//! Random fills on the host: the twister's for host classes, and for Cuda classes the stream of `kernels/random.cu`.
+//! Random fills on the host: the twister's for host classes, and for Cuda classes the stream of `kernels/random/fill.cu`.
 
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;

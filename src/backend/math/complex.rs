@@ -1,7 +1,7 @@
 //! Elementary functions of a complex number, with C99's branch cuts, signed zeros and infinities.
 //!
 //! Nothing overflows on the way to a finite result. The inverse functions and `tanh` use the formulas of Kahan's
-//! "Branch Cuts for Complex Elementary Functions". `kernels/complex_math.cuh` is the device's twin of this file.
+//! "Branch Cuts for Complex Elementary Functions". `kernels/common/complex_math.cuh` is the device's twin of this file.
 
 use num_complex::Complex;
 use num_traits::{Float, FloatConst};

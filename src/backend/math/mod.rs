@@ -1,4 +1,4 @@
-//! The functions that pointwise formulas call on the host. `kernels/math.cuh` has the same names for the GPU.
+//! The functions that pointwise formulas call on the host. `kernels/common/math.cuh` has the same names for the GPU.
 
 pub mod complex;
 mod elementary;

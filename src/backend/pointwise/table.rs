@@ -1,7 +1,7 @@
 //! Every pointwise op: its Lua name, its types and its formula. The binding offers each row by its form.
 //!
 //! A formula is compiled as Rust for the host and as CUDA C for the GPU, so it keeps to what both read alike:
-//! operators, and the functions of `backend::math` and `kernels/math.cuh`. Halves compute as floats.
+//! operators, and the functions of `backend::math` and `kernels/common/math.cuh`. Halves compute as floats.
 
 use super::{Form, Gives, Op};
 use crate::backend::math::*;

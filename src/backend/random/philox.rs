@@ -1,4 +1,4 @@
-//! Philox-4x32-10, from Salmon and others' "Parallel Random Numbers: As Easy as 1, 2, 3". `kernels/random.cu` has it
+//! Philox-4x32-10, from Salmon and others' "Parallel Random Numbers: As Easy as 1, 2, 3". `kernels/random/fill.cu` has it
 //! for the GPU.
 
 /// One fill's source of bits. The seed is the key; the counter is the block's number followed by the fill's.

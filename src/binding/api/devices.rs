@@ -43,7 +43,7 @@ functions! { |ctx, call|
     /// The CUDA version of the kernel compiler, as 13000 for 13.0; 0 without a GPU.
     cutorch getRuntimeVersion {
         () -> "integer" => {
-            let (major, minor) = if ctx.devices.are_real()? { cuda::libraries::NVRTC.version()? } else { (0, 0) };
+            let (major, minor) = if ctx.devices.are_real()? { cuda::loader::NVRTC.version()? } else { (0, 0) };
             Ok(i64::from(1000 * major + 10 * minor))
         },
     }

@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStringExt;
 
 use super::prelude::*;
-use crate::backend::cuda::libraries::{self, Library};
+use crate::backend::cuda::loader::{self, Library};
 use crate::backend::cuda::{Card, driver, probe_cache};
 use crate::error::Error;
 
@@ -12,11 +12,11 @@ functions! { |ctx, call|
     native cards {
         () => (0..driver::card_count().map_err(Error::device)?).map(describe_card).collect::<Result<_>>().map(Value::List),
     }
-    native cuda_libraries { () => Ok(Value::list(libraries::ALL.map(describe_library))) }
+    native cuda_libraries { () => Ok(Value::list(loader::ALL.map(describe_library))) }
     native probe_cache { () => Ok(probe_cache()?.into_os_string().into_vec()) }
     native fetched_libraries_folder {
         () => {
-            let folder = libraries::fetched_folder().ok_or_else(|| Error::invalid("there is no home folder"))?;
+            let folder = loader::fetched_folder().ok_or_else(|| Error::invalid("there is no home folder"))?;
             Ok(folder.into_os_string().into_vec())
         },
     }

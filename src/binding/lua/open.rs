@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::error::Error;
 
 #[derive(rust_embed::Embed)]
-#[folder = "lua/rcutorch/"]
+#[folder = "lua/"]
 struct LuaFiles;
 
 /// What `require "rcutorch"` calls.
@@ -24,10 +24,10 @@ struct LuaFiles;
 pub unsafe extern "C-unwind" fn luaopen_rcutorch(lua: *mut lua_State) -> c_int {
     // SAFETY: Lua leaves twenty free slots, of which fewer than ten are used, and errors may unwind from here.
     unsafe {
-        push_chunk(lua, "check_host.lua");
+        push_chunk(lua, "rcutorch/check_host.lua");
         ffi::lua_call(lua, 0, 0);
         let state = new_state(lua);
-        push_chunk(lua, "init.lua");
+        push_chunk(lua, "rcutorch/init.lua");
         push_functions(lua, state);
         push_loaders(lua);
         ffi::lua_pushcfunction(lua, super::quick::slice);
@@ -39,7 +39,7 @@ pub unsafe extern "C-unwind" fn luaopen_rcutorch(lua: *mut lua_State) -> c_int {
 /// # Safety
 /// As `Stack::push`.
 unsafe fn push_chunk(lua: *mut lua_State, file: &str) {
-    let name = CString::new(format!("{OWN_CHUNK}{file}")).unwrap_or_default();
+    let name = CString::new(format!("{OWN_CHUNK}{}", file.trim_start_matches("rcutorch/"))).unwrap_or_default();
     // SAFETY: the caller's promise; the text and the name outlive the call.
     unsafe {
         let Some(source) = LuaFiles::get(file) else { raise(lua, "rcutorch", Error::invalid(format!("no {file}"))) };
@@ -97,7 +97,7 @@ unsafe fn new_state(lua: *mut lua_State) -> *const Option<State> {
             }
             references
         };
-        push_chunk(lua, "cdata.lua");
+        push_chunk(lua, "rcutorch/cdata.lua");
         ffi::lua_call(lua, 0, 2);
         let state = State {
             make_complex: keep(),

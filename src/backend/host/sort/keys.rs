@@ -1,4 +1,4 @@
-//! Unsigned integers that compare as elements sort. `kernels/sort.cuh` makes the same ones.
+//! Unsigned integers that compare as elements sort. `kernels/sort/shared.cuh` makes the same ones.
 
 use crate::dtype::{Complex32, Complex64, Element, f16};
 

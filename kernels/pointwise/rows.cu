@@ -1,0 +1,98 @@
+// Pointwise work along rows. A thread takes UNROLL packs of LANES elements, and loads them all before it computes.
+// Also declared in front: RANK (of the axes outside a row), SERIAL_RANK, UNROLL, and LEADER, the operand that packs
+// are aligned to when SHIFTED.
+#include "pointwise/shared.cuh"
+
+using Signed = Conditional<sizeof(Index) == 4, i32, i64>;
+
+struct Params {
+    char* base[OPERANDS];
+    Index packs, length;
+    Index step[OPERANDS];
+#if RANK > 0
+    Divider<Index> packs_per_row;
+    Offsets<Index, RANK, OPERANDS> rows;
+#endif
+#if SERIAL_RANK > 0
+    Index repeats;
+    Offsets<Index, SERIAL_RANK, OPERANDS> serial;
+#endif
+    SCALAR_FIELDS
+};
+
+// Where a pack lies: its row in each operand, and its first column. Lanes may hang over either end of the row.
+struct Place {
+    Index row[OPERANDS];
+    Signed column, length;
+
+    INLINE bool has(int lane) const { return (!SHIFTED || column + lane >= 0) && column + lane < length; }
+    INLINE bool is_whole() const { return has(0) && has(LANES - 1); }
+};
+
+INLINE Place place_of(const Params& p, Index pack, const Index (&origin)[OPERANDS]) {
+    Place place = {{}, 0, pack < p.packs ? Signed(p.length) : -LANES};
+#if RANK > 0
+    Index row = pack;
+    pack = p.packs_per_row.take_remainder(row);
+    p.rows.locate(row, place.row);
+#endif
+#pragma unroll
+    for (int k = 0; k < OPERANDS; k++) place.row[k] += origin[k];
+    place.column = pack * LANES;
+    if (SHIFTED) place.column -= (u64(p.base[LEADER]) / LEADER_SIZE + place.row[LEADER]) % LANES;
+    return place;
+}
+
+// Moves a pack from memory, or to it, in one access where it can.
+template <bool STORE, Access ACCESS, class T>
+INLINE void transfer(Pack<T, LANES>& pack, T* row, Index step, const Place& place) {
+    using Whole = Pack<T, LANES>;
+    Signed stride = ACCESS == BROADCAST ? 0 : ACCESS == STRIDED ? step : 1;
+    T* first = row + i64(place.column) * stride;
+    if (LANES > 1 && place.is_whole() && (ACCESS == ALIGNED || (ACCESS == ADJACENT && is_aligned<Whole>(first)))) {
+        if (STORE) *reinterpret_cast<Whole*>(first) = pack;
+        else pack = *reinterpret_cast<const Whole*>(first);
+        return;
+    }
+#pragma unroll
+    for (int lane = 0; lane < LANES; lane++) {
+        if (!STORE) pack.at[lane] = place.has(lane) ? first[lane * stride] : T{};
+        else if (place.has(lane)) first[lane * stride] = pack.at[lane];
+    }
+}
+
+INLINE void run_packs(const Params& p, const Index (&origin)[OPERANDS]) {
+    Place place[UNROLL];
+    Item item[UNROLL];
+#pragma unroll
+    for (int u = 0; u < UNROLL; u++) {
+        place[u] = place_of(p, (Index(blockIdx.x) * UNROLL + u) * THREADS + threadIdx.x, origin);
+#define X(k, T, LOADED, STORED, ACCESS) \
+    if (LOADED) transfer<false, ACCESS>(item[u].pack##k, (T*)p.base[k] + place[u].row[k], p.step[k], place[u]);
+        EACH_OPERAND(X)
+#undef X
+    }
+#pragma unroll
+    for (int u = 0; u < UNROLL; u++) {
+        if (place[u].length < 0) return;
+        run_program(p, item[u]);
+#define X(k, T, LOADED, STORED, ACCESS) \
+    if (STORED) transfer<true, ACCESS>(item[u].pack##k, (T*)p.base[k] + place[u].row[k], p.step[k], place[u]);
+        EACH_OPERAND(X)
+#undef X
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) pointwise_rows(const Params p) {
+    await_earlier_work();
+    Index origin[OPERANDS] = {};
+#if SERIAL_RANK > 0
+    // Every position that shares an element of the result falls to the same thread, in order.
+    for (Index repeat = 0; repeat < p.repeats; repeat++) {
+        p.serial.locate(repeat, origin);
+        run_packs(p, origin);
+    }
+#else
+    run_packs(p, origin);
+#endif
+}

@@ -1,8 +1,0 @@
-// Keeps a stream busy for a number of clock cycles.
-
-struct Params { i64 cycles; };
-
-extern "C" __global__ void sleep_cycles(const Params p) {
-    const i64 start = clock64();
-    while (clock64() - start < p.cycles) {}
-}

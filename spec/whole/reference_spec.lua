@@ -1,0 +1,39 @@
+local shell = require 'spec.support.shell'
+
+describe('the API reference', function()
+   it('is what `make reference` writes', function()
+      shell.in_folder(function(folder)
+         local output, status = shell.run({ shell.rcutorch, 'tools/reference.lua', folder }, shell.root)
+         assert.equal(0, status, output)
+         for _, path in ipairs { '/docs/api.md', '/types/rcutorch.lua' } do
+            assert.is_true(shell.read(folder .. path) == shell.read(shell.root .. path), path .. ' is out of date')
+         end
+      end)
+   end)
+
+   it('gives every entry a meaning', function()
+      local entries = 0
+      for name, meaning in shell.read(shell.root .. '/docs/api.md'):gmatch '\n| `([%w_.]+)` |[^\n]* | ([^\n]*) |' do
+         entries = entries + 1
+         assert.matches('%w.*%.$', meaning, nil, nil, name .. ' has no meaning')
+      end
+      assert.is_true(entries > 400)
+   end)
+
+   it('declares every type that it names', function()
+      local definitions, known = shell.read(shell.root .. '/types/rcutorch.lua'), {}
+      local from_luals = 'any boolean ffi.cdata* ffi.ctype* file* function integer nil number string table userdata'
+      for name in from_luals:gmatch '%S+' do known[name] = true end
+      for tag, name in definitions:gmatch '%-%-%-@(%a+) (%S+)' do
+         known[name] = known[name] or tag == 'class' or tag == 'alias'
+      end
+      local uses = 0
+      for overload in definitions:gmatch '@overload fun([^\n]*)' do
+         for name in overload:gsub("%b''", ''):gsub('[%w_.]+%??:', ''):gmatch '%a[%w.*]*' do
+            uses = uses + 1
+            assert.is_true(known[name], name .. ' is not declared')
+         end
+      end
+      assert.is_true(uses > 1000)
+   end)
+end)

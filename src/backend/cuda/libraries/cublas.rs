@@ -1,0 +1,178 @@
+//! cuBLAS: a stream's handle, and matrix products in the column-major terms that it takes.
+
+use std::ffi::c_void;
+use std::rc::Rc;
+
+pub use cudarc::cublas::sys;
+use sys::cublasComputeType_t::*;
+use sys::cublasOperation_t::{CUBLAS_OP_N, CUBLAS_OP_T};
+use sys::cudaDataType::*;
+
+use crate::backend::blas::{Matrices, Product};
+use crate::backend::cuda::runtime::loader::CUBLAS;
+use crate::backend::cuda::runtime::{DeviceBlock, Stream};
+use crate::backend::memory::Block;
+use crate::dtype::{DType, Scalar};
+use crate::error::{Error, ErrorKind, Result};
+
+/// What NVIDIA recommends for the fastest kernels of recent cards.
+const WORKSPACE_BYTES: usize = 32 << 20;
+
+/// Tensor cores run several times faster when every size is a multiple of this many halves.
+const HALF_LANES: usize = 8;
+
+/// From this many multiplications, and with no side short, that gain is worth padded copies.
+const WORTH_PADDING: usize = 1 << 29;
+const SHORT_SIDE: usize = 256;
+
+pub struct Handle {
+    pub raw: sys::cublasHandle_t,
+    _workspace: DeviceBlock,
+}
+
+impl Handle {
+    pub fn of(stream: &Stream) -> Result<Rc<Handle>> {
+        stream.handle(|| {
+            CUBLAS.require()?;
+            let workspace = stream.scratch(WORKSPACE_BYTES)?;
+            let (address, mut raw) = (workspace.address() as *mut c_void, std::ptr::null_mut());
+            // SAFETY: the library is loaded and the card bound. The handle owns the workspace that it is given.
+            unsafe {
+                check(sys::cublasCreate_v2(&mut raw))?;
+                let handle = Handle { raw, _workspace: workspace };
+                check(sys::cublasSetStream_v2(raw, stream.raw().cast()))?;
+                check(sys::cublasSetWorkspace_v2(raw, address, WORKSPACE_BYTES))?;
+                // Otherwise partial sums of halves may be rounded to halves.
+                check(sys::cublasSetMathMode(
+                    raw,
+                    sys::cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION,
+                ))?;
+                Ok(handle)
+            }
+        })
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours, and is not used again.
+        unsafe { sys::cublasDestroy_v2(self.raw) };
+    }
+}
+
+pub fn check(status: sys::cublasStatus_t) -> Result<()> {
+    match status {
+        sys::cublasStatus_t::CUBLAS_STATUS_SUCCESS => Ok(()),
+        sys::cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => Err(ErrorKind::OutOfMemory("in cuBLAS".into()).into()),
+        status => Err(Error::device(format_args!("cuBLAS failed: {status:?}"))),
+    }
+}
+
+/// A scalar's bytes in a type, aligned so that cuBLAS can read them.
+pub fn aligned(value: Scalar, dtype: DType) -> u128 {
+    u128::from_ne_bytes(value.to_bytes(dtype))
+}
+
+pub fn can_multiply(product: &Product) -> bool {
+    let [batches, rows, columns] = product.result.sizes;
+    let largest = batches.max(rows).max(columns).max(product.depth());
+    !product.result.dtype.is_integer() && i32::try_from(largest + HALF_LANES).is_ok()
+}
+
+/// The distance between rows, if they are dense and apart.
+fn pitch(matrices: &Matrices) -> Option<i32> {
+    let [_, rows, columns] = matrices.sizes;
+    let pitch = if rows == 1 { columns } else { matrices.strides[1] };
+    i32::try_from(pitch).ok().filter(|_| matrices.has_dense_rows() && pitch >= columns)
+}
+
+/// Matrices as cuBLAS takes them: the caller's own, or room for a copy.
+struct Operand {
+    matrices: Matrices,
+    operation: sys::cublasOperation_t,
+    pitch: i32,
+    _copy: Option<Block>,
+}
+
+impl Operand {
+    /// With zeros up to a multiple of `lanes` rows and columns.
+    fn by_rows(stream: &Stream, matrices: Matrices, lanes: usize) -> Result<Operand> {
+        let [batches, rows, columns] = matrices.sizes;
+        let sizes = [batches, rows.next_multiple_of(lanes), columns.next_multiple_of(lanes)];
+        if let Some(pitch) = pitch(&matrices).filter(|_| sizes == matrices.sizes) {
+            return Ok(Operand { matrices, operation: CUBLAS_OP_N, pitch, _copy: None });
+        }
+        let (padded, copy) = Matrices { sizes, ..matrices }.packed(stream, matrices.dtype)?;
+        if sizes != matrices.sizes {
+            stream.set_bytes(padded.address, 0, sizes.iter().product::<usize>() * matrices.dtype.size())?;
+        }
+        let matrices = Matrices { sizes: matrices.sizes, ..padded };
+        Ok(Operand { matrices, operation: CUBLAS_OP_N, pitch: sizes[2] as i32, _copy: Some(copy) })
+    }
+
+    /// A factor, which may also lie by columns. One matrix that serves every batch is copied only once.
+    fn factor(stream: &Stream, matrices: Matrices, lanes: usize) -> Result<Operand> {
+        let [batches, rows, columns] = matrices.sizes;
+        let distinct =
+            Matrices { sizes: [if matrices.strides[0] == 0 { 1 } else { batches }, rows, columns], ..matrices };
+        let by_columns = pitch(&distinct).is_none() && distinct.transposed().has_dense_rows();
+        let source = if by_columns { distinct.transposed() } else { distinct };
+        let mut operand = Operand::by_rows(stream, source, lanes)?;
+        operand.matrices.assign(stream, Scalar::ONE, &source)?;
+        operand.operation = if by_columns { CUBLAS_OP_T } else { CUBLAS_OP_N };
+        operand.matrices.strides[0] *= usize::from(source.sizes[0] > 1);
+        Ok(operand)
+    }
+
+    fn start(&self) -> *mut c_void {
+        self.matrices.address as *mut c_void
+    }
+
+    fn batch_stride(&self) -> i64 {
+        self.matrices.strides[0] as i64
+    }
+}
+
+/// Rows here are cuBLAS's columns, so it computes the transposed product, `right * left`.
+pub fn multiply(stream: &Stream, product: &Product) -> Result<()> {
+    let ([batches, rows, columns], depth, dtype) = (product.result.sizes, product.depth(), product.result.dtype);
+    let handle = Handle::of(stream)?;
+    let is_large = (batches * rows * columns).saturating_mul(depth) >= WORTH_PADDING;
+    let pads = dtype == DType::Half && is_large && rows.min(columns).min(depth) >= SHORT_SIDE;
+    let lanes = if pads { HALF_LANES } else { 1 };
+    let (a, b) = (Operand::factor(stream, product.right, lanes)?, Operand::factor(stream, product.left, lanes)?);
+    let c = Operand::by_rows(stream, product.result, lanes)?;
+    product.addend.map(|addend| c.matrices.assign(stream, Scalar::ONE, &addend)).transpose()?;
+
+    let single = if product.allows_tf32 { CUBLAS_COMPUTE_32F_FAST_TF32 } else { CUBLAS_COMPUTE_32F };
+    let (data, compute) = match dtype {
+        DType::Half => (CUDA_R_16F, CUBLAS_COMPUTE_32F),
+        DType::Float => (CUDA_R_32F, single),
+        DType::ZFloat => (CUDA_C_32F, single),
+        DType::Double => (CUDA_R_64F, CUBLAS_COMPUTE_64F),
+        _ => (CUDA_C_64F, CUBLAS_COMPUTE_64F),
+    };
+    let scales = [product.alpha, product.addend.map_or(Scalar::ZERO, |_| product.beta)]
+        .map(|scale| aligned(scale, dtype.compute()));
+    let (alpha, beta) = ((&raw const scales[0]).cast(), (&raw const scales[1]).cast());
+    let [m, n, k] = [columns, rows, depth].map(|size| size.next_multiple_of(lanes) as i32);
+    let algorithm = sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
+    // SAFETY: each operand is live for its shape, and `can_multiply` has checked the sizes.
+    #[rustfmt::skip]
+    let status = unsafe {
+        match batches {
+            1 => sys::cublasGemmEx(
+                handle.raw, a.operation, b.operation, m, n, k,
+                alpha, a.start(), data, a.pitch, b.start(), data, b.pitch,
+                beta, c.start(), data, c.pitch, compute, algorithm,
+            ),
+            _ => sys::cublasGemmStridedBatchedEx(
+                handle.raw, a.operation, b.operation, m, n, k,
+                alpha, a.start(), data, a.pitch, a.batch_stride(), b.start(), data, b.pitch, b.batch_stride(),
+                beta, c.start(), data, c.pitch, c.batch_stride(), batches as i32, compute, algorithm,
+            ),
+        }
+    };
+    check(status)?;
+    product.result.assign(stream, Scalar::ONE, &c.matrices)
+}

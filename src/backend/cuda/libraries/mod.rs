@@ -1,0 +1,4 @@
+//! NVIDIA's maths libraries, behind calls that take our types.
+
+pub mod cublas;
+pub mod cusolver;

@@ -1,0 +1,113 @@
+//! Fourier transforms on a card, by cuFFT.
+
+use std::cell::RefCell;
+use std::ptr::null_mut;
+
+use cudarc::cufft::sys::{self, cufftResult, cufftType, cufftType_t::*};
+use smallvec::SmallVec;
+
+use crate::backend::View;
+use crate::backend::cuda::runtime::{Stream, loader};
+use crate::backend::fft::{Direction, Fourier, Plans};
+use crate::dtype::DType;
+use crate::error::{Error, ErrorKind, Result};
+
+#[derive(PartialEq)]
+struct Problem {
+    kind: cufftType,
+    sizes: SmallVec<[i64; 3]>,
+    batch: i64,
+}
+
+/// It owns no work area: each call borrows one from the pool, so that idle plans hold little memory.
+struct Plan {
+    handle: sys::cufftHandle,
+    work_bytes: usize,
+}
+
+impl Plan {
+    fn new(stream: &Stream, problem: &Problem) -> Result<Plan> {
+        loader::CUFFT.require()?;
+        let (kind, batch, mut sizes, mut handle) = (problem.kind, problem.batch, problem.sizes.clone(), 0);
+        // SAFETY: the library is loaded and the card bound. Without embeddings, the data is contiguous.
+        unsafe {
+            check(sys::cufftCreate(&mut handle))?;
+            let mut plan = Plan { handle, work_bytes: 0 };
+            check(sys::cufftSetAutoAllocation(handle, 0))?;
+            let (rank, sizes, work) = (sizes.len() as i32, sizes.as_mut_ptr(), &mut plan.work_bytes);
+            check(sys::cufftMakePlanMany64(
+                handle,
+                rank,
+                sizes,
+                null_mut(),
+                1,
+                1,
+                null_mut(),
+                1,
+                1,
+                kind,
+                batch,
+                work,
+            ))?;
+            check(sys::cufftSetStream(handle, stream.raw().cast()))?;
+            Ok(plan)
+        }
+    }
+}
+
+impl Drop for Plan {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours, and cuFFT waits for work that uses it.
+        unsafe { sys::cufftDestroy(self.handle) };
+    }
+}
+
+impl Fourier for Stream {
+    fn fft_rank(&self) -> usize {
+        3
+    }
+
+    fn fft(&self, target: &View, source: &View, rank: usize, direction: Direction) -> Result<()> {
+        let kind = match (source.dtype, target.dtype) {
+            (DType::Float, _) => CUFFT_R2C,
+            (DType::Double, _) => CUFFT_D2Z,
+            (_, DType::Float) => CUFFT_C2R,
+            (_, DType::Double) => CUFFT_Z2D,
+            (DType::ZFloat, _) => CUFFT_C2C,
+            _ => CUFFT_Z2Z,
+        };
+        let whole = if target.dtype.is_complex() { source } else { target };
+        let (outer, sizes) = whole.sizes.split_at(whole.rank() - rank);
+        let batch = outer.iter().product::<usize>() as i64;
+        let problem = Problem { kind, sizes: sizes.iter().map(|&size| size as i64).collect(), batch };
+
+        let plans = self.handle(|| Ok(RefCell::new(Plans::<Problem, Plan>::new())))?;
+        let mut plans = plans.borrow_mut();
+        let &Plan { handle, work_bytes } = plans.get(problem, |problem| Plan::new(self, problem))?;
+        let work = (work_bytes > 0).then(|| self.scratch(work_bytes)).transpose()?;
+        let (from, to) = (source.address, target.address);
+        let sign = if direction == Direction::Forward { -1 } else { 1 };
+        // SAFETY: the plan was made for these views' types and sizes, and the work area has the size that it asked.
+        unsafe {
+            work.as_ref().map(|work| check(sys::cufftSetWorkArea(handle, work.address() as _))).transpose()?;
+            check(match kind {
+                CUFFT_R2C => sys::cufftExecR2C(handle, from as _, to as _),
+                CUFFT_D2Z => sys::cufftExecD2Z(handle, from as _, to as _),
+                CUFFT_C2R => sys::cufftExecC2R(handle, from as _, to as _),
+                CUFFT_Z2D => sys::cufftExecZ2D(handle, from as _, to as _),
+                CUFFT_C2C => sys::cufftExecC2C(handle, from as _, to as _, sign),
+                CUFFT_Z2Z => sys::cufftExecZ2Z(handle, from as _, to as _, sign),
+            })
+        }
+    }
+}
+
+fn check(status: cufftResult) -> Result<()> {
+    match status {
+        cufftResult::CUFFT_SUCCESS => Ok(()),
+        cufftResult::CUFFT_ALLOC_FAILED => {
+            Err(ErrorKind::OutOfMemory("cuFFT cannot allocate its tables".into()).into())
+        }
+        other => Err(Error::device(format_args!("cuFFT failed with {other:?}"))),
+    }
+}

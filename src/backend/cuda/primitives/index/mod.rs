@@ -1,0 +1,201 @@
+//! Lookups on a card: how wide each access is, and how the last of repeated indices gets to win.
+
+mod kernels;
+
+use super::unit::Unit;
+use crate::backend::cuda::runtime::{Launch, Params, Stream, Width};
+use crate::backend::index::{Action, DENSE, INDICES, Index, Lookup, TABLE, out_of_range};
+use crate::error::Result;
+use crate::layout::{Axis, Dims, Walk};
+use kernels::{IndexKernel, Order, StagedKernel, Verb};
+
+/// As in `kernels/index/direct.cu`.
+const THREADS: usize = 256;
+const STRIP: usize = 64;
+
+/// A table of this size no longer fits the last cache, beside what streams through it.
+const CACHED_BYTES: usize = 8 << 20;
+
+/// One thread gets through this many indices sooner than two more launches would start.
+const FEW_INDICES: usize = 48;
+
+/// This many threads keep the card busy, however many indices each goes through.
+const MANY_THREADS: usize = 1 << 16;
+
+/// Slices of the table that gain from shared memory, in bytes there. Shorter ones stay in the cache by themselves.
+const STAGED_BYTES: std::ops::RangeInclusive<usize> = 2 << 10..=96 << 10;
+
+impl Index for Stream {
+    fn look_up(&self, lookup: &Lookup) -> Result<()> {
+        let walk = lookup.walk(&[]);
+        if let Some((bytes, share)) = staging(self, lookup, &walk) {
+            return launch_staged(self, lookup, walk, bytes, share);
+        }
+        let mut plan = Plan::new(lookup, walk);
+        let verb = match lookup.action {
+            Action::Take(_) => Verb::Take,
+            Action::Put(_) => Verb::Put,
+            Action::Add(_) => Verb::Add(lookup.table.dtype.part()),
+            Action::Fill(_) => Verb::Fill,
+        };
+        let along = plan.walk.axes().iter().position(|axis| axis.strides[TABLE] == 0).filter(|_| verb == Verb::Put);
+        let Some(along) = along else { return plan.launch(self, verb, Order::Any, |_| {}) };
+        let repeats = plan.walk.axes()[along].size;
+        let is_coalesced = along + 1 < plan.walk.rank();
+        if repeats > FEW_INDICES && !(is_coalesced && plan.walk.count() / repeats >= MANY_THREADS) {
+            return put_by_claims(self, lookup);
+        }
+        let Axis { size, strides } = plan.walk.remove(along);
+        let plan = Plan { walk: plan.walk.merged(), ..plan };
+        plan.launch(self, verb, Order::Serial, |params| {
+            _ = params.index(plan.width, size).indices(plan.width, &strides)
+        })
+    }
+}
+
+/// A lookup in units that are as wide as its rows allow.
+struct Plan<'a> {
+    lookup: &'a Lookup<'a>,
+    walk: Walk,
+    unit: Unit,
+    /// The units of one row that share a thread, and so the work on their index, if they could not be wide.
+    lanes: usize,
+    /// The units in a row. With several lanes, the walk covers only the first lane's.
+    length: usize,
+    step: usize,
+    width: Width,
+}
+
+impl<'a> Plan<'a> {
+    fn new(lookup: &'a Lookup<'a>, mut walk: Walk) -> Plan<'a> {
+        let (size, dense, width) = (lookup.table.dtype.size(), lookup.dense(), width_for(lookup, &walk));
+        let (inner, outer) = walk.axes_mut().split_last_mut().expect("a merged walk has an axis");
+        let has_rows = inner.strides[..=DENSE] == [1, 0, usize::from(dense.is_some())];
+        let mut unit = Unit(size);
+        if has_rows {
+            let strides = outer.iter().flat_map(|axis| [axis.strides[TABLE], axis.strides[DENSE]]);
+            let lengths = strides.chain([inner.size, lookup.step()]).map(|length| length * size);
+            unit = Unit::dividing(lengths.chain([lookup.table.address]).chain(dense.map(|dense| dense.address)));
+        }
+        let widening = (unit.0 / size).ilog2();
+        let (length, step) = (inner.size >> widening, lookup.step() >> widening);
+        // Each lane's part of a row should still be some whole sectors.
+        let most_lanes = if has_rows { (Unit::WIDEST.0 / unit.0).min(length / 12) } else { 1 };
+        let lanes = 1 << most_lanes.clamp(1, 8).ilog2();
+        inner.size = length.div_ceil(lanes);
+        for axis in outer {
+            axis.strides[TABLE] >>= widening;
+            axis.strides[DENSE] >>= widening;
+        }
+        Plan { lookup, walk, unit, lanes, length, step, width }
+    }
+
+    /// `push_order` adds the fields that `kernels/index/direct.cu` has for this order.
+    fn launch(&self, stream: &Stream, verb: Verb, order: Order, push_order: impl FnOnce(&mut Params)) -> Result<()> {
+        let (lookup, width, count) = (self.lookup, self.width, self.walk.count());
+        let mut params = Params::new();
+        if let Action::Fill(value) = lookup.action {
+            let (bytes, size) = (value.to_bytes(lookup.table.dtype), lookup.table.dtype.size());
+            params.push::<[u8; 16]>(std::array::from_fn(|i| bytes[i & (size - 1)]));
+        }
+        push_operands(stream, lookup, &mut params).indices(width, &[count, self.step, self.length]);
+        let spread = self.length.div_ceil(self.lanes);
+        push_order(params.divider(width, spread).offsets(width, &self.walk));
+        let unroll = if order == Order::Serial { 8 } else { self.unit.unroll(count) };
+        let unroll = unroll.min(16 / self.lanes);
+        let columns = self.columns_for_strips().filter(|_| order != Order::Serial);
+        let threads = match columns {
+            _ if order == Order::Serial => count,
+            None => count.div_ceil(unroll),
+            Some(columns) => {
+                params.index(width, columns).divider(width, count / columns);
+                (count / columns * columns.next_multiple_of(STRIP)).div_ceil(unroll)
+            }
+        };
+        let (unit, lanes, rank, in_strips) = (self.unit, self.lanes, self.walk.rank(), columns.is_some());
+        let kernel = IndexKernel { verb, order, unit, lanes, rank, unroll, in_strips, width };
+        stream.launch(&kernel, Launch::new(threads.div_ceil(THREADS), THREADS), &params)
+    }
+
+    /// The length of the rows, if each of their elements goes to its own row of a table too large for the cache.
+    /// A strip of columns at a time then fetches the table once, and not a sector per element.
+    fn columns_for_strips(&self) -> Option<usize> {
+        let inner = self.walk.axes().last()?;
+        let is_scattered = inner.strides[TABLE] != 0 && inner.strides[INDICES] != 0;
+        let is_large = self.lookup.limit() * inner.size * self.unit.0 >= CACHED_BYTES;
+        (is_scattered && is_large && inner.size >= 4 * STRIP).then_some(inner.size)
+    }
+}
+
+fn width_for(lookup: &Lookup, walk: &Walk) -> Width {
+    // Strips hang over the ends of rows by up to a quarter.
+    Width::reaching(walk.reach() + walk.count() / 4 + lookup.limit() * lookup.step().max(1))
+}
+
+/// Pushes an `Operands` of `kernels/index/shared.cuh`.
+fn push_operands<'p>(stream: &Stream, lookup: &Lookup, params: &'p mut Params) -> &'p mut Params {
+    let dense = lookup.dense().map_or(0, |dense| dense.address);
+    params.push([lookup.table.address, lookup.indices.address, dense, lookup.limit()]);
+    params.push(stream.fault(lookup.op, out_of_range))
+}
+
+/// A first pass over the indices alone finds the last that names each place, and only that one writes.
+fn put_by_claims(stream: &Stream, lookup: &Lookup) -> Result<()> {
+    let (indices, dim) = (lookup.indices, lookup.dim);
+    // Slices that share their indices share their claims too.
+    let (mut turns, mut slices) = (Dims::from_elem(0, indices.rank()), Dims::from_elem(0, indices.rank()));
+    let mut places = lookup.limit();
+    turns[dim] = 1;
+    for other in (0..indices.rank()).rev().filter(|&other| other != dim && indices.strides[other] != 0) {
+        slices[other] = places;
+        places *= indices.sizes[other];
+    }
+    let plan = Plan::new(lookup, lookup.walk(&[&turns, &slices]));
+    let mut walk = plan.walk.clone();
+    walk.axes_mut().iter_mut().filter(|axis| axis.strides[DENSE + 1..] == [0, 0]).for_each(|axis| axis.size = 1);
+    let claims = Plan { walk: walk.merged(), unit: Unit(size_of::<i64>()), lanes: 1, ..plan };
+
+    // Few claims on a large table go in a hash table, of a key and a turn per slot, so that the cost follows them.
+    let hashed_slots = (2 * claims.walk.count()).next_power_of_two();
+    let (order, slots, words) = match places > 8 * hashed_slots.max(1 << 14) {
+        true => (Order::Hashed, hashed_slots, 2 * hashed_slots),
+        false => (Order::Claimed, places, places),
+    };
+    let bytes = words * if plan.width == Width::U32 { 4 } else { 8 };
+    let scratch = stream.scratch(bytes)?;
+    let push_order = |params: &mut Params| _ = params.push([scratch.address(), slots]);
+    stream.set_bytes(scratch.address(), 0, bytes)?;
+    claims.launch(stream, Verb::Claim, order, push_order)?;
+    plan.launch(stream, Verb::Put, order, push_order)
+}
+
+/// If each row of the walk looks all over one short slice of the table: the shared memory that a block needs to
+/// hold the slice, or who wins its places, and how much of a row the block takes.
+fn staging(stream: &Stream, lookup: &Lookup, walk: &Walk) -> Option<(usize, usize)> {
+    let (inner, limit) = (walk.axes().last()?, lookup.limit());
+    if inner.strides[..=DENSE] != [0, 1, 1] || lookup.step() != 1 || inner.size < limit / 4 {
+        return None;
+    }
+    let (bytes, share) = match lookup.action {
+        Action::Take(_) => (limit * lookup.table.dtype.size(), inner.size.div_ceil(inner.size.div_ceil(8 * limit))),
+        Action::Put(_) if inner.size <= 8 * limit => (limit.max(*STAGED_BYTES.start() / 4) * 4, inner.size),
+        _ => return None,
+    };
+    let is_put = matches!(lookup.action, Action::Put(_));
+    // A put saves two launches this way, so it gains even when it leaves the card idle.
+    let pays = if is_put { inner.size > FEW_INDICES } else { walk.count() / share >= stream.card.multiprocessors };
+    (pays && STAGED_BYTES.contains(&bytes) && bytes <= stream.card.shared_bytes).then_some((bytes, share))
+}
+
+fn launch_staged(stream: &Stream, lookup: &Lookup, mut walk: Walk, shared_bytes: usize, share: usize) -> Result<()> {
+    let width = width_for(lookup, &walk);
+    let length = walk.remove_innermost().size;
+    let (rows, shares) = (walk.merged(), length.div_ceil(share));
+    let mut params = Params::new();
+    push_operands(stream, lookup, &mut params).indices(width, &[length, share]).divider(width, shares);
+    let takes = matches!(lookup.action, Action::Take(_));
+    let kernel = StagedKernel { takes, unit: Unit(lookup.table.dtype.size()), rank: rows.rank(), width };
+    let threads = (share.max(lookup.limit()) / 16).next_power_of_two().clamp(64, 1024);
+    let launch = Launch { shared_bytes, ..Launch::new(rows.count() * shares, threads) };
+    stream.launch(&kernel, launch, params.offsets(width, &rows))
+}

@@ -1,0 +1,215 @@
+//! Reductions on a card: by rows or by columns, and in how many parts.
+
+use super::teams::{PACK_BYTES, Packing, SMALL, THREADS, Team, WARP, lanes_across};
+use crate::backend::View;
+use crate::backend::cuda::runtime::stream::COUNTERS;
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, Params, Stream, Width};
+use crate::backend::reduce::{Fold, Reduce, Reduction, Slices};
+use crate::dtype::{DType, Scalar};
+use crate::error::Result;
+
+/// Room for any fold's partial result.
+const PARTIAL_BYTES: usize = 32;
+
+/// A thread joins at most this many batches one after another, where parts can help it, to keep sums accurate.
+const MAX_BATCHES: usize = 32;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct ReduceKernel {
+    fold: Fold,
+    dtype: DType,
+    result: DType,
+    inputs: usize,
+    is_indexed: bool,
+    scheme: Scheme,
+    rank: usize,
+    run_rank: usize,
+    width: Width,
+}
+
+/// As in `kernels/reduce/shared.cuh`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Scheme {
+    by_columns: bool,
+    lanes: usize,
+    unroll: usize,
+    is_packed: bool,
+}
+
+impl Kernel for ReduceKernel {
+    const AWAITS_EARLIER_WORK: bool = true;
+
+    fn file(&self) -> &'static str {
+        if self.scheme.by_columns { "reduce/columns.cu" } else { "reduce/rows.cu" }
+    }
+
+    fn specialise(&self, header: &mut Header) {
+        header
+            .dtype("T", self.dtype)
+            .dtype("Result", self.result)
+            .alias("Index", self.width.cuda_name())
+            .define("FOLD", format_args!("{:?}", self.fold))
+            .constant("INPUTS", self.inputs)
+            .constant("INDEXED", self.is_indexed)
+            .constant("LANES", self.scheme.lanes)
+            .constant("UNROLL", self.scheme.unroll)
+            .constant("PACKED", self.scheme.is_packed)
+            .constant("RANK", self.rank)
+            .define("RUN_RANK", self.run_rank);
+    }
+}
+
+/// How one reduction is laid over the card. The names are those of `Params` in `kernels/reduce/shared.cuh`.
+struct Plan {
+    scheme: Scheme,
+    launch: Launch,
+    threads: usize,
+    parts: usize,
+    grid: usize,
+    is_ragged: bool,
+    /// How many partial results the parts leave.
+    partials: usize,
+}
+
+impl Reduce for Stream {
+    fn reduce(&self, reduction: &Reduction, x: View, results: &[View]) -> Result<()> {
+        self.launch_reduction(reduction, &[x], results, &Slices::reduced_to(&x, results))
+    }
+
+    fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar> {
+        let dtype = reduction.total_type(inputs[0].dtype);
+        let mailbox = View { dtype, address: self.mailbox(), sizes: &[1], strides: &[1] };
+        let slices = Slices::whole(View::walk(inputs).ordered_by(0));
+        let words =
+            self.await_mailbox(dtype.size() / 8, || self.launch_reduction(reduction, inputs, &[mailbox], &slices))?;
+        Ok(Scalar::from_bytes(dtype, bytemuck::bytes_of(&words)))
+    }
+}
+
+impl Stream {
+    fn launch_reduction(
+        &self,
+        reduction: &Reduction,
+        inputs: &[View],
+        results: &[View],
+        slices: &Slices,
+    ) -> Result<()> {
+        let plan = if slices.are_columns() {
+            self.by_columns(&inputs[0], slices)
+        } else {
+            self.by_rows(reduction.fold, inputs, slices)
+        };
+        let (run, width) = (slices.run(), Width::reaching(slices.reach()));
+        let partials = (plan.parts > 1).then(|| self.scratch(plan.partials * PARTIAL_BYTES)).transpose()?;
+        let ends = |views: &[View]| [views[0].address, views[views.len() - 1].address];
+        let mut params = Params::new();
+        params
+            .push(ends(inputs))
+            .push(ends(results))
+            .push([partials.as_ref().map_or(0, |block| block.address()), self.counters()?])
+            .push([reduction.power, reduction.divisor, reduction.root.into(), reduction.limit.unwrap_or(-1.0)])
+            .indices(width, &[slices.outer.count(), plan.parts, plan.threads])
+            .divider(width, plan.grid)
+            .offsets(width, &slices.outer)
+            .index(width, run.size)
+            .indices(width, &run.strides)
+            .index(width, plan.is_ragged.into());
+        if slices.inner.rank() > 1 {
+            let mut runs = slices.inner.clone();
+            runs.remove_innermost();
+            params.index(width, runs.count()).divider(width, run.size / plan.scheme.lanes).offsets(width, &runs);
+        }
+        let kernel = ReduceKernel {
+            fold: reduction.fold,
+            dtype: inputs[0].dtype,
+            result: results[0].dtype,
+            inputs: inputs.len(),
+            is_indexed: results.len() > 1,
+            scheme: plan.scheme,
+            rank: slices.outer.rank(),
+            run_rank: slices.inner.rank() - 1,
+            width,
+        };
+        self.launch(&kernel, plan.launch, &params)
+    }
+
+    /// Into how many parts to cut each of `tasks`, given the batches that one block's threads would each have.
+    fn parts(&self, tasks: usize, batches: usize, blocks_per_multiprocessor: usize) -> usize {
+        let to_fill_the_card = blocks_per_multiprocessor * self.card.multiprocessors / tasks;
+        match tasks <= COUNTERS {
+            true => to_fill_the_card.max(batches.div_ceil(MAX_BATCHES)).min(batches / 2).max(1),
+            false => 1,
+        }
+    }
+
+    fn by_rows(&self, fold: Fold, inputs: &[View], slices: &Slices) -> Plan {
+        let (count, packing, size) = (slices.outer.count(), Packing::along(slices, inputs), inputs[0].dtype.size());
+        let Packing { lanes, is_ragged, is_in_step } = packing;
+        let unroll = packing.unroll(size);
+        let batches = (slices.inner.count() / lanes).div_ceil(unroll);
+        // Joining across warps costs barriers, which several batches per thread make up for.
+        let per_thread = if matches!(fold, Fold::Min | Fold::Max | Fold::Spread) { 4 } else { 2 };
+        let is_busy = count * slices.inner.count() >= 16 * SMALL && batches > WARP;
+        let team = Team::of(if is_busy { batches.div_ceil(per_thread).max(WARP) } else { batches }, THREADS);
+        let parts = if team.0 == THREADS { self.parts(count, batches / THREADS, 8) } else { 1 };
+        let scheme = Scheme { by_columns: false, lanes, unroll, is_packed: is_in_step && lanes > 1 };
+        let (launch, partials) = (team.launch(count * parts), count * parts);
+        Plan { scheme, launch, threads: team.0, parts, grid: parts, is_ragged, partials }
+    }
+
+    fn by_columns(&self, x: &View, slices: &Slices) -> Plan {
+        let (count, length, widest) = (slices.outer.count(), slices.inner.count(), PACK_BYTES / x.dtype.size());
+        let packed_lanes = lanes_across(slices, &[*x], widest.min(8));
+        let spreads = packed_lanes == 1 && count >= 4 * WARP && count * length >= SMALL;
+        let lanes = if spreads { widest.min(4) } else { packed_lanes };
+        let unroll = Packing::whole(lanes).unroll(x.dtype.size());
+        // A warp side by side, unless slices are too short for that many rows, or so few that parts would be many.
+        let columns = count.div_ceil(lanes);
+        let most_down = length.div_ceil(2 * unroll).next_power_of_two().min(THREADS);
+        let wanted = if spreads || lanes == 1 || columns >= 32 * WARP { WARP } else { 8 };
+        let across = wanted.min(columns.next_power_of_two()).max(THREADS / most_down);
+        let tiles = columns.div_ceil(across);
+        let parts = self.parts(tiles, length / (unroll * THREADS / across), 4);
+        let scheme = Scheme { by_columns: true, lanes, unroll, is_packed: packed_lanes > 1 };
+        let (launch, partials) = (Launch::new(tiles * parts, THREADS), tiles * parts * across * lanes);
+        Plan { scheme, launch, threads: across, parts, grid: tiles, is_ragged: false, partials }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::cuda::runtime::kernel_tests::assert_compiles;
+
+    #[test]
+    fn every_fold_compiles_for_every_kind_of_number() {
+        use Fold::*;
+        let (exact, inexact) =
+            ([Sum, Product, Dot, Count, Min, Max], [Spread, OneNorm, TwoNorm, PowerNorm, MinNorm, MaxNorm]);
+        let cases = [DType::Char, DType::Half, DType::ZDouble].into_iter().flat_map(|dtype| {
+            exact
+                .into_iter()
+                .chain(inexact.into_iter().filter(move |_| !dtype.is_integer()))
+                .map(move |fold| (fold, dtype))
+        });
+        assert_compiles(cases.enumerate().map(|(number, (fold, dtype))| {
+            let by_columns = number % 3 == 1;
+            ReduceKernel {
+                fold,
+                dtype,
+                result: Reduction::of(fold).value_type(dtype),
+                inputs: if by_columns { 1 } else { 2 },
+                is_indexed: fold == Max,
+                scheme: Scheme {
+                    by_columns,
+                    lanes: if dtype.is_complex() { 1 } else { 2 },
+                    unroll: 2,
+                    is_packed: number % 2 == 0,
+                },
+                rank: 2,
+                run_rank: number % 3 / 2,
+                width: if number % 4 == 0 { Width::U64 } else { Width::U32 },
+            }
+        }));
+    }
+}

@@ -1,0 +1,55 @@
+//! Histograms on a card. Counts are whole numbers, so the order of the atomic additions does not show.
+
+use super::teams::{THREADS, Team, WARP};
+use crate::backend::View;
+use crate::backend::cuda::runtime::{Header, Kernel, Params, Stream};
+use crate::backend::reduce::{Histogram, binning_type};
+use crate::dtype::DType;
+use crate::error::Result;
+
+const SHARED_BINS: usize = 4096;
+
+/// Elements that a thread should have, to make up for clearing and adding up shared counts.
+const PER_THREAD: usize = 16;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct HistogramKernel(DType);
+
+impl Kernel for HistogramKernel {
+    /// So that an element falls into the same bin as on the host.
+    const CONTRACT: bool = false;
+
+    fn file(&self) -> &'static str {
+        "reduce/histogram.cu"
+    }
+
+    fn specialise(&self, header: &mut Header) {
+        header.dtype("T", self.0).dtype("Real", binning_type(self.0)).constant("SHARED_BINS", SHARED_BINS);
+    }
+}
+
+impl Histogram for Stream {
+    fn histogram(&self, counts: View, x: View, range: [f64; 2]) -> Result<()> {
+        let (rows, length, bins) = (x.sizes[0], x.sizes[1], counts.sizes[1]);
+        let team = Team::of(length.div_ceil(PER_THREAD), THREADS);
+        // A part's shared counts have 32 bits.
+        let parts =
+            (8 * self.card.multiprocessors / rows).min(length / (THREADS * PER_THREAD)).max(length.div_ceil(1 << 31));
+        let is_shared = team.0 > WARP && bins <= SHARED_BINS.min(length / parts);
+        let mut params = Params::new();
+        params.push([x.address, counts.address]).push(range);
+        params.push([rows, length, x.strides[0], x.strides[1], bins, parts, team.0, is_shared.into()]);
+        self.launch(&HistogramKernel(x.dtype), team.launch(rows * parts), &params)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::cuda::runtime::kernel_tests::assert_compiles;
+
+    #[test]
+    fn compiles_for_both_binning_types() {
+        assert_compiles([DType::Half, DType::Long].map(HistogramKernel));
+    }
+}

@@ -1,0 +1,31 @@
+//! Cards, streams, memory and kernels. `docs/architecture.md` shows how they stand to each other.
+
+mod arena;
+mod card;
+mod compile;
+pub mod driver;
+mod kernel;
+#[cfg(test)]
+pub mod kernel_tests;
+pub mod loader;
+pub mod params;
+pub mod pinned;
+mod pool;
+mod queue;
+mod script_kernel;
+mod sleep;
+mod stopwatch;
+pub mod stream;
+mod texture;
+mod transfer;
+
+pub use arena::Usage;
+pub use card::{Card, PROPERTIES};
+pub use compile::probe_cache;
+pub use kernel::{Header, Kernel, Launch};
+pub use params::{Params, Width};
+pub use pool::{DeviceBlock, USES_SLABS};
+pub use queue::{Fence, Queue, StreamKind};
+pub use script_kernel::{Argument, ScriptKernel};
+pub use stopwatch::Stopwatch;
+pub use stream::Stream;

@@ -1,0 +1,257 @@
+//! One Lua state's use of one CUDA stream: launching kernels, and the small buffers that they share.
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ffi::c_void;
+use std::hash::BuildHasher;
+use std::rc::Rc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use bytemuck::Pod;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::driver::{check, output, sys};
+use super::pinned::PinnedBlock;
+use super::pool::Pool;
+use super::{Card, DeviceBlock, Kernel, Launch, Params, Queue, StreamKind};
+use crate::error::{Result, bail};
+
+pub const MAILBOX_BYTES: usize = 256;
+pub const COUNTERS: usize = 4096;
+
+/// Pinned host memory that kernels write to directly, which saves a copy.
+#[repr(C)]
+struct Pinned {
+    mailbox: [u8; MAILBOX_BYTES],
+    /// Tag, value and limit, as `Fault` in the prelude writes them.
+    fault: [i64; 3],
+}
+
+/// What a fault says, given the value and the limit that the kernel reported.
+type FaultText = (&'static str, fn(i64, i64) -> String);
+
+struct Compiled {
+    kernel: Box<dyn Any>,
+    function: sys::CUfunction,
+    /// The dynamic shared memory that the function has been allowed.
+    shared_bytes: Cell<usize>,
+}
+
+/// Its methods expect the card to be bound, as `Executor` sees to.
+pub struct Stream {
+    pub card: &'static Card,
+    raw: sys::CUstream,
+    pub pool: Rc<Pool>,
+    /// By the hash of the kernel.
+    compiled: Rc<RefCell<FxHashMap<u64, Vec<Compiled>>>>,
+    pinned: PinnedBlock,
+    counters: OnceCell<DeviceBlock>,
+    faults: RefCell<Vec<FaultText>>,
+    handles: RefCell<FxHashMap<TypeId, Rc<dyn Any>>>,
+}
+
+impl Stream {
+    /// `sibling` is another stream of the same state and card, whose compiled kernels it shares.
+    pub fn new(card: &'static Card, kind: StreamKind, sibling: Option<&Stream>) -> Result<Stream> {
+        let (queue, pinned) = (Queue::new(card, kind)?, PinnedBlock::new(card, size_of::<Pinned>())?);
+        // SAFETY: the block is as large as a `Pinned`, for which zeros are valid.
+        unsafe { (pinned.address() as *mut Pinned).write_bytes(0, 1) };
+        Ok(Stream {
+            card,
+            raw: queue.raw,
+            pool: Pool::new(queue),
+            compiled: sibling.map(|sibling| sibling.compiled.clone()).unwrap_or_default(),
+            pinned,
+            counters: OnceCell::new(),
+            faults: RefCell::default(),
+            handles: RefCell::default(),
+        })
+    }
+
+    #[inline]
+    pub fn queue(&self) -> &Rc<Queue> {
+        &self.pool.queue
+    }
+
+    pub fn raw(&self) -> sys::CUstream {
+        self.raw
+    }
+
+    /// Compiles the kernel on first use. `params` must match its struct, and hold addresses that it may use.
+    pub fn launch<K: Kernel>(&self, kernel: &K, launch: Launch, params: &Params) -> Result<()> {
+        let function = self.function(kernel, launch.shared_bytes)?;
+        let is_early = K::AWAITS_EARLIER_WORK && self.card.architecture >= 90;
+        self.launch_function(function, launch, is_early, &mut [params.as_ptr().cast_mut().cast()])
+    }
+
+    /// Launches with one pointer per parameter of the function. If `is_early`, it may overlap the kernel before it.
+    pub fn launch_function(
+        &self,
+        function: sys::CUfunction,
+        launch: Launch,
+        is_early: bool,
+        arguments: &mut [*mut c_void],
+    ) -> Result<()> {
+        // The driver refuses a size that saturated.
+        let narrow = |size: usize| u32::try_from(size).unwrap_or(u32::MAX);
+        let ([x, y, z], [tx, ty, tz]) = (launch.blocks.map(narrow), launch.threads.map(narrow));
+        let mut early = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: x,
+            gridDimY: y,
+            gridDimZ: z,
+            blockDimX: tx,
+            blockDimY: ty,
+            blockDimZ: tz,
+            sharedMemBytes: narrow(launch.shared_bytes),
+            hStream: self.raw,
+            attrs: &mut early,
+            numAttrs: is_early.into(),
+        };
+        // SAFETY: the function is loaded on this card, and the driver copies the arguments before it returns.
+        check(unsafe { sys::cuLaunchKernelEx(&config, function, arguments.as_mut_ptr(), std::ptr::null_mut()) })
+    }
+
+    /// The compiled kernel, allowed this much dynamic shared memory.
+    pub fn function<K: Kernel>(&self, kernel: &K, shared_bytes: usize) -> Result<sys::CUfunction> {
+        let mut compiled = self.compiled.borrow_mut();
+        let alike = compiled.entry(FxBuildHasher.hash_one(kernel)).or_default();
+        let found = match alike.iter().position(|known| known.kernel.downcast_ref() == Some(kernel)) {
+            Some(found) => &alike[found],
+            None => {
+                let function = self.card.function(&kernel.source(), &kernel.entry())?;
+                alike.push(Compiled { kernel: Box::new(kernel.clone()), function, shared_bytes: Cell::new(0) });
+                &alike[alike.len() - 1]
+            }
+        };
+        if shared_bytes > found.shared_bytes.get() {
+            found.shared_bytes.set(self.allow_shared_memory(found.function)?);
+        }
+        Ok(found.function)
+    }
+
+    /// Allows all that the card has, since other states share the function and may need more than this one.
+    pub fn allow_shared_memory(&self, function: sys::CUfunction) -> Result<usize> {
+        use sys::CUfunction_attribute::*;
+        // SAFETY: the function is loaded on this card.
+        unsafe {
+            let fixed = output(|bytes| sys::cuFuncGetAttribute(bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function))?;
+            let dynamic = self.card.shared_bytes as i32 - fixed;
+            check(sys::cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, dynamic))?;
+            Ok(dynamic as usize)
+        }
+    }
+
+    /// Uninitialised memory, aligned to 256 bytes. It may be dropped as soon as the work on it is launched.
+    pub fn scratch(&self, bytes: usize) -> Result<DeviceBlock> {
+        self.pool.allocate(bytes.max(1))
+    }
+
+    pub fn set_bytes(&self, address: usize, value: u8, bytes: usize) -> Result<()> {
+        // SAFETY: the range is a view's or scratch.
+        check(unsafe { sys::cuMemsetD8Async(address as u64, value, bytes, self.raw) })
+    }
+
+    /// The address of `COUNTERS` u32 zeros. A kernel that uses them leaves them zero.
+    pub fn counters(&self) -> Result<usize> {
+        if let Some(block) = self.counters.get() {
+            return Ok(block.address());
+        }
+        let block = self.scratch(4 * COUNTERS)?;
+        self.set_bytes(block.address(), 0, 4 * COUNTERS)?;
+        Ok(self.counters.get_or_init(|| block).address())
+    }
+
+    /// Where a kernel may leave up to `MAILBOX_BYTES` for `read_mailbox`.
+    pub fn mailbox(&self) -> usize {
+        self.pinned.address()
+    }
+
+    /// Waits, and returns what the last kernel left.
+    pub fn read_mailbox<T: Pod>(&self) -> Result<T> {
+        const { assert!(size_of::<T>() <= MAILBOX_BYTES) };
+        self.wait()?;
+        // SAFETY: the mailbox is aligned and large enough, and no kernel is running.
+        Ok(unsafe { (self.mailbox() as *const T).read_volatile() })
+    }
+
+    /// Returns the one or two words that the kernel of `launch` leaves in the mailbox, each in a single store.
+    ///
+    /// Watching for them is some microseconds quicker than waiting for the stream, which remains for long work.
+    pub fn await_mailbox(&self, words: usize, launch: impl FnOnce() -> Result<()>) -> Result<[u64; 2]> {
+        /// An answer that happens to be this only takes longer.
+        const UNANSWERED: u64 = 0xfff5_a5a5_c3c3_9669;
+        const PATIENCE: Duration = Duration::from_micros(500);
+        let mailbox = self.mailbox() as *mut [u64; 2];
+        // SAFETY: the mailbox is aligned and large enough, and each earlier user has had its answer.
+        unsafe { mailbox.write_volatile([UNANSWERED; 2]) };
+        launch()?;
+        let started = Instant::now();
+        while started.elapsed() < PATIENCE {
+            // SAFETY: as above.
+            let answer = unsafe { mailbox.read_volatile() };
+            if !answer[..words].contains(&UNANSWERED) {
+                // Earlier kernels have ended, so what they reported is there too.
+                std::sync::atomic::fence(Ordering::Acquire);
+                return self.raise_fault().map(|()| answer);
+            }
+            std::hint::spin_loop();
+        }
+        self.read_mailbox()
+    }
+
+    /// A kernel's `Fault` field. What it reports is raised at the next wait, under the op's name.
+    pub fn fault(&self, op: &'static str, describe: fn(i64, i64) -> String) -> [usize; 2] {
+        let mut faults = self.faults.borrow_mut();
+        let known = faults.iter().position(|(name, text)| *name == op && std::ptr::fn_addr_eq(*text, describe));
+        let number = known.unwrap_or_else(|| {
+            faults.push((op, describe));
+            faults.len() - 1
+        });
+        [self.mailbox() + std::mem::offset_of!(Pinned, fault), number + 1]
+    }
+
+    /// Waits for the stream, and raises a fault if a kernel reported one.
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the stream is live.
+        check(unsafe { sys::cuStreamSynchronize(self.raw) })?;
+        self.raise_fault()
+    }
+
+    /// The stream must be idle.
+    pub fn raise_fault(&self) -> Result<()> {
+        // SAFETY: the block holds a `Pinned`, and nothing else touches the record of an idle stream.
+        let [tag, value, limit] = unsafe { (&raw mut (*(self.mailbox() as *mut Pinned)).fault).replace([0; 3]) };
+        match self.faults.borrow().get((tag as usize).wrapping_sub(1)) {
+            Some((op, describe)) => bail!("an earlier {op} failed on the device: {}", describe(value, limit)),
+            None => Ok(()),
+        }
+    }
+
+    /// This stream's one value of a type, such as a library's handle, made on first use.
+    pub fn handle<T: Any>(&self, make: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+        let known = self.handles.borrow().get(&TypeId::of::<T>()).cloned();
+        if let Some(handle) = known.and_then(|handle| handle.downcast().ok()) {
+            return Ok(handle);
+        }
+        let handle = Rc::new(make()?);
+        self.handles.borrow_mut().insert(TypeId::of::<T>(), handle.clone());
+        Ok(handle)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // Kernels may still write to the mailbox. A failure means that the context has gone, and they with it.
+        let _ = self.card.within(|| {
+            let waited = self.wait();
+            self.handles.get_mut().clear();
+            waited
+        });
+    }
+}
