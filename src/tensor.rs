@@ -167,11 +167,28 @@ impl Tensor {
         self.set_layout(ctx, Layout::contiguous(self.layout.offset(), sizes)?)
     }
 
-    /// Resizes a result. One that is strided and has the right count keeps its shape, to spare its neighbours.
+    /// Resizes a result. A strided one that has the right count is never spread over its neighbours.
     #[inline]
     pub fn resize_result(&mut self, ctx: &Context, sizes: &[usize]) -> Result<()> {
-        let count = || sizes.iter().try_fold(usize::from(!sizes.is_empty()), |count, &size| count.checked_mul(size));
-        if !self.is_contiguous() && count() == Some(self.count()) { Ok(()) } else { self.resize(ctx, sizes) }
+        self.resize_paired(ctx, sizes)?;
+        ensure!(
+            self.is_empty() || same(self.sizes(), sizes),
+            "a result of size {} with strides {:?} cannot take the size {} without overwriting its neighbours",
+            Shape(self.sizes()),
+            self.strides(),
+            Shape(sizes)
+        );
+        Ok(())
+    }
+
+    /// As `resize_result`, for ops that pair elements in row-major order: to them, any shape of the right count will do.
+    #[inline]
+    pub fn resize_paired(&mut self, ctx: &Context, sizes: &[usize]) -> Result<()> {
+        if self.is_contiguous() || same(self.sizes(), sizes) {
+            return self.resize(ctx, sizes);
+        }
+        let layout = self.layout.resized_result(sizes, self.storage().map_or(0, Storage::len))?;
+        layout.map_or(Ok(()), |layout| self.set_layout(ctx, layout))
     }
 
     pub fn narrow(&self, dim: usize, start: usize, length: usize) -> Result<Tensor> {

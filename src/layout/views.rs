@@ -1,6 +1,6 @@
 //! Layouts derived from other layouts.
 
-use super::{Dims, Layout, contiguous_strides, same};
+use super::{Dims, Layout, Walk, contiguous_strides, overlaps_itself, same};
 use crate::error::{Error, Result, Shape, bail, ensure};
 
 impl Layout {
@@ -121,9 +121,30 @@ impl Layout {
         Layout::new(self.offset, sizes, &strides).ok().filter(|layout| layout.count == self.count)
     }
 
+    /// What a result in a storage of `length` becomes under other sizes. With another count it is packed from its offset,
+    /// as in Torch7. With its own count it covers no element that it did not cover before, or there is no such layout.
+    pub fn resized_result(&self, sizes: &[usize], length: usize) -> Result<Option<Layout>> {
+        let packed = Layout::contiguous(self.offset, sizes)?;
+        if packed.count != self.count {
+            return Ok(Some(packed));
+        }
+        let moves = |size: &&usize| **size > 1;
+        let differs_by_ones = self.sizes().iter().filter(moves).eq(sizes.iter().filter(moves));
+        let keeps_values_apart = differs_by_ones || !overlaps_itself(self.sizes(), self.strides());
+        let owns_run = !self.has_gaps() && (self.span == self.count || self.offset + self.span >= length);
+        Ok(self.reshape(sizes).filter(|_| keeps_values_apart).or(owns_run.then_some(packed)))
+    }
+
+    /// Whether something between its first element and its last may not be its own.
+    pub fn has_gaps(&self) -> bool {
+        let by_stride = Walk::new(self.sizes(), [self.strides()]).ordered_by(0).merged();
+        let mut axes = by_stride.axes().iter().rev().map(|axis| (axis.size, axis.strides[0]));
+        axes.try_fold(1, |span, (size, stride)| (stride <= span).then(|| span + (size - 1) * stride)).is_none()
+    }
+
     /// Deals the new sizes out, from the innermost, over runs of dimensions that step evenly through memory.
     fn strides_for(&self, sizes: &[usize]) -> Option<Dims> {
-        let runs = super::Walk::new(self.sizes(), [self.strides()]).merged();
+        let runs = Walk::new(self.sizes(), [self.strides()]).merged();
         let mut runs = runs.axes().iter().rev();
         let (mut left, mut stride) = (1, 1);
         let mut strides = Dims::from_elem(0, sizes.len());

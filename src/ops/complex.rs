@@ -15,7 +15,7 @@ pub fn result_for(x: &Tensor) -> Tensor {
 /// Resizes `result`, real or complex, and sets it to a real function of each element. A real `z` counts as complex.
 pub fn part(ctx: &Context, op: &'static Op, result: &mut Tensor, z: &Tensor) -> Result<()> {
     ensure!(result.class().cuda == z.class().cuda, "cannot write parts of a {} into a {}", z.class(), result.class());
-    result.resize_result(ctx, z.sizes())?;
+    result.resize_paired(ctx, z.sizes())?;
     pointwise::run(ctx, ctx.device_for(z.class()), op, z.dtype().complex(), result, &[z], &[])
 }
 

@@ -52,10 +52,10 @@ impl Output {
         let is_new = result.storage().is_none();
         result.resize_result(ctx, sizes)?;
         let is_apart = |tensor: &Tensor| !tensor.overlaps_itself() && !operands.iter().any(|x| x.overlaps(tensor));
-        let direct = if result.is_empty() { Some(Tensor::empty(class)) } else { result.reshaped(sizes) };
-        match direct.filter(|tensor| tensor.class() == class && suits(tensor) && (is_new || is_apart(tensor))) {
-            Some(tensor) => Ok(Output { tensor, stands_in_for: None }),
-            None => Ok(Output { tensor: Tensor::new(ctx, class, sizes)?, stands_in_for: Some(result.clone()) }),
+        let direct = if result.is_empty() { Tensor::empty(class) } else { result.clone() };
+        match direct.class() == class && suits(&direct) && (is_new || is_apart(&direct)) {
+            true => Ok(Output { tensor: direct, stands_in_for: None }),
+            false => Ok(Output { tensor: Tensor::new(ctx, class, sizes)?, stands_in_for: Some(result.clone()) }),
         }
     }
 

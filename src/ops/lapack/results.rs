@@ -19,7 +19,9 @@ pub fn deliver(ctx: &Context, operands: &[&Tensor], results: &mut [(&mut Tensor,
         let layout = layout(result.layout().offset(), values.sizes(), *order)?;
         if result.storage().is_none() && result.class() == values.class() && *values.layout() == layout {
             **result = values.clone();
-        } else if !keeps_layout(result, values, operands) {
+        } else if keeps_elements(result, values, operands) {
+            result.resize_result(ctx, values.sizes())?;
+        } else {
             result.set_layout(ctx, layout)?;
         }
     }
@@ -37,8 +39,8 @@ fn layout(offset: usize, sizes: &[usize], order: Order) -> Result<Layout> {
 }
 
 /// A result with gaps is not spread over its neighbours, and an operand that is overwritten stays the view it was.
-fn keeps_layout(result: &Tensor, values: &Tensor, operands: &[&Tensor]) -> bool {
-    let has_gaps = result.layout().span() != result.count();
+fn keeps_elements(result: &Tensor, values: &Tensor, operands: &[&Tensor]) -> bool {
+    let has_neighbours = result.layout().has_gaps() || result.overlaps_itself();
     let is_overwritten = same(result.sizes(), values.sizes()) && operands.iter().any(|x| x.is_set_to(result));
-    result.count() == values.count() && (has_gaps || is_overwritten)
+    result.count() == values.count() && (has_neighbours || is_overwritten)
 }

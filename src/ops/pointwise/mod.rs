@@ -74,7 +74,7 @@ fn apply_in(
         return apply_unevenly(ctx, op, class, result.tensor_mut(), inputs, scalars);
     }
     if !same(result.tensor().sizes(), inputs[0].sizes()) {
-        result.tensor_mut().resize_result(ctx, inputs[0].sizes())?;
+        result.tensor_mut().resize_paired(ctx, inputs[0].sizes())?;
     }
     run(ctx, ctx.device_for(class), op, class.dtype.compute(), result.tensor(), inputs, scalars)
 }
@@ -92,13 +92,13 @@ fn apply_unevenly(
     if result.class().cuda != class.cuda {
         let mut staged = Tensor::empty(class.with(result.dtype()));
         apply_in(ctx, op, class, &mut staged, inputs, scalars)?;
-        result.resize_result(ctx, staged.sizes())?;
+        result.resize_paired(ctx, staged.sizes())?;
         return super::copy::copy(ctx, result, &staged);
     }
     let largest = inputs.iter().fold(inputs[0], |largest, x| if x.count() > largest.count() { x } else { largest });
     let expanded = inputs.iter().map(|x| broadcast(x, largest, result)).collect::<Result<Vec<_>>>()?;
     let inputs: &[_] = &expanded.iter().collect::<Vec<_>>();
-    result.resize_result(ctx, largest.sizes())?;
+    result.resize_paired(ctx, largest.sizes())?;
     run(ctx, ctx.device_for(class), op, class.dtype.compute(), result, inputs, scalars)
 }
 
