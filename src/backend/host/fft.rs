@@ -6,20 +6,21 @@ use std::ops::Range;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::Arc;
 
+use lru::LruCache;
 use num_complex::Complex;
 use num_traits::Zero;
 use rcutorch_fourier::{Fft, FftDirection, Precision};
 
 use super::{Host, threads};
 use crate::backend::View;
-use crate::backend::fft::{Direction, Fourier, Plans};
+use crate::backend::fft::{Direction, Fourier, KEPT_PLANS};
 use crate::dtype::{DType, Element, with_dtype};
 use crate::error::Result;
 
 type Key = (DType, usize, Direction);
 
 thread_local! {
-    static PLANS: RefCell<Plans<Key, Box<dyn Any>>> = const { RefCell::new(Plans::new()) };
+    static PLANS: RefCell<LruCache<Key, Box<dyn Any>>> = RefCell::new(LruCache::new(KEPT_PLANS));
 }
 
 impl Fourier for Host {
@@ -30,7 +31,7 @@ impl Fourier for Host {
     fn fft(&self, target: &View, source: &View, _rank: usize, direction: Direction) -> Result<()> {
         let length = row_length(target).max(row_length(source));
         with_dtype!(target.dtype.part(), [Float Double], F => {
-            let plan = plan::<F>(length, direction)?;
+            let plan = plan::<F>(length, direction);
             let (rows, grain) = (target.count() / row_length(target), (threads::GRAIN / 4).div_ceil(length));
             // SAFETY: the views are as `Fourier::fft` asks, and each row falls to one range.
             threads::for_ranges(rows, grain, &|rows| unsafe { transform_rows(&*plan, target, source, rows) });
@@ -43,11 +44,11 @@ fn row_length(view: &View) -> usize {
     view.sizes[view.rank() - 1]
 }
 
-fn plan<F: Precision + Element>(length: usize, direction: Direction) -> Result<Arc<dyn Fft<F>>> {
+fn plan<F: Precision + Element>(length: usize, direction: Direction) -> Arc<dyn Fft<F>> {
     let way = if direction == Direction::Forward { FftDirection::Forward } else { FftDirection::Inverse };
     PLANS.with_borrow_mut(|plans| {
-        let plan = plans.get((F::DTYPE, length, direction), |_| Ok(Box::new(F::plan(length, way))))?;
-        Ok(plan.downcast_ref::<Arc<dyn Fft<F>>>().expect("the key names the type").clone())
+        let plan = plans.get_or_insert((F::DTYPE, length, direction), || Box::new(F::plan(length, way)));
+        plan.downcast_ref::<Arc<dyn Fft<F>>>().expect("the key names the type").clone()
     })
 }
 

@@ -4,15 +4,16 @@ use std::cell::RefCell;
 use std::ptr::null_mut;
 
 use cudarc::cufft::sys::{self, cufftResult, cufftType, cufftType_t::*};
+use lru::LruCache;
 use smallvec::SmallVec;
 
 use crate::backend::View;
 use crate::backend::cuda::runtime::{Stream, loader};
-use crate::backend::fft::{Direction, Fourier, Plans};
+use crate::backend::fft::{Direction, Fourier, KEPT_PLANS};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Problem {
     kind: cufftType,
     sizes: SmallVec<[i64; 3]>,
@@ -81,9 +82,9 @@ impl Fourier for Stream {
         let batch = outer.iter().product::<usize>() as i64;
         let problem = Problem { kind, sizes: sizes.iter().map(|&size| size as i64).collect(), batch };
 
-        let plans = self.handle(|| Ok(RefCell::new(Plans::<Problem, Plan>::new())))?;
+        let plans = self.handle(|| Ok(RefCell::new(LruCache::<Problem, Plan>::new(KEPT_PLANS))))?;
         let mut plans = plans.borrow_mut();
-        let &Plan { handle, work_bytes } = plans.get(problem, |problem| Plan::new(self, problem))?;
+        let &Plan { handle, work_bytes } = plans.try_get_or_insert_ref(&problem, || Plan::new(self, &problem))?;
         let work = (work_bytes > 0).then(|| self.scratch(work_bytes)).transpose()?;
         let (from, to) = (source.address, target.address);
         let sign = if direction == Direction::Forward { -1 } else { 1 };
