@@ -26,8 +26,8 @@ pub struct Context {
     pub devices: Devices,
     pub generators: Generators,
     pub ledger: Rc<Ledger>,
-    /// Whether products on a card may round single precision to TF32.
-    pub allows_tf32: Cell<bool>,
+    /// Whether a card may round single precision factors to TF32. If unset, only cudnn's layers do.
+    pub allows_tf32: Cell<Option<bool>>,
     pub default_class: Cell<Class>,
     /// Counts the storages that have moved, so that Lua loops over raw pointers can notice.
     pub moves: Cell<u32>,
@@ -43,7 +43,9 @@ impl Context {
             devices: Devices::new(),
             generators: Generators::default(),
             ledger: Rc::default(),
-            allows_tf32: Cell::new(false),
+            allows_tf32: Cell::new(
+                std::env::var_os("RCUTORCH_TF32").filter(|value| !value.is_empty()).map(|value| value != "0"),
+            ),
             default_class: Cell::new(Class::host(DType::Double)),
             moves: Cell::new(0),
             fusion: Default::default(),

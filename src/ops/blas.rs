@@ -161,7 +161,7 @@ fn multiply(
         addend: addend.as_deref().map(|addend| on.read(addend).map(matrices)).transpose()?,
         alpha: update.alpha,
         beta: update.beta,
-        allows_tf32: ctx.allows_tf32.get(),
+        allows_tf32: ctx.allows_tf32.get().unwrap_or(false),
     })?;
     output.commit(ctx)
 }

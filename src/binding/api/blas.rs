@@ -59,13 +59,14 @@ functions! { |ctx, call|
             blas::summed_bmm(ctx, res, Update::new(beta, x, alpha), a, b),
     }
 
-    /// Lets large single precision products on a GPU round their factors to TF32, which is faster. Off at first.
+    /// Lets large single precision products, convolutions and RNNs on a GPU round their factors to TF32, which is
+    /// faster, or forbids it. With nil, as at first unless RCUTORCH_TF32 is set, only cudnn's layers do.
     rcutorch setTF32 {
-        (allowed: bool) => {
+        (allowed: Option<bool>) => {
             ctx.allows_tf32.set(allowed);
             Ok(())
         },
     }
     /// Whether products may use TF32.
-    rcutorch getTF32 { () -> "boolean" => Ok(ctx.allows_tf32.get()) }
+    rcutorch getTF32 { () -> "boolean" => Ok(ctx.allows_tf32.get().unwrap_or(false)) }
 }
