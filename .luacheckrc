@@ -3,7 +3,9 @@ max_line_length = 120
 read_globals = {
    torch = { other_fields = true, read_only = false },
    'paths',
+   nn = { other_fields = true, read_only = false },
    cutorch = { other_fields = true, read_only = false },
 }
 exclude_files = { 'target', 'build', 'types' }
 files.spec = { std = '+busted' }
+files['lua/nn'] = { self = false, unused_args = false }

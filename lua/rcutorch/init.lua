@@ -3,7 +3,7 @@
 local functions, compilers, quick_slice = ...
 
 -- Our own files come first. The other packages of lua/ come last, so that a user's module of the same name wins.
-local FIRST = { rcutorch = true }
+local FIRST = { rcutorch = true, nn = true, cunn = true, cudnn = true }
 local last = {}
 for file, compile in pairs(compilers) do
    local name = file:gsub('%.lua$', ''):gsub('/init$', ''):gsub('/', '.')
@@ -13,7 +13,7 @@ end
 table.insert(package.loaders, function(name) return last[name] end)
 
 local torch, cutorch, rcutorch, native = {}, {}, {}, { quick_slice = quick_slice }
-local tables = { torch = torch, cutorch = cutorch, rcutorch = rcutorch, native = native }
+local tables = { torch = torch, cutorch = cutorch, rcutorch = rcutorch, native = native, nn = {} }
 local methods = { method = {}, storage = {}, file = {} }
 for _, entry in ipairs(functions) do
    local scope, name, types, call = unpack(entry)
@@ -23,6 +23,7 @@ package.loaded['rcutorch.torch'] = torch
 package.loaded['rcutorch.cutorch'] = cutorch
 package.loaded['rcutorch.module'] = rcutorch
 package.loaded['rcutorch.native'] = native
+package.loaded['nn.native'] = tables.nn
 package.loaded['rcutorch.methods'] = methods
 rcutorch.version = native.version()
 

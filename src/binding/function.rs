@@ -22,6 +22,8 @@ pub enum Scope {
     rcutorch,
     /// For the module's own Lua, as `require 'rcutorch.native'`.
     native,
+    /// For the layers' Lua, as `require 'nn.native'`.
+    nn,
 }
 
 pub struct Function {

@@ -45,7 +45,7 @@ pub struct Entry {
 }
 
 pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
-    let declared = api::TABLES.iter().copied().flatten().flat_map(|function| {
+    let declared = api::TABLES.iter().chain(api::nn::TABLES).copied().flatten().flat_map(|function| {
         let candidate = |overload| Candidate { overload, types: function.types, doc: function.doc, op: None };
         function.overloads.iter().map(move |overload| (function.scope, function.name, candidate(overload)))
     });

@@ -12,6 +12,7 @@ pub mod index;
 pub mod lapack;
 pub mod mask;
 pub mod multinomial;
+pub mod nn;
 pub mod output;
 pub mod pointwise;
 pub mod random;

@@ -15,6 +15,7 @@ mod kernels;
 mod lapack;
 mod lifetime;
 mod lookup;
+pub mod nn;
 mod operators;
 mod patterns;
 pub mod pointwise;

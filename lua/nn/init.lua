@@ -1,0 +1,18 @@
+-- Neural networks. Each family of layers is a file or a folder here, and comes after those that it builds on.
+local FAMILIES = {
+   'module',
+   'criterion',
+   'containers.container',
+   'containers.sequential',
+   'linear',
+}
+
+local nn = {}
+rawset(_G, 'nn', nn)
+package.loaded.nn = nn
+rawset(table, 'unpack', rawget(table, 'unpack') or unpack)
+
+nn.utils = require 'nn.utils'
+for _, family in ipairs(FAMILIES) do require('nn.' .. family) end
+require('nn.classes').publish(nn, 'nn')
+return nn

@@ -1,0 +1,11 @@
+//! The ops behind layers, one file per family. Lua gets them as `require 'nn.native'`.
+
+mod linear;
+
+use super::prelude;
+use crate::binding::function::Function;
+
+#[rustfmt::skip]
+pub static TABLES: &[&[Function]] = &[
+    linear::FUNCTIONS,
+];
