@@ -26,7 +26,7 @@ end)
 describe('rcutorch doctor', function()
    it('lists every part and the back end that works', function()
       local output = shell.run { shell.rcutorch, 'doctor' }
-      for _, subject in ipairs { 'LuaJIT', 'card', 'NVRTC', 'cuBLAS', 'cuFFT', 'cuSOLVER', 'cache' } do
+      for _, subject in ipairs { 'LuaJIT', 'card', 'NVRTC', 'cuBLAS', 'cuFFT', 'cuSOLVER', 'cuDNN', 'cache' } do
          assert_has('\n' .. subject, output)
       end
       assert_has(('Cuda tensors work, on the %s back end'):format(support.gpu and 'cuda' or 'host'), output)

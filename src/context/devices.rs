@@ -259,6 +259,9 @@ fn choose_mode() -> Result<Mode> {
             Ok(Mode::Cuda((0..count.min(MAX_CARDS)).map(|_| RefCell::default()).collect()))
         }
         Err(reason) if required => Err(Error::device(format_args!("RCUTORCH_DEVICE is cuda, but {reason}"))),
+        Err(reason) if reason.is_fault => {
+            Err(Error::device(format_args!("{reason}. Run `rcutorch doctor`, or set RCUTORCH_DEVICE=host")))
+        }
         Err(reason) => {
             static NOTICE: Once = Once::new();
             NOTICE.call_once(|| eprintln!("rcutorch: {reason}, so Cuda tensors compute on the host"));

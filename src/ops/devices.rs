@@ -31,7 +31,7 @@ pub fn properties(ctx: &Context, ordinal: u8) -> Result<(String, Vec<(&'static s
     for (name, attribute) in cuda::PROPERTIES {
         numbers.push((name, card.map_or(Ok(0), |card| card.attribute(attribute))?));
     }
-    Ok((card.map_or(Ok("host".into()), cuda::Card::name)?, numbers))
+    Ok((card.map_or(Ok("host".into()), |card| driver::name(card.ordinal))?, numbers))
 }
 
 /// Keeps the current stream busy. The host sleeps a nanosecond for each cycle.

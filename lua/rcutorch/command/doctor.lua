@@ -3,7 +3,6 @@ local native = require 'rcutorch.native'
 local rcutorch = require 'rcutorch.module'
 local torch = require 'rcutorch.torch'
 
-local OLDEST_DRIVER, OLDEST_ARCHITECTURE = 12000, 75
 local DRIVER_FIX = 'sudo ubuntu-drivers install (Ubuntu), or sudo apt-get install nvidia-driver (Debian)'
 
 ---@param subject string
@@ -17,31 +16,36 @@ end
 ---@return boolean has_cards
 ---@return boolean sound
 local function check_cards()
-   local version = native.driver_version()
-   local found, cards = pcall(native.cards)
-   local sound = not version or version >= OLDEST_DRIVER
-   if version then
-      local finding = ('for CUDA %d.%d'):format(version / 1000, version % 1000 / 10)
-      report('driver', finding .. (sound and '' or ', but 12.0 is the least'), not sound and DRIVER_FIX or nil)
+   local driver, cards = native.cuda_driver(), native.cards()
+   if driver.release then report('driver', 'for CUDA ' .. driver.release) end
+   if driver.is_faulty then
+      report('cards', 'out of reach: ' .. driver.problem, 'reboot if the driver was just upgraded, or ' .. DRIVER_FIX)
+   elseif driver.problem then
+      report('cards', 'none: ' .. driver.problem, 'if this machine has an NVIDIA card: ' .. DRIVER_FIX)
    end
-   if not found then
-      report('cards', 'none: ' .. cards:gsub('^cards: ', ''), 'if this machine has an NVIDIA card: ' .. DRIVER_FIX)
-      return false, true
-   end
+   local usable
    for number, card in ipairs(cards) do
-      local supported = card.architecture >= OLDEST_ARCHITECTURE
       local finding = ('%s, sm_%d, %.1f GiB'):format(card.name, card.architecture, card.bytes / 2 ^ 30)
-      report('card ' .. number, finding .. (supported and '' or ', older than sm_75, which is the oldest supported'))
+      report('card ' .. number, finding .. (card.is_supported and '' or ', older than the oldest supported, sm_75'))
+      if card.problem then
+         report('', card.problem, 'end what holds it (see nvidia-smi), or leave it out of CUDA_VISIBLE_DEVICES')
+      end
+      usable = usable or not card.problem and number
    end
-   return true, sound
+   -- The last check then shows whether the other cards work.
+   if usable then pcall(require('rcutorch.cutorch').setDevice, usable) end
+   return #cards > 0, not driver.is_faulty
 end
 
 ---@return boolean complete
 local function check_libraries()
    local complete = true
    for _, library in ipairs(native.cuda_libraries()) do
-      report(library.name, library.version or 'not found', not library.version and 'rcutorch fetch-cuda' or nil)
-      complete = complete and library.version ~= nil
+      local finding = library.version and ('%s, %s'):format(library.version, library.path) or 'not found'
+      if library.shortcoming then finding = ('%s, which %s'):format(finding, library.shortcoming) end
+      report(library.name, finding, library.is_missing and 'rcutorch fetch-cuda' or nil)
+      for _, reason in ipairs(library.skipped) do report('', 'skipped: ' .. reason) end
+      complete = complete and not library.is_missing
    end
    return complete
 end

@@ -1,44 +1,71 @@
 -- `rcutorch fetch-cuda`: has pip unpack NVIDIA's wheels into a folder where the module looks for them.
 local native = require 'rcutorch.native'
 
----Each bundle gets a folder of its own, since pip replaces all that a folder holds.
-local BUNDLES = {
-   { folder = 'compiler', provides = { NVRTC = true }, extras = 'nvrtc' },
-   {
-      folder = 'maths', provides = { cuBLAS = true, cuFFT = true, cuSOLVER = true },
-      extras = 'cublas,cufft,cusolver,cusparse,nvjitlink',
-   },
-}
+---@class rcutorch.Bundle
+---@field folder string its own, since pip replaces all that a folder holds
+---@field provides table<string, true> by the names of the libraries
+---@field request fun(): string the last arguments of pip
 
 ---@param word string
 ---@return string word for the shell
 local function quoted(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
 
----@param bundle table
----@return string[] names of its libraries that do not load
-local function missing_from(bundle)
-   local names = {}
-   for _, library in ipairs(native.cuda_libraries()) do
-      if bundle.provides[library.name] and not library.version then table.insert(names, library.name) end
-   end
-   return names
+---@param extras string
+---@return fun(): string
+local function from_toolkit(extras)
+   return function() return quoted(('cuda-toolkit[%s]==%s.*'):format(extras, native.cuda_release_to_fetch())) end
 end
 
----@param bundle table
+---cuDNN is taken for the CUDA of the cuBLAS that is there by now, and so needs no copy of its own.
+---@return string
+local function cudnn()
+   local major
+   for _, library in ipairs(native.cuda_libraries()) do
+      if library.name == 'cuBLAS' then major = library.cuda_major end
+   end
+   return '--no-deps ' .. quoted(('nvidia-cudnn-cu%d==9.19.*'):format(math.min(major, 13)))
+end
+
+---@type rcutorch.Bundle[]
+local BUNDLES = {
+   { folder = 'compiler', provides = { NVRTC = true }, request = from_toolkit 'nvrtc' },
+   {
+      folder = 'maths', provides = { cuBLAS = true, cuFFT = true, cuSOLVER = true },
+      request = from_toolkit 'cublas,cufft,cusolver,cusparse,nvjitlink',
+   },
+   { folder = 'networks', provides = { cuDNN = true }, request = cudnn },
+}
+
+---@param bundle rcutorch.Bundle
+---@return string[] names of its libraries of which no copy suits the machine
+---@return string[] reasons
+local function missing_from(bundle)
+   local names, reasons = {}, {}
+   for _, library in ipairs(native.cuda_libraries()) do
+      if bundle.provides[library.name] and library.is_missing then
+         table.insert(names, library.name)
+         for _, reason in ipairs(library.skipped) do table.insert(reasons, '\n' .. reason) end
+      end
+   end
+   return names, reasons
+end
+
+---@param bundle rcutorch.Bundle
 local function fetch(bundle)
-   -- A driver runs the code of any toolkit of its own major version.
-   local release = (native.driver_version() or math.huge) < 13000 and '12.9' or '13.0'
    local folder = native.fetched_libraries_folder() .. '/' .. bundle.folder
    local command = ('python3 -m pip install --disable-pip-version-check --upgrade --only-binary :all: --target %s %s')
-      :format(quoted(folder), quoted(('cuda-toolkit[%s]==%s.*'):format(bundle.extras, release)))
+      :format(quoted(folder), bundle.request())
    print(command)
    io.flush()
-   local status = os.execute(command)
+   -- Python would import modules from the current folder.
+   local status = os.execute('cd / && ' .. command)
    if status ~= 0 and status ~= true then
       error('pip failed. If it is missing, run: sudo apt-get install python3-pip', 0)
    end
-   local missing = missing_from(bundle)
-   if #missing > 0 then error(('%s did not load from %s'):format(table.concat(missing, ', '), folder), 0) end
+   local missing, reasons = missing_from(bundle)
+   if #missing > 0 then
+      error(('%s did not load from %s%s'):format(table.concat(missing, ', '), folder, table.concat(reasons)), 0)
+   end
 end
 
 ---@param only? 'nvrtc'

@@ -39,13 +39,12 @@ functions! { |ctx, call|
         },
     }
     /// The newest CUDA that the driver supports, as 13000 for 13.0; 0 without a GPU.
-    cutorch getDriverVersion { () -> "integer" => if ctx.devices.are_real()? { driver::version() } else { Ok(0) } }
+    cutorch getDriverVersion {
+        () -> "integer" => Ok(ctx.devices.are_real()?.then(driver::release).flatten().map_or(0, driver::Release::number)),
+    }
     /// The CUDA version of the kernel compiler, as 13000 for 13.0; 0 without a GPU.
     cutorch getRuntimeVersion {
-        () -> "integer" => {
-            let (major, minor) = if ctx.devices.are_real()? { cuda::loader::NVRTC.version()? } else { (0, 0) };
-            Ok(i64::from(1000 * major + 10 * minor))
-        },
+        () -> "integer" => Ok(if ctx.devices.are_real()? { cuda::loader::NVRTC.require()?.release.number() } else { 0 }),
     }
     /// Whether the current device has half-precision instructions.
     cutorch hasHalfInstructions { () -> "boolean" => architecture(ctx).map(|sm| sm >= 53) }

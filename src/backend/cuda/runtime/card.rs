@@ -1,13 +1,13 @@
 //! One card: its context, and what every Lua state in the process shares on it.
 
 use std::collections::HashMap;
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::sync::Mutex;
 
 use once_cell::sync::{Lazy, OnceCell};
 
 use super::arena::Arena;
-use super::compile::{Source, cubin};
+use super::compile::{Source, cached_image};
 use super::driver::sys::CUdevice_attribute::{self, *};
 use super::driver::{self, check, output, sys};
 use crate::error::{Error, Result};
@@ -65,18 +65,17 @@ impl Card {
     }
 
     fn open(ordinal: usize) -> Result<Card> {
+        let (device, total_bytes) = (driver::device(ordinal)?, driver::total_bytes(ordinal)?);
         // SAFETY: the driver has started, and each call writes its output.
         unsafe {
-            let device = output(|device| sys::cuDeviceGet(device, ordinal as i32))?;
-            let context = output(|context| sys::cuDevicePrimaryCtxRetain(context, device))?;
-            let total_bytes = output(|bytes| sys::cuDeviceTotalMem_v2(bytes, device))?;
+            let context = output(|context| sys::cuDevicePrimaryCtxRetain(context, device))
+                .map_err(|cause| Error::device(format_args!("card {} does not open: {cause}", ordinal + 1)))?;
             let attribute = |which: CUdevice_attribute| output(|value| sys::cuDeviceGetAttribute(value, which, device));
-            let major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
             Ok(Card {
                 ordinal,
                 device,
                 context,
-                architecture: (10 * major + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?) as u32,
+                architecture: driver::architecture(ordinal)?,
                 multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
                 shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
                 total_bytes,
@@ -122,13 +121,6 @@ impl Card {
         unsafe { output(|value| sys::cuDeviceGetAttribute(value, which, self.device)) }.map(|value| value as usize)
     }
 
-    pub fn name(&self) -> Result<String> {
-        let mut name = [0u8; 256];
-        // SAFETY: the driver writes no more than it is told to.
-        check(unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.device) })?;
-        Ok(CStr::from_bytes_until_nul(&name).map_err(Error::device)?.to_string_lossy().into_owned())
-    }
-
     /// Lets this card reach the tensors of another, if the hardware can. It is for good: all states share it.
     pub fn connect(&self, peer: &Card) -> Result<bool> {
         // SAFETY: the call writes its output.
@@ -147,8 +139,8 @@ impl Card {
         let module = match known {
             Some(module) => module,
             None => {
-                let image = cubin(source, self.architecture, &key)?;
-                // SAFETY: the image is a whole CUBIN from NVRTC.
+                let image = cached_image(source, self.architecture, &key)?;
+                // SAFETY: the image is whole, as NVRTC made it.
                 let module = unsafe { output(|module| sys::cuModuleLoadData(module, image.as_ptr().cast())) }?;
                 *modules().entry(key).or_insert(module)
             }

@@ -17,6 +17,24 @@ struct KernelFiles;
 
 const DIGEST_BYTES: usize = 32;
 
+/// What NVRTC makes, and for which architecture.
+#[derive(Clone, Copy)]
+enum Target {
+    Cubin(u32),
+    /// For a card that is newer than NVRTC. The driver compiles it further.
+    Ptx(u32),
+}
+
+impl Target {
+    fn of(card: u32) -> Result<Target> {
+        match NVRTC.require()?.architectures.iter().copied().filter(|&known| known <= card).max() {
+            Some(known) if known == card => Ok(Target::Cubin(known)),
+            Some(known) => Ok(Target::Ptx(known)),
+            None => Err(Error::device(format_args!("this NVRTC cannot compile for a card as old as sm_{card}"))),
+        }
+    }
+}
+
 /// A whole translation unit.
 pub struct Source {
     text: String,
@@ -33,22 +51,27 @@ impl Source {
         Source { text, includes, contract }
     }
 
-    fn options(&self, architecture: u32) -> [String; 3] {
-        ["--std=c++17".into(), format!("--gpu-architecture=sm_{architecture}"), format!("--fmad={}", self.contract)]
+    fn options(&self, target: Target) -> [String; 3] {
+        let target = match target {
+            Target::Cubin(architecture) => format!("sm_{architecture}"),
+            Target::Ptx(architecture) => format!("compute_{architecture}"),
+        };
+        ["--std=c++17".into(), format!("--gpu-architecture={target}"), format!("--fmad={}", self.contract)]
     }
 
     /// Names everything that the compiled code depends on.
     pub fn key(&self, architecture: u32) -> Result<String> {
-        let mut digest = Sha256::new_with_prefix(format!("{:?} {:?}", NVRTC.version()?, self.options(architecture)));
+        let options = self.options(Target::of(architecture)?);
+        let mut digest = Sha256::new_with_prefix(format!("{:?} {options:?}", NVRTC.require()?.version));
         self.includes.values().chain([&self.text]).for_each(|text| digest.update(text));
         Ok(format!("{:x}", digest.finalize()))
     }
 
     pub fn compile(&self, architecture: u32) -> Result<Vec<u8>> {
-        NVRTC.require()?;
+        let target = Target::of(architecture)?;
         let text = CString::new(&*self.text).map_err(|_| Error::invalid("kernel source holds a zero byte"))?;
         let (names, bodies) = (CStrings::new(self.includes.keys()), CStrings::new(self.includes.values()));
-        let options = CStrings::new(&self.options(architecture));
+        let options = CStrings::new(&self.options(target));
         let mut program = Program(std::ptr::null_mut());
         // SAFETY: the strings outlive the calls, each count is its array's, and each buffer has the size asked for.
         unsafe {
@@ -69,9 +92,13 @@ impl Source {
                 let log = String::from_utf8_lossy(&log);
                 return Err(Error::device(format_args!("NVRTC: {}", log.trim_end_matches(['\0', '\n']))));
             }
-            check(nvrtc::nvrtcGetCUBINSize(program.0, &mut size))?;
+            let (measure, get): (unsafe fn(_, _) -> _, unsafe fn(_, _) -> _) = match target {
+                Target::Cubin(_) => (nvrtc::nvrtcGetCUBINSize, nvrtc::nvrtcGetCUBIN),
+                Target::Ptx(_) => (nvrtc::nvrtcGetPTXSize, nvrtc::nvrtcGetPTX),
+            };
+            check(measure(program.0, &raw mut size))?;
             let mut image = vec![0u8; size];
-            check(nvrtc::nvrtcGetCUBIN(program.0, image.as_mut_ptr().cast()))?;
+            check(get(program.0, image.as_mut_ptr().cast()))?;
             Ok(image)
         }
     }
@@ -101,7 +128,7 @@ pub fn probe_cache() -> Result<PathBuf> {
 }
 
 /// The compiled code, from the cache if it is there and whole.
-pub fn cubin(source: &Source, architecture: u32, key: &str) -> Result<Vec<u8>> {
+pub fn cached_image(source: &Source, architecture: u32, key: &str) -> Result<Vec<u8>> {
     let folder = cache_folder();
     if let Some(image) = folder.as_ref().and_then(|folder| read_cached(folder, key)) {
         return Ok(image);

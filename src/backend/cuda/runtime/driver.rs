@@ -1,40 +1,145 @@
 //! Starting the driver, and turning its statuses into errors.
 
 use std::ffi::CStr;
+use std::fmt;
 use std::mem::MaybeUninit;
 
 pub use cudarc::driver::sys;
 use once_cell::sync::{Lazy, OnceCell};
 
-use crate::error::{Error, Result, ensure};
+use super::shared_object::SharedObject;
+use crate::error::{Error, Result};
 
 /// The error after which the driver refuses all work of this process.
 static FATAL: OnceCell<String> = OnceCell::new();
 
-/// How many cards there are, or why there are none.
-pub fn card_count() -> Result<usize, &'static str> {
-    static COUNT: Lazy<Result<usize, String>> = Lazy::new(|| {
-        // SAFETY: this only tries to load the driver's library.
-        if !unsafe { sys::is_culib_present() } {
-            return Err("no NVIDIA driver is installed".into());
-        }
-        // SAFETY: the library is there, and the count is written before success is returned.
-        let count = unsafe { check(sys::cuInit(0)).and_then(|()| output(|count| sys::cuDeviceGetCount(count))) };
-        match count {
-            Ok(0) => Err("the NVIDIA driver sees no card".into()),
-            Ok(count) => Ok(count as usize),
-            Err(error) => Err(error.to_string()),
-        }
-    });
-    COUNT.as_ref().copied().map_err(String::as_str)
+pub const OLDEST_ARCHITECTURE: u32 = 75;
+
+/// A version of CUDA: major and minor.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release(pub i32, pub i32);
+
+impl Release {
+    pub const OLDEST: Release = Release(12, 0);
+
+    pub fn from_number(number: i32) -> Release {
+        Release(number / 1000, number % 1000 / 10)
+    }
+
+    /// As 12080 for 12.8.
+    pub fn number(self) -> i64 {
+        (1000 * self.0 + 10 * self.1).into()
+    }
 }
 
-/// The newest CUDA that the driver supports, as 13000 for 13.0.
-pub fn version() -> Result<i64> {
-    // SAFETY: this only tries to load the driver's library.
-    ensure!(unsafe { sys::is_culib_present() }, "no NVIDIA driver is installed");
-    // SAFETY: the library is there, and the call writes its output.
-    unsafe { output(|version| sys::cuDriverGetVersion(version)) }.map(i64::from)
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+/// Why there is no card to use.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{reason}")]
+pub struct NoCard {
+    reason: String,
+    /// Whether the machine seems to have one all the same.
+    pub is_fault: bool,
+}
+
+impl NoCard {
+    /// The kernel's module makes a file for each card, and a container has only those of the cards that it may use.
+    fn without_driver(reason: impl Into<String>) -> NoCard {
+        let is_card = |name: &str| name.strip_prefix("nvidia").is_some_and(|number| number.parse::<u32>().is_ok());
+        let mut devices = std::fs::read_dir("/dev").into_iter().flatten().flatten();
+        NoCard { reason: reason.into(), is_fault: devices.any(|file| file.file_name().to_str().is_some_and(is_card)) }
+    }
+
+    fn fault(reason: impl fmt::Display) -> NoCard {
+        NoCard { reason: reason.to_string(), is_fault: true }
+    }
+}
+
+const STUB: &str = "the libcuda.so.1 on the library path is the CUDA toolkit's stub, not a driver";
+
+/// Loads the driver, and tells the newest CUDA that it supports.
+fn load() -> Result<Release, NoCard> {
+    static LOADED: Lazy<Result<Release, NoCard>> = Lazy::new(|| {
+        // Never `libcuda.so`, which is the name of the toolkit's stub.
+        let library = SharedObject::open("libcuda.so.1".as_ref()).map_err(|cause| {
+            match cause.starts_with("libcuda.so.1: cannot open") {
+                true => NoCard::without_driver("no NVIDIA driver is installed"),
+                false => NoCard::fault(format_args!("the NVIDIA driver does not load: {cause}")),
+            }
+        })?;
+        library.hand_over(sys::culib);
+        let mut number = 0;
+        // SAFETY: the library is loaded, and the call needs no `cuInit`.
+        match unsafe { sys::cuDriverGetVersion(&mut number) } {
+            sys::CUresult::CUDA_ERROR_STUB_LIBRARY => Err(NoCard::without_driver(STUB)),
+            status => check(status).map(|()| Release::from_number(number)).map_err(NoCard::fault),
+        }
+    });
+    LOADED.clone()
+}
+
+/// The newest CUDA that the driver supports, if there is a driver.
+pub fn release() -> Option<Release> {
+    load().ok()
+}
+
+/// Starts the driver on first use. The count is never 0.
+pub fn card_count() -> Result<usize, NoCard> {
+    static COUNT: Lazy<Result<usize, NoCard>> = Lazy::new(|| {
+        let (release, oldest, mut count) = (load()?, Release::OLDEST, 0);
+        // SAFETY: the library is loaded.
+        let status = match unsafe { sys::cuInit(0) } {
+            // SAFETY: the driver has started.
+            sys::CUresult::CUDA_SUCCESS => unsafe { sys::cuDeviceGetCount(&mut count) },
+            status => status,
+        };
+        match status {
+            sys::CUresult::CUDA_ERROR_STUB_LIBRARY => Err(NoCard::without_driver(STUB)),
+            sys::CUresult::CUDA_SUCCESS | sys::CUresult::CUDA_ERROR_NO_DEVICE if count == 0 => {
+                Err(NoCard { reason: "the NVIDIA driver sees no card".into(), is_fault: false })
+            }
+            sys::CUresult::CUDA_SUCCESS if release >= oldest => Ok(count as usize),
+            sys::CUresult::CUDA_SUCCESS => {
+                Err(NoCard::fault(format_args!("the NVIDIA driver is for CUDA {release}, but {oldest} is the least")))
+            }
+            status => Err(NoCard::fault(format_args!("the NVIDIA driver does not start: {}", failure(status)))),
+        }
+    });
+    COUNT.clone()
+}
+
+/// Like the three below, it works on a card that is not open. `ordinal` is below `card_count`.
+pub(super) fn device(ordinal: usize) -> Result<sys::CUdevice> {
+    // SAFETY: the driver has started, and the call writes its output.
+    unsafe { output(|device| sys::cuDeviceGet(device, ordinal as i32)) }
+}
+
+/// The compute capability, as 90 for 9.0.
+pub fn architecture(ordinal: usize) -> Result<u32> {
+    use sys::CUdevice_attribute::*;
+    let device = device(ordinal)?;
+    // SAFETY: the call writes its output.
+    let part = |which| unsafe { output(|value| sys::cuDeviceGetAttribute(value, which, device)) };
+    let major = part(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    Ok((10 * major + part(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?) as u32)
+}
+
+pub fn total_bytes(ordinal: usize) -> Result<usize> {
+    let device = device(ordinal)?;
+    // SAFETY: the call writes its output.
+    unsafe { output(|bytes| sys::cuDeviceTotalMem_v2(bytes, device)) }
+}
+
+pub fn name(ordinal: usize) -> Result<String> {
+    let mut name = [0u8; 256];
+    // SAFETY: the driver writes no more than it is told to.
+    check(unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device(ordinal)?) })?;
+    Ok(CStr::from_bytes_until_nul(&name).map_err(Error::device)?.to_string_lossy().into_owned())
 }
 
 /// An attribute of at most 32 bits, or 0 for memory that the driver does not know. A card must be bound.

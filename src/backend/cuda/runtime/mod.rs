@@ -4,6 +4,7 @@ mod arena;
 mod card;
 mod compile;
 pub mod driver;
+mod fitness;
 mod kernel;
 #[cfg(test)]
 pub mod kernel_tests;
@@ -13,6 +14,7 @@ pub mod pinned;
 mod pool;
 mod queue;
 mod script_kernel;
+mod shared_object;
 mod sleep;
 mod stopwatch;
 pub mod stream;
