@@ -134,9 +134,24 @@ impl Tensor {
         Some(Footprint { address, element_size: self.dtype().size(), sizes: self.sizes(), strides: self.strides() })
     }
 
+    /// Those of both, unless their storages are known to be apart.
+    #[inline]
+    fn footprints<'a>(&'a self, other: &'a Tensor) -> Option<(Footprint<'a>, Footprint<'a>)> {
+        self.storage()?.may_alias(other.storage()?).then(|| self.footprint().zip(other.footprint()))?
+    }
+
     /// Whether the two may share memory.
     pub fn overlaps(&self, other: &Tensor) -> bool {
-        self.footprint().zip(other.footprint()).is_some_and(|(own, other)| own.overlaps(&other))
+        self.footprints(other).is_some_and(|(own, other)| own.overlaps(&other))
+    }
+
+    /// Whether the two may share memory, other than by having the same element at each position.
+    #[inline]
+    pub fn overlaps_in_part(&self, other: &Tensor) -> bool {
+        let are_same =
+            |own: &Footprint, theirs: &Footprint| self.dtype() == other.dtype() && own.is_identical_to(theirs);
+        !std::ptr::eq(self, other)
+            && self.footprints(other).is_some_and(|(own, theirs)| own.overlaps(&theirs) && !are_same(&own, &theirs))
     }
 
     /// Whether two positions may be the same element, as in expanded and unfolded views.

@@ -1,23 +1,25 @@
 //! The matrix product primitive, and the copies that a back end makes around a library's version of it.
 
-use super::View;
 use super::memory::{Block, Memory};
-use super::pointwise::{Op, Pointwise, Program, Step, table};
+use super::pointwise::{Op, Operands, Pointwise, table};
+use super::{Access, Address, Reads, View, Writes};
 use crate::dtype::{Complex64, DType, Scalar};
 use crate::error::Result;
 
 /// A batch of matrices, under the rules of `View`. The stride of a dimension of size 1 means nothing.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Matrices {
+pub struct Matrices<'a, A = Reads> {
     pub dtype: DType,
-    pub address: usize,
+    pub address: Address<'a, A>,
     /// Batches, rows and columns.
     pub sizes: [usize; 3],
     pub strides: [usize; 3],
 }
 
-impl Matrices {
-    pub fn transposed(self) -> Matrices {
+pub type MatricesMut<'a> = Matrices<'a, Writes>;
+
+impl<'a, A: Access> Matrices<'a, A> {
+    pub fn transposed(self) -> Self {
         let swapped = |[batches, rows, columns]: [usize; 3]| [batches, columns, rows];
         Matrices { sizes: swapped(self.sizes), strides: swapped(self.strides), ..self }
     }
@@ -27,32 +29,47 @@ impl Matrices {
         self.strides[2] == 1 || self.sizes[2] == 1
     }
 
-    /// Room for the same shape in `dtype`, row by row.
-    pub fn packed(&self, on: &dyn Memory, dtype: DType) -> Result<(Matrices, Block)> {
-        let [batches, rows, columns] = self.sizes;
-        let block = on.allocate((batches * rows * columns).saturating_mul(dtype.size()))?;
-        Ok((
-            Matrices { dtype, address: block.address(), sizes: self.sizes, strides: [rows * columns, columns, 1] },
-            block,
-        ))
+    pub fn read_only(self) -> Matrices<'a> {
+        Matrices { dtype: self.dtype, address: self.address.read_only(), sizes: self.sizes, strides: self.strides }
     }
 
-    /// Sets these to `scale * source`. The two are the same elements or apart.
-    pub fn assign(&self, on: &dyn Pointwise, scale: Scalar, source: &Matrices) -> Result<()> {
-        let is_copy = scale.to::<Complex64>() == Complex64::ONE;
-        let op: &'static Op = if is_copy { &table::COPY } else { &table::MUL_VALUE };
-        let operands = match self == source {
-            true if is_copy => return Ok(()),
-            true => &[self.view()][..],
-            false => &[self.view(), source.view()],
-        };
-        let step = Step { op, dtype: self.dtype.compute(), output: 0, inputs: [operands.len() as u8 - 1, 0, 0] };
-        let scalars = &[[scale, Scalar::ZERO]];
-        on.pointwise(&Program { operands, steps: &[step], scalars, serial_dims: &[], unstored: 0 })
-    }
-
-    fn view(&self) -> View<'_> {
+    fn view(&self) -> View<'_, A> {
         View { dtype: self.dtype, address: self.address, sizes: &self.sizes, strides: &self.strides }
+    }
+}
+
+impl MatricesMut<'_> {
+    /// Sets these to `scale * source`.
+    ///
+    /// # Safety
+    /// Both must be live on that back end, of one shape, and the same elements or apart.
+    pub unsafe fn assign(&self, on: &dyn Pointwise, scale: Scalar, source: &Matrices) -> Result<()> {
+        let is_copy = scale.to::<Complex64>() == Complex64::ONE;
+        if is_copy && self.read_only() == *source {
+            return Ok(());
+        }
+        let op: &'static Op = if is_copy { &table::COPY } else { &table::MUL_VALUE };
+        let operands = Operands::new(op, self.dtype.compute(), self.view(), &[source.view()], &[scale]);
+        // SAFETY: the caller's promise.
+        unsafe { on.pointwise(&operands.program(&[])) }
+    }
+}
+
+/// Scratch for matrices that lie row by row.
+pub struct Packed {
+    block: Block,
+    dtype: DType,
+    sizes: [usize; 3],
+}
+
+impl Packed {
+    pub fn new(on: &dyn Memory, dtype: DType, sizes: [usize; 3]) -> Result<Packed> {
+        Ok(Packed { block: on.allocate(sizes.iter().product::<usize>().saturating_mul(dtype.size()))?, dtype, sizes })
+    }
+
+    pub fn matrices(&self) -> MatricesMut<'_> {
+        let Packed { ref block, dtype, sizes: sizes @ [_, rows, columns] } = *self;
+        Matrices { dtype, address: block.address(), sizes, strides: [rows * columns, columns, 1] }
     }
 }
 
@@ -60,20 +77,20 @@ impl Matrices {
 ///
 /// The result overlaps neither itself nor a factor. The addend is the result, or apart from it.
 #[derive(Clone, Copy)]
-pub struct Product {
-    pub result: Matrices,
-    pub left: Matrices,
-    pub right: Matrices,
-    pub addend: Option<Matrices>,
+pub struct Product<'a> {
+    pub result: MatricesMut<'a>,
+    pub left: Matrices<'a>,
+    pub right: Matrices<'a>,
+    pub addend: Option<Matrices<'a>>,
     pub alpha: Scalar,
     pub beta: Scalar,
     /// Whether a card may round single precision factors to TF32.
     pub allows_tf32: bool,
 }
 
-impl Product {
+impl Product<'_> {
     /// The same work, with every matrix transposed.
-    pub fn transposed(&self) -> Product {
+    pub fn transposed(&self) -> Self {
         Product {
             result: self.result.transposed(),
             left: self.right.transposed(),
@@ -84,7 +101,7 @@ impl Product {
     }
 
     /// The same work, turned so that a result that is a vector is a row, and any other lies along its rows.
-    pub fn row_major(&self) -> Product {
+    pub fn row_major(&self) -> Self {
         let ([_, rows, columns], [_, down, across]) = (self.result.sizes, self.result.strides);
         if rows > 1 && (columns == 1 || down < across) { self.transposed() } else { *self }
     }
@@ -96,5 +113,5 @@ impl Product {
 }
 
 pub trait Blas {
-    fn product(&self, product: &Product) -> Result<()>;
+    unsafe fn product(&self, product: &Product) -> Result<()>;
 }

@@ -1,13 +1,12 @@
 //! The primitive that joins tensors along a dimension.
 
-use super::View;
-use super::pointwise::{MAX_INPUTS, MAX_SCALARS, Pointwise, Program, Step, table};
-use crate::dtype::Scalar;
+use super::pointwise::{Operands, Pointwise, table};
+use super::{View, ViewMut};
 use crate::error::Result;
 
 pub struct Join<'a> {
     /// Overlaps neither itself nor a piece.
-    pub result: View<'a>,
+    pub result: ViewMut<'a>,
     pub dim: usize,
     /// Of the result's type and, except along `dim`, its sizes. Trailing sizes of 1 may be missing.
     pub pieces: &'a [View<'a>],
@@ -29,25 +28,21 @@ impl Join<'_> {
     }
 
     /// One pointwise copy per piece, which suits any strides.
-    pub fn copy_each(&self, backend: &dyn Pointwise) -> Result<()> {
+    ///
+    /// # Safety
+    /// As `Cat::cat` of that back end.
+    pub unsafe fn copy_each(&self, backend: &dyn Pointwise) -> Result<()> {
         let View { dtype, mut address, strides, .. } = self.result;
-        let steps = [Step { op: &table::COPY, dtype, output: 0, inputs: [1; MAX_INPUTS] }];
         for piece in self.pieces {
-            let operands = [View { address, strides: &strides[..piece.rank()], ..*piece }, *piece];
-            let scalars = [[Scalar::ZERO; MAX_SCALARS]];
-            backend.pointwise(&Program {
-                operands: &operands,
-                steps: &steps,
-                scalars: &scalars,
-                serial_dims: &[],
-                unstored: 0,
-            })?;
-            address += self.length_of(piece) * strides[self.dim] * dtype.size();
+            let place = View { dtype, address, sizes: piece.sizes, strides: &strides[..piece.rank()] };
+            // SAFETY: the piece's place lies within the result.
+            unsafe { backend.pointwise(&Operands::new(&table::COPY, dtype, place, &[*piece], &[]).program(&[])) }?;
+            address = address.offset(self.length_of(piece) * strides[self.dim] * dtype.size());
         }
         Ok(())
     }
 }
 
 pub trait Cat {
-    fn cat(&self, join: &Join) -> Result<()>;
+    unsafe fn cat(&self, join: &Join) -> Result<()>;
 }

@@ -2,7 +2,7 @@
 //!
 //! Results overlap nothing, and are contiguous unless a method says otherwise.
 
-use super::View;
+use super::{View, ViewMut};
 use crate::dtype::Scalar;
 use crate::error::Result;
 
@@ -17,16 +17,16 @@ pub struct Sequence {
 }
 
 pub trait Construct {
-    fn sequence(&self, result: View, sequence: Sequence) -> Result<()>;
+    unsafe fn sequence(&self, result: ViewMut, sequence: Sequence) -> Result<()>;
 
     /// Copies the elements whose column minus row is within `diagonals`, both ends included, and zeroes the others.
     /// `source` is a contiguous matrix, and may be the result itself.
-    fn band(&self, result: View, source: View, diagonals: [i64; 2]) -> Result<()>;
+    unsafe fn band(&self, result: ViewMut, source: View, diagonals: [i64; 2]) -> Result<()>;
 
     /// The cross products of the vectors along `dim`. All three may have any strides, and are not halves.
-    fn cross(&self, result: View, x: View, y: View, dim: usize) -> Result<()>;
+    unsafe fn cross(&self, result: ViewMut, x: View, y: View, dim: usize) -> Result<()>;
 
     /// `gain` times the squared distance from each row of `rows` to each column of `columns`.
     /// All three are contiguous matrices of one real type, which is not Half.
-    fn distances(&self, result: View, rows: View, columns: View, gain: Scalar) -> Result<()>;
+    unsafe fn distances(&self, result: ViewMut, rows: View, columns: View, gain: Scalar) -> Result<()>;
 }

@@ -1,17 +1,18 @@
 //! Sliding kernels over volumes. An image is a volume of depth 1.
 
+use super::{Address, AddressMut};
 use crate::dtype::DType;
 use crate::error::Result;
 
 /// Each plane of the result is a sum over channels. All three arrays are contiguous, and none holds halves.
-pub struct Correlation {
+pub struct Correlation<'a> {
     pub dtype: DType,
     /// Of planes × `result_sizes()`.
-    pub result: usize,
+    pub result: AddressMut<'a>,
     /// Of channels × `input_sizes`, once for each plane unless `shares_input`.
-    pub input: usize,
+    pub input: Address<'a>,
     /// Of planes × channels × `kernel_sizes`.
-    pub kernel: usize,
+    pub kernel: Address<'a>,
     pub planes: usize,
     pub channels: usize,
     pub shares_input: bool,
@@ -23,7 +24,7 @@ pub struct Correlation {
     pub flipped: bool,
 }
 
-impl Correlation {
+impl Correlation<'_> {
     /// How far the kernel starts before the input, at the result's first position.
     pub fn overhang(&self) -> [usize; 3] {
         self.kernel_sizes.map(|size| if self.full { size - 1 } else { 0 })
@@ -45,5 +46,5 @@ pub fn result_size(input: usize, kernel: usize, full: bool) -> usize {
 }
 
 pub trait Convolution {
-    fn correlate(&self, correlation: &Correlation) -> Result<()>;
+    unsafe fn correlate(&self, correlation: &Correlation) -> Result<()>;
 }

@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 
-use super::View;
+use super::{View, ViewMut};
 use crate::error::Result;
 
 /// A back end keeps this many of the plans that it used last.
@@ -23,5 +23,5 @@ pub trait Fourier {
     ///
     /// If one is real, with `n` in its last dimension, the other has `n / 2 + 1` there. A real `source` goes forward;
     /// a real `target` comes from an inverse transform of rank 1, which may overwrite `source`.
-    fn fft(&self, target: &View, source: &View, rank: usize, direction: Direction) -> Result<()>;
+    unsafe fn fft(&self, target: &ViewMut, source: &View, rank: usize, direction: Direction) -> Result<()>;
 }

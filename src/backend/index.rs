@@ -1,6 +1,6 @@
 //! The index primitive: moving elements between a dense tensor and the places of a table that indices name.
 
-use super::View;
+use super::{View, ViewMut};
 use crate::dtype::Scalar;
 use crate::error::Result;
 use crate::layout::{Dims, MAX_RANK, Walk};
@@ -13,11 +13,23 @@ pub const DENSE: usize = 2;
 #[derive(Clone, Copy)]
 pub enum Action<'a> {
     /// From the table.
-    Take(View<'a>),
+    Take {
+        table: View<'a>,
+        dense: ViewMut<'a>,
+    },
     /// Into the table. Of repeated indices the last wins.
-    Put(View<'a>),
-    Add(View<'a>),
-    Fill(Scalar),
+    Put {
+        table: ViewMut<'a>,
+        dense: View<'a>,
+    },
+    Add {
+        table: ViewMut<'a>,
+        dense: View<'a>,
+    },
+    Fill {
+        table: ViewMut<'a>,
+        value: Scalar,
+    },
 }
 
 /// Each position of `indices` names an element of the table: the same position, with the index in place of `dim`.
@@ -26,7 +38,6 @@ pub enum Action<'a> {
 pub struct Lookup<'a> {
     /// For a fault's message.
     pub op: &'static str,
-    pub table: View<'a>,
     pub dim: usize,
     /// Longs that count from 1, in the dense tensor's shape. The host takes them to be in range; a card checks.
     pub indices: View<'a>,
@@ -34,30 +45,38 @@ pub struct Lookup<'a> {
 }
 
 impl<'a> Lookup<'a> {
+    pub fn table(&self) -> View<'a> {
+        match self.action {
+            Action::Take { table, .. } => table,
+            Action::Put { table, .. } | Action::Add { table, .. } | Action::Fill { table, .. } => table.read_only(),
+        }
+    }
+
     pub fn dense(&self) -> Option<View<'a>> {
         match self.action {
-            Action::Take(dense) | Action::Put(dense) | Action::Add(dense) => Some(dense),
-            Action::Fill(_) => None,
+            Action::Take { dense, .. } => Some(dense.read_only()),
+            Action::Put { dense, .. } | Action::Add { dense, .. } => Some(dense),
+            Action::Fill { .. } => None,
         }
     }
 
     /// The largest valid index.
     pub fn limit(&self) -> usize {
-        self.table.sizes[self.dim]
+        self.table().sizes[self.dim]
     }
 
     /// How far one more in an index moves in the table.
     pub fn step(&self) -> usize {
-        if self.limit() == 1 { 0 } else { self.table.strides[self.dim] }
+        if self.limit() == 1 { 0 } else { self.table().strides[self.dim] }
     }
 
     /// A merged walk in the order of the memory that is written, with `more` operands after the three.
     /// The table stands still along `dim`.
     pub fn walk(&self, more: &[&[usize]]) -> Walk {
-        let mut table = Dims::from_slice(self.table.strides);
+        let mut table = Dims::from_slice(self.table().strides);
         table[self.dim] = 0;
         let dense = self.dense().map_or(&[0; MAX_RANK][..], |dense| dense.strides);
-        let written = if matches!(self.action, Action::Take(_)) { dense } else { self.table.strides };
+        let written = if matches!(self.action, Action::Take { .. }) { dense } else { self.table().strides };
         let operands = [&table, self.indices.strides, dense].into_iter().chain(more.iter().copied());
         Walk::new(self.indices.sizes, operands).ordered_as(written).merged()
     }
@@ -68,5 +87,10 @@ pub fn out_of_range(index: i64, limit: i64) -> String {
 }
 
 pub trait Index {
-    fn look_up(&self, lookup: &Lookup) -> Result<()>;
+    /// Refuses Longs outside 1 to `limit`, unless looking would mean a wait: then `look_up` reports them.
+    unsafe fn check_indices(&self, _indices: View, _limit: usize) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn look_up(&self, lookup: &Lookup) -> Result<()>;
 }

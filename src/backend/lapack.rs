@@ -2,7 +2,7 @@
 
 pub use rcutorch_dense::Triangle;
 
-use super::View;
+use super::{AddressMut, View, ViewMut};
 use crate::dtype::DType;
 use crate::error::{Error, Result};
 
@@ -10,17 +10,17 @@ use crate::error::{Error, Result};
 ///
 /// On the host, its type is Double or ZDouble.
 #[derive(Clone, Copy)]
-pub struct Columns {
+pub struct Columns<'a> {
     pub dtype: DType,
-    pub address: usize,
+    pub address: AddressMut<'a>,
     pub rows: usize,
     pub columns: usize,
     /// The distance between columns, in elements.
     pub pitch: usize,
 }
 
-impl From<View<'_>> for Columns {
-    fn from(View { dtype, address, sizes, strides }: View) -> Columns {
+impl<'a> From<ViewMut<'a>> for Columns<'a> {
+    fn from(View { dtype, address, sizes, strides }: ViewMut<'a>) -> Columns<'a> {
         let (rows, columns) = (sizes[0], sizes.get(1).copied().unwrap_or(1));
         Columns { dtype, address, rows, columns, pitch: if columns == 1 { rows } else { strides[1] } }
     }
@@ -35,28 +35,28 @@ pub fn no_convergence() -> Error {
 
 pub trait Lapack {
     /// Replaces `a` by its LU factors, with rows pivoted, and `b` by the solution of `a x = b`.
-    fn lu_solve(&self, a: Columns, b: Columns) -> Result<BadPivot>;
+    unsafe fn lu_solve(&self, a: Columns, b: Columns) -> Result<BadPivot>;
 
     /// Replaces `b` by the solution of the triangular system.
-    fn triangular_solve(&self, a: Columns, triangle: Triangle, b: Columns) -> Result<()>;
+    unsafe fn triangular_solve(&self, a: Columns, triangle: Triangle, b: Columns) -> Result<()>;
 
     /// Replaces the lower triangle of a Hermitian matrix by its Cholesky factor.
-    fn cholesky(&self, a: Columns) -> Result<BadPivot>;
+    unsafe fn cholesky(&self, a: Columns) -> Result<BadPivot>;
 
     /// Replaces `a` by R and, below it, the reflectors whose scales go to `tau`.
-    fn qr(&self, a: Columns, tau: Columns) -> Result<()>;
+    unsafe fn qr(&self, a: Columns, tau: Columns) -> Result<()>;
 
     /// Multiplies `c` from the left by the Q of `qr`, or by its adjoint. There is one reflector per scale.
-    fn apply_q(&self, reflectors: Columns, tau: Columns, adjoint: bool, c: Columns) -> Result<()>;
+    unsafe fn apply_q(&self, reflectors: Columns, tau: Columns, adjoint: bool, c: Columns) -> Result<()>;
 
     /// Ascending real eigenvalues from the lower triangle of a finite Hermitian matrix, which its eigenvectors
     /// replace if `vectors` is set.
-    fn hermitian_eigen(&self, a: Columns, values: Columns, vectors: bool) -> Result<()>;
+    unsafe fn hermitian_eigen(&self, a: Columns, values: Columns, vectors: bool) -> Result<()>;
 
     /// Complex eigenvalues of a finite matrix, and right eigenvectors of any length. A real matrix's conjugate pairs
     /// are neighbours, the one with the positive imaginary part first; their columns hold that one's two parts.
-    fn eigen(&self, a: Columns, values: Columns, vectors: Option<Columns>) -> Result<()>;
+    unsafe fn eigen(&self, a: Columns, values: Columns, vectors: Option<Columns>) -> Result<()>;
 
     /// `a = u diag(values) vh`, for a finite matrix that is not wider than tall. `u` is square or shaped as `a`.
-    fn svd(&self, a: Columns, values: Columns, u: Columns, vh: Columns) -> Result<()>;
+    unsafe fn svd(&self, a: Columns, values: Columns, u: Columns, vh: Columns) -> Result<()>;
 }

@@ -1,7 +1,7 @@
 //! The primitives behind masks: marking the chosen positions, and then visiting them in order.
 
-use super::View;
 use super::memory::{Block, Memory};
+use super::{AddressMut, View, ViewMut};
 use crate::error::Result;
 
 /// The positions that share an entry of `Marks::starts`. As in `kernels/mask/shared.cuh`.
@@ -26,13 +26,13 @@ impl Marks {
     }
 
     /// The address of a u64 per tile: how many positions were chosen before it.
-    pub fn starts(&self) -> usize {
+    pub fn starts(&self) -> AddressMut<'_> {
         self.block.address()
     }
 
     /// The address of a bit per position, lowest first.
-    pub fn bits(&self) -> usize {
-        self.starts() + self.tiles() * size_of::<u64>()
+    pub fn bits(&self) -> AddressMut<'_> {
+        self.starts().offset(self.tiles() * size_of::<u64>())
     }
 }
 
@@ -40,16 +40,16 @@ impl Marks {
 #[derive(Clone, Copy)]
 pub enum Visit<'a> {
     /// Copies the element of `whole` to element k of `packed`.
-    Extract { whole: View<'a>, packed: View<'a> },
+    Extract { whole: View<'a>, packed: ViewMut<'a> },
     /// The reverse.
-    Deposit { whole: View<'a>, packed: View<'a> },
+    Deposit { whole: ViewMut<'a>, packed: View<'a> },
     /// Sets row k of a matrix of Longs to the position's subscripts within `sizes`, counting from 1.
-    Subscripts { sizes: &'a [usize], rows: View<'a> },
+    Subscripts { sizes: &'a [usize], rows: ViewMut<'a> },
 }
 
 pub trait Mask {
     /// Marks the contiguous bytes that are not 0, and waits for their count.
-    fn mark(&self, mask: View) -> Result<Marks>;
+    unsafe fn mark(&self, mask: View) -> Result<Marks>;
 
-    fn visit_marked(&self, marks: &Marks, visit: Visit) -> Result<()>;
+    unsafe fn visit_marked(&self, marks: &Marks, visit: Visit) -> Result<()>;
 }

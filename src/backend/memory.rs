@@ -5,6 +5,7 @@ use std::any::Any;
 use super::cuda::DeviceBlock;
 use super::cuda::pinned::PinnedBlock;
 use super::host::HeapBlock;
+use super::{Address, AddressMut};
 use crate::error::Result;
 
 /// Bytes that are given back when this is dropped.
@@ -27,27 +28,30 @@ impl Block {
     pub const NONE: Block = Block::Foreign { address: 0 };
 
     #[inline]
-    pub fn address(&self) -> usize {
+    pub fn address(&self) -> AddressMut<'_> {
         match self {
             Block::Heap(block) => block.address(),
             Block::Device(block) => block.address(),
             Block::Pinned(block) => block.address(),
-            Block::Owned { address, .. } | Block::Foreign { address } => *address,
+            Block::Owned { address, .. } | Block::Foreign { address } => {
+                // SAFETY: whoever made the block vouched for the address.
+                unsafe { Address::new(*address) }
+            }
         }
     }
 }
 
-/// Addresses here follow the rules of `View`.
+/// Each address must start a range of that many bytes on this back end.
 pub trait Memory {
     /// Uninitialised bytes, at least one, aligned for any element.
     fn allocate(&self, bytes: usize) -> Result<Block>;
 
     /// `source` may be reused as soon as this returns.
-    fn upload(&self, target: usize, source: &[u8]) -> Result<()>;
+    unsafe fn upload(&self, target: AddressMut, source: &[u8]) -> Result<()>;
 
     /// Waits for earlier work, and raises what that work left to raise.
-    fn download(&self, target: &mut [u8], source: usize) -> Result<()>;
+    unsafe fn download(&self, target: &mut [u8], source: Address) -> Result<()>;
 
     /// The two ranges must be apart.
-    fn copy_bytes(&self, target: usize, source: usize, bytes: usize) -> Result<()>;
+    unsafe fn copy_bytes(&self, target: AddressMut, source: Address, bytes: usize) -> Result<()>;
 }

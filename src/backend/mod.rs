@@ -1,7 +1,9 @@
 //! The primitives that ops are made of, one trait per family. `host` and `cuda` implement them all.
 //!
-//! A primitive checks nothing: its op has seen to types, shapes and aliasing.
+//! A primitive checks nothing, so it is unsafe to call. Its op gives it views from the executor that runs it, with the
+//! types, shapes and aliasing that its description asks for.
 
+mod address;
 pub mod blas;
 pub mod cat;
 pub mod construct;
@@ -20,7 +22,8 @@ pub mod reduce;
 pub mod sort;
 mod view;
 
-pub use view::View;
+pub use address::{Access, Address, AddressMut, Reads, Writes};
+pub use view::{View, ViewMut};
 
 #[rustfmt::skip]
 pub trait Backend:

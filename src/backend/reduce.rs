@@ -1,6 +1,6 @@
 //! The primitives that work slice by slice: reductions, scans, normalisations and histograms.
 
-use super::View;
+use super::{View, ViewMut};
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 use crate::layout::{Axis, Dims, Walk};
@@ -99,26 +99,26 @@ pub enum Normalisation<'a> {
 pub trait Reduce {
     /// `results` are the values and, for `Min` and `Max` along one dimension, their positions from 1 as Longs.
     /// They have the sizes of `x`, but 1 along the dimensions that are reduced.
-    fn reduce(&self, reduction: &Reduction, x: View, results: &[View]) -> Result<()>;
+    unsafe fn reduce(&self, reduction: &Reduction, x: View, results: &[ViewMut]) -> Result<()>;
 
     /// One or two inputs of one shape and type. Waits for the value.
-    fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar>;
+    unsafe fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar>;
 }
 
 /// `result` has the shape and type of `x`, and is `x` itself or apart from it.
 pub trait Scanning {
-    fn scan(&self, scan: Scan, result: View, x: View, dim: usize) -> Result<()>;
+    unsafe fn scan(&self, scan: Scan, result: ViewMut, x: View, dim: usize) -> Result<()>;
 }
 
 /// `result` has the shape and type of `x`, and is `x` itself or apart from it.
 pub trait Normalise {
-    fn normalise(&self, normalisation: Normalisation, result: View, x: View, dim: usize) -> Result<()>;
+    unsafe fn normalise(&self, normalisation: Normalisation, result: ViewMut, x: View, dim: usize) -> Result<()>;
 }
 
 pub trait Histogram {
     /// Adds each row of the matrix `x` to its row of `counts`, a contiguous matrix of Longs whose columns divide
     /// `range` evenly. Bins are worked out in `binning_type`.
-    fn histogram(&self, counts: View, x: View, range: [f64; 2]) -> Result<()>;
+    unsafe fn histogram(&self, counts: ViewMut, x: View, range: [f64; 2]) -> Result<()>;
 }
 
 /// Floats keep their precision, so that an element on a bin's edge falls where it does in Torch7.
@@ -136,7 +136,7 @@ pub struct Slices {
 
 impl Slices {
     /// For `reduce`. The outer operands are `x`, the values and the positions; the inner one is `x`.
-    pub fn reduced_to(x: &View, results: &[View]) -> Slices {
+    pub fn reduced_to(x: &View, results: &[ViewMut]) -> Slices {
         let (values, positions) = (&results[0], &results[results.len() - 1]);
         let sizes: Dims =
             x.sizes.iter().zip(values.sizes).map(|(&all, &kept)| if kept == 1 { all } else { 1 }).collect();

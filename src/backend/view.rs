@@ -1,23 +1,26 @@
 //! What a primitive sees of a tensor.
 
+use super::address::{Access, Address, Reads, Writes};
 use crate::dtype::{DType, Element};
 use crate::layout::{Footprint, Walk};
 
-/// One or more elements in the memory of the back end that is given the view.
+/// One or more elements in the memory of one back end.
 ///
-/// Views come from `Executor::read` and `write`, which check their bounds, or lie over a back end's own scratch.
-/// They last until their storage is resized, so an op allocates before it takes any.
+/// Views come from an `Executor`, which checks their bounds and which they cannot outlive, or lie over a block.
 #[derive(Clone, Copy, Debug)]
-pub struct View<'a> {
+pub struct View<'a, A = Reads> {
     pub dtype: DType,
     /// Of the first element.
-    pub address: usize,
+    pub address: Address<'a, A>,
     pub sizes: &'a [usize],
     /// In elements.
     pub strides: &'a [usize],
 }
 
-impl<'a> View<'a> {
+/// It may be copied, as threads write their own parts of it, and may be the very elements that an op reads.
+pub type ViewMut<'a> = View<'a, Writes>;
+
+impl<'a, A: Access> View<'a, A> {
     #[inline]
     pub fn count(&self) -> usize {
         self.sizes.iter().product()
@@ -32,20 +35,37 @@ impl<'a> View<'a> {
         moving.try_fold(1, |count, (size, stride)| (*stride == count).then_some(count * size)).is_some()
     }
 
-    /// The first element, for host loops.
     #[inline]
-    pub fn pointer<T: Element>(&self) -> *mut T {
-        debug_assert_eq!(T::DTYPE, self.dtype);
-        self.address as *mut T
+    pub fn footprint(&self) -> Footprint<'a> {
+        let View { dtype, address, sizes, strides } = *self;
+        Footprint { address: address.get(), element_size: dtype.size(), sizes, strides }
     }
 
     #[inline]
-    pub fn footprint(&self) -> Footprint<'a> {
-        Footprint { address: self.address, element_size: self.dtype.size(), sizes: self.sizes, strides: self.strides }
+    pub fn read_only(&self) -> View<'a> {
+        View { dtype: self.dtype, address: self.address.read_only(), sizes: self.sizes, strides: self.strides }
+    }
+}
+
+impl View<'_> {
+    /// The first element, for host loops.
+    #[inline]
+    pub fn pointer<T: Element>(&self) -> *const T {
+        debug_assert_eq!(T::DTYPE, self.dtype);
+        self.address.pointer()
     }
 
     /// A walk through views of one shape, with every dimension kept.
     pub fn walk(views: &[View]) -> Walk {
         Walk::new(views[0].sizes, views.iter().map(|view| view.strides))
+    }
+}
+
+impl ViewMut<'_> {
+    /// The first element, for host loops.
+    #[inline]
+    pub fn pointer<T: Element>(&self) -> *mut T {
+        debug_assert_eq!(T::DTYPE, self.dtype);
+        self.address.pointer()
     }
 }

@@ -9,7 +9,7 @@ use crate::backend::cuda::Stream;
 use crate::backend::host::Host;
 use crate::backend::memory::Block;
 use crate::backend::pointwise::Program;
-use crate::backend::{Backend, View};
+use crate::backend::{Address, AddressMut, Backend, View, ViewMut};
 use crate::class::{Class, Device};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
@@ -60,8 +60,10 @@ impl<'a> Executor<'a> {
     /// Runs a pointwise program on a card now.
     #[inline]
     pub(super) fn launch(&self, program: &Program) -> Result<()> {
-        let Some(span) = self.begin_span()? else { return self.pointwise(program) };
-        self.pointwise(program)?;
+        let span = self.begin_span()?;
+        // SAFETY: only fusion calls this, with what `submit` was given or a group of such.
+        unsafe { self.pointwise(program) }?;
+        let Some(span) = span else { return Ok(()) };
         self.ctx.profile.count_bytes(program.bytes_moved());
         self.ctx.profile.end(*span, program.steps.iter().map(|step| step.op.name).collect::<Vec<_>>().join("+"));
         Ok(())
@@ -74,18 +76,25 @@ impl<'a> Executor<'a> {
 
     /// The address of `count` elements from `offset`. Every pointer into a storage comes from here.
     #[inline]
-    pub fn address(&self, storage: &Storage, offset: usize, count: usize) -> Result<usize> {
+    pub fn address<'e>(&'e self, storage: &'e Storage, offset: usize, count: usize) -> Result<AddressMut<'e>> {
         self.admit(storage, offset, count, count)
     }
 
     /// Of the `count` elements, only `touched` are used.
     #[inline(always)]
-    fn admit(&self, storage: &Storage, offset: usize, count: usize, touched: usize) -> Result<usize> {
+    fn admit<'e>(
+        &'e self,
+        storage: &'e Storage,
+        offset: usize,
+        count: usize,
+        touched: usize,
+    ) -> Result<AddressMut<'e>> {
         let address = storage.locate(offset, count)?;
         if self.device != Device::Host || storage.class().cuda {
             self.admit_to_card(storage, touched.min(count))?;
         }
-        Ok(address)
+        // SAFETY: the storage holds the range.
+        Ok(unsafe { Address::new(address) })
     }
 
     fn admit_to_card(&self, storage: &Storage, touched: usize) -> Result<()> {
@@ -103,7 +112,7 @@ impl<'a> Executor<'a> {
 
     /// The elements of a tensor, which must not be empty.
     #[inline(always)]
-    pub fn read<'t>(&self, tensor: &'t Tensor) -> Result<View<'t>> {
+    pub fn write<'e>(&'e self, tensor: &'e Tensor) -> Result<ViewMut<'e>> {
         let layout = tensor.layout();
         let Some(storage) = tensor.storage().filter(|_| !layout.is_empty()) else { bail!("the tensor is empty") };
         let address = self.admit(storage, layout.offset(), layout.span(), layout.count())?;
@@ -117,10 +126,14 @@ impl<'a> Executor<'a> {
         storage.locate(tensor.layout().offset(), tensor.count()).ok()
     }
 
-    /// Passes the checks of `read`. The name tells an op's reader which operands change.
     #[inline(always)]
-    pub fn write<'t>(&self, tensor: &'t Tensor) -> Result<View<'t>> {
-        self.read(tensor)
+    pub fn read<'e>(&'e self, tensor: &'e Tensor) -> Result<View<'e>> {
+        self.write(tensor).map(|view| view.read_only())
+    }
+
+    /// As `write`, for elements that the op adds to.
+    pub fn update<'e>(&'e self, tensor: &'e Tensor) -> Result<ViewMut<'e>> {
+        self.write(tensor)
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::copy::{clone, converted, in_shape};
+use super::copy::{clone, converted, copy, in_shape};
 use super::output::Output;
 use super::pointwise;
-use crate::backend::View;
 use crate::backend::blas::{Matrices, Product};
-use crate::backend::pointwise::table::{CONJ, MUL_VALUE};
+use crate::backend::pointwise::table::{ADD_SCALED, CONJ, MUL_VALUE};
+use crate::backend::{Access, View};
 use crate::context::Context;
 use crate::dtype::{Complex64, Scalar};
 use crate::error::{Error, Result, bail};
@@ -71,12 +71,12 @@ pub fn bmm(ctx: &Context, result: &mut Tensor, update: Update, left: &Tensor, ri
     };
     // Batches that share their result accumulate in it, one after another.
     check_addend(addend, &sizes)?;
-    let (left, right) = (clone(ctx, left)?, clone(ctx, right)?);
-    (0..sizes[0]).try_for_each(|batch| {
-        let addend = addend.select(0, batch)?;
-        let update = Update { addend: Some(&addend), ..update };
-        mm(ctx, &mut addend.clone(), update, &left.select(0, batch)?, &right.select(0, batch)?)
-    })
+    let products = Tensor::new(ctx, result.class(), &sizes)?;
+    multiply(ctx, &mut products.clone(), &sizes, Update::new(Scalar::ZERO, &products, update.alpha), left, right)?;
+    match is_zero(update.beta, result) {
+        true => copy(ctx, result, &products),
+        false => pointwise::apply(ctx, &ADD_SCALED, result, &[&products, addend], &[update.beta]),
+    }
 }
 
 /// The sum of a batch of products, as one product whose sums run over the batches too.
@@ -107,8 +107,13 @@ fn check_addend(addend: &Tensor, sizes: &[usize]) -> Result<()> {
     }
 }
 
+/// As in BLAS, what is scaled by 0 is not read, so a NaN there does no harm.
+fn is_zero(scale: Scalar, result: &Tensor) -> bool {
+    scale.rounded_to(result.dtype().compute()).to::<Complex64>() == Complex64::ZERO
+}
+
 /// A vector is one column, and a matrix one batch.
-fn matrices(view: View) -> Matrices {
+fn matrices<A: Access>(view: View<A>) -> Matrices<A> {
     let padded = |numbers: &[usize], missing: usize| match *numbers {
         [rows] => [missing, rows, missing],
         [rows, columns] => [missing, rows, columns],
@@ -133,10 +138,8 @@ fn multiply(
 ) -> Result<()> {
     update.addend.map(|addend| check_addend(addend, sizes)).transpose()?;
     let class = result.class();
-    // As in BLAS, what is scaled by 0 is not read, so a NaN there does no harm.
-    let is_zero = |scale: Scalar| scale.rounded_to(class.dtype.compute()).to::<Complex64>() == Complex64::ZERO;
-    let addend = update.addend.filter(|_| !is_zero(update.beta));
-    if update.addend.is_some() && is_zero(update.alpha) {
+    let addend = update.addend.filter(|_| !is_zero(update.beta, result));
+    if update.addend.is_some() && is_zero(update.alpha, result) {
         result.resize_result(ctx, sizes)?;
         return match addend {
             Some(addend) => pointwise::apply(ctx, &MUL_VALUE, result, &[addend], &[update.beta]),
@@ -154,14 +157,17 @@ fn multiply(
         None => Output::new(ctx, result, class, sizes, &[&left, &right])?,
     };
     let on = ctx.on(class)?;
-    on.product(&Product {
-        result: matrices(on.write(&output)?),
+    let accumulates = addend.as_deref().is_some_and(|addend| addend.is_set_to(result));
+    let product = Product {
+        result: matrices(if accumulates { on.update(&output) } else { on.write(&output) }?),
         left: matrices(on.read(&left)?),
         right: matrices(on.read(&right)?),
         addend: addend.as_deref().map(|addend| on.read(addend).map(matrices)).transpose()?,
         alpha: update.alpha,
         beta: update.beta,
         allows_tf32: ctx.allows_tf32.get().unwrap_or(false),
-    })?;
+    };
+    // SAFETY: the sizes agree, all have one type, and the output overlaps at most an addend that it is.
+    unsafe { on.product(&product) }?;
     output.commit(ctx)
 }

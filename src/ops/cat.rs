@@ -47,7 +47,8 @@ pub fn cat<'a>(
         views.push(on.read(piece)?);
     }
     let is_packed = output.is_contiguous() && pieces.iter().all(|piece| piece.is_contiguous());
-    on.cat(&Join { result: on.write(&output)?, dim, pieces: &views, is_packed })?;
+    // SAFETY: the pieces have the output's class and add up to its sizes, and it overlaps none.
+    unsafe { on.cat(&Join { result: on.write(&output)?, dim, pieces: &views, is_packed }) }?;
     output.commit(ctx)
 }
 

@@ -51,7 +51,8 @@ fn generate(ctx: &Context, result: &mut Tensor, count: usize, sequence: Sequence
     let sizes = if result.count() == count { Dims::from_slice(result.sizes()) } else { Dims::from_elem(count, 1) };
     let output = Output::contiguous(ctx, result, result.class(), &sizes, &[])?;
     let on = ctx.on(output.class())?;
-    on.sequence(on.write(&output)?, sequence)?;
+    // SAFETY: the output is contiguous.
+    unsafe { on.sequence(on.write(&output)?, sequence) }?;
     output.commit(ctx)
 }
 
@@ -106,7 +107,8 @@ pub fn triangle(ctx: &Context, result: &mut Tensor, x: &Tensor, lowest: i64, hig
     let output = Output::contiguous(ctx, result, x.class(), x.sizes(), operands)?;
     let source = if x.is_contiguous() { x } else { copy(ctx, &output, x).map(|()| &*output)? };
     let on = ctx.on(x.class())?;
-    on.band(on.write(&output)?, on.read(source)?, diagonals)?;
+    // SAFETY: both are contiguous matrices of one shape and class, the same or apart.
+    unsafe { on.band(on.write(&output)?, on.read(source)?, diagonals) }?;
     output.commit(ctx)
 }
 
@@ -123,7 +125,8 @@ pub fn cross(ctx: &Context, result: &mut Tensor, x: &Tensor, y: &Tensor, dim: Op
     let (x, y) = (converted(ctx, x, class)?, converted(ctx, y, class)?);
     let output = Output::new(ctx, result, class, x.sizes(), &[&x, &y])?;
     let on = ctx.on(class)?;
-    on.cross(on.write(&output)?, on.read(&x)?, on.read(&y)?, dim)?;
+    // SAFETY: all have one shape and class, with 3 along `dim`, and the output is apart.
+    unsafe { on.cross(on.write(&output)?, on.read(&x)?, on.read(&y)?, dim) }?;
     output.commit(ctx)
 }
 
@@ -145,6 +148,7 @@ pub fn distances(ctx: &Context, result: &mut Tensor, x: &Tensor, y: &Tensor, gai
     let columns = copy_on(ctx, ctx.device_for(class), rows.dtype(), &as_matrix(y)?.transpose(0, 1)?)?;
     let output = Output::contiguous(ctx, result, rows.class(), &[x.sizes()[0], y.sizes()[0]], &[&rows])?;
     let on = ctx.on(class)?;
-    on.distances(on.write(&output)?, on.read(&rows)?, on.read(&columns)?, gain.into())?;
+    // SAFETY: all are contiguous real matrices whose sizes agree, and the output is apart.
+    unsafe { on.distances(on.write(&output)?, on.read(&rows)?, on.read(&columns)?, gain.into()) }?;
     output.commit(ctx)
 }

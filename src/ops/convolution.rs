@@ -55,7 +55,7 @@ pub fn slide(
     let (input, weights) = (packed(ctx, x, class)?, packed(ctx, kernel, class)?);
     let output = Output::contiguous(ctx, result, class, &sizes, &[&input, &weights])?;
     let on = ctx.on(class)?;
-    on.correlate(&Correlation {
+    let correlation = Correlation {
         dtype: class.dtype,
         result: on.write(&output)?.address,
         input: on.read(&input)?.address,
@@ -67,7 +67,9 @@ pub fn slide(
         kernel_sizes: as_volume(kernel_sizes),
         full,
         flipped: kind == Kind::Convolution,
-    })?;
+    };
+    // SAFETY: the three are contiguous, of one class, and have these sizes. The output is apart.
+    unsafe { on.correlate(&correlation) }?;
     output.commit(ctx)
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::pointwise::run;
+use super::pairing::run;
 use crate::backend::memory::Block;
 use crate::backend::pointwise::table::COPY;
 use crate::class::{Class, Device};
@@ -79,13 +79,17 @@ fn transfer(ctx: &Context, target: &Tensor, source: &Tensor, finish: Finish) -> 
     let host_side = if to == Device::Host { target } else { source };
     let block = host_side.storage().filter(|_| finish == Finish::InStream).map(|storage| storage.block());
     match (receiver.stream(), sender.stream(), block.as_deref()) {
-        (Some(peer), Some(stream), _) => stream.send_to_peer(peer, into, out_of, bytes),
-        (Some(stream), None, Some(Block::Pinned(block))) => stream.upload_pinned(into, block, out_of, bytes),
-        (None, Some(stream), Some(Block::Pinned(block))) => stream.download_pinned(block, into, out_of, bytes),
+        (Some(peer), Some(stream), _) => stream.send_to_peer(peer, into.get(), out_of.get(), bytes),
+        (Some(stream), None, Some(Block::Pinned(block))) => {
+            stream.upload_pinned(into.get(), block, out_of.get(), bytes)
+        }
+        (None, Some(stream), Some(Block::Pinned(block))) => {
+            stream.download_pinned(block, into.get(), out_of.get(), bytes)
+        }
         // SAFETY: the door has checked the range, and a device without a stream is in host memory.
-        (_, None, _) => receiver.upload(into, unsafe { std::slice::from_raw_parts(out_of as *const u8, bytes) }),
+        (_, None, _) => unsafe { receiver.upload(into, std::slice::from_raw_parts(out_of.pointer(), bytes)) },
         // SAFETY: as above.
-        (None, _, _) => sender.download(unsafe { std::slice::from_raw_parts_mut(into as *mut u8, bytes) }, out_of),
+        (None, _, _) => unsafe { sender.download(std::slice::from_raw_parts_mut(into.pointer(), bytes), out_of) },
     }
 }
 
@@ -131,6 +135,14 @@ pub fn to_vec<T: Element>(ctx: &Context, source: &Tensor) -> Result<Vec<T>> {
         Some(storage) => storage.read_elements(ctx, packed.layout().offset(), packed.count()),
         None => Ok(Vec::new()),
     }
+}
+
+/// Some element of a host tensor of `T`s that passes the test.
+pub fn find<T: Element>(ctx: &Context, x: &Tensor, test: impl Fn(T) -> bool) -> Result<Option<T>> {
+    assert_eq!(x.class(), Class::host(T::DTYPE));
+    let on = ctx.on(x.class())?;
+    // SAFETY: the view is of that type, in host memory.
+    Ok(unsafe { crate::backend::host::strided::find(&on.read(x)?, test) })
 }
 
 /// A new tensor of these values in row-major order, as many as the sizes hold.

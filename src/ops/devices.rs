@@ -58,7 +58,7 @@ pub fn texture(ctx: &Context, x: &Tensor) -> Result<u64> {
     ensure!(x.class() == Device::Card(0).class(crate::dtype::DType::Float), "a CudaTensor expected, got {}", x.class());
     ensure!(x.is_contiguous(), "a texture needs a contiguous tensor");
     let on = ctx.on_device(x.device(ctx))?;
-    let address = on.read(x)?.address;
+    let address = on.read(x)?.address.get();
     ensure!(on.stream().is_some(), "textures need a GPU, but Cuda tensors are computing on the host");
     let storage = x.storage().expect("the door refuses an empty tensor");
     let Block::Device(block) = &*storage.block() else { bail!("a storage made from a pointer cannot have a texture") };

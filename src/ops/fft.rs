@@ -145,7 +145,8 @@ impl Pass<'_> {
             source => copy_on(ctx, device, self.from, &source)?,
         };
         let on = ctx.on_device(device)?;
-        on.fft(&on.write(&target)?, &on.read(&source)?, self.dims.len(), direction)?;
+        // SAFETY: both are ready, and either the same or apart.
+        unsafe { on.fft(&on.write(&target)?, &on.read(&source)?, self.dims.len(), direction) }?;
 
         let mut back = order.clone();
         order.iter().enumerate().for_each(|(place, &dim)| back[dim] = place);

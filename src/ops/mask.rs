@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::copy::{contiguous, converted, copy};
+use super::copy::{contiguous, converted, copy, find};
 use super::index::{Update, apart, numbered_cells, update_slices};
 use super::output::Output;
 use super::pointwise::{evaluate, run};
-use crate::backend::host::strided::find;
 use crate::backend::mask::{Marks, Visit};
 use crate::backend::pointwise::table::{MASKED_FILL, NE_VALUE};
 use crate::context::Context;
@@ -25,7 +24,8 @@ pub fn select(ctx: &Context, result: &mut Tensor, x: &Tensor, mask: &Tensor) -> 
     let whole = contiguous(ctx, x)?;
     let output = Output::contiguous(ctx, result, x.class(), &[marks.chosen], &[&whole])?;
     let on = ctx.on(x.class())?;
-    on.visit_marked(&marks, Visit::Extract { whole: on.read(&whole)?, packed: on.write(&output)? })?;
+    // SAFETY: the marks are of as many positions, and the output has room for those chosen.
+    unsafe { on.visit_marked(&marks, Visit::Extract { whole: on.read(&whole)?, packed: on.write(&output)? }) }?;
     output.commit(ctx)
 }
 
@@ -47,7 +47,8 @@ pub fn copy_into(ctx: &Context, x: &Tensor, mask: &Tensor, source: &Tensor) -> R
     }
     let whole = contiguous(ctx, x)?;
     let on = ctx.on(x.class())?;
-    on.visit_marked(&marks, Visit::Deposit { whole: on.write(&whole)?, packed: on.read(&packed)? })?;
+    // SAFETY: the marks are of as many positions, and the source has an element for each one chosen.
+    unsafe { on.visit_marked(&marks, Visit::Deposit { whole: on.write(&whole)?, packed: on.read(&packed)? }) }?;
     if x.is_contiguous() { Ok(()) } else { copy(ctx, x, &whole) }
 }
 
@@ -56,7 +57,8 @@ pub fn nonzero(ctx: &Context, result: &mut Tensor, x: &Tensor) -> Result<()> {
     let Some(marks) = mark(ctx, &*as_bytes(ctx, x)?)? else { return result.resize(ctx, &[]) };
     let output = Output::contiguous(ctx, result, x.class().with(DType::Long), &[marks.chosen, x.rank()], &[])?;
     let on = ctx.on(x.class())?;
-    on.visit_marked(&marks, Visit::Subscripts { sizes: x.sizes(), rows: on.write(&output)? })?;
+    // SAFETY: the output has a row for each position chosen.
+    unsafe { on.visit_marked(&marks, Visit::Subscripts { sizes: x.sizes(), rows: on.write(&output)? }) }?;
     output.commit(ctx)
 }
 
@@ -71,7 +73,7 @@ fn checked<'a>(ctx: &Context, x: &Tensor, mask: &'a Tensor) -> Result<Cow<'a, Te
     mask.check_work()?;
     if !mask.class().cuda
         && !mask.is_empty()
-        && let Some(value) = find(&ctx.on(mask.class())?.read(mask)?, |flag: u8| flag > 1)
+        && let Some(value) = find(ctx, mask, |flag: u8| flag > 1)?
     {
         bail!("Mask tensor can take 0 and 1 values only, not {value}");
     }
@@ -96,5 +98,7 @@ fn mark(ctx: &Context, flags: &Tensor) -> Result<Option<Marks>> {
     }
     let flags = contiguous(ctx, flags)?;
     let on = ctx.on(flags.class())?;
-    Ok(Some(on.mark(on.read(&flags)?)?).filter(|marks| marks.chosen > 0))
+    // SAFETY: the flags are contiguous bytes.
+    let marks = unsafe { on.mark(on.read(&flags)?) }?;
+    Ok(Some(marks).filter(|marks| marks.chosen > 0))
 }

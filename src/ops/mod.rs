@@ -14,6 +14,7 @@ pub mod mask;
 pub mod multinomial;
 pub mod nn;
 pub mod output;
+mod pairing;
 pub mod pointwise;
 pub mod random;
 pub mod reduce;

@@ -52,9 +52,9 @@ pub fn multinomial(source: Source, result: &mut Tensor, weights: &Tensor, sample
 fn from_urns(source: Source, picks: &Tensor, chances: &Tensor, replace: bool) -> Result<()> {
     let (ctx, mut urn) = (source.ctx, Urn::default());
     let rows = to_vec::<f64>(ctx, chances)?;
+    let on = ctx.on(picks.class())?;
     // SAFETY: the door has checked the range, which is contiguous host memory.
-    let all =
-        unsafe { std::slice::from_raw_parts_mut(ctx.on(picks.class())?.write(picks)?.pointer::<i64>(), picks.count()) };
+    let all = unsafe { std::slice::from_raw_parts_mut(on.write(picks)?.pointer::<i64>(), picks.count()) };
     let mut twister = source.twister()?;
     for (row, row_picks) in rows.chunks(chances.sizes()[1]).zip(all.chunks_mut(picks.sizes()[1])) {
         urn.refill(row);
@@ -180,6 +180,7 @@ fn update(ctx: &Context, op: &'static Op, x: Tensor, others: &[&Tensor], scalars
 /// See `Random::search`.
 fn search(ctx: &Context, values: Tensor, ladders: &Tensor) -> Result<Tensor> {
     let on = ctx.on(values.class())?;
-    on.search(&on.write(&values)?, &on.read(ladders)?)?;
+    // SAFETY: the callers pass contiguous Long matrices with as many rows.
+    unsafe { on.search(&on.write(&values)?, &on.read(ladders)?) }?;
     Ok(values)
 }

@@ -57,9 +57,12 @@ impl<'a> Source<'a> {
         let parts = if output.dtype().is_complex() { &output.as_pairs()? } else { &*output };
         let on = self.ctx.on(target.class())?;
         let view = on.write(parts)?;
-        match target.class().cuda {
-            true => on.draw(&view, distribution, self.philox()?)?,
-            false => self.twister()?.fill(&view, distribution),
+        // SAFETY: the view is contiguous and real, and that of a host class is in host memory.
+        unsafe {
+            match target.class().cuda {
+                true => on.draw(&view, distribution, self.philox()?)?,
+                false => self.twister()?.fill(&view, distribution),
+            }
         }
         output.commit(self.ctx)
     }
@@ -100,9 +103,9 @@ impl<'a> Source<'a> {
             return self.fill_resized(result, &sizes, Distribution::Permutation);
         }
         let output = Output::contiguous(ctx, result, Class::host(DType::Long), &sizes, &[])?;
+        let on = ctx.on(output.class())?;
         // SAFETY: the door has checked the range, which is contiguous host memory.
-        let items =
-            unsafe { std::slice::from_raw_parts_mut(ctx.on(output.class())?.write(&output)?.pointer(), sizes[0]) };
+        let items = unsafe { std::slice::from_raw_parts_mut(on.write(&output)?.pointer(), sizes[0]) };
         items.iter_mut().zip(1..).for_each(|(item, number)| *item = number);
         self.twister()?.shuffle(items);
         output.commit(ctx)

@@ -62,8 +62,9 @@ pub fn mode(ctx: &Context, values: &mut Tensor, indices: &mut Tensor, x: &Tensor
     let sorted = sorted.transpose(dim, last)?;
     let picked = Picked::new(ctx, values, indices, x, dim, 1)?;
     let on = ctx.on(x.class())?;
-    let views = [on.read(&sorted)?, on.write(&picked.values)?, on.write(&picked.indices)?];
-    on.longest_runs(&Slices::new(views, dim), on.read(&origins)?.address)?;
+    let slices = Slices::new(on.read(&sorted)?, on.write(&picked.values)?, on.write(&picked.indices)?, dim);
+    // SAFETY: the slices are sorted runs, and the origins lie as they do.
+    unsafe { on.longest_runs(&slices, on.read(&origins)?.address) }?;
     picked.commit(ctx)
 }
 
@@ -108,8 +109,9 @@ impl Picked {
 
     fn sorted_from(self, ctx: &Context, x: &Tensor, first: usize, descending: bool) -> Result<()> {
         let on = ctx.on(x.class())?;
-        let views = [on.read(x)?, on.write(&self.values)?, on.write(&self.indices)?];
-        on.sort(&Slices::new(views, self.dim), first, descending)?;
+        let slices = Slices::new(on.read(x)?, on.write(&self.values)?, on.write(&self.indices)?, self.dim);
+        // SAFETY: the results differ from `x` along `dim` alone, and the picks lie within a slice.
+        unsafe { on.sort(&slices, first, descending) }?;
         self.commit(ctx)
     }
 

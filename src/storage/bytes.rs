@@ -15,7 +15,8 @@ impl Storage {
             return Ok(());
         }
         let on = ctx.on_device(self.device_or_current(ctx))?;
-        on.upload(on.address(self, offset, bytes.len().div_ceil(self.dtype().size()))?, bytes)
+        // SAFETY: the door has checked the range.
+        unsafe { on.upload(on.address(self, offset, bytes.len().div_ceil(self.dtype().size()))?, bytes) }
     }
 
     pub fn read_bytes(&self, ctx: &Context, offset: usize, bytes: &mut [u8]) -> Result<()> {
@@ -23,7 +24,8 @@ impl Storage {
             return Ok(());
         }
         let on = ctx.on_device(self.device_or_current(ctx))?;
-        on.download(bytes, on.address(self, offset, bytes.len().div_ceil(self.dtype().size()))?)
+        // SAFETY: the door has checked the range.
+        unsafe { on.download(bytes, on.address(self, offset, bytes.len().div_ceil(self.dtype().size()))?.read_only()) }
     }
 
     /// `T` must be the storage's element type.
@@ -81,7 +83,7 @@ impl Storage {
             return Ok(None);
         }
         let on = ctx.on_device(self.device_or_current(ctx))?;
-        let address = on.address(self, offset, count)?;
+        let address = on.address(self, offset, count)?.get();
         Ok(Some((on, address, count * self.dtype().size())))
     }
 }

@@ -71,7 +71,7 @@ impl Memory {
         if let Some(device) = device {
             ctx.ledger.add(device, matches!(block, Block::Device(_)), bytes);
         }
-        Memory { address: block.address(), block, bytes, device, account: Some(ctx.ledger.clone()) }
+        Memory { address: block.address().get(), block, bytes, device, account: Some(ctx.ledger.clone()) }
     }
 }
 
@@ -126,7 +126,7 @@ impl Storage {
     /// The block must hold `len` elements on that device, for as long as the storage lives.
     pub unsafe fn over(block: Block, device: Device, dtype: DType, len: usize) -> Result<Storage> {
         ensure!(len < MAX_ELEMENTS, "size {len} overflows");
-        let (address, size) = (block.address(), dtype.size());
+        let (address, size) = (block.address().get(), dtype.size());
         ensure!(len == 0 || address != 0, "the pointer is null");
         let alignment = if device == Device::Host { dtype.part().size() } else { size };
         ensure!(address.is_multiple_of(alignment), "address {address:#x} is not aligned to {alignment} bytes");
@@ -219,6 +219,11 @@ impl Storage {
         Rc::ptr_eq(&self.root().0.0, &other.root().0.0)
     }
 
+    #[inline]
+    pub fn may_alias(&self, other: &Storage) -> bool {
+        self.shares_root_with(other) || self.is_exposed() || other.is_exposed()
+    }
+
     /// Records that its address has been handed out, so that work on it is never deferred.
     pub fn expose(&self) {
         self.root().0.0.is_exposed.set(true);
@@ -277,7 +282,14 @@ impl Storage {
         let kept = len.min(self.len());
         if kept > 0 {
             let on = ctx.on_device(device)?;
-            on.copy_bytes(memory.block.address(), on.address(self, 0, kept)?, kept * self.dtype().size())?;
+            // SAFETY: both hold that many elements.
+            unsafe {
+                on.copy_bytes(
+                    memory.block.address(),
+                    on.address(self, 0, kept)?.read_only(),
+                    kept * self.dtype().size(),
+                )
+            }?;
         }
         cell.replace(memory);
         self.0.len.set(len);
@@ -292,8 +304,9 @@ impl Storage {
         let mut bytes = [0; 16];
         let element = match on.stream() {
             // SAFETY: the door has checked that the element is there, and it is in host memory.
-            None => unsafe { std::slice::from_raw_parts(address as *const u8, dtype.size()) },
-            Some(_) => on.download(&mut bytes[..dtype.size()], address).map(|()| &bytes)?,
+            None => unsafe { std::slice::from_raw_parts(address.pointer::<u8>(), dtype.size()) },
+            // SAFETY: as above.
+            Some(_) => unsafe { on.download(&mut bytes[..dtype.size()], address.read_only()) }.map(|()| &bytes)?,
         };
         Ok(Scalar::from_bytes(dtype, element))
     }

@@ -13,8 +13,11 @@ const TILE_BYTES: usize = 128 << 10;
 const GRAIN: usize = 4;
 
 impl Cat for Host {
-    fn cat(&self, join: &Join) -> Result<()> {
-        let Some((rows, inner)) = join.as_rows() else { return join.copy_each(self) };
+    unsafe fn cat(&self, join: &Join) -> Result<()> {
+        let Some((rows, inner)) = join.as_rows() else {
+            // SAFETY: the caller's promise.
+            return unsafe { join.copy_each(self) };
+        };
         let (size, mut columns) = (join.result.dtype.size(), 0);
         let mut end_of = |piece| {
             columns += join.length_of(piece) * inner;
@@ -30,8 +33,8 @@ impl Cat for Host {
             let first = ends.partition_point(|&end| end <= left);
             for (piece, &end) in join.pieces[first..].iter().zip(&ends[first..]) {
                 let (length, stop) = (join.length_of(piece) * inner, end.min(right));
-                let target = Patch::packed(join.result.address + (top * columns + left) * size, columns);
-                let source = Patch::packed(piece.address + (top * length + left + length - end) * size, length);
+                let target = Patch::packed(join.result.address.get() + (top * columns + left) * size, columns);
+                let source = Patch::packed(piece.address.get() + (top * length + left + length - end) * size, length);
                 // SAFETY: this is the part of the tile that the piece covers, and no other tile has it.
                 unsafe { copy_patch(target, source, [height, stop - left], size) };
                 if stop == right {

@@ -6,9 +6,9 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 use super::runs::Runs;
 use super::simd::vectorised;
 use super::{Host, threads};
-use crate::backend::View;
 use crate::backend::construct::{Construct, Sequence};
 use crate::backend::math::{Computed, Number};
+use crate::backend::{View, ViewMut};
 use crate::dtype::{Complex64, Element, Scalar, with_dtype};
 use crate::error::Result;
 
@@ -16,7 +16,7 @@ use crate::error::Result;
 const DISTANCES_AT_ONCE: usize = 512;
 
 impl Construct for Host {
-    fn sequence(&self, result: View, sequence: Sequence) -> Result<()> {
+    unsafe fn sequence(&self, result: ViewMut, sequence: Sequence) -> Result<()> {
         let Sequence { start, rise, run, is_exponent } = sequence;
         if result.dtype.is_integer() {
             let (start, rise) = (start.to::<i64>(), rise.to::<i64>());
@@ -48,14 +48,16 @@ impl Construct for Host {
         Ok(())
     }
 
-    fn band(&self, result: View, source: View, [lowest, highest]: [i64; 2]) -> Result<()> {
+    unsafe fn band(&self, result: ViewMut, source: View, [lowest, highest]: [i64; 2]) -> Result<()> {
         let (columns, size) = (result.sizes[1], result.dtype.size());
         let (length, bytes_before) = (columns * size, |column: i64| column.clamp(0, columns as i64) as usize * size);
         threads::for_ranges(result.sizes[0], threads::GRAIN.div_ceil(columns), &|rows| {
             for row in rows {
                 let (start, end) = (bytes_before(row as i64 + lowest), bytes_before(row as i64 + highest + 1));
-                let (to, from) =
-                    ((result.address + row * length) as *mut u8, (source.address + row * length) as *const u8);
+                let (to, from) = (
+                    result.address.offset(row * length).pointer::<u8>(),
+                    source.address.offset(row * length).pointer::<u8>(),
+                );
                 // SAFETY: the three parts make up the row, and `copy` allows the source to be the result.
                 unsafe {
                     to.write_bytes(0, start);
@@ -67,14 +69,14 @@ impl Construct for Host {
         Ok(())
     }
 
-    fn cross(&self, result: View, x: View, y: View, dim: usize) -> Result<()> {
+    unsafe fn cross(&self, result: ViewMut, x: View, y: View, dim: usize) -> Result<()> {
         with_dtype!(result.dtype, [Byte Char Short Int Long Float Double ZFloat ZDouble], T => {
-            cross::<<T as Computed>::As>([result, x, y], dim)
+            cross::<<T as Computed>::As>([result.read_only(), x, y], dim)
         });
         Ok(())
     }
 
-    fn distances(&self, result: View, rows: View, columns: View, gain: Scalar) -> Result<()> {
+    unsafe fn distances(&self, result: ViewMut, rows: View, columns: View, gain: Scalar) -> Result<()> {
         with_dtype!(result.dtype, [Byte Char Short Int Long Float Double], T => {
             distances::<<T as Computed>::As>(result, rows, columns, bytemuck::cast(gain.to::<T>()))
         });
@@ -82,7 +84,7 @@ impl Construct for Host {
     }
 }
 
-fn generate<T: Element>(result: View, element: impl Fn(i64) -> T + Sync) {
+fn generate<T: Element>(result: ViewMut, element: impl Fn(i64) -> T + Sync) {
     threads::for_ranges(result.count(), threads::GRAIN, &|positions| {
         // SAFETY: the result is contiguous, and the ranges are apart.
         let part = unsafe { from_raw_parts_mut(result.pointer::<T>().add(positions.start), positions.len()) };
@@ -104,7 +106,7 @@ fn cross<T: Number>(views: [View; 3], dim: usize) {
             for (row, column) in (0..height).flat_map(|row| (0..length).map(move |column| (row, column))) {
                 let part = |k: usize, part: usize| {
                     let offset = at[k] + row * runs.down[k] + column * runs.strides[k] + part * along[k];
-                    (views[k].address as *mut T).wrapping_add(offset)
+                    (views[k].address.get() as *mut T).wrapping_add(offset)
                 };
                 for (own, next, last) in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] {
                     // SAFETY: each operand has three elements along `dim` here, and the result overlaps nothing.
@@ -116,16 +118,17 @@ fn cross<T: Number>(views: [View; 3], dim: usize) {
 }
 
 /// Each sum goes in order, so vector instructions work across the sums.
-fn distances<T: Number + Sync>(result: View, rows: View, columns: View, gain: T) {
+fn distances<T: Number + Sync>(result: ViewMut, rows: View, columns: View, gain: T) {
     let (depth, width) = (columns.sizes[0], columns.sizes[1]);
     // SAFETY: both are contiguous, and of this type.
-    let [rows, columns] = [rows, columns].map(|view| unsafe { from_raw_parts(view.address as *const T, view.count()) });
+    let [rows, columns] =
+        [rows, columns].map(|view| unsafe { from_raw_parts(view.address.get() as *const T, view.count()) });
     threads::for_ranges(result.sizes[0], threads::GRAIN.div_ceil(columns.len()), &|part| {
         for left in (0..width).step_by(DISTANCES_AT_ONCE) {
             for row in part.clone() {
                 let length = DISTANCES_AT_ONCE.min(width - left);
                 // SAFETY: this lies within a row of the result that only this thread has.
-                let sums = unsafe { from_raw_parts_mut((result.address as *mut T).add(row * width + left), length) };
+                let sums = unsafe { from_raw_parts_mut(result.address.pointer::<T>().add(row * width + left), length) };
                 sums.fill(T::zero());
                 vectorised(
                     #[inline(always)]

@@ -10,7 +10,7 @@ use crate::dtype::with_dtype;
 use crate::error::Result;
 
 impl Convolution for Host {
-    fn correlate(&self, job: &Correlation) -> Result<()> {
+    unsafe fn correlate(&self, job: &Correlation) -> Result<()> {
         let [depth, height, width] = job.result_sizes();
         let row_work = job.kernel_sizes.iter().fold(job.channels * width, |work, &size| work.saturating_mul(size));
         threads::for_ranges(job.planes * depth * height, (4 * threads::GRAIN).div_ceil(row_work), &|rows| {
@@ -24,7 +24,7 @@ impl Convolution for Host {
 }
 
 struct Row<'a, T> {
-    job: &'a Correlation,
+    job: &'a Correlation<'a>,
     /// The channels of this row's plane.
     input: &'a [T],
     kernel: &'a [T],
@@ -43,9 +43,9 @@ impl<'a, T: Number> Row<'a, T> {
         unsafe {
             Row {
                 job,
-                input: std::slice::from_raw_parts((job.input as *const T).add(plane * job.input_step()), inputs),
-                kernel: std::slice::from_raw_parts((job.kernel as *const T).add(plane * weights), weights),
-                result: (job.result as *mut T).add(row * width),
+                input: std::slice::from_raw_parts(job.input.pointer::<T>().add(plane * job.input_step()), inputs),
+                kernel: std::slice::from_raw_parts(job.kernel.pointer::<T>().add(plane * weights), weights),
+                result: job.result.pointer::<T>().add(row * width),
                 z: row / height % depth,
                 y: row % height,
             }

@@ -12,8 +12,8 @@ use num_traits::Zero;
 use rcutorch_fourier::{Fft, FftDirection, Precision};
 
 use super::{Host, threads};
-use crate::backend::View;
 use crate::backend::fft::{Direction, Fourier, KEPT_PLANS};
+use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Element, with_dtype};
 use crate::error::Result;
 
@@ -28,11 +28,11 @@ impl Fourier for Host {
         1
     }
 
-    fn fft(&self, target: &View, source: &View, _rank: usize, direction: Direction) -> Result<()> {
-        let length = row_length(target).max(row_length(source));
+    unsafe fn fft(&self, target: &ViewMut, source: &View, _rank: usize, direction: Direction) -> Result<()> {
+        let length = row_length(&target.read_only()).max(row_length(source));
         with_dtype!(target.dtype.part(), [Float Double], F => {
             let plan = plan::<F>(length, direction);
-            let (rows, grain) = (target.count() / row_length(target), (threads::GRAIN / 4).div_ceil(length));
+            let (rows, grain) = (target.count() / row_length(&target.read_only()), (threads::GRAIN / 4).div_ceil(length));
             // SAFETY: the views are as `Fourier::fft` asks, and each row falls to one range.
             threads::for_ranges(rows, grain, &|rows| unsafe { transform_rows(&*plan, target, source, rows) });
         });
@@ -54,14 +54,14 @@ fn plan<F: Precision + Element>(length: usize, direction: Direction) -> Arc<dyn 
 
 /// # Safety
 /// The views must be as `Fourier::fft` asks, with parts of type `F`, and nothing else may touch these rows.
-unsafe fn transform_rows<F: Precision>(plan: &dyn Fft<F>, target: &View, source: &View, rows: Range<usize>) {
+unsafe fn transform_rows<F: Precision>(plan: &dyn Fft<F>, target: &ViewMut, source: &View, rows: Range<usize>) {
     let (length, half) = (plan.len(), plan.len() / 2 + 1);
     let mut scratch = vec![Complex::zero(); plan.get_inplace_scratch_len()];
     // A real row goes through a whole complex one.
     let mut whole = vec![Complex::<F>::zero(); if target.dtype == source.dtype { 0 } else { length }];
     for row in rows {
-        let start = |view: &View| view.address + row * row_length(view) * view.dtype.size();
-        let (to, from) = (start(target), start(source));
+        let start = |view: &View| view.address.get() + row * row_length(view) * view.dtype.size();
+        let (to, from) = (start(&target.read_only()), start(source));
         // SAFETY: the caller's promise. Where both rows are borrowed, they are apart.
         unsafe {
             if !source.dtype.is_complex() {

@@ -6,6 +6,7 @@ use memmap2::{Advice, MmapMut};
 
 use super::{Host, threads};
 use crate::backend::memory::{Block, Memory};
+use crate::backend::{Address, AddressMut};
 use crate::error::{Error, ErrorKind, Result};
 
 /// From this size a block is a mapping of its own.
@@ -86,8 +87,9 @@ impl HeapBlock {
     }
 
     #[inline]
-    pub fn address(&self) -> usize {
-        self.address
+    pub fn address(&self) -> AddressMut<'_> {
+        // SAFETY: the memory is the block's own.
+        unsafe { Address::new(self.address) }
     }
 }
 
@@ -118,19 +120,21 @@ impl Memory for Host {
         HeapBlock::new(bytes).map(Block::Heap).ok_or_else(|| out_of_memory(bytes))
     }
 
-    fn upload(&self, target: usize, source: &[u8]) -> Result<()> {
-        self.copy_bytes(target, source.as_ptr() as usize, source.len())
+    unsafe fn upload(&self, target: AddressMut, source: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise, and a slice is live host memory.
+        unsafe { self.copy_bytes(target, Address::new(source.as_ptr() as usize), source.len()) }
     }
 
-    fn download(&self, target: &mut [u8], source: usize) -> Result<()> {
-        self.copy_bytes(target.as_mut_ptr() as usize, source, target.len())
+    unsafe fn download(&self, target: &mut [u8], source: Address) -> Result<()> {
+        // SAFETY: as in `upload`.
+        unsafe { self.copy_bytes(Address::new(target.as_mut_ptr() as usize), source, target.len()) }
     }
 
     #[inline]
-    fn copy_bytes(&self, target: usize, source: usize, bytes: usize) -> Result<()> {
+    unsafe fn copy_bytes(&self, target: AddressMut, source: Address, bytes: usize) -> Result<()> {
         // SAFETY: both ranges are live host memory, by the contract of `Memory`, and each part is copied once.
         let copy = |part: std::ops::Range<usize>| unsafe {
-            std::ptr::copy((source + part.start) as *const u8, (target + part.start) as *mut u8, part.len());
+            std::ptr::copy(source.offset(part.start).pointer::<u8>(), target.offset(part.start).pointer(), part.len());
         };
         if bytes < 2 * COPY_GRAIN {
             copy(0..bytes);

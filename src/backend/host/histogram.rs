@@ -7,8 +7,8 @@ use num_traits::Float;
 
 use super::Host;
 use super::threads::{GRAIN, for_ranges};
-use crate::backend::View;
 use crate::backend::reduce::{Histogram, binning_type};
+use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Element, with_dtype};
 use crate::error::Result;
 
@@ -16,10 +16,10 @@ use crate::error::Result;
 const LOCAL_BINS: usize = 1 << 16;
 
 impl Histogram for Host {
-    fn histogram(&self, counts: View, x: View, range: [f64; 2]) -> Result<()> {
+    unsafe fn histogram(&self, counts: ViewMut, x: View, range: [f64; 2]) -> Result<()> {
         let (length, bins) = (x.sizes[1], counts.sizes[1]);
         // SAFETY: the counts are contiguous Longs, aligned as atomics are, and only reached through this slice.
-        let counts = unsafe { std::slice::from_raw_parts(counts.address as *const AtomicI64, counts.count()) };
+        let counts = unsafe { std::slice::from_raw_parts(counts.address.get() as *const AtomicI64, counts.count()) };
         let count_part = match binning_type(x.dtype) {
             DType::Float => with_dtype!(x.dtype, [Half Float], T => count_part::<T, f32> as CountPart),
             _ => with_dtype!(x.dtype, [Byte Char Short Int Long Double], T => count_part::<T, f64> as CountPart),

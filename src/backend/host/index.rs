@@ -5,36 +5,43 @@ use std::ptr::copy_nonoverlapping;
 
 use super::bypass::{self, Bypass};
 use super::runs::Runs;
-use super::strided::with_size;
+use super::strided::{find, with_size};
 use super::{Host, threads};
-use crate::backend::index::{Action, DENSE, INDICES, Index, Lookup, TABLE};
+use crate::backend::View;
+use crate::backend::index::{Action, DENSE, INDICES, Index, Lookup, TABLE, out_of_range};
 use crate::backend::math::Computed;
 use crate::dtype::with_dtype;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Rows this long are worth the threads' each reading all the indices to find their own.
 const LONG_ROW: usize = 64;
 
 impl Index for Host {
-    fn look_up(&self, lookup: &Lookup) -> Result<()> {
-        let dtype = lookup.table.dtype;
+    unsafe fn check_indices(&self, indices: View, limit: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let bad = unsafe { find(&indices, |index: i64| index.wrapping_sub(1) as usize >= limit) };
+        bad.map_or(Ok(()), |index| Err(Error::invalid(out_of_range(index, limit as i64))))
+    }
+
+    unsafe fn look_up(&self, lookup: &Lookup) -> Result<()> {
+        let dtype = lookup.table().dtype;
         // SAFETY: `run` gives each closure runs of `count` live elements that are apart.
         unsafe {
             match lookup.action {
-                Action::Take(_) if bypasses(lookup) => with_size!(dtype.size(), T => {
+                Action::Take { .. } if bypasses(lookup) => with_size!(dtype.size(), T => {
                     run::<T>(lookup, |table, dense, count| Bypass.copy(dense.cast(), table.cast(), count * size_of::<T>()))
                 }),
-                Action::Take(_) => with_size!(dtype.size(), T => {
+                Action::Take { .. } => with_size!(dtype.size(), T => {
                     run::<T>(lookup, |table, dense, count| copy_nonoverlapping(table, dense, count))
                 }),
-                Action::Put(_) => with_size!(dtype.size(), T => {
+                Action::Put { .. } => with_size!(dtype.size(), T => {
                     run::<T>(lookup, |table, dense, count| copy_nonoverlapping(dense, table, count))
                 }),
-                Action::Fill(value) => with_size!(dtype.size(), T => {
+                Action::Fill { value, .. } => with_size!(dtype.size(), T => {
                     let value: T = bytemuck::pod_read_unaligned(&value.to_bytes(dtype)[..size_of::<T>()]);
                     run::<T>(lookup, move |table, _, count| std::slice::from_raw_parts_mut(table, count).fill(value))
                 }),
-                Action::Add(_) => with_dtype!(dtype, T => {
+                Action::Add { .. } => with_dtype!(dtype, T => {
                     run::<<T as Computed>::As>(lookup, |table, dense, count| add_run(table, dense, count))
                 }),
             }
@@ -45,7 +52,7 @@ impl Index for Host {
 
 /// Whether rows are taken into a large result. Each ends its own bypass, which only a long one repays.
 fn bypasses(lookup: &Lookup) -> bool {
-    let size = lookup.table.dtype.size();
+    let size = lookup.table().dtype.size();
     if !bypass::pays(lookup.indices.count() * size) {
         return false;
     }
@@ -63,8 +70,8 @@ unsafe fn add_run<T: Copy + Add<Output = T>>(sums: *mut T, terms: *const T, coun
 
 /// Calls `apply` on contiguous runs of the table and of the dense tensor, with their length.
 fn run<T>(lookup: &Lookup, apply: impl Fn(*mut T, *mut T, usize) + Sync + Copy) {
-    let dense = lookup.dense().map(|dense| dense.address);
-    let (table, indices, step) = (lookup.table.address, lookup.indices.address, lookup.step());
+    let dense = lookup.dense().map(|dense| dense.address.get());
+    let (table, indices, step) = (lookup.table().address.get(), lookup.indices.address.get(), lookup.step());
     share_out(lookup, &|runs, positions, owned| {
         runs.for_each(positions, &|at, height, length| {
             // SAFETY: the offsets lie within the operands, and the op has checked the indices.
@@ -152,7 +159,7 @@ fn share_out(lookup: &Lookup, work: Work) {
     // Positions can name the same element only within a group: from the axis of `dim` inwards.
     let along = walk.axes().iter().position(|axis| axis.strides[TABLE] == 0);
     let group = match (lookup.action, along) {
-        (Action::Take(_), _) | (_, None) => 1,
+        (Action::Take { .. }, _) | (_, None) => 1,
         (_, Some(along)) => walk.axes()[along..].iter().map(|axis| axis.size).product(),
     };
     let runs = Runs::new(walk);

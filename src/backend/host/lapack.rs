@@ -26,7 +26,7 @@ macro_rules! in_pool {
 fn elements<T: Element>(x: &Columns) -> &'static mut [T] {
     assert_eq!(T::DTYPE, x.dtype);
     // SAFETY: by the rules of `Columns` the range is live, and apart from every other operand.
-    unsafe { std::slice::from_raw_parts_mut(x.address as *mut T, (x.columns - 1) * x.pitch + x.rows) }
+    unsafe { std::slice::from_raw_parts_mut(x.address.get() as *mut T, (x.columns - 1) * x.pitch + x.rows) }
 }
 
 fn matrix<T: Element>(x: &Columns) -> Matrix<'static, T> {
@@ -34,34 +34,34 @@ fn matrix<T: Element>(x: &Columns) -> Matrix<'static, T> {
 }
 
 impl Lapack for Host {
-    fn lu_solve(&self, a: Columns, b: Columns) -> Result<BadPivot> {
+    unsafe fn lu_solve(&self, a: Columns, b: Columns) -> Result<BadPivot> {
         Ok(in_pool!([a, b], T => T::lu_solve(matrix(&a), matrix(&b))).err().map(|pivot| pivot.0))
     }
 
-    fn triangular_solve(&self, a: Columns, triangle: Triangle, b: Columns) -> Result<()> {
+    unsafe fn triangular_solve(&self, a: Columns, triangle: Triangle, b: Columns) -> Result<()> {
         in_pool!([a, b], T => T::triangular_solve(matrix(&a), triangle, matrix(&b)));
         Ok(())
     }
 
-    fn cholesky(&self, a: Columns) -> Result<BadPivot> {
+    unsafe fn cholesky(&self, a: Columns) -> Result<BadPivot> {
         Ok(in_pool!([a], T => T::cholesky(matrix(&a))).err().map(|pivot| pivot.0))
     }
 
-    fn qr(&self, a: Columns, tau: Columns) -> Result<()> {
+    unsafe fn qr(&self, a: Columns, tau: Columns) -> Result<()> {
         in_pool!([a], T => T::qr(matrix(&a), elements(&tau)));
         Ok(())
     }
 
-    fn apply_q(&self, reflectors: Columns, tau: Columns, adjoint: bool, c: Columns) -> Result<()> {
+    unsafe fn apply_q(&self, reflectors: Columns, tau: Columns, adjoint: bool, c: Columns) -> Result<()> {
         in_pool!([reflectors, c], T => T::apply_q(matrix(&reflectors), elements(&tau), adjoint, matrix(&c)));
         Ok(())
     }
 
-    fn hermitian_eigen(&self, a: Columns, values: Columns, vectors: bool) -> Result<()> {
+    unsafe fn hermitian_eigen(&self, a: Columns, values: Columns, vectors: bool) -> Result<()> {
         in_pool!([a], T => T::hermitian_eigen(matrix(&a), elements(&values), vectors)).map_err(|_| no_convergence())
     }
 
-    fn eigen(&self, a: Columns, values: Columns, vectors: Option<Columns>) -> Result<()> {
+    unsafe fn eigen(&self, a: Columns, values: Columns, vectors: Option<Columns>) -> Result<()> {
         // In one thread: with more, rounding would decide the order of the eigenvalues differently.
         with_dtype!(a.dtype, [Double ZDouble], T => {
             T::eigen(matrix(&a), elements(&values), vectors.as_ref().map(matrix))
@@ -69,7 +69,7 @@ impl Lapack for Host {
         .map_err(|_| no_convergence())
     }
 
-    fn svd(&self, a: Columns, values: Columns, u: Columns, vh: Columns) -> Result<()> {
+    unsafe fn svd(&self, a: Columns, values: Columns, u: Columns, vh: Columns) -> Result<()> {
         in_pool!([a, u], T => T::svd(matrix(&a), elements(&values), matrix(&u), matrix(&vh)))
             .map_err(|_| no_convergence())
     }
@@ -78,7 +78,10 @@ impl Lapack for Host {
 impl Host {
     /// As `cholesky` with complete pivoting, which cuSOLVER lacks. Gives the order of the rows, or the position of
     /// the first pivot of `tolerance` or less.
-    pub fn pivoted_cholesky(&self, a: Columns, tolerance: f64) -> Result<Vec<usize>, usize> {
+    ///
+    /// # Safety
+    /// As for any primitive.
+    pub unsafe fn pivoted_cholesky(&self, a: Columns, tolerance: f64) -> Result<Vec<usize>, usize> {
         in_pool!([a], T => T::pivoted_cholesky(matrix(&a), tolerance)).map_err(|pivot| pivot.0)
     }
 }

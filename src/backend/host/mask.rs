@@ -13,40 +13,40 @@ const WORD: usize = u64::BITS as usize;
 const GRAIN: usize = threads::GRAIN / TILE;
 
 impl Mask for Host {
-    fn mark(&self, mask: View) -> Result<Marks> {
+    unsafe fn mark(&self, mask: View) -> Result<Marks> {
         let mut marks = Marks::new(self, mask.count())?;
         let (starts, bits) = (marks.starts(), marks.bits());
         // SAFETY: the mask is contiguous bytes.
-        let flags = unsafe { from_raw_parts(mask.address as *const u8, marks.positions) };
+        let flags = unsafe { from_raw_parts(mask.address.get() as *const u8, marks.positions) };
         threads::for_ranges(marks.tiles(), GRAIN, &|tiles| {
             for (tile, flags) in tiles.clone().zip(flags.chunks(TILE).skip(tiles.start)) {
                 // SAFETY: the marks have these words and this count, and only this tile writes them.
                 unsafe {
                     let words =
-                        from_raw_parts_mut((bits as *mut u64).add(tile * TILE / WORD), flags.len().div_ceil(WORD));
-                    *(starts as *mut usize).add(tile) = mark_tile(words, flags);
+                        from_raw_parts_mut(bits.pointer::<u64>().add(tile * TILE / WORD), flags.len().div_ceil(WORD));
+                    *starts.pointer::<usize>().add(tile) = mark_tile(words, flags);
                 }
             }
         });
         // SAFETY: every tile's count has been written.
-        for start in unsafe { from_raw_parts_mut(starts as *mut usize, marks.tiles()) } {
+        for start in unsafe { from_raw_parts_mut(starts.pointer::<usize>(), marks.tiles()) } {
             marks.chosen += std::mem::replace(start, marks.chosen);
         }
         Ok(marks)
     }
 
-    fn visit_marked(&self, marks: &Marks, visit: Visit) -> Result<()> {
+    unsafe fn visit_marked(&self, marks: &Marks, visit: Visit) -> Result<()> {
         // SAFETY: positions lie within the whole, and each rank within the packed side comes up once.
         unsafe {
             match visit {
                 Visit::Extract { whole, packed } => with_size!(whole.dtype.size(), T => each_marked(marks, |at, rank| {
-                    *(packed.address as *mut T).add(rank) = *(whole.address as *const T).add(at);
+                    *packed.address.pointer::<T>().add(rank) = *whole.address.pointer::<T>().add(at);
                 })),
                 Visit::Deposit { whole, packed } => with_size!(whole.dtype.size(), T => each_marked(marks, |at, rank| {
-                    *(whole.address as *mut T).add(at) = *(packed.address as *const T).add(rank);
+                    *whole.address.pointer::<T>().add(at) = *packed.address.pointer::<T>().add(rank);
                 })),
                 Visit::Subscripts { sizes, rows } => each_marked(marks, |mut at, rank| {
-                    let row = (rows.address as *mut usize).add(rank * sizes.len());
+                    let row = rows.address.pointer::<usize>().add(rank * sizes.len());
                     for dim in (1..sizes.len()).rev() {
                         *row.add(dim) = at % sizes[dim] + 1;
                         at /= sizes[dim];
@@ -88,8 +88,8 @@ fn word_of(flags: &[u8; WORD]) -> u64 {
 fn each_marked(marks: &Marks, visit: impl Fn(usize, usize) + Sync) {
     // SAFETY: `mark` has written all of both.
     let (starts, words) = unsafe {
-        let starts = from_raw_parts(marks.starts() as *const usize, marks.tiles());
-        (starts, from_raw_parts(marks.bits() as *const u64, marks.positions.div_ceil(WORD)))
+        let starts = from_raw_parts(marks.starts().pointer::<usize>(), marks.tiles());
+        (starts, from_raw_parts(marks.bits().pointer::<u64>(), marks.positions.div_ceil(WORD)))
     };
     threads::for_ranges(starts.len(), GRAIN, &|tiles| {
         let mut rank = starts[tiles.start];

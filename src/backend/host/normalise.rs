@@ -10,9 +10,9 @@ use super::simd::vectorised;
 use super::strided::{Patch, convert, copy_patch};
 use super::threads::{GRAIN, for_ranges};
 use super::totals::{Accumulated, Total, in_lanes};
-use crate::backend::View;
 use crate::backend::math::{Elementary, exp, larger};
 use crate::backend::reduce::{Normalisation, Normalise, Slices};
+use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Element, with_dtype};
 use crate::error::Result;
 
@@ -26,16 +26,16 @@ impl Real for f32 {}
 impl Real for f64 {}
 
 impl Normalise for Host {
-    fn normalise(&self, normalisation: Normalisation, result: View, x: View, dim: usize) -> Result<()> {
-        let slices = Slices::along(&[result, x], dim);
+    unsafe fn normalise(&self, normalisation: Normalisation, result: ViewMut, x: View, dim: usize) -> Result<()> {
+        let slices = Slices::along(&[result.read_only(), x], dim);
         let (dtype, length) = (x.dtype, slices.run().size);
         for_ranges(slices.outer.count(), GRAIN.div_ceil(4 * length), &|numbers| {
             for offsets in numbers.map(|number| slices.outer.offsets(number)) {
                 let line = |operand: usize, view: &View| {
-                    let address = view.address + offsets[operand] * dtype.size();
+                    let address = view.address.get() + offsets[operand] * dtype.size();
                     Line { dtype, address, step: slices.run().strides[operand], length }
                 };
-                let (result, x) = (line(0, &result), line(1, &x));
+                let (result, x) = (line(0, &result.read_only()), line(1, &x));
                 with_dtype!(dtype.compute(), [Float Double], T => match normalisation {
                     Normalisation::Softmax => softmax::<T>(&result, &x, false),
                     Normalisation::LogSoftmax => softmax::<T>(&result, &x, true),
@@ -85,7 +85,7 @@ fn layer_norm<T: Real>(result: &Line, x: &Line, affine: Option<[View; 2]>, epsil
         |first, tile: &mut [T]| {
             tile.iter_mut().for_each(|x| *x = ((x.widened() - mean) * scale).cast());
             if let Some(vectors) = affine {
-                let [weight, bias] = vectors.map(|view| Line { address: view.address, step: 1, ..*x });
+                let [weight, bias] = vectors.map(|view| Line { address: view.address.get(), step: 1, ..*x });
                 let (mut weights, mut biases) = (Buffer::uninit(), Buffer::uninit());
                 let pairs = weight.read::<T>(first, &mut weights).iter().zip(bias.read::<T>(first, &mut biases));
                 tile.iter_mut().zip(pairs).for_each(|(x, (weight, bias))| *x = *x * *weight + *bias);

@@ -76,7 +76,7 @@ impl Lanes {
 }
 
 impl Pointwise for Host {
-    fn pointwise(&self, program: &Program) -> Result<()> {
+    unsafe fn pointwise(&self, program: &Program) -> Result<()> {
         let (serial, parallel) = View::walk(program.operands).partition(program.serial_dims);
         let tiling = Tiling::new(program, parallel.ordered_by(program.leader()).merged());
         let grain = threads::GRAIN.div_ceil(tiling.shape[0] * tiling.shape[1]);
@@ -146,7 +146,7 @@ impl Tiling {
                 let view = &program.operands[operand];
                 let (down, across) = (self.down.strides[operand], self.across.strides[operand]);
                 let offset = origins[operand] + offsets[operand] + top * down + left * across;
-                Patch { address: view.address + offset * view.dtype.size(), down, across }
+                Patch { address: view.address.get() + offset * view.dtype.size(), down, across }
             };
             for (step, scalars) in program.steps.iter().zip(program.scalars) {
                 // SAFETY: the patches lie within the operands, no other tile writes them, and a tile fits a buffer.

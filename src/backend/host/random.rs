@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::strided::convert;
 use super::{Host, threads};
-use crate::backend::View;
 use crate::backend::random::philox::Shuffle;
 use crate::backend::random::{Distribution, Philox, Random, Twister, uniform_cap};
+use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Element};
 use crate::error::Result;
 
@@ -15,20 +15,21 @@ use crate::error::Result;
 const TILE: usize = 512;
 
 /// Sets a range of tiles of a contiguous view. `make` is given each tile with the position of its first element.
-fn fill_tiles<T: Element>(target: &View, tiles: Range<usize>, make: &mut dyn FnMut(usize, &mut [T])) {
+fn fill_tiles<T: Element>(target: &ViewMut, tiles: Range<usize>, make: &mut dyn FnMut(usize, &mut [T])) {
     let mut values = [T::zeroed(); TILE];
     for start in tiles.map(|tile| tile * TILE) {
         let length = TILE.min(target.count() - start);
         make(start, &mut values[..length]);
-        let address = target.address + start * target.dtype.size();
+        let address = target.address.get() + start * target.dtype.size();
         // SAFETY: the run lies within the view, which is contiguous, and no other tile has it.
         unsafe { convert((address, target.dtype), (values.as_ptr() as usize, T::DTYPE), length) };
     }
 }
 
 impl Twister {
-    /// Fills a contiguous real view in host memory.
-    pub fn fill(&mut self, target: &View, distribution: Distribution) {
+    /// # Safety
+    /// The view must be contiguous, real, and live in host memory.
+    pub unsafe fn fill(&mut self, target: &ViewMut, distribution: Distribution) {
         let tiles = 0..target.count().div_ceil(TILE);
         match distribution {
             Distribution::Integers { .. } => {
@@ -40,7 +41,7 @@ impl Twister {
 }
 
 impl Random for Host {
-    fn draw(&self, target: &View, distribution: Distribution, philox: Philox) -> Result<()> {
+    unsafe fn draw(&self, target: &ViewMut, distribution: Distribution, philox: Philox) -> Result<()> {
         let lanes = if distribution.is_wide(target.dtype) { 2 } else { 4 };
         let work = |tiles| match distribution {
             Distribution::Permutation => {
@@ -64,7 +65,7 @@ impl Random for Host {
         Ok(())
     }
 
-    fn search(&self, values: &View, ladders: &View) -> Result<()> {
+    unsafe fn search(&self, values: &ViewMut, ladders: &View) -> Result<()> {
         let (per_row, steps) = (values.sizes[1], ladders.sizes[1]);
         threads::for_ranges(values.count(), threads::GRAIN / 16, &|positions| {
             for position in positions {

@@ -8,8 +8,8 @@ use super::Host;
 use super::strided::Patch;
 use super::threads::{GRAIN, for_ranges};
 use super::totals::{Accumulated, SHORT, Total};
-use crate::backend::View;
 use crate::backend::reduce::{Scan, Scanning, Slices};
+use crate::backend::{View, ViewMut};
 use crate::dtype::{Element, with_dtype};
 use crate::error::Result;
 
@@ -17,8 +17,8 @@ use crate::error::Result;
 const MAX_WIDTH: usize = 256;
 
 impl Scanning for Host {
-    fn scan(&self, scan: Scan, result: View, x: View, dim: usize) -> Result<()> {
-        let mut slices = Slices::along(&[result, x], dim);
+    unsafe fn scan(&self, scan: Scan, result: ViewMut, x: View, dim: usize) -> Result<()> {
+        let mut slices = Slices::along(&[result.read_only(), x], dim);
         let is_grouped = slices.are_columns() || slices.run().size <= SHORT;
         let width = if is_grouped { slices.across().size.min(MAX_WIDTH) } else { 1 };
         let across = slices.outer.remove_innermost();
@@ -26,11 +26,16 @@ impl Scanning for Host {
         let group = |number: usize| {
             let (offsets, left) = (slices.outer.offsets(number / in_a_row), number % in_a_row * width);
             let side = |operand: usize, view: &View| Patch {
-                address: view.address + (offsets[operand] + left * across.strides[operand]) * view.dtype.size(),
+                address: view.address.get() + (offsets[operand] + left * across.strides[operand]) * view.dtype.size(),
                 down: line.strides[operand],
                 across: across.strides[operand],
             };
-            Lines { result: side(0, &result), x: side(1, &x), length: line.size, width: width.min(across.size - left) }
+            Lines {
+                result: side(0, &result.read_only()),
+                x: side(1, &x),
+                length: line.size,
+                width: width.min(across.size - left),
+            }
         };
         let run: fn(&Lines) = with_dtype!(x.dtype, T => match scan {
             Scan::Sum => |lines: &Lines| lines.scan::<T>(Total::ZERO, Total::plus),

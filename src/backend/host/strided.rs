@@ -109,7 +109,7 @@ fn cast_each<To: Element, From: Element>(target: &mut [To], source: &[From]) {
 }
 
 /// The address of each element of a host view, in row-major order.
-pub fn addresses<T: Element>(view: &View) -> impl Iterator<Item = *mut T> + use<T> {
+pub fn addresses<T: Element>(view: &View) -> impl Iterator<Item = *const T> + use<T> {
     let mut rows = View::walk(&[*view]).merged();
     let inner = rows.remove_innermost();
     let (first, length, step) = (view.pointer::<T>(), inner.size, inner.strides[0]);
@@ -118,7 +118,10 @@ pub fn addresses<T: Element>(view: &View) -> impl Iterator<Item = *mut T> + use<
 }
 
 /// Some element of a host view that passes the test. It is quickest when none does.
-pub fn find<T: Element>(view: &View, test: impl Fn(T) -> bool) -> Option<T> {
+///
+/// # Safety
+/// The view must be live host memory of that type.
+pub unsafe fn find<T: Element>(view: &View, test: impl Fn(T) -> bool) -> Option<T> {
     if view.is_contiguous() {
         // SAFETY: the view is contiguous, in host memory.
         let all = unsafe { std::slice::from_raw_parts(view.pointer::<T>(), view.count()) };

@@ -2,8 +2,8 @@
 
 pub mod table;
 
-use super::View;
 use super::host::Lanes;
+use super::{Address, AddressMut, View, ViewMut};
 use crate::dtype::{DType, Scalar, Types};
 use crate::error::Result;
 
@@ -103,8 +103,47 @@ impl Step {
 
 pub type Scalars = [Scalar; MAX_SCALARS];
 
+/// The operands of a program of one step. The output comes first, and inputs that are the same view share one.
+pub struct Operands<'a> {
+    views: [View<'a>; 1 + MAX_INPUTS],
+    count: usize,
+    step: Step,
+    scalars: Scalars,
+}
+
+impl<'a> Operands<'a> {
+    #[inline]
+    pub fn new(
+        op: &'static Op,
+        dtype: DType,
+        output: ViewMut<'a>,
+        inputs: &[View<'a>],
+        scalars: &[Scalar],
+    ) -> Operands<'a> {
+        let (mut views, mut count, mut numbers) = ([output.read_only(); 1 + MAX_INPUTS], 1, [0; MAX_INPUTS]);
+        for (number, &input) in numbers.iter_mut().zip(inputs) {
+            let is_same =
+                |known: &View| known.dtype == input.dtype && known.footprint().is_identical_to(&input.footprint());
+            let place = views[..count].iter().position(is_same).unwrap_or(count);
+            if place == count {
+                (views[count], count) = (input, count + 1);
+            }
+            *number = place as u8;
+        }
+        let scalars = std::array::from_fn(|i| scalars.get(i).copied().unwrap_or(Scalar::ZERO));
+        Operands { views, count, step: Step { op, dtype, output: 0, inputs: numbers }, scalars }
+    }
+
+    #[inline]
+    pub fn program<'p>(&'p self, serial_dims: &'p [usize]) -> Program<'p> {
+        let (steps, scalars) = (std::slice::from_ref(&self.step), std::slice::from_ref(&self.scalars));
+        Program { operands: &self.views[..self.count], steps, scalars, serial_dims, unstored: 0 }
+    }
+}
+
 pub struct Program<'a> {
-    /// All of one shape. One that is written shares no memory with another, except along `serial_dims`.
+    /// All of one shape. One that is written was a `ViewMut`, and shares no memory with another, except along
+    /// `serial_dims`.
     pub operands: &'a [View<'a>],
     pub steps: &'a [Step],
     /// One entry per step.
@@ -115,7 +154,15 @@ pub struct Program<'a> {
     pub unstored: u64,
 }
 
-impl Program<'_> {
+impl<'a> Program<'a> {
+    /// The address of an operand that a step writes.
+    #[inline]
+    pub fn target(&self, operand: usize) -> AddressMut<'a> {
+        debug_assert!(is_written(self.steps, operand));
+        // SAFETY: such an operand was writable when it joined the program.
+        unsafe { Address::new(self.operands[operand].address.get()) }
+    }
+
     /// The operand whose memory order the work follows.
     pub fn leader(&self) -> usize {
         let stored = self.steps.iter().find(|step| self.unstored >> step.output & 1 == 0);
@@ -151,5 +198,5 @@ pub fn fits_one_kernel(operands: usize, rank: usize, scalar_bytes: usize) -> boo
 }
 
 pub trait Pointwise {
-    fn pointwise(&self, program: &Program) -> Result<()>;
+    unsafe fn pointwise(&self, program: &Program) -> Result<()>;
 }

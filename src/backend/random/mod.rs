@@ -8,7 +8,7 @@ pub use philox::Philox;
 pub use twister::Twister;
 pub use urn::Urn;
 
-use super::View;
+use super::{View, ViewMut};
 use crate::dtype::{DType, f16};
 use crate::error::Result;
 
@@ -75,10 +75,10 @@ pub fn uniform_cap(low: f64, high: f64, dtype: DType) -> f64 {
 
 pub trait Random {
     /// Fills a contiguous real view. An element depends on its position and on `philox`, and on nothing else.
-    fn draw(&self, target: &View, distribution: Distribution, philox: Philox) -> Result<()>;
+    unsafe fn draw(&self, target: &ViewMut, distribution: Distribution, philox: Philox) -> Result<()>;
 
     /// Replaces each of `values` by how many in its row of `ladders` are no greater.
     ///
     /// Both are contiguous Long matrices with as many rows, and the rows of `ladders` ascend.
-    fn search(&self, values: &View, ladders: &View) -> Result<()>;
+    unsafe fn search(&self, values: &ViewMut, ladders: &View) -> Result<()>;
 }

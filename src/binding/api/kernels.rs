@@ -52,7 +52,7 @@ fn argument(on: &Executor, arg: Arg) -> Result<Argument> {
     };
     ensure!(tensor.class().cuda, "a Cuda tensor expected, got a {}", tensor.class());
     ensure!(tensor.is_contiguous(), "a kernel takes contiguous tensors; for others, pass the storage and the strides");
-    let address = if tensor.is_empty() { 0 } else { on.write(&tensor)?.address };
+    let address = if tensor.is_empty() { 0 } else { on.write(&tensor)?.address.get() };
     Ok(Argument::Elements { address, dtype: tensor.dtype() })
 }
 

@@ -34,5 +34,5 @@ fn describe(class: Class) -> Value {
 
 fn address(ctx: &Context, storage: &Storage, offset: usize, count: usize) -> Result<usize> {
     storage.expose();
-    ctx.on_device(storage.device_or_current(ctx))?.address(storage, offset, count)
+    Ok(ctx.on_device(storage.device_or_current(ctx))?.address(storage, offset, count)?.get())
 }

@@ -5,12 +5,13 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
-use crate::backend::View;
 use crate::backend::pointwise::{MAX_INPUTS, Program, Scalars, Step, fits_one_kernel};
+use crate::backend::{Address, View};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::layout::{Dims, Footprint, contiguous_strides, overlaps_itself, same};
 use crate::storage::Storage;
+use crate::tensor::Tensor;
 
 /// Why a step cannot join a group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,10 +61,10 @@ impl Group {
         self.scalar_bytes = 0;
     }
 
-    /// Adds a program of one step, whose operands lie in these storages.
-    pub fn join(&mut self, program: &Program, storages: &[&Storage]) -> Result<(), Refusal> {
+    /// Adds a program of one step, whose operands are views of these tensors.
+    pub fn join(&mut self, program: &Program, result: &Tensor, inputs: &[&Tensor]) -> Result<(), Refusal> {
         let (known, rank) = (self.operands.len(), self.sizes.len());
-        let joined = self.add_step(program, storages);
+        let joined = self.add_step(program, result, inputs);
         if joined.is_err() {
             self.operands.truncate(known);
             self.sizes.truncate(rank);
@@ -71,19 +72,18 @@ impl Group {
         joined
     }
 
-    fn add_step(&mut self, program: &Program, storages: &[&Storage]) -> Result<(), Refusal> {
+    fn add_step(&mut self, program: &Program, result: &Tensor, inputs: &[&Tensor]) -> Result<(), Refusal> {
         let (step, count) = (program.steps[0], program.operands[0].count());
         if !self.steps.is_empty() && count != self.count {
             return Err(Refusal::Shape);
         }
         self.count = count;
-        let mut numbers = [0; 1 + MAX_INPUTS];
-        for ((number, view), storage) in numbers.iter_mut().zip(program.operands).zip(storages) {
-            *number = self.number_of(view, storage)? as u8;
+        let (output, mut numbers) = (self.number_of(&program.operands[0], result)? as u8, [0; MAX_INPUTS]);
+        for ((number, input), x) in numbers.iter_mut().zip(step.inputs()).zip(inputs) {
+            *number = if input == 0 { output } else { self.number_of(&program.operands[input], x)? as u8 };
         }
         let scalar_bytes = self.scalar_bytes + step.op.scalars.len() * step.dtype.size().max(8);
         let rank = self.sizes.len();
-        let output = numbers[usize::from(step.output)];
         if !fits_one_kernel(self.operands.len(), rank, scalar_bytes) {
             return Err(Refusal::Full);
         }
@@ -93,13 +93,14 @@ impl Group {
         }
         written.is_written = true;
         self.scalar_bytes = scalar_bytes;
-        self.steps.push(Step { output, inputs: step.inputs.map(|input| numbers[usize::from(input)]), ..step });
+        self.steps.push(Step { output, inputs: numbers, ..step });
         self.scalars.push(program.scalars[0]);
         Ok(())
     }
 
     /// The operand that is this view, added if it is new.
-    fn number_of(&mut self, view: &View, storage: &Storage) -> Result<usize, Refusal> {
+    fn number_of(&mut self, view: &View, tensor: &Tensor) -> Result<usize, Refusal> {
+        let storage = tensor.storage().expect("the door refuses an empty tensor");
         let strides = if view.is_contiguous() { &[] } else { view.strides };
         if !strides.is_empty() && self.sizes.is_empty() {
             self.sizes.extend_from_slice(view.sizes);
@@ -107,7 +108,7 @@ impl Group {
             return Err(Refusal::Shape);
         }
         let is_same = |known: &Operand| {
-            known.address == view.address && known.dtype == view.dtype && same(&known.strides, strides)
+            known.address == view.address.get() && known.dtype == view.dtype && same(&known.strides, strides)
         };
         if let Some(number) = self.operands.iter().position(is_same) {
             return Ok(number);
@@ -134,7 +135,7 @@ impl Group {
         self.operands.push(Operand {
             storage: storage.clone(),
             dtype: view.dtype,
-            address: view.address,
+            address: view.address.get(),
             strides: Dims::from_slice(strides),
             is_written: false,
             is_entangled,
@@ -165,7 +166,8 @@ impl Group {
         let packed = contiguous_strides(sizes);
         let views = self.operands.iter().map(|operand| View {
             dtype: operand.dtype,
-            address: operand.address,
+            // SAFETY: the operand holds its storage, which is not resized while steps wait.
+            address: unsafe { Address::new(operand.address) },
             sizes,
             strides: if operand.strides.is_empty() { &packed } else { &operand.strides },
         });

@@ -12,6 +12,7 @@ use crate::backend::pointwise::{Form, Program};
 use crate::class::Device;
 use crate::error::{Result, bail, ensure};
 use crate::storage::Storage;
+use crate::tensor::Tensor;
 use group::{Group, Refusal};
 use history::History;
 
@@ -87,11 +88,11 @@ impl Fusion {
         after.filter(|new| !before.is_some_and(|old| old.shares_root_with(new))).inspect(|new| self.keep(new));
     }
 
-    fn join(&self, device: Device, program: &Program, storages: &[&Storage]) -> Result<(), Refusal> {
+    fn join(&self, device: Device, work: &Work) -> Result<(), Refusal> {
         if self.waiting_on.get().is_some_and(|waiting| waiting != device) {
             return Err(Refusal::Shape);
         }
-        self.group.borrow_mut().join(program, storages)?;
+        self.group.borrow_mut().join(work.program, work.result, work.inputs)?;
         self.waiting_on.set(Some(device));
         Ok(())
     }
@@ -103,31 +104,40 @@ impl Fusion {
     }
 }
 
-/// Whether waiting could change what a script sees, or cost more than it saves.
-fn must_run_alone(program: &Program, storages: &[&Storage]) -> bool {
-    let lies_across = |view: &crate::backend::View| view.rank() > 1 && view.strides[view.rank() - 1] > 1;
-    !can_share_a_kernel(program, storages)
-        || program.operands[0].count() >= TILED_COUNT && program.operands.iter().any(lies_across)
+/// A program of one step that is safe to run, with the tensors that its operands are views of.
+struct Work<'a> {
+    program: &'a Program<'a>,
+    result: &'a Tensor,
+    inputs: &'a [&'a Tensor],
 }
 
-fn can_share_a_kernel(program: &Program, storages: &[&Storage]) -> bool {
+/// Whether waiting could change what a script sees, or cost more than it saves.
+fn must_run_alone(work: &Work) -> bool {
+    let lies_across = |view: &crate::backend::View| view.rank() > 1 && view.strides[view.rank() - 1] > 1;
+    !can_share_a_kernel(work) || work.result.count() >= TILED_COUNT && work.program.operands.iter().any(lies_across)
+}
+
+fn can_share_a_kernel(work: &Work) -> bool {
     // A script's own code may fail to compile, and that error belongs to its call.
-    program.serial_dims.is_empty()
-        && program.steps[0].op.form != Form::Statement
-        && !storages.iter().any(|storage| storage.is_exposed())
+    work.program.serial_dims.is_empty()
+        && work.program.steps[0].op.form != Form::Statement
+        && ![work.result].iter().chain(work.inputs).any(|x| x.storage().is_some_and(Storage::is_exposed))
 }
 
 impl Executor<'_> {
-    /// Runs a program of one step, now or later. `storages` has one entry per operand.
-    #[inline]
-    pub fn submit(&self, program: &Program, storages: &[&Storage]) -> Result<()> {
-        let fusion = &self.ctx.fusion;
+    /// Runs a program of one step, now or later. Its operands are views of these tensors.
+    ///
+    /// # Safety
+    /// As `Pointwise::pointwise`.
+    pub unsafe fn submit(&self, program: &Program, result: &Tensor, inputs: &[&Tensor]) -> Result<()> {
+        let (fusion, work) = (&self.ctx.fusion, &Work { program, result, inputs });
         if self.device == Device::Host {
-            self.pointwise(program)
+            // SAFETY: the caller's promise.
+            unsafe { self.pointwise(program) }
         } else if fusion.is_tracing() {
-            self.ctx.trace(self.device, program, storages)
+            self.ctx.trace(self.device, work)
         } else if fusion.is_enabled() {
-            self.ctx.defer(self.device, program, storages)
+            self.ctx.defer(self.device, work)
         } else {
             self.launch(program)
         }
@@ -150,23 +160,23 @@ impl Context {
         Ok(())
     }
 
-    fn defer(&self, device: Device, program: &Program, storages: &[&Storage]) -> Result<()> {
+    fn defer(&self, device: Device, work: &Work) -> Result<()> {
         let fusion = &self.fusion;
         // An op that holds an executor may already have addresses that it is about to launch on.
-        let may_wait = self.open_executors.get() == 0 && !must_run_alone(program, storages);
+        let may_wait = self.open_executors.get() == 0 && !must_run_alone(work);
         let has_room = || {
             let group = fusion.group.borrow();
-            group.steps().len() < MAX_STEPS && group.operand_count() + program.operands.len() <= MAX_OPERANDS
+            group.steps().len() < MAX_STEPS && group.operand_count() + work.program.operands.len() <= MAX_OPERANDS
         };
-        if may_wait && has_room() && fusion.join(device, program, storages).is_ok() {
+        if may_wait && has_room() && fusion.join(device, work).is_ok() {
             return Ok(());
         }
         self.flush()?;
-        if may_wait && fusion.join(device, program, storages).is_ok() {
+        if may_wait && fusion.join(device, work).is_ok() {
             return Ok(());
         }
         fusion.forget_group();
-        self.without_flush(device)?.launch(program)
+        self.without_flush(device)?.launch(work.program)
     }
 
     fn run_group(&self, device: Device) -> Result<()> {
@@ -189,14 +199,14 @@ impl Context {
         Ok(())
     }
 
-    fn trace(&self, device: Device, program: &Program, storages: &[&Storage]) -> Result<()> {
+    fn trace(&self, device: Device, work: &Work) -> Result<()> {
         let joined = match self.fusion.group.borrow().steps().len() {
             MAX_TRACED_STEPS.. => Err(Refusal::Full),
             _ => Ok(()),
         };
-        let reason = match can_share_a_kernel(program, storages) {
+        let reason = match can_share_a_kernel(work) {
             false => "it runs a statement, writes to an expanded tensor, or uses memory whose pointer is known",
-            true => match joined.and_then(|()| self.fusion.join(device, program, storages)) {
+            true => match joined.and_then(|()| self.fusion.join(device, work)) {
                 Ok(()) => return Ok(()),
                 Err(Refusal::Shape) => "its shape differs from that of the calls before it",
                 Err(Refusal::Overlap) => "a view that is written overlaps a different one",

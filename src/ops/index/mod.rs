@@ -9,11 +9,10 @@ use std::borrow::Cow;
 use super::copy::{clone, contiguous, converted};
 use super::output::Output;
 use crate::backend::View;
-use crate::backend::host::strided::find;
-use crate::backend::index::{Action, Lookup, out_of_range};
+use crate::backend::index::{Action, Lookup};
 use crate::context::{Context, Executor};
 use crate::dtype::{DType, Scalar};
-use crate::error::{Error, Result, Shape, bail, ensure};
+use crate::error::{Error, Result, Shape, ensure};
 use crate::layout::{Dims, same};
 use crate::tensor::Tensor;
 
@@ -77,7 +76,10 @@ impl<'a> Places<'a> {
     ) -> Result<Self> {
         given.check_work()?;
         let longs = converted(ctx, given, given.class().with(DType::Long))?;
-        check_range(ctx, &longs, table.sizes()[dim])?;
+        let on = ctx.on(longs.class())?;
+        // SAFETY: they are Longs.
+        unsafe { on.check_indices(on.read(&longs)?, table.sizes()[dim]) }?;
+        drop(on);
         let indices = match longs.class().cuda == table.class().cuda {
             true => longs,
             false => Cow::Owned(converted(ctx, &longs, table.class().with(DType::Long))?.into_owned()),
@@ -90,7 +92,7 @@ impl<'a> Places<'a> {
     fn take(&self, ctx: &Context, result: &mut Tensor, table: &Tensor) -> Result<()> {
         let output = Output::new(ctx, result, table.class(), &self.sizes, &[table, &self.indices])?;
         let on = ctx.on(table.class())?;
-        self.look_up(&on, on.read(table)?, Action::Take(on.write(&output)?))?;
+        self.look_up(&on, Action::Take { table: on.read(table)?, dense: on.write(&output)? })?;
         output.commit(ctx)
     }
 
@@ -106,14 +108,14 @@ impl<'a> Places<'a> {
         }
         let on = ctx.on(table.class())?;
         let action = match update {
-            Update::Copy(source) => Action::Put(on.read(source)?),
-            Update::Add(source) => Action::Add(on.read(source)?),
-            Update::Fill(value) => Action::Fill(value),
+            Update::Copy(source) => Action::Put { table: on.write(table)?, dense: on.read(source)? },
+            Update::Add(source) => Action::Add { table: on.update(table)?, dense: on.read(source)? },
+            Update::Fill(value) => Action::Fill { table: on.write(table)?, value },
         };
-        self.look_up(&on, on.write(table)?, action)
+        self.look_up(&on, action)
     }
 
-    fn look_up(&self, on: &Executor, table: View, action: Action) -> Result<()> {
+    fn look_up(&self, on: &Executor, action: Action) -> Result<()> {
         let indices = on.read(&self.indices)?;
         let mut strides = Dims::from_elem(0, self.sizes.len());
         match indices.strides {
@@ -121,7 +123,8 @@ impl<'a> Places<'a> {
             own => strides.copy_from_slice(own),
         }
         let indices = View { sizes: &self.sizes, strides: &strides, ..indices };
-        on.look_up(&Lookup { op: self.op, table, dim: self.dim, indices, action })
+        // SAFETY: the places have passed `check_indices` for this table, and what is written is apart from the rest.
+        unsafe { on.look_up(&Lookup { op: self.op, dim: self.dim, indices, action }) }
     }
 }
 
@@ -189,16 +192,4 @@ fn with_slices_of<'a>(ctx: &Context, source: &'a Tensor, dim: usize, sizes: &[us
     };
     let back: Dims = (1..=dim).chain([0]).chain(dim + 1..sizes.len()).collect();
     Ok(Cow::Owned(slices.with_layout(slices.layout().permute(&back)?)))
-}
-
-/// Checks Longs in host memory. Those on a card are left to the kernel, since looking would mean a wait.
-fn check_range(ctx: &Context, indices: &Tensor, limit: usize) -> Result<()> {
-    if indices.class().cuda && ctx.on(indices.class())?.stream().is_some() {
-        return Ok(());
-    }
-    let is_bad = |index: i64| index.wrapping_sub(1) as usize >= limit;
-    match find(&ctx.on(indices.class())?.read(indices)?, is_bad) {
-        Some(index) => bail!("{}", out_of_range(index, limit as i64)),
-        None => Ok(()),
-    }
 }

@@ -18,7 +18,8 @@ pub fn potrf(ctx: &Context, result: &mut Tensor, a: &Tensor, upper: bool) -> Res
     square_side(a)?;
     let work = Work::new(ctx, result.class(), &[a])?;
     let lower = work.adjoint_if(upper, a)?;
-    let bad_pivot = match work.run([&lower], |on, [a]| on.cholesky(a))? {
+    // SAFETY: the matrix is square.
+    let bad_pivot = match work.run([&lower], |on, [a]| unsafe { on.cholesky(a) })? {
         None => work.read_diagonal(&lower)?.iter().position(|pivot| !pivot.is_finite()),
         stopped => stopped,
     };
@@ -44,7 +45,8 @@ pub fn pstrf(
     let epsilon = if result.dtype().part() == DType::Float { f32::EPSILON.into() } else { f64::EPSILON };
     let largest = work.read_diagonal(&lower)?.iter().fold(0.0, |largest, value| value.re.max(largest));
     let tolerance = if tolerance < 0.0 { side as f64 * epsilon / 2.0 * largest } else { tolerance };
-    let order = work.run([&lower], |_, [a]| Ok(Host.pivoted_cholesky(a, tolerance)))?.map_err(|rank| {
+    // SAFETY: the matrix is square, and on the host.
+    let order = work.run([&lower], |_, [a]| Ok(unsafe { Host.pivoted_cholesky(a, tolerance) }))?.map_err(|rank| {
         Error::invalid(format_args!(
             "A is rank deficient or not positive semidefinite: {rank} of {side} pivots are usable"
         ))

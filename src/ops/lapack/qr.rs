@@ -19,7 +19,8 @@ impl Factored {
     /// Overwrites a working matrix.
     fn new(work: &Work, packed: Tensor) -> Result<Factored> {
         let tau = work.vector(packed.sizes()[0].min(packed.sizes()[1]))?;
-        work.run([&packed, &tau], |on, [a, tau]| on.qr(a, tau))?;
+        // SAFETY: there is a scale for each reflector.
+        work.run([&packed, &tau], |on, [a, tau]| unsafe { on.qr(a, tau) })?;
         Ok(Factored { packed, tau })
     }
 
@@ -38,7 +39,8 @@ impl Factored {
     /// Multiplies a working matrix from the left by Q or its adjoint.
     fn apply(&self, work: &Work, adjoint: bool, c: &Tensor) -> Result<()> {
         let reflectors = self.packed.narrow(1, 0, self.tau.count())?;
-        work.run([&reflectors, &self.tau, c], |on, [v, tau, c]| on.apply_q(v, tau, adjoint, c))
+        // SAFETY: there is a scale for each reflector, and `c` has as many rows as they have.
+        work.run([&reflectors, &self.tau, c], |on, [v, tau, c]| unsafe { on.apply_q(v, tau, adjoint, c) })
     }
 
     fn thin_q(&self, work: &Work) -> Result<Tensor> {

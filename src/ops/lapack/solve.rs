@@ -24,7 +24,8 @@ pub fn inverse(ctx: &Context, result: &mut Tensor, a: &Tensor) -> Result<()> {
 }
 
 fn solve_by_lu(work: &Work, a: &Tensor, b: &Tensor) -> Result<()> {
-    match work.run([a, b], |on, [a, b]| on.lu_solve(a, b))? {
+    // SAFETY: `a` is square, with as many rows as `b`.
+    match work.run([a, b], |on, [a, b]| unsafe { on.lu_solve(a, b) })? {
         Some(pivot) => bail!("A is singular: U({0},{0}) is zero in its LU factorization", pivot + 1),
         None => Ok(()),
     }

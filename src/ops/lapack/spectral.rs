@@ -23,7 +23,8 @@ pub fn symeig(
     let (side, work) = (square_side(a)?, Work::new(ctx, vectors.class(), &[a])?);
     let (v, found) = (work.lower_triangle(&work.adjoint_if(upper, a)?)?, work.real().vector(side)?);
     check_finite(&work, &v)?;
-    work.run([&v, &found], |on, [a, values]| on.hermitian_eigen(a, values, wants_vectors))?;
+    // SAFETY: the matrix is square, with a value for each row.
+    work.run([&v, &found], |on, [a, values]| unsafe { on.hermitian_eigen(a, values, wants_vectors) })?;
     if !wants_vectors {
         return deliver(ctx, &[a], &mut [(values, &found, Order::Rows)]);
     }
@@ -39,11 +40,13 @@ pub fn eig(ctx: &Context, values: &mut Tensor, vectors: &mut Tensor, a: &Tensor,
     // The pairs are copied, since a view of a complex storage could never be resized.
     let shown = || if work.class.dtype.is_complex() { Ok(found.clone()) } else { clone(ctx, &found.as_pairs()?) };
     if !wants_vectors {
-        work.run([&copy, &found], |on, [a, values]| on.eigen(a, values, None))?;
+        // SAFETY: the matrix is square, with a value for each row.
+        work.run([&copy, &found], |on, [a, values]| unsafe { on.eigen(a, values, None) })?;
         return deliver(ctx, &[a], &mut [(values, &shown()?, Order::Rows)]);
     }
     let v = work.matrix(side, side)?;
-    work.run([&copy, &found, &v], |on, [a, values, vectors]| on.eigen(a, values, Some(vectors)))?;
+    // SAFETY: as above, and the vectors have its shape.
+    work.run([&copy, &found, &v], |on, [a, values, vectors]| unsafe { on.eigen(a, values, Some(vectors)) })?;
     orient_eigenvectors(&work, &v, &found)?;
     ensure!(is_finite(&work, &v)?, "A is too far from having a basis of eigenvectors: they overflow");
     deliver(ctx, &[a], &mut [(values, &shown()?, Order::Rows), (vectors, &v, Order::Columns)])
@@ -56,7 +59,8 @@ pub fn svd(ctx: &Context, [u, s, v]: [&mut Tensor; 3], a: &Tensor, full: bool) -
     let (tall, values) = (work.adjoint_if(is_wide, a)?, work.real().vector(short)?);
     check_finite(&work, &tall)?;
     let (left, right_adjoint) = (work.matrix(long, if full { long } else { short })?, work.matrix(short, short)?);
-    work.run([&tall, &values, &left, &right_adjoint], |on, [a, values, u, vh]| on.svd(a, values, u, vh))?;
+    // SAFETY: the matrix is not wider than tall, and the others were sized for it.
+    work.run([&tall, &values, &left, &right_adjoint], |on, [a, values, u, vh]| unsafe { on.svd(a, values, u, vh) })?;
     let right = work.adjoint_if(true, &right_adjoint)?;
     let (left, right) = if is_wide { (right, left) } else { (left, right) };
 

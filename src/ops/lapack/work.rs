@@ -100,7 +100,8 @@ impl<'a> Work<'a> {
 
     /// Replaces `b` by the solution of a triangular system.
     pub fn substitute(&self, a: &Tensor, triangle: Triangle, b: &Tensor) -> Result<()> {
-        self.run([a, b], |on, [a, b]| on.triangular_solve(a, triangle, b))
+        // SAFETY: `a` is square, with as many rows as `b`.
+        self.run([a, b], |on, [a, b]| unsafe { on.triangular_solve(a, triangle, b) })
     }
 
     pub fn read_diagonal(&self, a: &Tensor) -> Result<Vec<Complex64>> {

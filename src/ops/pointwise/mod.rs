@@ -1,12 +1,11 @@
 //! Pointwise ops: the rules on shapes, broadcasting and zero divisors.
 
-mod pairing;
 mod statement;
 
-pub use pairing::run;
+pub use super::pairing::run;
 pub use statement::run_statement;
 
-use crate::backend::host::strided::find;
+use super::copy::find;
 use crate::backend::pointwise::{Gives, Op, table};
 use crate::class::Class;
 use crate::context::Context;
@@ -167,8 +166,7 @@ fn check_divisor(ctx: &Context, class: Class, op: &Op, inputs: &[&Tensor], scala
         false
     } else {
         divisor.check_work()?;
-        let view = ctx.on(class)?.read(divisor)?;
-        with_dtype!(class.dtype, [Byte Char Short Int Long], T => find(&view, |x: T| x == 0).is_some())
+        with_dtype!(class.dtype, [Byte Char Short Int Long], T => find(ctx, divisor, |x: T| x == 0)?.is_some())
     };
     ensure!(!has_zero, "integer division by zero");
     Ok(())

@@ -33,7 +33,8 @@ fn count_rows(ctx: &Context, result: &mut Tensor, sizes: &[usize], x: &Tensor, r
     if !x.is_empty() {
         let on = ctx.on(x.class())?;
         let matrix = View { sizes: &[x.sizes()[0], bins], strides: &[bins, 1], ..on.write(&counts)? };
-        on.histogram(matrix, on.read(x)?, range)?;
+        // SAFETY: the counts are contiguous Longs, with a row for each of the matrix `x`.
+        unsafe { on.histogram(matrix, on.read(x)?, range) }?;
     }
     counts.commit(ctx)
 }

@@ -1,7 +1,7 @@
 //! Ops that turn each line along a dimension into a line as long: scans, softmax and layer normalisation.
 
-use crate::backend::View;
 use crate::backend::reduce::{Normalisation, Scan};
+use crate::backend::{View, ViewMut};
 use crate::context::{Context, Executor};
 use crate::error::{Error, Result, ensure};
 use crate::ops::copy::contiguous;
@@ -14,7 +14,7 @@ fn map_lines(
     result: &mut Tensor,
     x: &Tensor,
     others: &[&Tensor],
-    primitive: impl FnOnce(&Executor, View, View) -> Result<()>,
+    primitive: impl FnOnce(&Executor, ViewMut, View) -> Result<()>,
 ) -> Result<()> {
     // A line is read before it is written, so the result may be `x` itself.
     let input = (!result.is_set_to(x)).then_some(x);
@@ -27,7 +27,8 @@ fn map_lines(
 
 pub fn scan(ctx: &Context, scan: Scan, result: &mut Tensor, x: &Tensor, dim: usize) -> Result<()> {
     x.layout().check_dim(dim)?;
-    map_lines(ctx, result, x, &[], |on, result, x| on.scan(scan, result, x, dim))
+    // SAFETY: `map_lines` gives views of one shape, the same or apart.
+    map_lines(ctx, result, x, &[], |on, result, x| unsafe { on.scan(scan, result, x, dim) })
 }
 
 /// Along the last dimension, unless another is given.
@@ -35,7 +36,8 @@ pub fn normalise(ctx: &Context, how: Normalisation, result: &mut Tensor, x: &Ten
     super::check_not_empty(x)?;
     let dim = dim.unwrap_or(x.rank() - 1);
     x.layout().check_dim(dim)?;
-    map_lines(ctx, result, x, &[], |on, result, x| on.normalise(how, result, x, dim))
+    // SAFETY: as in `scan`.
+    map_lines(ctx, result, x, &[], |on, result, x| unsafe { on.normalise(how, result, x, dim) })
 }
 
 /// `affine` is the weight and the bias.
@@ -57,11 +59,14 @@ pub fn layer_norm(
     }
     let (weight, bias) = (contiguous(ctx, weight)?, contiguous(ctx, bias)?);
     map_lines(ctx, result, x, &[&weight, &bias], |on, result, x| {
-        on.normalise(
-            Normalisation::Layer { affine: Some([on.read(&weight)?, on.read(&bias)?]), epsilon },
-            result,
-            x,
-            dim,
-        )
+        // SAFETY: as in `scan`, and the vectors are contiguous and as long as a line.
+        unsafe {
+            on.normalise(
+                Normalisation::Layer { affine: Some([on.read(&weight)?, on.read(&bias)?]), epsilon },
+                result,
+                x,
+                dim,
+            )
+        }
     })
 }

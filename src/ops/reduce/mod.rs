@@ -55,9 +55,12 @@ fn total(ctx: &Context, reduction: &Reduction, x: &Tensor, y: Option<&Tensor>) -
     }
     x.check_work()?;
     let on = ctx.on(x.class())?;
-    match y {
-        None => on.reduce_all(reduction, &[on.read(x)?]),
-        Some(y) => on.reduce_all(reduction, &[on.read(x)?, on.read(y)?]),
+    // SAFETY: two inputs have one shape and class.
+    unsafe {
+        match y {
+            None => on.reduce_all(reduction, &[on.read(x)?]),
+            Some(y) => on.reduce_all(reduction, &[on.read(x)?, on.read(y)?]),
+        }
     }
 }
 
@@ -141,7 +144,8 @@ pub fn along(ctx: &Context, reduction: &Reduction, result: &mut Tensor, x: &Tens
     let class = x.class().with(reduction.value_type(x.dtype()));
     let output = Output::new(ctx, result, class, &reduced_sizes(x, dim)?, &[x])?;
     let on = ctx.on(class)?;
-    on.reduce(reduction, on.read(x)?, &[on.write(&output)?])?;
+    // SAFETY: the output has the reduced sizes, and is apart.
+    unsafe { on.reduce(reduction, on.read(x)?, &[on.write(&output)?]) }?;
     output.commit(ctx)
 }
 
@@ -170,7 +174,8 @@ pub fn extremes(
     let values = Output::new(ctx, values, x.class(), &sizes, &[x])?;
     let indices = Output::new(ctx, indices, x.class().with(DType::Long), &sizes, &[x, &values])?;
     let on = ctx.on(x.class())?;
-    on.reduce(&Reduction::of(fold), on.read(x)?, &[on.write(&values)?, on.write(&indices)?])?;
+    // SAFETY: both outputs have the reduced sizes, and are apart.
+    unsafe { on.reduce(&Reduction::of(fold), on.read(x)?, &[on.write(&values)?, on.write(&indices)?]) }?;
     values.commit(ctx)?;
     indices.commit(ctx)
 }
@@ -185,6 +190,9 @@ pub fn renorm(ctx: &Context, result: &mut Tensor, x: &Tensor, power: f64, dim: u
     x.check_work()?;
     let factors = Tensor::new(ctx, x.class().with(x.dtype().compute().part()), &sizes)?;
     let on = ctx.on(x.class())?;
-    on.reduce(&Reduction { limit: Some(limit), ..Reduction::norm(power) }, on.read(x)?, &[on.write(&factors)?])?;
+    // SAFETY: the factors are new, with the sizes of `x` or 1.
+    unsafe {
+        on.reduce(&Reduction { limit: Some(limit), ..Reduction::norm(power) }, on.read(x)?, &[on.write(&factors)?])
+    }?;
     pointwise::apply(ctx, &MUL, result, &[x, &factors.expand(x.sizes())?], &[])
 }

@@ -8,10 +8,9 @@ use sys::cublasComputeType_t::*;
 use sys::cublasOperation_t::{CUBLAS_OP_N, CUBLAS_OP_T};
 use sys::cudaDataType::*;
 
-use crate::backend::blas::{Matrices, Product};
+use crate::backend::blas::{Matrices, MatricesMut, Packed, Product};
 use crate::backend::cuda::runtime::loader::CUBLAS;
 use crate::backend::cuda::runtime::{DeviceBlock, Stream};
-use crate::backend::memory::Block;
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -35,7 +34,7 @@ impl Handle {
         stream.handle(|| {
             CUBLAS.require()?;
             let workspace = stream.scratch(WORKSPACE_BYTES)?;
-            let (address, mut raw) = (workspace.address() as *mut c_void, std::ptr::null_mut());
+            let (address, mut raw) = (workspace.address().pointer(), std::ptr::null_mut());
             // SAFETY: the library is loaded and the card bound. The handle owns the workspace that it is given.
             unsafe {
                 check(sys::cublasCreate_v2(&mut raw))?;
@@ -86,63 +85,70 @@ fn pitch(matrices: &Matrices) -> Option<i32> {
     i32::try_from(pitch).ok().filter(|_| matrices.has_dense_rows() && pitch >= columns)
 }
 
-/// Matrices as cuBLAS takes them: the caller's own, or room for a copy.
-struct Operand {
-    matrices: Matrices,
+/// Matrices as cuBLAS takes them: the caller's own, or a copy.
+struct Operand<'a> {
+    given: Matrices<'a>,
     operation: sys::cublasOperation_t,
     pitch: i32,
-    _copy: Option<Block>,
+    copy: Option<Packed>,
 }
 
-impl Operand {
-    /// With zeros up to a multiple of `lanes` rows and columns.
-    fn by_rows(stream: &Stream, matrices: Matrices, lanes: usize) -> Result<Operand> {
-        let [batches, rows, columns] = matrices.sizes;
+impl<'a> Operand<'a> {
+    /// A copy has zeros up to a multiple of `lanes` rows and columns, and nothing in it yet.
+    fn by_rows(stream: &Stream, given: Matrices<'a>, lanes: usize) -> Result<Operand<'a>> {
+        let [batches, rows, columns] = given.sizes;
         let sizes = [batches, rows.next_multiple_of(lanes), columns.next_multiple_of(lanes)];
-        if let Some(pitch) = pitch(&matrices).filter(|_| sizes == matrices.sizes) {
-            return Ok(Operand { matrices, operation: CUBLAS_OP_N, pitch, _copy: None });
+        if let Some(pitch) = pitch(&given).filter(|_| sizes == given.sizes) {
+            return Ok(Operand { given, operation: CUBLAS_OP_N, pitch, copy: None });
         }
-        let (padded, copy) = Matrices { sizes, ..matrices }.packed(stream, matrices.dtype)?;
-        if sizes != matrices.sizes {
-            stream.set_bytes(padded.address, 0, sizes.iter().product::<usize>() * matrices.dtype.size())?;
+        let copy = Packed::new(stream, given.dtype, sizes)?;
+        if sizes != given.sizes {
+            stream.set_bytes(copy.matrices().address, 0, sizes.iter().product::<usize>() * given.dtype.size())?;
         }
-        let matrices = Matrices { sizes: matrices.sizes, ..padded };
-        Ok(Operand { matrices, operation: CUBLAS_OP_N, pitch: sizes[2] as i32, _copy: Some(copy) })
+        Ok(Operand { given, operation: CUBLAS_OP_N, pitch: sizes[2] as i32, copy: Some(copy) })
     }
 
     /// A factor, which may also lie by columns. One matrix that serves every batch is copied only once.
-    fn factor(stream: &Stream, matrices: Matrices, lanes: usize) -> Result<Operand> {
+    fn factor(stream: &Stream, matrices: Matrices<'a>, lanes: usize) -> Result<Operand<'a>> {
         let [batches, rows, columns] = matrices.sizes;
         let distinct =
             Matrices { sizes: [if matrices.strides[0] == 0 { 1 } else { batches }, rows, columns], ..matrices };
         let by_columns = pitch(&distinct).is_none() && distinct.transposed().has_dense_rows();
         let source = if by_columns { distinct.transposed() } else { distinct };
-        let mut operand = Operand::by_rows(stream, source, lanes)?;
-        operand.matrices.assign(stream, Scalar::ONE, &source)?;
-        operand.operation = if by_columns { CUBLAS_OP_T } else { CUBLAS_OP_N };
-        operand.matrices.strides[0] *= usize::from(source.sizes[0] > 1);
-        Ok(operand)
+        let operand = Operand::by_rows(stream, source, lanes)?;
+        // SAFETY: the copy is new, and has the source's shape.
+        operand.copied().map(|copy| unsafe { copy.assign(stream, Scalar::ONE, &source) }).transpose()?;
+        Ok(Operand { operation: if by_columns { CUBLAS_OP_T } else { CUBLAS_OP_N }, ..operand })
     }
 
-    fn start(&self) -> *mut c_void {
-        self.matrices.address as *mut c_void
+    /// The part of the copy that stands for the given matrices.
+    fn copied(&self) -> Option<MatricesMut<'_>> {
+        self.copy.as_ref().map(|copy| Matrices { sizes: self.given.sizes, ..copy.matrices() })
     }
 
-    fn batch_stride(&self) -> i64 {
-        self.matrices.strides[0] as i64
+    /// The first element, and the distance between batches.
+    fn place(&self) -> (*mut c_void, i64) {
+        let Matrices { address, sizes, strides, .. } = self.copied().map_or(self.given, Matrices::read_only);
+        (address.get() as *mut c_void, if sizes[0] > 1 { strides[0] as i64 } else { 0 })
     }
 }
 
 /// Rows here are cuBLAS's columns, so it computes the transposed product, `right * left`.
-pub fn multiply(stream: &Stream, product: &Product) -> Result<()> {
+///
+/// # Safety
+/// As `Blas::product`, for a product that `can_multiply` passes.
+pub unsafe fn multiply(stream: &Stream, product: &Product) -> Result<()> {
     let ([batches, rows, columns], depth, dtype) = (product.result.sizes, product.depth(), product.result.dtype);
     let handle = Handle::of(stream)?;
     let is_large = (batches * rows * columns).saturating_mul(depth) >= WORTH_PADDING;
     let pads = dtype == DType::Half && is_large && rows.min(columns).min(depth) >= SHORT_SIDE;
     let lanes = if pads { HALF_LANES } else { 1 };
     let (a, b) = (Operand::factor(stream, product.right, lanes)?, Operand::factor(stream, product.left, lanes)?);
-    let c = Operand::by_rows(stream, product.result, lanes)?;
-    product.addend.map(|addend| c.matrices.assign(stream, Scalar::ONE, &addend)).transpose()?;
+    let c = Operand::by_rows(stream, product.result.read_only(), lanes)?;
+    let sums = c.copied().unwrap_or(product.result);
+    // SAFETY: the addend has the result's shape, and is the result or apart from it.
+    product.addend.map(|addend| unsafe { sums.assign(stream, Scalar::ONE, &addend) }).transpose()?;
+    let [(a_start, a_step), (b_start, b_step), (c_start, c_step)] = [&a, &b, &c].map(Operand::place);
 
     let single = if product.allows_tf32 { CUBLAS_COMPUTE_32F_FAST_TF32 } else { CUBLAS_COMPUTE_32F };
     let (data, compute) = match dtype {
@@ -163,16 +169,17 @@ pub fn multiply(stream: &Stream, product: &Product) -> Result<()> {
         match batches {
             1 => sys::cublasGemmEx(
                 handle.raw, a.operation, b.operation, m, n, k,
-                alpha, a.start(), data, a.pitch, b.start(), data, b.pitch,
-                beta, c.start(), data, c.pitch, compute, algorithm,
+                alpha, a_start, data, a.pitch, b_start, data, b.pitch,
+                beta, c_start, data, c.pitch, compute, algorithm,
             ),
             _ => sys::cublasGemmStridedBatchedEx(
                 handle.raw, a.operation, b.operation, m, n, k,
-                alpha, a.start(), data, a.pitch, a.batch_stride(), b.start(), data, b.pitch, b.batch_stride(),
-                beta, c.start(), data, c.pitch, c.batch_stride(), batches as i32, compute, algorithm,
+                alpha, a_start, data, a.pitch, a_step, b_start, data, b.pitch, b_step,
+                beta, c_start, data, c.pitch, c_step, batches as i32, compute, algorithm,
             ),
         }
     };
     check(status)?;
-    product.result.assign(stream, Scalar::ONE, &c.matrices)
+    // SAFETY: the sums are the result, or a copy of its shape.
+    unsafe { product.result.assign(stream, Scalar::ONE, &sums.read_only()) }
 }

@@ -38,7 +38,7 @@ impl Solver {
     }
 
     pub fn report(&self) -> *mut i32 {
-        self.report.address() as *mut i32
+        self.report.address().pointer()
     }
 
     /// Asks for the sizes of a routine's workspaces, runs it with them, waits, and returns its `info`.
@@ -54,9 +54,10 @@ impl Solver {
         let on_host = crate::backend::host::Host.allocate(host_bytes.max(1))?;
         // Not every routine writes a report when all is well.
         stream.set_bytes(self.report.address(), 0, size_of::<i32>())?;
-        check(routine(Workspace(on_card.address() as _, card_bytes, on_host.address() as _, host_bytes)))?;
+        check(routine(Workspace(on_card.address().pointer(), card_bytes, on_host.address().pointer(), host_bytes)))?;
         let mut info = 0i32;
-        stream.download(bytemuck::bytes_of_mut(&mut info), self.report.address())?;
+        // SAFETY: the report is that long.
+        unsafe { stream.download(bytemuck::bytes_of_mut(&mut info), self.report.address().read_only()) }?;
         usize::try_from(info).map_err(|_| Error::device(format_args!("cuSOLVER refused its argument {}", -info)))
     }
 }

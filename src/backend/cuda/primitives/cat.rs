@@ -43,11 +43,11 @@ impl Kernel for CatKernel {
 }
 
 impl Cat for Stream {
-    fn cat(&self, join: &Join) -> Result<()> {
+    unsafe fn cat(&self, join: &Join) -> Result<()> {
         let (result, size) = (join.result, join.result.dtype.size());
         if let Some((rows, inner)) = join.as_rows() {
-            let numbers = join.pieces.iter().map(|piece| piece.address | (join.length_of(piece) * inner * size));
-            let unit = Unit::dividing(numbers.chain([result.address]));
+            let numbers = join.pieces.iter().map(|piece| piece.address.get() | (join.length_of(piece) * inner * size));
+            let unit = Unit::dividing(numbers.chain([result.address.get()]));
             let units = |length: usize| (length * inner * size) >> unit.0.trailing_zeros();
             let columns = units(result.sizes[join.dim]);
             let walk = Walk::new(&[rows, columns], [&[columns, 1][..]]);
@@ -55,9 +55,10 @@ impl Cat for Stream {
             return launch_batches(self, join, &kernel, walk, units);
         }
         if result.count() / join.pieces.len() >= LARGE_PIECE {
-            return join.copy_each(self);
+            // SAFETY: the caller's promise.
+            return unsafe { join.copy_each(self) };
         }
-        let walk = View::walk(&[result]);
+        let walk = View::walk(&[result.read_only()]);
         let reach = join.pieces.iter().map(|piece| View::walk(&[*piece]).reach()).fold(walk.reach(), usize::max);
         let kernel = CatKernel::new(join, Unit(size), &walk, join.dim, reach, false);
         launch_batches(self, join, &kernel, walk, |length| length)
@@ -87,7 +88,7 @@ fn launch_batches(
     units: impl Fn(usize) -> usize,
 ) -> Result<()> {
     let CatKernel { width, along, capacity, unroll, .. } = *kernel;
-    let mut result = join.result.address;
+    let mut result = join.result.address.get();
     for batch in join.pieces.chunks(capacity) {
         let length = units(batch.iter().map(|piece| join.length_of(piece)).sum());
         walk.axes_mut()[along].size = length;
@@ -100,7 +101,7 @@ fn launch_batches(
         let (mut params, spare) = (Params::new(), capacity - batch.len());
         params.push(result).indices(width, &[count, per_block, spacing, firsts]).offsets(width, &walk);
         params.push(batch.len() as u32).push(batch.len() as f32 / length as f32);
-        for address in batch.iter().map(|piece| piece.address).chain(std::iter::repeat_n(0, spare)) {
+        for address in batch.iter().map(|piece| piece.address.get()).chain(std::iter::repeat_n(0, spare)) {
             params.push(address);
         }
         let mut start = 0;

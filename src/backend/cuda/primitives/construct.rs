@@ -1,9 +1,9 @@
 //! Sequences, triangles, cross products and distances on a card.
 
 use super::unit::Unit;
-use crate::backend::View;
 use crate::backend::construct::{Construct, Sequence};
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Params, Stream, Width};
+use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 
@@ -51,22 +51,23 @@ impl Kernel for ConstructKernel {
 }
 
 impl Construct for Stream {
-    fn sequence(&self, result: View, sequence: Sequence) -> Result<()> {
+    unsafe fn sequence(&self, result: ViewMut, sequence: Sequence) -> Result<()> {
         let (dtype, count) = (result.dtype, result.count());
         let wide = if dtype.is_integer() { DType::Long } else { DType::ZDouble };
         let mut params = Params::new();
         params
-            .push([result.address, count])
+            .push([result.address.get(), count])
             .push(sequence.run)
             .scalar(wide, sequence.start)
             .scalar(wide, sequence.rise);
-        let lanes = if sequence.is_exponent { 1 } else { Unit::dividing([result.address]).0 / dtype.size() };
+        let lanes = if sequence.is_exponent { 1 } else { Unit::dividing([result.address.get()]).0 / dtype.size() };
         let kernel = ConstructKernel::Sequence { dtype, lanes, is_exponent: sequence.is_exponent };
         self.launch(&kernel, Launch::new(count.div_ceil(lanes * THREADS), THREADS), &params)
     }
 
-    fn band(&self, result: View, source: View, diagonals: [i64; 2]) -> Result<()> {
-        let (addresses, count, unit) = ([result.address, source.address], result.count(), Unit(result.dtype.size()));
+    unsafe fn band(&self, result: ViewMut, source: View, diagonals: [i64; 2]) -> Result<()> {
+        let (addresses, count, unit) =
+            ([result.address.get(), source.address.get()], result.count(), Unit(result.dtype.size()));
         let (lanes, width) = (Unit::dividing(addresses).0 / unit.0, Width::reaching(count));
         let mut params = Params::new();
         params.push(addresses).push(diagonals).index(width, count).divider(width, result.sizes[1]);
@@ -74,21 +75,21 @@ impl Construct for Stream {
         self.launch(&ConstructKernel::Band { unit, lanes, width }, launch, &params)
     }
 
-    fn cross(&self, result: View, x: View, y: View, dim: usize) -> Result<()> {
-        let mut walk = View::walk(&[result, x, y]);
+    unsafe fn cross(&self, result: ViewMut, x: View, y: View, dim: usize) -> Result<()> {
+        let mut walk = View::walk(&[result.read_only(), x, y]);
         let (width, along) = (Width::reaching(walk.reach()), walk.remove(dim));
         let walk = walk.ordered_by(0).merged();
         let mut params = Params::new();
-        params.push([result.address, x.address, y.address]).index(width, walk.count());
+        params.push([result.address.get(), x.address.get(), y.address.get()]).index(width, walk.count());
         params.indices(width, &along.strides).offsets(width, &walk);
         let kernel = ConstructKernel::Cross { dtype: result.dtype, rank: walk.rank(), width };
         self.launch(&kernel, Launch::new(walk.count().div_ceil(THREADS), THREADS), &params)
     }
 
-    fn distances(&self, result: View, rows: View, columns: View, gain: Scalar) -> Result<()> {
+    unsafe fn distances(&self, result: ViewMut, rows: View, columns: View, gain: Scalar) -> Result<()> {
         let ([warps, down, across], height, width) = (DISTANCE_TILES, result.sizes[0], result.sizes[1]);
         let mut params = Params::new();
-        params.push([result.address, rows.address, columns.address, height, width, rows.sizes[1]]);
+        params.push([result.address.get(), rows.address.get(), columns.address.get(), height, width, rows.sizes[1]]);
         let launch = Launch::new((height.div_ceil(down) * width.div_ceil(across)).div_ceil(warps), 32 * warps);
         self.launch(&ConstructKernel::Distances { dtype: result.dtype }, launch, params.scalar(result.dtype, gain))
     }

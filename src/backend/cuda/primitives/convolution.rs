@@ -43,7 +43,7 @@ impl Kernel for ConvolutionKernel {
 }
 
 impl Convolution for Stream {
-    fn correlate(&self, job: &Correlation) -> Result<()> {
+    unsafe fn correlate(&self, job: &Correlation) -> Result<()> {
         let [depth, height, across] = job.result_sizes();
         let results = job.planes * depth * height * across;
         let [inputs, taps] = [job.input_sizes, job.kernel_sizes].map(|[d, h, w]| job.channels * d * h * w);
@@ -57,7 +57,7 @@ impl Convolution for Stream {
         let units = job.planes * depth * bands * across;
 
         let mut params = Params::new();
-        params.push([job.result, job.input, job.kernel]);
+        params.push([job.result.get(), job.input.get(), job.kernel.get()]);
         params.indices(width, &[units, job.channels, job.input_step(), job.flipped.into()]);
         params.indices(width, [job.input_sizes, job.kernel_sizes, job.overhang()].as_flattened()).index(width, height);
         params.divider(width, depth).divider(width, bands).divider(width, across);

@@ -7,9 +7,9 @@ use cudarc::cufft::sys::{self, cufftResult, cufftType, cufftType_t::*};
 use lru::LruCache;
 use smallvec::SmallVec;
 
-use crate::backend::View;
 use crate::backend::cuda::runtime::{Stream, loader};
 use crate::backend::fft::{Direction, Fourier, KEPT_PLANS};
+use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -68,7 +68,7 @@ impl Fourier for Stream {
         3
     }
 
-    fn fft(&self, target: &View, source: &View, rank: usize, direction: Direction) -> Result<()> {
+    unsafe fn fft(&self, target: &ViewMut, source: &View, rank: usize, direction: Direction) -> Result<()> {
         let kind = match (source.dtype, target.dtype) {
             (DType::Float, _) => CUFFT_R2C,
             (DType::Double, _) => CUFFT_D2Z,
@@ -77,7 +77,7 @@ impl Fourier for Stream {
             (DType::ZFloat, _) => CUFFT_C2C,
             _ => CUFFT_Z2Z,
         };
-        let whole = if target.dtype.is_complex() { source } else { target };
+        let whole = if target.dtype.is_complex() { *source } else { target.read_only() };
         let (outer, sizes) = whole.sizes.split_at(whole.rank() - rank);
         let batch = outer.iter().product::<usize>() as i64;
         let problem = Problem { kind, sizes: sizes.iter().map(|&size| size as i64).collect(), batch };
@@ -86,11 +86,11 @@ impl Fourier for Stream {
         let mut plans = plans.borrow_mut();
         let &Plan { handle, work_bytes } = plans.try_get_or_insert_ref(&problem, || Plan::new(self, &problem))?;
         let work = (work_bytes > 0).then(|| self.scratch(work_bytes)).transpose()?;
-        let (from, to) = (source.address, target.address);
+        let (from, to) = (source.address.get(), target.address.get());
         let sign = if direction == Direction::Forward { -1 } else { 1 };
         // SAFETY: the plan was made for these views' types and sizes, and the work area has the size that it asked.
         unsafe {
-            work.as_ref().map(|work| check(sys::cufftSetWorkArea(handle, work.address() as _))).transpose()?;
+            work.as_ref().map(|work| check(sys::cufftSetWorkArea(handle, work.address().pointer()))).transpose()?;
             check(match kind {
                 CUFFT_R2C => sys::cufftExecR2C(handle, from as _, to as _),
                 CUFFT_D2Z => sys::cufftExecD2Z(handle, from as _, to as _),

@@ -23,7 +23,7 @@ fn parts(x: &Columns) -> (cudaDataType, *mut c_void, i64) {
         DType::ZFloat => CUDA_C_32F,
         _ => CUDA_C_64F,
     };
-    (data, x.address as *mut c_void, x.pitch as i64)
+    (data, x.address.get() as *mut c_void, x.pitch as i64)
 }
 
 /// Rows, columns and pitch, for the routines that count in 32 bits.
@@ -59,11 +59,11 @@ macro_rules! solve {
 }
 
 impl Lapack for Stream {
-    fn lu_solve(&self, a: Columns, b: Columns) -> Result<BadPivot> {
+    unsafe fn lu_solve(&self, a: Columns, b: Columns) -> Result<BadPivot> {
         let ((data, lu, lu_pitch), (_, x, x_pitch), n) = (parts(&a), parts(&b), a.rows as i64);
         let (solver, pivots) = (Solver::of(self)?, self.scratch(a.rows * size_of::<i64>())?);
         let (handle, params, report, order) =
-            (solver.raw, solver.params, solver.report(), pivots.address() as *mut i64);
+            (solver.raw, solver.params, solver.report(), pivots.address().pointer::<i64>());
         let info = solver.run(
             self,
             // SAFETY: the matrix is live for the sizes given, by the rules of `Columns`.
@@ -89,7 +89,7 @@ impl Lapack for Stream {
         Ok(info.checked_sub(1))
     }
 
-    fn triangular_solve(&self, a: Columns, triangle: Triangle, b: Columns) -> Result<()> {
+    unsafe fn triangular_solve(&self, a: Columns, triangle: Triangle, b: Columns) -> Result<()> {
         use cublas::sys::{self, cublasDiagType_t::*, cublasFillMode_t::*, cublasOperation_t::*, cublasSideMode_t::*};
         let (handle, [_, _, a_pitch], [m, n, b_pitch]) =
             (cublas::Handle::of(self)?, narrow_sizes(&a)?, narrow_sizes(&b)?);
@@ -99,7 +99,7 @@ impl Lapack for Stream {
         let one = cublas::aligned(Scalar::ONE, a.dtype);
         macro_rules! call {
             ($routine:ident) => {{
-                let (one, a, b) = ((&raw const one).cast(), a.address as _, b.address as _);
+                let (one, a, b) = ((&raw const one).cast(), a.address.get() as _, b.address.get() as _);
                 let side = CUBLAS_SIDE_LEFT;
                 // SAFETY: the matrices are live for the sizes given, in the routine's type.
                 unsafe { sys::$routine(handle.raw, side, fill, operation, diagonal, m, n, one, a, a_pitch, b, b_pitch) }
@@ -113,18 +113,18 @@ impl Lapack for Stream {
         })
     }
 
-    fn cholesky(&self, a: Columns) -> Result<BadPivot> {
+    unsafe fn cholesky(&self, a: Columns) -> Result<BadPivot> {
         let ((data, start, pitch), n) = (parts(&a), a.rows as i64);
         let info = solve!(self, cusolverDnXpotrf_bufferSize, cusolverDnXpotrf(LOWER, n, data, start, pitch, data))?;
         Ok(info.checked_sub(1))
     }
 
-    fn qr(&self, a: Columns, tau: Columns) -> Result<()> {
+    unsafe fn qr(&self, a: Columns, tau: Columns) -> Result<()> {
         let ((data, start, pitch), (_, tau, _), m, n) = (parts(&a), parts(&tau), a.rows as i64, a.columns as i64);
         solve!(self, cusolverDnXgeqrf_bufferSize, cusolverDnXgeqrf(m, n, data, start, pitch, data, tau, data)).map(drop)
     }
 
-    fn apply_q(&self, reflectors: Columns, tau: Columns, adjoint: bool, c: Columns) -> Result<()> {
+    unsafe fn apply_q(&self, reflectors: Columns, tau: Columns, adjoint: bool, c: Columns) -> Result<()> {
         let (solver, [_, k, v_pitch], [m, n, c_pitch]) =
             (Solver::of(self)?, narrow_sizes(&reflectors)?, narrow_sizes(&c)?);
         let (handle, side, size) = (solver.raw, sys::cublasSideMode_t::CUBLAS_SIDE_LEFT, c.dtype.size());
@@ -132,7 +132,7 @@ impl Lapack for Stream {
         let op = if adjoint { turned } else { CUBLAS_OP_N };
         macro_rules! call {
             ($measure:ident, $routine:ident) => {{
-                let (v, tau, c) = (reflectors.address as _, tau.address as _, c.address as *mut _);
+                let (v, tau, c) = (reflectors.address.get() as _, tau.address.get() as _, c.address.get() as *mut _);
                 let measure = |on_card: &mut usize, _: &mut usize| {
                     let mut count = 0;
                     let status =
@@ -159,7 +159,7 @@ impl Lapack for Stream {
         .map(drop)
     }
 
-    fn hermitian_eigen(&self, a: Columns, values: Columns, vectors: bool) -> Result<()> {
+    unsafe fn hermitian_eigen(&self, a: Columns, values: Columns, vectors: bool) -> Result<()> {
         let ((data, start, pitch), (real, values, _), n) = (parts(&a), parts(&values), a.rows as i64);
         converged(solve!(
             self,
@@ -168,7 +168,7 @@ impl Lapack for Stream {
         )?)
     }
 
-    fn eigen(&self, a: Columns, values: Columns, vectors: Option<Columns>) -> Result<()> {
+    unsafe fn eigen(&self, a: Columns, values: Columns, vectors: Option<Columns>) -> Result<()> {
         Solver::of(self)?;
         // SAFETY: the library is loaded, and the symbol is only looked for.
         unsafe { sys::culib().get::<*const c_void>(b"cusolverDnXgeev") }
@@ -183,7 +183,7 @@ impl Lapack for Stream {
         )?)
     }
 
-    fn svd(&self, a: Columns, values: Columns, u: Columns, vh: Columns) -> Result<()> {
+    unsafe fn svd(&self, a: Columns, values: Columns, u: Columns, vh: Columns) -> Result<()> {
         let (m, n, extent) = (a.rows as i64, a.columns as i64, if u.columns == a.columns { b'S' } else { b'A' } as i8);
         let ((data, start, pitch), (real, values, _)) = (parts(&a), parts(&values));
         let ((_, u, _), (_, vh, _)) = (parts(&u), parts(&vh));

@@ -33,27 +33,38 @@ impl Kernel for MaskKernel {
 }
 
 impl Mask for Stream {
-    fn mark(&self, mask: View) -> Result<Marks> {
+    unsafe fn mark(&self, mask: View) -> Result<Marks> {
         let mut marks = Marks::new(self, mask.count())?;
         let mut params = Params::new();
-        params.push([marks.starts(), marks.bits(), marks.positions, mask.address, self.counters()?, self.mailbox()]);
+        params.push([
+            marks.starts().get(),
+            marks.bits().get(),
+            marks.positions,
+            mask.address.get(),
+            self.counters()?.get(),
+            self.mailbox().get(),
+        ]);
         let blocks = marks.tiles().min(16 * self.card.multiprocessors);
         self.launch(&MaskKernel::Mark, Launch::new(blocks, THREADS), &params)?;
         marks.chosen = self.read_mailbox()?;
         Ok(marks)
     }
 
-    fn visit_marked(&self, marks: &Marks, visit: Visit) -> Result<()> {
+    unsafe fn visit_marked(&self, marks: &Marks, visit: Visit) -> Result<()> {
         let mut params = Params::new();
-        params.push([marks.starts(), marks.bits(), marks.positions]);
+        params.push([marks.starts().get(), marks.bits().get(), marks.positions]);
         let kernel = match visit {
-            Visit::Extract { whole, packed } | Visit::Deposit { whole, packed } => {
-                params.push([whole.address, packed.address]);
-                MaskKernel::Move { unit: Unit(whole.dtype.size()), deposits: matches!(visit, Visit::Deposit { .. }) }
+            Visit::Extract { whole, packed } => {
+                params.push([whole.address.get(), packed.address.get()]);
+                MaskKernel::Move { unit: Unit(whole.dtype.size()), deposits: false }
+            }
+            Visit::Deposit { whole, packed } => {
+                params.push([whole.address.get(), packed.address.get()]);
+                MaskKernel::Move { unit: Unit(whole.dtype.size()), deposits: true }
             }
             Visit::Subscripts { sizes, rows } => {
                 let width = Width::reaching(marks.positions);
-                sizes.iter().fold(params.push([0, rows.address]), |params, &size| params.divider(width, size));
+                sizes.iter().fold(params.push([0, rows.address.get()]), |params, &size| params.divider(width, size));
                 MaskKernel::Subscripts { rank: sizes.len(), width }
             }
         };

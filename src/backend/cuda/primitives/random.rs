@@ -1,9 +1,9 @@
 //! Random fills on a card, and the search that turns them into categories.
 
-use crate::backend::View;
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Params, Stream, Width};
 use crate::backend::random::philox::Shuffle;
 use crate::backend::random::{Distribution, Philox, Random, uniform_cap};
+use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
 use crate::error::Result;
 
@@ -66,10 +66,10 @@ impl Kernel for Search {
 }
 
 impl Random for Stream {
-    fn draw(&self, target: &View, distribution: Distribution, philox: Philox) -> Result<()> {
+    unsafe fn draw(&self, target: &ViewMut, distribution: Distribution, philox: Philox) -> Result<()> {
         let (kernel, count) = (Fill::new(distribution, target.dtype), target.count());
         let mut params = Params::new();
-        params.push(target.address).push([count as u64, philox.seed, philox.fills]);
+        params.push(target.address.get()).push([count as u64, philox.seed, philox.fills]);
         let reals = |params: &mut Params, shift: f64, scale: f64, cap: f64| {
             let values = [shift, scale, cap];
             if kernel.wide {
@@ -98,9 +98,9 @@ impl Random for Stream {
         self.launch(&kernel, Launch::new(count.div_ceil(lanes * UNROLL * THREADS), THREADS), &params)
     }
 
-    fn search(&self, values: &View, ladders: &View) -> Result<()> {
+    unsafe fn search(&self, values: &ViewMut, ladders: &View) -> Result<()> {
         let mut params = Params::new();
-        params.push([values.address, ladders.address, values.count(), ladders.sizes[1]]);
+        params.push([values.address.get(), ladders.address.get(), values.count(), ladders.sizes[1]]);
         params.divider(Width::U64, values.sizes[1]);
         self.launch(&Search, Launch::new(values.count().div_ceil(THREADS), THREADS), &params)
     }

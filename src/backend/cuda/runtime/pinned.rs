@@ -7,6 +7,7 @@ use super::Card;
 use super::driver::{check, pointer_attribute, sys};
 use super::pool::rounded;
 use super::queue::Fence;
+use crate::backend::{Address, AddressMut};
 use crate::error::{ErrorKind, Result};
 
 /// The most bytes that wait for reuse: this, or as many as are in use.
@@ -142,8 +143,9 @@ impl PinnedBlock {
     }
 
     #[inline]
-    pub fn address(&self) -> usize {
-        self.locked().address
+    pub fn address(&self) -> AddressMut<'_> {
+        // SAFETY: the memory is the block's own.
+        unsafe { Address::new(self.locked().address) }
     }
 
     /// Keeps the memory from reuse until a copy has reached this fence.

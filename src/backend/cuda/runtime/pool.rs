@@ -11,6 +11,7 @@ use once_cell::sync::Lazy;
 
 use super::queue::{Fence, Queue, Turn};
 use super::texture::Texture;
+use crate::backend::{Address, AddressMut};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The smallest slot, and the alignment of all: textures need this much.
@@ -208,8 +209,9 @@ pub struct DeviceBlock {
 
 impl DeviceBlock {
     #[inline]
-    pub fn address(&self) -> usize {
-        self.extent.address
+    pub fn address(&self) -> AddressMut<'_> {
+        // SAFETY: the memory is the block's own.
+        unsafe { Address::new(self.extent.address) }
     }
 
     /// Must come before a stream uses the block.

@@ -15,6 +15,7 @@ use super::driver::{check, output, sys};
 use super::pinned::PinnedBlock;
 use super::pool::Pool;
 use super::{Card, DeviceBlock, Kernel, Launch, Params, Queue, StreamKind};
+use crate::backend::AddressMut;
 use crate::error::{Result, bail};
 
 pub const MAILBOX_BYTES: usize = 256;
@@ -56,7 +57,7 @@ impl Stream {
     pub fn new(card: &'static Card, kind: StreamKind, sibling: Option<&Stream>) -> Result<Stream> {
         let (queue, pinned) = (Queue::new(card, kind)?, PinnedBlock::new(card, size_of::<Pinned>())?);
         // SAFETY: the block is as large as a `Pinned`, for which zeros are valid.
-        unsafe { (pinned.address() as *mut Pinned).write_bytes(0, 1) };
+        unsafe { pinned.address().pointer::<Pinned>().write_bytes(0, 1) };
         Ok(Stream {
             card,
             raw: queue.raw,
@@ -152,13 +153,13 @@ impl Stream {
         self.pool.allocate(bytes.max(1))
     }
 
-    pub fn set_bytes(&self, address: usize, value: u8, bytes: usize) -> Result<()> {
+    pub fn set_bytes(&self, address: AddressMut, value: u8, bytes: usize) -> Result<()> {
         // SAFETY: the range is a view's or scratch.
-        check(unsafe { sys::cuMemsetD8Async(address as u64, value, bytes, self.raw) })
+        check(unsafe { sys::cuMemsetD8Async(address.get() as u64, value, bytes, self.raw) })
     }
 
     /// The address of `COUNTERS` u32 zeros. A kernel that uses them leaves them zero.
-    pub fn counters(&self) -> Result<usize> {
+    pub fn counters(&self) -> Result<AddressMut<'_>> {
         if let Some(block) = self.counters.get() {
             return Ok(block.address());
         }
@@ -168,7 +169,7 @@ impl Stream {
     }
 
     /// Where a kernel may leave up to `MAILBOX_BYTES` for `read_mailbox`.
-    pub fn mailbox(&self) -> usize {
+    pub fn mailbox(&self) -> AddressMut<'_> {
         self.pinned.address()
     }
 
@@ -177,7 +178,7 @@ impl Stream {
         const { assert!(size_of::<T>() <= MAILBOX_BYTES) };
         self.wait()?;
         // SAFETY: the mailbox is aligned and large enough, and no kernel is running.
-        Ok(unsafe { (self.mailbox() as *const T).read_volatile() })
+        Ok(unsafe { self.mailbox().pointer::<T>().read_volatile() })
     }
 
     /// Returns the one or two words that the kernel of `launch` leaves in the mailbox, each in a single store.
@@ -187,7 +188,7 @@ impl Stream {
         /// An answer that happens to be this only takes longer.
         const UNANSWERED: u64 = 0xfff5_a5a5_c3c3_9669;
         const PATIENCE: Duration = Duration::from_micros(500);
-        let mailbox = self.mailbox() as *mut [u64; 2];
+        let mailbox = self.mailbox().pointer::<[u64; 2]>();
         // SAFETY: the mailbox is aligned and large enough, and each earlier user has had its answer.
         unsafe { mailbox.write_volatile([UNANSWERED; 2]) };
         launch()?;
@@ -213,7 +214,7 @@ impl Stream {
             faults.push((op, describe));
             faults.len() - 1
         });
-        [self.mailbox() + std::mem::offset_of!(Pinned, fault), number + 1]
+        [self.mailbox().get() + std::mem::offset_of!(Pinned, fault), number + 1]
     }
 
     /// Waits for the stream, and raises a fault if a kernel reported one.
@@ -226,7 +227,7 @@ impl Stream {
     /// The stream must be idle.
     pub fn raise_fault(&self) -> Result<()> {
         // SAFETY: the block holds a `Pinned`, and nothing else touches the record of an idle stream.
-        let [tag, value, limit] = unsafe { (&raw mut (*(self.mailbox() as *mut Pinned)).fault).replace([0; 3]) };
+        let [tag, value, limit] = unsafe { (&raw mut (*self.mailbox().pointer::<Pinned>()).fault).replace([0; 3]) };
         match self.faults.borrow().get((tag as usize).wrapping_sub(1)) {
             Some((op, describe)) => bail!("an earlier {op} failed on the device: {}", describe(value, limit)),
             None => Ok(()),

@@ -12,6 +12,7 @@ use super::queue::Fence;
 use super::{Card, Stream};
 use crate::backend::host::threads;
 use crate::backend::memory::{Block, Memory};
+use crate::backend::{Address, AddressMut};
 use crate::error::Result;
 
 /// The size of a staging buffer. A multiple of every element size.
@@ -52,15 +53,15 @@ impl Bus {
     fn send(self, target: usize, bytes: usize, produce: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
         let buffer = self.buffer()?;
         // SAFETY: the buffer is ours alone, and no chunk is larger.
-        produce(unsafe { std::slice::from_raw_parts_mut(buffer.address() as *mut u8, bytes) })?;
-        self.start_upload(target, buffer.address(), bytes)?;
+        produce(unsafe { std::slice::from_raw_parts_mut(buffer.address().get() as *mut u8, bytes) })?;
+        self.start_upload(target, buffer.address().get(), bytes)?;
         buffer.hold_until(Fence::after(self.stream)?);
         Ok(())
     }
 
     fn request(self, source: usize, bytes: usize) -> Result<Arrival> {
         let buffer = self.buffer()?;
-        self.start_download(buffer.address(), source, bytes)?;
+        self.start_download(buffer.address().get(), source, bytes)?;
         buffer.hold_until(Fence::after(self.stream)?);
         Ok(Arrival { buffer, bytes })
     }
@@ -98,7 +99,7 @@ impl Arrival {
     fn wait(&self) -> Result<&[u8]> {
         self.buffer.wait()?;
         // SAFETY: the card has filled this much of the buffer, which is ours alone.
-        Ok(unsafe { std::slice::from_raw_parts(self.buffer.address() as *const u8, self.bytes) })
+        Ok(unsafe { std::slice::from_raw_parts(self.buffer.address().get() as *const u8, self.bytes) })
     }
 }
 
@@ -182,7 +183,8 @@ impl Memory for Stream {
         self.scratch(bytes).map(Block::Device)
     }
 
-    fn upload(&self, target: usize, source: &[u8]) -> Result<()> {
+    unsafe fn upload(&self, target: AddressMut, source: &[u8]) -> Result<()> {
+        let target = target.get();
         let (address, bytes) = (source.as_ptr() as usize, source.len());
         if is_pinned(address)? {
             // The card reads such memory in place, whenever the stream gets there.
@@ -199,7 +201,8 @@ impl Memory for Stream {
         }
     }
 
-    fn download(&self, target: &mut [u8], source: usize) -> Result<()> {
+    unsafe fn download(&self, target: &mut [u8], source: Address) -> Result<()> {
+        let source = source.get();
         let (bus, address, bytes) = (self.bus(), target.as_mut_ptr() as usize, target.len());
         if !is_worth_staging(bytes) || is_pinned(address)? {
             bus.start_download(address, source, bytes)?;
@@ -215,8 +218,8 @@ impl Memory for Stream {
         })
     }
 
-    fn copy_bytes(&self, target: usize, source: usize, bytes: usize) -> Result<()> {
+    unsafe fn copy_bytes(&self, target: AddressMut, source: Address, bytes: usize) -> Result<()> {
         // SAFETY: both ranges are live by the contract of `Memory`.
-        check(unsafe { sys::cuMemcpyDtoDAsync_v2(target as u64, source as u64, bytes, self.raw()) })
+        check(unsafe { sys::cuMemcpyDtoDAsync_v2(target.get() as u64, source.get() as u64, bytes, self.raw()) })
     }
 }

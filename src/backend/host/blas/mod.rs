@@ -5,7 +5,8 @@ mod rows;
 use rcutorch_dense::{self as dense, Gemm, Strided};
 
 use super::{Host, threads};
-use crate::backend::blas::{Blas, Matrices, Product};
+use crate::backend::Access;
+use crate::backend::blas::{Blas, Matrices, Packed, Product};
 use crate::dtype::{DType, Element, Scalar, with_dtype};
 use crate::error::Result;
 
@@ -19,24 +20,29 @@ const TILE_STEP: usize = 48;
 const GRAIN: usize = 1 << 18;
 
 impl Blas for Host {
-    fn product(&self, product: &Product) -> Result<()> {
+    unsafe fn product(&self, product: &Product) -> Result<()> {
         let product = &product.row_major();
         let [batches, rows, columns] = product.result.sizes;
         // faer reads the left factor in place, which is slow across the columns of a large one.
         if product.left.strides[2] > TILE && rows.min(columns) > TILE {
-            let (left, _copy) = product.left.packed(self, product.left.dtype)?;
-            left.assign(self, Scalar::ONE, &product.left)?;
-            return self.product(&Product { left, ..*product });
+            let copy = Packed::new(self, product.left.dtype, product.left.sizes)?;
+            // SAFETY: the caller's promise, and the copy has the factor's shape.
+            return unsafe {
+                copy.matrices().assign(self, Scalar::ONE, &product.left)?;
+                self.product(&Product { left: copy.matrices().read_only(), ..*product })
+            };
         }
         let fill: unsafe fn(&Product) = match product.result.dtype {
-            DType::Half => return multiply_halves(product),
+            // SAFETY: the caller's promise.
+            DType::Half => return unsafe { multiply_halves(product) },
             dtype if dtype.is_integer() || dtype.is_float() && rows == 1 && rows::suits(product) => {
                 with_dtype!(dtype, [Byte Char Short Int Long Float Double], T => rows::fill::<T>)
             }
             dtype => with_dtype!(dtype, [Float Double ZFloat ZDouble], T => fill_with_faer::<T>),
         };
         if let Some(addend) = &product.addend {
-            product.result.assign(self, product.beta, addend)?;
+            // SAFETY: the addend has the result's shape, and is the result or apart from it.
+            unsafe { product.result.assign(self, product.beta, addend) }?;
         }
         let side = |size: usize| size.div_ceil(size.div_ceil(TILE)).next_multiple_of(TILE_STEP).min(size);
         let (height, width, depth) = (side(rows), side(columns), product.depth());
@@ -60,21 +66,28 @@ impl Blas for Host {
 }
 
 /// One matrix of `rows` by `columns` from a corner.
-fn part(whole: &Matrices, corner: [usize; 3], rows: usize, columns: usize) -> Matrices {
+fn part<'a, A: Access>(whole: &Matrices<'a, A>, corner: [usize; 3], rows: usize, columns: usize) -> Matrices<'a, A> {
     let offset: usize = corner.iter().zip(whole.strides).map(|(position, stride)| position * stride).sum();
-    Matrices { address: whole.address + offset * whole.dtype.size(), sizes: [1, rows, columns], ..*whole }
+    Matrices { address: whole.address.offset(offset * whole.dtype.size()), sizes: [1, rows, columns], ..*whole }
 }
 
 /// Computes in single precision, and rounds once.
-fn multiply_halves(product: &Product) -> Result<()> {
-    let widened = |matrices: &Matrices| matrices.packed(&Host, DType::Float);
-    let ((left, _left), (right, _right)) = (widened(&product.left)?, widened(&product.right)?);
-    let (result, _result) = widened(&product.result)?;
-    left.assign(&Host, Scalar::ONE, &product.left)?;
-    right.assign(&Host, Scalar::ONE, &product.right)?;
-    product.addend.map(|addend| result.assign(&Host, Scalar::ONE, &addend)).transpose()?;
-    Host.product(&Product { result, left, right, addend: product.addend.and(Some(result)), ..*product })?;
-    product.result.assign(&Host, Scalar::ONE, &result)
+///
+/// # Safety
+/// As `Blas::product`.
+unsafe fn multiply_halves(product: &Product) -> Result<()> {
+    let widened = |sizes| Packed::new(&Host, DType::Float, sizes);
+    let copies = [widened(product.left.sizes)?, widened(product.right.sizes)?, widened(product.result.sizes)?];
+    let [left, right, result] = copies.each_ref().map(Packed::matrices);
+    // SAFETY: the caller's promise, and each copy has the shape of what it stands for.
+    unsafe {
+        left.assign(&Host, Scalar::ONE, &product.left)?;
+        right.assign(&Host, Scalar::ONE, &product.right)?;
+        product.addend.map(|addend| result.assign(&Host, Scalar::ONE, &addend)).transpose()?;
+        let (left, right, addend) = (left.read_only(), right.read_only(), product.addend.and(Some(result.read_only())));
+        Host.product(&Product { result, left, right, addend, ..*product })?;
+        product.result.assign(&Host, Scalar::ONE, &result.read_only())
+    }
 }
 
 /// As `rows::fill`.
@@ -84,15 +97,15 @@ fn multiply_halves(product: &Product) -> Result<()> {
 unsafe fn fill_with_faer<T: Element + Gemm>(tile: &Product) {
     // faer is at its best by columns, so it gets the transposed product.
     let Product { result, left, right, .. } = tile.transposed();
-    let strided = |Matrices { address, sizes, strides, .. }| {
+    let strided = |Matrices { address, sizes, strides, .. }: Matrices| {
         let stride = |dim: usize| if sizes[dim] == 1 { 1 } else { strides[dim] };
-        Strided { start: address as *mut T, row_stride: stride(1), column_stride: stride(2) }
+        Strided { start: address.get() as *mut T, row_stride: stride(1), column_stride: stride(2) }
     };
     let product = dense::Product {
         rows: result.sizes[1],
         columns: result.sizes[2],
         depth: tile.depth(),
-        result: strided(result),
+        result: strided(result.read_only()),
         left: strided(left),
         right: strided(right),
         alpha: tile.alpha.to(),

@@ -27,7 +27,7 @@ pub fn suits(product: &Product) -> bool {
 pub unsafe fn fill<T: Computed<As: Number>>(tile: &Product) {
     let Product { result, left, right, .. } = tile;
     let at = |matrix: &Matrices, row: usize, column: usize| {
-        (matrix.address as *mut T::As).wrapping_add(row * matrix.strides[1] + column * matrix.strides[2])
+        (matrix.address.get() as *mut T::As).wrapping_add(row * matrix.strides[1] + column * matrix.strides[2])
     };
     let (zero, depth): (T::As, _) = (bytemuck::Zeroable::zeroed(), tile.depth());
     let alpha: T::As = bytemuck::cast(tile.alpha.to::<T>());
@@ -48,7 +48,7 @@ pub unsafe fn fill<T: Computed<As: Number>>(tile: &Product) {
                 }
             }
             for (column, &sum) in sums.iter().enumerate() {
-                let target = at(result, row, column);
+                let target = at(&result.read_only(), row, column);
                 *target = if tile.addend.is_some() { alpha * sum + *target } else { alpha * sum };
             }
         }

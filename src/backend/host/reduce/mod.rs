@@ -12,9 +12,9 @@ use num_complex::ComplexFloat;
 
 use super::Host;
 use super::totals::{Accumulated, SHORT, Total};
-use crate::backend::View;
 use crate::backend::math::{larger, smaller};
 use crate::backend::reduce::{Fold, Reduce, Reduction, Slices};
+use crate::backend::{Address, View, ViewMut};
 use crate::dtype::{Complex64, DType, Element, Scalar, with_dtype};
 use crate::error::Result;
 use engine::{Work, run};
@@ -22,7 +22,7 @@ use folders::{Extreme, Inexact, Spread};
 use plan::{Plan, Tile};
 
 impl Reduce for Host {
-    fn reduce(&self, reduction: &Reduction, x: View, results: &[View]) -> Result<()> {
+    unsafe fn reduce(&self, reduction: &Reduction, x: View, results: &[ViewMut]) -> Result<()> {
         let (slices, inputs) = (Slices::reduced_to(&x, results), [x]);
         let (is_short, is_strided) = (slices.inner.count() <= SHORT, slices.run().strides[0] != 1);
         let plan = Plan::new(&inputs, results, slices, is_exact(reduction, x.dtype));
@@ -38,14 +38,16 @@ impl Reduce for Host {
         Ok(())
     }
 
-    fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar> {
+    unsafe fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar> {
         if let Some(tile) = Tile::whole(inputs) {
             let mut value = Scalar::ZERO;
             run_widened(Work::Direct(&tile, &mut value), reduction, inputs[0].dtype);
             return Ok(value);
         }
         let (mut room, dtype) = (Complex64::ZERO, reduction.total_type(inputs[0].dtype));
-        let results = [View { dtype, address: &raw mut room as usize, sizes: &[1], strides: &[1] }];
+        // SAFETY: the room outlasts the reduction.
+        let address = unsafe { Address::new(&raw mut room as usize) };
+        let results = [View { dtype, address, sizes: &[1], strides: &[1] }];
         let walk = View::walk(inputs);
         let slices = Slices::whole(if walk.count() <= SHORT { walk } else { walk.ordered_by(0) });
         let plan = Plan::new(inputs, &results, slices, is_exact(reduction, inputs[0].dtype));

@@ -4,10 +4,10 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::folders::Answer;
-use crate::backend::View;
 use crate::backend::host::strided::{Patch, convert, copy_patch};
 use crate::backend::host::totals::SHORT;
 use crate::backend::reduce::Slices;
+use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Element, Scalar, with_dtype};
 use crate::layout::{Axis, Dims, Walk};
 
@@ -38,9 +38,9 @@ impl Tile {
     pub fn whole(inputs: &[View]) -> Option<Tile> {
         let (x, rows) = (&inputs[0], inputs[0].count());
         let fits = x.dtype == x.dtype.compute() && rows * x.dtype.size() <= TILE_BYTES;
-        let y = inputs.get(1).map_or(ZEROS.0.as_ptr() as usize, |y| y.address);
+        let y = inputs.get(1).map_or(ZEROS.0.as_ptr() as usize, |y| y.address.get());
         (fits && inputs.iter().all(View::is_contiguous)).then(|| Tile {
-            x: Patch::packed(x.address, 1),
+            x: Patch::packed(x.address.get(), 1),
             y,
             rows,
             first: 0,
@@ -57,7 +57,7 @@ pub struct Group {
 
 pub struct Plan<'a> {
     inputs: &'a [View<'a>],
-    results: &'a [View<'a>],
+    results: &'a [ViewMut<'a>],
     outer: Walk,
     across: Axis,
     inner: Walk,
@@ -70,7 +70,7 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// `is_exact` tells that the fold has no rounding errors to keep down.
-    pub fn new(inputs: &'a [View], results: &'a [View], slices: Slices, is_exact: bool) -> Plan<'a> {
+    pub fn new(inputs: &'a [View], results: &'a [ViewMut], slices: Slices, is_exact: bool) -> Plan<'a> {
         let (length, size) = (slices.inner.count(), inputs[0].dtype.compute().size());
         let (width, leaf) = if slices.are_columns() && slices.across().size >= 8 {
             // Doubles have no wider type to be added up in, so their chains are kept shorter.
@@ -110,7 +110,7 @@ impl<'a> Plan<'a> {
         let mut buffers = MaybeUninit::<[Buffer; 3]>::uninit();
         let [x_buffer, y_buffer, spare] = [0, 1, 2].map(|number| buffers.as_mut_ptr() as usize + number * TILE_BYTES);
         let (dtype, zeros) = (self.inputs[0].dtype, ZEROS.0.as_ptr() as usize);
-        let origin = self.inputs[0].address + group.offsets[0] * dtype.size();
+        let origin = self.inputs[0].address.get() + group.offsets[0] * dtype.size();
         let is_converted = dtype != dtype.compute();
         // Gives the address of a tile that `gather` has packed, in the type that is computed in.
         let staged = |buffer: usize, count: usize, gather: &dyn Fn(usize)| {
@@ -127,7 +127,7 @@ impl<'a> Plan<'a> {
                 [axis] if axis.strides[input] == 1 && !is_converted => origin + positions.start * dtype.size(),
                 _ => staged(buffer, positions.len(), &|target| self.gather(input, origin, positions.clone(), target)),
             };
-            let y = self.inputs.get(1).map_or(zeros, |y| run(1, y.address, y_buffer));
+            let y = self.inputs.get(1).map_or(zeros, |y| run(1, y.address.get(), y_buffer));
             let x = Patch::packed(run(0, origin, x_buffer), 1);
             return fold(&Tile { x, y, rows: positions.len(), first: positions.start });
         }
@@ -174,9 +174,9 @@ impl<'a> Plan<'a> {
     /// Writes the results of a group, given the answer for each of its slices. Values are most often of type `T`.
     #[inline]
     pub fn store<T: Element>(&self, group: &Group, answers: impl Iterator<Item = Answer>) {
-        let place = |view: &View, operand: usize| {
+        let place = |view: &ViewMut, operand: usize| {
             let size = view.dtype.size();
-            (view.address + group.offsets[operand] * size, self.across.strides[operand] * size)
+            (view.address.get() + group.offsets[operand] * size, self.across.strides[operand] * size)
         };
         let (dtype, values) = (self.results[0].dtype, place(&self.results[0], 1));
         let positions = self.results.get(1).map(|view| place(view, 2));

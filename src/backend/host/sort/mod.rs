@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::{Host, threads};
+use crate::backend::Address;
 use crate::backend::memory::{Block, Memory};
 use crate::backend::sort::{Slices, Sort};
 use crate::dtype::with_dtype;
@@ -18,7 +19,7 @@ use keys::Keyed;
 const GRAIN: usize = threads::GRAIN / 8;
 
 impl Sort for Host {
-    fn sort(&self, slices: &Slices, first: usize, descending: bool) -> Result<()> {
+    unsafe fn sort(&self, slices: &Slices, first: usize, descending: bool) -> Result<()> {
         let wanted = first..first + slices.picks;
         with_dtype!(slices.dtype, T => match u32::try_from(T::LAST_KEY).is_ok() && u32::try_from(slices.length).is_ok() {
             true => sort_slices::<T, u64>(slices, wanted, descending),
@@ -26,13 +27,13 @@ impl Sort for Host {
         })
     }
 
-    fn longest_runs(&self, slices: &Slices, origins: usize) -> Result<()> {
+    unsafe fn longest_runs(&self, slices: &Slices, origins: Address) -> Result<()> {
         threads::for_ranges(slices.outer.count(), threads::GRAIN.div_ceil(slices.length), &|numbers| {
             with_dtype!(slices.dtype, T => for number in numbers {
                 let slice = Slice::<T>::new(slices, number);
                 let end = slice.end_of_longest_run();
                 // SAFETY: the origins lie as the input does.
-                let index = unsafe { *(origins as *const i64).add(slice.offsets[0] + end) };
+                let index = unsafe { *origins.pointer::<i64>().add(slice.offsets[0] + end) };
                 slice.pick(0, end, index);
             })
         });
@@ -56,7 +57,7 @@ fn sort_slices<T: Keyed, E: Entry>(slices: &Slices, wanted: Range<usize>, descen
         let address = idle().pop().expect("there is a block for each thread");
         // SAFETY: the block has this size and is this thread's alone. No entry is read before it is written.
         let (entries, spare) =
-            unsafe { std::slice::from_raw_parts_mut(address as *mut E, 2 * room) }.split_at_mut(room);
+            unsafe { std::slice::from_raw_parts_mut(address.pointer::<E>(), 2 * room) }.split_at_mut(room);
         for number in numbers {
             let slice = Slice::<T>::new(slices, number);
             if room < length {
@@ -87,11 +88,11 @@ struct Slice<T> {
 impl<T: Keyed> Slice<T> {
     #[inline]
     fn new(slices: &Slices, number: usize) -> Slice<T> {
-        let (offsets, [x, values, indices]) = (slices.outer.offsets(number), slices.addresses);
+        let offsets = slices.outer.offsets(number);
         Slice {
-            x: x as *const T,
-            values: values as *mut T,
-            indices: indices as *mut i64,
+            x: slices.x.pointer(),
+            values: slices.values.pointer(),
+            indices: slices.indices.pointer(),
             offsets: [offsets[0], offsets[1], offsets[2]],
             steps: slices.steps,
             length: slices.length,

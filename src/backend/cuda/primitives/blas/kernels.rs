@@ -51,15 +51,16 @@ impl Kernel for ProductKernel {
 
 /// Pushes the `Operands` and `Scales` of `product.cuh`, and returns the width of their indices.
 fn push_operands(params: &mut Params, product: &Product) -> Width {
-    let absent = Matrices { address: 0, ..product.result };
-    let operands = [&product.result, &product.left, &product.right, product.addend.as_ref().unwrap_or(&absent)];
+    let absent = Matrices { address: crate::backend::Address::NULL, ..product.result.read_only() };
+    let operands =
+        [&product.result.read_only(), &product.left, &product.right, product.addend.as_ref().unwrap_or(&absent)];
     let reach = |matrices: &Matrices| {
         let last: usize = (0..3).map(|dim| (matrices.sizes[dim] - 1) * matrices.strides[dim]).sum();
         last.max(product.depth())
     };
     let width = Width::reaching(operands.into_iter().map(reach).fold(0, usize::max));
     for matrices in operands {
-        params.push(matrices.address).indices(width, &matrices.strides).index(width, 0);
+        params.push(matrices.address.get()).indices(width, &matrices.strides).index(width, 0);
     }
     let sum_type = match product.result.dtype {
         DType::Byte | DType::Char | DType::Short => DType::Int,
@@ -73,7 +74,7 @@ fn push_operands(params: &mut Params, product: &Product) -> Width {
 fn is_in_packs(matrices: &Matrices, lanes: usize) -> bool {
     let Matrices { address, sizes, strides, .. } = *matrices;
     let steps = |dim: usize| if sizes[dim] == 1 { 0 } else { strides[dim] };
-    strides[2] == 1 && address.is_multiple_of(PACK_BYTES) && (sizes[2] | steps(0) | steps(1)) & (lanes - 1) == 0
+    strides[2] == 1 && address.is_aligned_to(PACK_BYTES) && (sizes[2] | steps(0) | steps(1)) & (lanes - 1) == 0
 }
 
 /// Whether the terms of one sum are closer together in the right factor than those of neighbouring sums.
@@ -89,7 +90,7 @@ pub fn by_teams(stream: &Stream, product: &Product) -> Result<()> {
     let pack = PACK_BYTES / dtype.size();
     let is_packed = match along_depth {
         true => is_in_packs(left, pack) && is_in_packs(&right.transposed(), pack),
-        false => [right, result].into_iter().chain(addend).all(|matrices| is_in_packs(matrices, pack)),
+        false => [right, &result.read_only()].into_iter().chain(addend).all(|matrices| is_in_packs(matrices, pack)),
     };
     let lanes = if is_packed && dtype.size() > 1 { pack } else { 1 };
     let (outputs_per_row, loads) = if along_depth { (columns, depth / lanes) } else { (columns / lanes, depth) };

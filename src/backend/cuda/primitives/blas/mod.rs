@@ -21,7 +21,7 @@ const FEW_OUTPUTS: usize = 1024;
 const LONG_SUM: usize = 1 << 13;
 
 impl Blas for Stream {
-    fn product(&self, product: &Product) -> Result<()> {
+    unsafe fn product(&self, product: &Product) -> Result<()> {
         let product = &product.row_major();
         let ([batches, rows, columns], depth) = (product.result.sizes, product.depth());
         let outputs = batches * rows * columns;
@@ -29,7 +29,8 @@ impl Blas for Stream {
         let is_thin = outputs < FEW_OUTPUTS && depth > LONG_SUM;
         let beats_cublas = !is_thin && (is_small || rows == 1 && kernels::lies_along_depth(product));
         if !beats_cublas && cublas::can_multiply(product) {
-            cublas::multiply(self, product)
+            // SAFETY: the caller's promise.
+            unsafe { cublas::multiply(self, product) }
         } else if is_small || rows == 1 {
             kernels::by_teams(self, product)
         } else {

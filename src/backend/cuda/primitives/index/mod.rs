@@ -26,17 +26,17 @@ const MANY_THREADS: usize = 1 << 16;
 const STAGED_BYTES: std::ops::RangeInclusive<usize> = 2 << 10..=96 << 10;
 
 impl Index for Stream {
-    fn look_up(&self, lookup: &Lookup) -> Result<()> {
+    unsafe fn look_up(&self, lookup: &Lookup) -> Result<()> {
         let walk = lookup.walk(&[]);
         if let Some((bytes, share)) = staging(self, lookup, &walk) {
             return launch_staged(self, lookup, walk, bytes, share);
         }
         let mut plan = Plan::new(lookup, walk);
         let verb = match lookup.action {
-            Action::Take(_) => Verb::Take,
-            Action::Put(_) => Verb::Put,
-            Action::Add(_) => Verb::Add(lookup.table.dtype.part()),
-            Action::Fill(_) => Verb::Fill,
+            Action::Take { .. } => Verb::Take,
+            Action::Put { .. } => Verb::Put,
+            Action::Add { .. } => Verb::Add(lookup.table().dtype.part()),
+            Action::Fill { .. } => Verb::Fill,
         };
         let along = plan.walk.axes().iter().position(|axis| axis.strides[TABLE] == 0).filter(|_| verb == Verb::Put);
         let Some(along) = along else { return plan.launch(self, verb, Order::Any, |_| {}) };
@@ -68,14 +68,16 @@ struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     fn new(lookup: &'a Lookup<'a>, mut walk: Walk) -> Plan<'a> {
-        let (size, dense, width) = (lookup.table.dtype.size(), lookup.dense(), width_for(lookup, &walk));
+        let (size, dense, width) = (lookup.table().dtype.size(), lookup.dense(), width_for(lookup, &walk));
         let (inner, outer) = walk.axes_mut().split_last_mut().expect("a merged walk has an axis");
         let has_rows = inner.strides[..=DENSE] == [1, 0, usize::from(dense.is_some())];
         let mut unit = Unit(size);
         if has_rows {
             let strides = outer.iter().flat_map(|axis| [axis.strides[TABLE], axis.strides[DENSE]]);
             let lengths = strides.chain([inner.size, lookup.step()]).map(|length| length * size);
-            unit = Unit::dividing(lengths.chain([lookup.table.address]).chain(dense.map(|dense| dense.address)));
+            unit = Unit::dividing(
+                lengths.chain([lookup.table().address.get()]).chain(dense.map(|dense| dense.address.get())),
+            );
         }
         let widening = (unit.0 / size).ilog2();
         let (length, step) = (inner.size >> widening, lookup.step() >> widening);
@@ -94,8 +96,8 @@ impl<'a> Plan<'a> {
     fn launch(&self, stream: &Stream, verb: Verb, order: Order, push_order: impl FnOnce(&mut Params)) -> Result<()> {
         let (lookup, width, count) = (self.lookup, self.width, self.walk.count());
         let mut params = Params::new();
-        if let Action::Fill(value) = lookup.action {
-            let (bytes, size) = (value.to_bytes(lookup.table.dtype), lookup.table.dtype.size());
+        if let Action::Fill { value, .. } = lookup.action {
+            let (bytes, size) = (value.to_bytes(lookup.table().dtype), lookup.table().dtype.size());
             params.push::<[u8; 16]>(std::array::from_fn(|i| bytes[i & (size - 1)]));
         }
         push_operands(stream, lookup, &mut params).indices(width, &[count, self.step, self.length]);
@@ -134,8 +136,8 @@ fn width_for(lookup: &Lookup, walk: &Walk) -> Width {
 
 /// Pushes an `Operands` of `kernels/index/shared.cuh`.
 fn push_operands<'p>(stream: &Stream, lookup: &Lookup, params: &'p mut Params) -> &'p mut Params {
-    let dense = lookup.dense().map_or(0, |dense| dense.address);
-    params.push([lookup.table.address, lookup.indices.address, dense, lookup.limit()]);
+    let dense = lookup.dense().map_or(0, |dense| dense.address.get());
+    params.push([lookup.table().address.get(), lookup.indices.address.get(), dense, lookup.limit()]);
     params.push(stream.fault(lookup.op, out_of_range))
 }
 
@@ -163,7 +165,7 @@ fn put_by_claims(stream: &Stream, lookup: &Lookup) -> Result<()> {
     };
     let bytes = words * if plan.width == Width::U32 { 4 } else { 8 };
     let scratch = stream.scratch(bytes)?;
-    let push_order = |params: &mut Params| _ = params.push([scratch.address(), slots]);
+    let push_order = |params: &mut Params| _ = params.push([scratch.address().get(), slots]);
     stream.set_bytes(scratch.address(), 0, bytes)?;
     claims.launch(stream, Verb::Claim, order, push_order)?;
     plan.launch(stream, Verb::Put, order, push_order)
@@ -177,11 +179,13 @@ fn staging(stream: &Stream, lookup: &Lookup, walk: &Walk) -> Option<(usize, usiz
         return None;
     }
     let (bytes, share) = match lookup.action {
-        Action::Take(_) => (limit * lookup.table.dtype.size(), inner.size.div_ceil(inner.size.div_ceil(8 * limit))),
-        Action::Put(_) if inner.size <= 8 * limit => (limit.max(*STAGED_BYTES.start() / 4) * 4, inner.size),
+        Action::Take { .. } => {
+            (limit * lookup.table().dtype.size(), inner.size.div_ceil(inner.size.div_ceil(8 * limit)))
+        }
+        Action::Put { .. } if inner.size <= 8 * limit => (limit.max(*STAGED_BYTES.start() / 4) * 4, inner.size),
         _ => return None,
     };
-    let is_put = matches!(lookup.action, Action::Put(_));
+    let is_put = matches!(lookup.action, Action::Put { .. });
     // A put saves two launches this way, so it gains even when it leaves the card idle.
     let pays = if is_put { inner.size > FEW_INDICES } else { walk.count() / share >= stream.card.multiprocessors };
     (pays && STAGED_BYTES.contains(&bytes) && bytes <= stream.card.shared_bytes).then_some((bytes, share))
@@ -193,8 +197,8 @@ fn launch_staged(stream: &Stream, lookup: &Lookup, mut walk: Walk, shared_bytes:
     let (rows, shares) = (walk.merged(), length.div_ceil(share));
     let mut params = Params::new();
     push_operands(stream, lookup, &mut params).indices(width, &[length, share]).divider(width, shares);
-    let takes = matches!(lookup.action, Action::Take(_));
-    let kernel = StagedKernel { takes, unit: Unit(lookup.table.dtype.size()), rank: rows.rank(), width };
+    let takes = matches!(lookup.action, Action::Take { .. });
+    let kernel = StagedKernel { takes, unit: Unit(lookup.table().dtype.size()), rank: rows.rank(), width };
     let threads = (share.max(lookup.limit()) / 16).next_power_of_two().clamp(64, 1024);
     let launch = Launch { shared_bytes, ..Launch::new(rows.count() * shares, threads) };
     stream.launch(&kernel, launch, params.offsets(width, &rows))

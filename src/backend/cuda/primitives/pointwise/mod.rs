@@ -21,11 +21,11 @@ const PACK_BYTES: usize = 16;
 const SMALL: usize = 1 << 19;
 
 impl Pointwise for Stream {
-    fn pointwise(&self, program: &Program) -> Result<()> {
+    unsafe fn pointwise(&self, program: &Program) -> Result<()> {
         let mut plan = Plan::new(program);
         let mut params = Params::new();
         for view in program.operands {
-            params.push(view.address);
+            params.push(view.address.get());
         }
         let (kernel, blocks) = match plan.transposed_axis() {
             Some(axis) => plan.tiles(axis, &mut params),
@@ -119,7 +119,7 @@ impl<'a> Plan<'a> {
         let widest = self.operands().map(|operand| self.size_of(operand)).fold(1, usize::max);
         let is_aligned = |operand: usize, lanes: usize| {
             // A mask is quicker than a division, and every pack's size is a power of two.
-            self.program.operands[operand].address & (lanes * self.size_of(operand) - 1) == 0
+            self.program.operands[operand].address.get() & (lanes * self.size_of(operand) - 1) == 0
                 && self.outer.axes().iter().all(|axis| axis.strides[operand].is_multiple_of(lanes))
         };
         // Packs pay unless most of them would hang over the ends of short rows.

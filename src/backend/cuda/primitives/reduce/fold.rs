@@ -1,10 +1,10 @@
 //! Reductions on a card: by rows or by columns, and in how many parts.
 
 use super::teams::{PACK_BYTES, Packing, SMALL, THREADS, Team, WARP, lanes_across};
-use crate::backend::View;
 use crate::backend::cuda::runtime::stream::COUNTERS;
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Params, Stream, Width};
 use crate::backend::reduce::{Fold, Reduce, Reduction, Slices};
+use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 
@@ -72,11 +72,11 @@ struct Plan {
 }
 
 impl Reduce for Stream {
-    fn reduce(&self, reduction: &Reduction, x: View, results: &[View]) -> Result<()> {
+    unsafe fn reduce(&self, reduction: &Reduction, x: View, results: &[ViewMut]) -> Result<()> {
         self.launch_reduction(reduction, &[x], results, &Slices::reduced_to(&x, results))
     }
 
-    fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar> {
+    unsafe fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar> {
         let dtype = reduction.total_type(inputs[0].dtype);
         let mailbox = View { dtype, address: self.mailbox(), sizes: &[1], strides: &[1] };
         let slices = Slices::whole(View::walk(inputs).ordered_by(0));
@@ -91,7 +91,7 @@ impl Stream {
         &self,
         reduction: &Reduction,
         inputs: &[View],
-        results: &[View],
+        results: &[ViewMut],
         slices: &Slices,
     ) -> Result<()> {
         let plan = if slices.are_columns() {
@@ -101,12 +101,11 @@ impl Stream {
         };
         let (run, width) = (slices.run(), Width::reaching(slices.reach()));
         let partials = (plan.parts > 1).then(|| self.scratch(plan.partials * PARTIAL_BYTES)).transpose()?;
-        let ends = |views: &[View]| [views[0].address, views[views.len() - 1].address];
         let mut params = Params::new();
         params
-            .push(ends(inputs))
-            .push(ends(results))
-            .push([partials.as_ref().map_or(0, |block| block.address()), self.counters()?])
+            .push([inputs[0].address.get(), inputs[inputs.len() - 1].address.get()])
+            .push([results[0].address.get(), results[results.len() - 1].address.get()])
+            .push([partials.as_ref().map_or(0, |block| block.address().get()), self.counters()?.get()])
             .push([reduction.power, reduction.divisor, reduction.root.into(), reduction.limit.unwrap_or(-1.0)])
             .indices(width, &[slices.outer.count(), plan.parts, plan.threads])
             .divider(width, plan.grid)

@@ -1,9 +1,9 @@
 //! Histograms on a card. Counts are whole numbers, so the order of the atomic additions does not show.
 
 use super::teams::{THREADS, Team, WARP};
-use crate::backend::View;
 use crate::backend::cuda::runtime::{Header, Kernel, Params, Stream};
 use crate::backend::reduce::{Histogram, binning_type};
+use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
 use crate::error::Result;
 
@@ -29,7 +29,7 @@ impl Kernel for HistogramKernel {
 }
 
 impl Histogram for Stream {
-    fn histogram(&self, counts: View, x: View, range: [f64; 2]) -> Result<()> {
+    unsafe fn histogram(&self, counts: ViewMut, x: View, range: [f64; 2]) -> Result<()> {
         let (rows, length, bins) = (x.sizes[0], x.sizes[1], counts.sizes[1]);
         let team = Team::of(length.div_ceil(PER_THREAD), THREADS);
         // A part's shared counts have 32 bits.
@@ -37,7 +37,7 @@ impl Histogram for Stream {
             (8 * self.card.multiprocessors / rows).min(length / (THREADS * PER_THREAD)).max(length.div_ceil(1 << 31));
         let is_shared = team.0 > WARP && bins <= SHARED_BINS.min(length / parts);
         let mut params = Params::new();
-        params.push([x.address, counts.address]).push(range);
+        params.push([x.address.get(), counts.address.get()]).push(range);
         params.push([rows, length, x.strides[0], x.strides[1], bins, parts, team.0, is_shared.into()]);
         self.launch(&HistogramKernel(x.dtype), team.launch(rows * parts), &params)
     }

@@ -1,9 +1,9 @@
 //! Softmax and layer normalisation on a card.
 
 use super::teams::{Packing, Team, is_aligned};
-use crate::backend::View;
 use crate::backend::cuda::runtime::{Header, Kernel, Params, Stream, Width};
 use crate::backend::reduce::{Normalisation, Normalise, Slices};
+use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
 use crate::error::Result;
 
@@ -39,15 +39,15 @@ impl Kernel for NormaliseKernel {
 }
 
 impl Normalise for Stream {
-    fn normalise(&self, normalisation: Normalisation, result: View, x: View, dim: usize) -> Result<()> {
+    unsafe fn normalise(&self, normalisation: Normalisation, result: ViewMut, x: View, dim: usize) -> Result<()> {
         let (normalisation, affine, epsilon) = match normalisation {
             Normalisation::Softmax => ("Softmax", None, 0.0),
             Normalisation::LogSoftmax => ("LogSoftmax", None, 0.0),
             Normalisation::Layer { affine, epsilon } => ("Layer", affine, epsilon),
         };
-        let slices = Slices::along(&[result, x], dim);
+        let slices = Slices::along(&[result.read_only(), x], dim);
         let (lines, length, width) = (slices.outer.count(), slices.run().size, Width::reaching(slices.reach()));
-        let mut packing = Packing::along(&slices, &[result, x]);
+        let mut packing = Packing::along(&slices, &[result.read_only(), x]);
         packing.is_ragged |= affine.iter().flatten().any(|vector| !is_aligned(vector, 0, [], packing.lanes));
         let mut threads = (length / packing.lanes).div_ceil(packing.unroll(x.dtype.size()));
         if slices.are_columns() {
@@ -58,8 +58,8 @@ impl Normalise for Stream {
 
         let mut params = Params::new();
         params
-            .push([result.address, x.address])
-            .push(affine.map_or([0; 2], |vectors| vectors.map(|vector| vector.address)))
+            .push([result.address.get(), x.address.get()])
+            .push(affine.map_or([0; 2], |vectors| vectors.map(|vector| vector.address.get())))
             .push(epsilon)
             .indices(width, &[lines, length])
             .indices(width, &slices.run().strides)

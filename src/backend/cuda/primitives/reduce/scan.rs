@@ -1,9 +1,9 @@
 //! Scans on a card: by rows or by columns, and in how many tiles.
 
 use super::teams::{PACK_BYTES, Packing, THREADS, Team, WARP, lanes_across};
-use crate::backend::View;
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Params, Stream, Width};
 use crate::backend::reduce::{Scan, Scanning, Slices};
+use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
 use crate::error::Result;
 
@@ -63,8 +63,8 @@ fn value_size(dtype: DType) -> usize {
 }
 
 impl Scanning for Stream {
-    fn scan(&self, scan: Scan, result: View, x: View, dim: usize) -> Result<()> {
-        let views = [result, x];
+    unsafe fn scan(&self, scan: Scan, result: ViewMut, x: View, dim: usize) -> Result<()> {
+        let views = [result.read_only(), x];
         let slices = Slices::along(&views, dim);
         let (by_columns, width) = (slices.are_columns(), Width::reaching(slices.reach()));
         let plan = if by_columns { plan_columns(&slices, &views) } else { plan_rows(&slices, &views) };
@@ -75,7 +75,7 @@ impl Scanning for Stream {
         }
         let mut params = Params::new();
         params
-            .push([result.address, x.address, chain.as_ref().map_or(0, |block| block.address())])
+            .push([result.address.get(), x.address.get(), chain.as_ref().map_or(0, |block| block.address().get())])
             .indices(width, &[slices.outer.count(), slices.run().size])
             .indices(width, &slices.run().strides)
             .indices(width, &[plan.threads, self.card.multiprocessors / 3])

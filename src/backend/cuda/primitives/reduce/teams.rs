@@ -37,7 +37,7 @@ impl Team {
 
 /// Whether an operand's elements are aligned to packs of `lanes` wherever these axes lead from its first.
 pub fn is_aligned<'a>(view: &View, operand: usize, axes: impl IntoIterator<Item = &'a Axis>, lanes: usize) -> bool {
-    view.address.is_multiple_of(lanes * view.dtype.size())
+    view.address.get().is_multiple_of(lanes * view.dtype.size())
         && axes.into_iter().all(|axis| axis.strides[operand].is_multiple_of(lanes))
 }
 
@@ -72,7 +72,7 @@ impl Packing {
             (0..=widest.ilog2()).rev().map(|bits| 1 << bits).find(fits).unwrap_or(1)
         };
         let agree = |own: usize, other: usize| own.abs_diff(other).is_multiple_of(lanes);
-        let is_in_step = agree(views[0].address / size, views[other].address / size)
+        let is_in_step = agree(views[0].address.get() / size, views[other].address.get() / size)
             && starts().all(|axis| agree(axis.strides[0], axis.strides[other]));
         Packing { lanes, is_ragged: !fits(&lanes), is_in_step }
     }

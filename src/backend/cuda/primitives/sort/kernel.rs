@@ -106,7 +106,7 @@ pub struct Chosen {
 /// As `Job` in `kernels/sort/shared.cuh`.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
-    pub slices: &'a Slices,
+    pub slices: &'a Slices<'a>,
     pub first: usize,
     pub descending: bool,
     pub group_bits: u32,
@@ -114,7 +114,7 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    pub fn new(slices: &Slices, first: usize, descending: bool) -> Job<'_> {
+    pub fn new<'a>(slices: &'a Slices, first: usize, descending: bool) -> Job<'a> {
         Job { slices, first, descending, group_bits: 0, chosen: None }
     }
 
@@ -143,9 +143,9 @@ impl Job<'_> {
     }
 
     pub fn push<'p>(&self, params: &'p mut Params) -> &'p mut Params {
-        let Slices { dtype, addresses, steps, outer, length, picks, .. } = self.slices;
+        let Slices { dtype, x, values, indices, steps, outer, length, picks, .. } = self.slices;
         let groups = self.chosen.map_or(0, |chosen| chosen.address);
-        params.push(*addresses).push(groups).divider(Width::U64, self.count());
+        params.push([x.get(), values.get(), indices.get()]).push(groups).divider(Width::U64, self.count());
         for _ in outer.rank()..MIN_RANK {
             params.divider(Width::U64, 1).push([0usize; 3]);
         }

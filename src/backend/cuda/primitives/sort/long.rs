@@ -31,18 +31,18 @@ impl Stream {
                 None => {
                     let positions = key_array.next_multiple_of(8);
                     let block = blocks[number].insert(self.scratch(positions + entries * index)?);
-                    [block.address(), block.address() + positions]
+                    [block.address().get(), block.address().get() + positions]
                 }
             };
         }
         let totals_bytes = count * passes * DIGITS * index;
         let zeros = self.zeros(PROGRESS_BYTES + totals_bytes + count * tiles * DIGITS * index)?;
-        let totals = zeros.address() + PROGRESS_BYTES;
+        let totals = zeros.address().get() + PROGRESS_BYTES;
 
         let (span, parts) = self.split(job, &counting);
         let launch = |kernel: &SortKernel, blocks: usize, pass: usize| {
             let mut params = Params::new();
-            job.push(&mut params).push([zeros.address(), totals, totals + totals_bytes]).push(buffers);
+            job.push(&mut params).push([zeros.address().get(), totals, totals + totals_bytes]).push(buffers);
             params.divider(Width::U64, tiles).push(span);
             self.launch(kernel, kernel.launch(blocks), params.push(pass as u32))
         };
@@ -63,7 +63,7 @@ impl Stream {
         let mut settled = [0u64; 2];
         for (pass, (field, shift)) in passes.enumerate() {
             let mut params = Params::new();
-            job.push(&mut params).push([searches.address(), span]).push(settled);
+            job.push(&mut params).push([searches.address().get(), span]).push(settled);
             params.push([pass as u32, shift, field as u32]);
             self.launch(&kernel, kernel.launch(job.count() * parts), &params)?;
             settled[field] = u64::MAX << shift;
@@ -88,14 +88,14 @@ impl Stream {
 
 /// The results as `Entries`, if they have room for every entry and no gaps that belong to others.
 fn results_as_buffer(job: &Job) -> Option<[usize; 2]> {
-    let Slices { dtype, addresses: [_, values, indices], steps, ref outer, length, picks } = *job.slices;
+    let Slices { dtype, values, indices, steps, ref outer, length, picks, .. } = *job.slices;
     let is_dense = |operand: usize| {
         let last: usize = outer.axes().iter().map(|axis| (axis.size - 1) * axis.strides[operand]).sum();
         picks == length && last + (length - 1) * steps[operand] + 1 == job.count() * length
     };
     if job.is_packed() {
-        is_dense(2).then_some([indices, 0])
+        is_dense(2).then_some([indices.get(), 0])
     } else {
-        (is_dense(1) && is_dense(2) && dtype.size() >= key_bytes(dtype)).then_some([values, indices])
+        (is_dense(1) && is_dense(2) && dtype.size() >= key_bytes(dtype)).then_some([values.get(), indices.get()])
     }
 }

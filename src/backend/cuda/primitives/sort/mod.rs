@@ -5,6 +5,7 @@ mod long;
 
 use crate::backend::cuda::runtime::{Params, Stream, Width};
 use crate::backend::sort::{Slices, Sort};
+use crate::backend::{Address, AddressMut};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::layout::Walk;
@@ -17,7 +18,7 @@ const SHORT: usize = 512;
 const SMALL: usize = 1 << 20;
 
 impl Sort for Stream {
-    fn sort(&self, slices: &Slices, first: usize, descending: bool) -> Result<()> {
+    unsafe fn sort(&self, slices: &Slices, first: usize, descending: bool) -> Result<()> {
         let job = Job::new(slices, first, descending);
         let is_long = self.block_kernel(&job).is_none();
         let is_large = is_long || slices.length > SHORT / 4 && job.count() * slices.length > SMALL;
@@ -30,7 +31,7 @@ impl Sort for Stream {
         }
     }
 
-    fn longest_runs(&self, slices: &Slices, origins: usize) -> Result<()> {
+    unsafe fn longest_runs(&self, slices: &Slices, origins: Address) -> Result<()> {
         let job = Job::new(slices, 0, false);
         let kernel = job.kernel(Stage::Runs, 256, 1);
         let span = slices.length.isqrt().next_multiple_of(32 * WARP);
@@ -39,7 +40,7 @@ impl Sort for Stream {
         let launch = |span: usize, parts: usize, reads_runs: bool| {
             let team = span.min(slices.length).div_ceil(4).next_power_of_two().min(WARP);
             let mut params = Params::new();
-            job.push(&mut params).push([origins, runs.as_ref().map_or(0, |runs| runs.address()), span]);
+            job.push(&mut params).push([origins.get(), runs.as_ref().map_or(0, |runs| runs.address().get()), span]);
             params.divider(Width::U64, parts).push([team.ilog2(), reads_runs.into()]);
             self.launch(&kernel, kernel.launch((job.count() * parts * team).div_ceil(kernel.threads)), &params)
         };
@@ -78,21 +79,24 @@ impl Stream {
         let job = Job { group_bits: (job.slices.length / k).ilog2().div_ceil(2).clamp(2, 7), ..job };
         let (groups, real) = (job.slices.length.div_ceil(1 << job.group_bits), job.slices.dtype.part());
         let scratch = self.scratch(count * (3 * 8 * k + real.size() * groups))?;
-        let [by_leader, chosen, unused, leaders] = [0, 1, 2, 3].map(|n| scratch.address() + n * 8 * k * count);
+        let [by_leader, chosen, unused, leaders] = [0, 1, 2, 3].map(|n| scratch.address().offset(n * 8 * k * count));
 
         let kernel = job.kernel(Stage::Leaders, 256, 16);
         let warps = job.slices.length.div_ceil(WARP * kernel.items);
         let mut params = Params::new();
-        job.push(&mut params).push([leaders, groups]).divider(Width::U64, warps);
+        job.push(&mut params).push([leaders.get(), groups]).divider(Width::U64, warps);
         self.launch(&kernel, kernel.launch((count * warps * WARP).div_ceil(kernel.threads)), &params)?;
 
-        let rows = |dtype: DType, addresses: [usize; 3], length: usize| {
+        let rows = |dtype: DType, [x, values, indices]: [_; 3], length: usize| {
             let outer = Walk::new(&[count], [&[length][..], &[k], &[k]]);
-            Slices { dtype, addresses, steps: [1; 3], outer, length, picks: k }
+            Slices { dtype, x: AddressMut::read_only(x), values, indices, steps: [1; 3], outer, length, picks: k }
         };
-        self.sort(&rows(real, [leaders, unused, by_leader], groups), 0, job.descending)?;
-        // Back into the order of the slice, on which ties depend.
-        self.sort(&rows(DType::Long, [by_leader, chosen, unused], k), 0, false)?;
-        self.sort_all(&Job { chosen: Some(Chosen { address: chosen, count: k }), ..job })
+        // SAFETY: the rows are apart, within the scratch.
+        unsafe {
+            self.sort(&rows(real, [leaders, unused, by_leader], groups), 0, job.descending)?;
+            // Back into the order of the slice, on which ties depend.
+            self.sort(&rows(DType::Long, [by_leader, chosen, unused], k), 0, false)?;
+        }
+        self.sort_all(&Job { chosen: Some(Chosen { address: chosen.get(), count: k }), ..job })
     }
 }

@@ -1,0 +1,125 @@
+//! Running a pointwise formula on operands of one count: bringing them to one shape, and making aliasing harmless.
+
+use crate::backend::host::Lanes;
+use crate::backend::pointwise::table::COPY;
+use crate::backend::pointwise::{MAX_INPUTS, Op, Operands};
+use crate::backend::{Access, View};
+use crate::class::Device;
+use crate::context::{Context, Executor};
+use crate::dtype::{DType, Scalar};
+use crate::error::Result;
+use crate::layout::{Dims, Layout, independent_dims, same};
+use crate::tensor::Tensor;
+
+/// Sets each element of `result` to the formula, computed in `dtype`. The inputs have as many elements, in any
+/// shape, and pair with it in row-major order.
+pub fn run(
+    ctx: &Context,
+    device: Device,
+    op: &'static Op,
+    dtype: DType,
+    result: &Tensor,
+    inputs: &[&Tensor],
+    scalars: &[Scalar],
+) -> Result<()> {
+    assert!(inputs.len() == op.inputs.len() && inputs.iter().all(|x| x.count() == result.count()));
+    if result.is_empty() || device == Device::Host && run_directly(op, dtype, result, inputs, scalars).is_some() {
+        return Ok(());
+    }
+    Formula { ctx, device, op, dtype, scalars }.run(result, inputs)
+}
+
+/// Runs the commonest small host calls with no planning: contiguous operands of the formula's own types, each the
+/// result itself or apart from it. It declines any other.
+#[inline(always)]
+fn run_directly(op: &'static Op, dtype: DType, result: &Tensor, inputs: &[&Tensor], scalars: &[Scalar]) -> Option<()> {
+    let (count, value_type) = (result.count(), op.value_type(dtype));
+    let output = Executor::host_run(result, value_type).filter(|_| count <= Lanes::DIRECT)?;
+    let (input_bytes, output_bytes) = (count * dtype.size(), count * value_type.size());
+    let may_be_result = input_bytes == output_bytes && count < Lanes::SHORT;
+    let mut addresses = [0; MAX_INPUTS];
+    for (address, x) in addresses.iter_mut().zip(inputs) {
+        *address = Executor::host_run(x, dtype).filter(|&input| {
+            input + input_bytes <= output || output + output_bytes <= input || input == output && may_be_result
+        })?;
+    }
+    // SAFETY: the door has checked each run, and they have the types and the overlaps that lanes allow.
+    unsafe { Lanes::run(op, dtype, scalars, count, output, addresses) };
+    Some(())
+}
+
+#[derive(Clone, Copy)]
+struct Formula<'a> {
+    ctx: &'a Context,
+    device: Device,
+    op: &'static Op,
+    dtype: DType,
+    scalars: &'a [Scalar],
+}
+
+impl Formula<'_> {
+    #[inline(never)]
+    fn run(&self, result: &Tensor, inputs: &[&Tensor]) -> Result<()> {
+        let has_one_shape = || inputs.iter().all(|x| same(x.sizes(), result.sizes()));
+        if (are_flat(result, inputs) || has_one_shape()) && !inputs.iter().any(|x| is_in_the_way(x, result)) {
+            return self.submit(result, inputs);
+        }
+        // Where no shape suits them all, the result's strides decide, and inputs are copied to suit.
+        let suits_all = |sizes: &&[usize]| [result].iter().chain(inputs).all(|x| x.reshaped(sizes).is_some());
+        let sizes = [result].iter().chain(inputs).map(|x| x.sizes()).find(suits_all).unwrap_or(result.sizes());
+        let result = result.reshaped(sizes).expect("the sizes suit it, or are its own");
+        let usable = |x: &&Tensor| match x.reshaped(sizes) {
+            Some(view) if !is_in_the_way(&view, &result) => Ok(view),
+            _ => self.copy_in_shape(x, sizes),
+        };
+        let inputs = inputs.iter().map(usable).collect::<Result<Vec<_>>>()?;
+        self.submit(&result, &inputs.iter().collect::<Vec<_>>())
+    }
+
+    fn copy_in_shape(&self, x: &Tensor, sizes: &[usize]) -> Result<Tensor> {
+        let copy = Tensor::on(self.ctx, self.device, x.dtype(), x.sizes())?;
+        Formula { op: &COPY, dtype: x.dtype(), scalars: &[], ..*self }.submit(&copy, &[x])?;
+        Ok(copy.with_layout(Layout::contiguous(0, sizes)?))
+    }
+
+    /// The operands are flat or of one shape, and no input is in the way.
+    fn submit(&self, result: &Tensor, inputs: &[&Tensor]) -> Result<()> {
+        let on = self.ctx.without_flush(self.device)?;
+        let count = [result.count()];
+        let length = are_flat(result, inputs).then_some(&count);
+        let output = flattened(on.write(result)?, length);
+        let mut views = [output.read_only(); MAX_INPUTS];
+        for (view, x) in views.iter_mut().zip(inputs) {
+            *view = flattened(on.read(x)?, length);
+        }
+        let operands = Operands::new(self.op, self.dtype, output, &views[..inputs.len()], self.scalars);
+        let serial_dims = if result.overlaps_itself() { serial_dims(result, inputs)? } else { Dims::new() };
+        // SAFETY: the views have one shape, and overlap the output only as the same view or along the serial dimensions.
+        unsafe { on.submit(&operands.program(&serial_dims), result, inputs) }
+    }
+}
+
+#[inline]
+fn are_flat(result: &Tensor, inputs: &[&Tensor]) -> bool {
+    result.is_contiguous() && inputs.iter().all(|x| x.is_contiguous())
+}
+
+#[inline]
+fn flattened<'a, A: Access>(view: View<'a, A>, length: Option<&'a [usize; 1]>) -> View<'a, A> {
+    length.map_or(view, |sizes| View { sizes, strides: &[1], ..view })
+}
+
+/// Whether writing the result could change elements of `x` before they are read. A result that overlaps itself is
+/// written in order instead, as in Torch7.
+#[inline]
+fn is_in_the_way(x: &Tensor, result: &Tensor) -> bool {
+    x.overlaps_in_part(result) && !result.overlaps_itself()
+}
+
+/// The dimensions of a result that overlaps itself which must be visited one position at a time.
+fn serial_dims(result: &Tensor, inputs: &[&Tensor]) -> Result<Dims> {
+    result.check_work()?;
+    let is_entangled = inputs.iter().any(|x| x.overlaps_in_part(result));
+    let parallel = if is_entangled { Dims::new() } else { independent_dims(result.sizes(), result.strides()) };
+    Ok((0..result.rank()).filter(|dim| !parallel.contains(dim)).collect())
+}
