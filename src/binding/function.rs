@@ -152,7 +152,7 @@ macro_rules! functions {
                 returns: concat!($($returns)?),
                 #[allow(unused_variables, unused_mut, unused_imports)]
                 handler: |$call, outcome| {
-                    use $crate::binding::params::{Held, fetch};
+                    use $crate::binding::{held::Held, params::fetch};
                     let ($ctx, mut slots) = ($call.ctx, $call.slots.iter());
                     $(let mut $param = fetch::<$kind>($call, &mut slots, None$(.or(Some($default.into())))?)?;)*
                     let value: $crate::error::Result<_> = {

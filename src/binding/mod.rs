@@ -5,6 +5,7 @@
 mod api;
 mod call;
 mod function;
+mod held;
 mod lua;
 mod matching;
 mod memo;

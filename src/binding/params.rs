@@ -30,8 +30,9 @@ use std::rc::Rc;
 
 use super::call::{self, ABSENT, Call, Integers};
 use super::function::{Kind, Parameter, Presence};
+use super::held::{Borrowed, Plain};
 use super::lua::{self, Arg};
-use super::results::{Finished, Lent, Written};
+use super::results::{Lent, Written};
 use crate::class::Class;
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result};
@@ -46,19 +47,6 @@ pub trait Param {
 
     /// `arg` has passed the test of `KIND`, unless it is absent.
     fn read<'a>(call: &Call<'a>, arg: Arg<'a>, position: u8) -> Result<Self::Held<'a>>;
-}
-
-/// What is kept of an argument while the handler runs.
-pub trait Held<'h>: Sized {
-    type Lent;
-
-    fn lend(&'h mut self) -> Self::Lent;
-
-    /// Lets go of the argument. A result is handed on, to be stored once no operand is borrowed.
-    #[inline(always)]
-    fn release(self) -> Option<Finished> {
-        None
-    }
 }
 
 pub const fn describe<P: Param>(name: &'static str, default: &'static str) -> Parameter {
@@ -79,47 +67,6 @@ pub fn fetch<'a, P: Param>(
     let position = slots.next().copied().unwrap_or(ABSENT);
     let given = if position == ABSENT { None } else { call.args.get(usize::from(position)).copied() };
     P::read(call, given.or(default).unwrap_or(Arg::Absent), position)
-}
-
-/// Held as it is handed over.
-pub struct Plain<T>(T);
-
-impl<T: Copy> Held<'_> for Plain<T> {
-    type Lent = T;
-
-    #[inline]
-    fn lend(&mut self) -> T {
-        self.0
-    }
-}
-
-/// Handed over as what it points to.
-pub struct Borrowed<T>(T);
-
-impl<'h, T: std::ops::Deref<Target: 'h>> Held<'h> for Borrowed<T> {
-    type Lent = &'h T::Target;
-
-    #[inline]
-    fn lend(&'h mut self) -> &'h T::Target {
-        &self.0
-    }
-}
-
-impl<'h> Held<'h> for Storage {
-    type Lent = &'h Storage;
-
-    fn lend(&'h mut self) -> &'h Storage {
-        self
-    }
-}
-
-impl<'h, T: Held<'h>> Held<'h> for Option<T> {
-    type Lent = Option<T::Lent>;
-
-    #[inline]
-    fn lend(&'h mut self) -> Option<T::Lent> {
-        self.as_mut().map(T::lend)
-    }
 }
 
 impl<P: Param> Param for Option<P> {

@@ -1,11 +1,10 @@
-//! Every Lua function of the module, gathered from the tables in `api`.
+//! Every Lua function of the module, with the overloads that share its name, and the choice among them.
 
-use once_cell::sync::{Lazy, OnceCell};
+use once_cell::sync::OnceCell;
 use rustc_hash::FxHashMap;
 
-use super::api;
 use super::call::{Call, MAX_PARAMS, Outcome};
-use super::function::{Overload, Scope};
+use super::function::{Function, Overload, Scope};
 use super::lua::Arg;
 use super::matching::{Pattern, signature};
 use super::memo::{Fingerprint, Memo};
@@ -44,13 +43,20 @@ pub struct Entry {
     memo: Memo,
 }
 
-pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
-    let declared = api::TABLES.iter().chain(api::nn::TABLES).copied().flatten().flat_map(|function| {
-        let candidate = |overload| Candidate { overload, types: function.types, doc: function.doc, op: None };
-        function.overloads.iter().map(move |overload| (function.scope, function.name, candidate(overload)))
-    });
+/// A candidate, and the scope and name that it is declared under.
+pub type Declared = (Scope, &'static str, Candidate);
+
+impl Function {
+    pub fn candidates(&'static self) -> impl Iterator<Item = Declared> {
+        let candidate = |overload| Candidate { overload, types: self.types, doc: self.doc, op: None };
+        self.overloads.iter().map(move |overload| (self.scope, self.name, candidate(overload)))
+    }
+}
+
+/// Candidates of one name keep their order.
+pub fn gather(declared: impl Iterator<Item = Declared>) -> Vec<Entry> {
     let (mut entries, mut numbers) = (Vec::new(), FxHashMap::default());
-    for (scope, name, candidate) in declared.chain(api::pointwise::candidates()) {
+    for (scope, name, candidate) in declared {
         for scope in if scope == Scope::maths { vec![Scope::torch, Scope::method] } else { vec![scope] } {
             let number = *numbers.entry((scope, name)).or_insert_with(|| {
                 entries.push(Entry {
@@ -66,7 +72,7 @@ pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
         }
     }
     entries
-});
+}
 
 impl Entry {
     pub fn is_method(&self) -> bool {

@@ -2,9 +2,9 @@
 
 use std::cell::Ref;
 
-use super::call::{ABSENT, Call, Outcome, Returned};
+use super::call::ABSENT;
+use super::held::{Finished, Held};
 use super::lua::Arg;
-use super::params::Held;
 use crate::class::Class;
 use crate::error::Result;
 use crate::ops::pointwise::Destination;
@@ -84,30 +84,5 @@ impl<'h, 'a: 'h> Held<'h> for Lent<'a> {
             Lent::Given(_, position) => Some(Finished { copy: None, position }),
             Lent::Copied(written) => written.release(),
         }
-    }
-}
-
-/// A result whose handler has succeeded.
-pub struct Finished {
-    copy: Option<Tensor>,
-    position: u8,
-}
-
-impl Finished {
-    #[inline(always)]
-    pub fn store(self, call: &Call, outcome: &mut Outcome) -> Result<()> {
-        let Finished { copy, position } = self;
-        let Some(Arg::Tensor(userdata, _)) = call.args.get(usize::from(position)).filter(|_| position != ABSENT) else {
-            if let Some(tensor) = copy {
-                outcome.results.push(Returned::New(tensor));
-            }
-            return Ok(());
-        };
-        outcome.results.push(Returned::Argument(position));
-        let Some(tensor) = copy else { return Ok(()) };
-        if call.ctx.fusion.is_tracing() {
-            call.ctx.fusion.keep_if_adopted(userdata.tensor()?.storage(), tensor.storage());
-        }
-        userdata.set_tensor(tensor)
     }
 }

@@ -18,7 +18,7 @@ mod lookup;
 pub mod nn;
 mod operators;
 mod patterns;
-pub mod pointwise;
+mod pointwise;
 mod queries;
 mod random;
 mod reduce;
@@ -31,11 +31,18 @@ mod streams;
 mod system;
 mod views;
 
+use once_cell::sync::Lazy;
+
 use super::function::Function;
+use super::registry::{Entry, gather};
+
+pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
+    gather(TABLES.iter().copied().flatten().flat_map(Function::candidates).chain(pointwise::candidates()))
+});
 
 /// Where two tables share a name, the earlier one's overloads are tried first. The pointwise table comes last.
 #[rustfmt::skip]
-pub static TABLES: &[&[Function]] = &[
+static TABLES: &[&[Function]] = &[
     blas::FUNCTIONS,
     complex::FUNCTIONS,
     construction::FUNCTIONS,

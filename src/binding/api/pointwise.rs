@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::backend::pointwise::{Form, table};
 use crate::binding::call::Call;
 use crate::binding::function::Scope;
-use crate::binding::registry::Candidate;
+use crate::binding::registry::{Candidate, Declared};
 use crate::class::Device;
 use crate::dtype::{DType, Types};
 use crate::ops::copy;
@@ -38,7 +38,7 @@ functions! { |ctx, call|
 
 const ALIASES: [(&str, &str); 2] = [("fmod", "mod"), ("cfmod", "cmod")];
 
-pub fn candidates() -> impl Iterator<Item = (Scope, &'static str, Candidate)> {
+pub fn candidates() -> impl Iterator<Item = Declared> {
     let mut all = Vec::new();
     for &op in table::OPS {
         let form = format!("{:?}", op.form);

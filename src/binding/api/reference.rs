@@ -1,9 +1,10 @@
 //! The overload tables as Lua data, from which `tools/reference.lua` writes the API manual and editor definitions.
 
+use super::ENTRIES;
 use super::prelude::*;
 use crate::binding::function::{Kind, Parameter};
 use crate::binding::matching::signature;
-use crate::binding::registry::{Candidate, ENTRIES, Entry};
+use crate::binding::registry::{Candidate, Entry};
 use crate::dtype::DType;
 
 functions! { |ctx, call|

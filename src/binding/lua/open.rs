@@ -7,7 +7,7 @@ use mlua::ffi::{self, LUA_REGISTRYINDEX, lua_State};
 use super::dispatch::{OWN_CHUNK, Target, dispatch, raise};
 use super::push::push_metatable;
 use super::{Stack, State};
-use crate::binding::registry::ENTRIES;
+use crate::binding::api::ENTRIES;
 use crate::class::Class;
 use crate::context::Context;
 use crate::error::Error;
