@@ -15,7 +15,7 @@ mod kernels;
 mod lapack;
 mod lifetime;
 mod lookup;
-pub mod nn;
+mod nn;
 mod operators;
 mod patterns;
 mod pointwise;
@@ -37,7 +37,8 @@ use super::function::Function;
 use super::registry::{Entry, gather};
 
 pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
-    gather(TABLES.iter().copied().flatten().flat_map(Function::candidates).chain(pointwise::candidates()))
+    let functions = TABLES.iter().chain(nn::TABLES).copied().flatten();
+    gather(functions.flat_map(Function::candidates).chain(pointwise::candidates()))
 });
 
 /// Where two tables share a name, the earlier one's overloads are tried first. The pointwise table comes last.
