@@ -6,24 +6,16 @@
 // Integers are summed without a sign, so that they wrap.
 using Sum = Conditional<is_integer<T>, Conditional<sizeof(T) == 8, u64, u32>, Compute<T>>;
 
-struct Matrices {
-    T* start;
-    Index batch_stride, row_stride, column_stride, padding;
+// Positions in the strides of a Source or Target.
+enum { BATCH, ROW, COLUMN };
 
-    INLINE T* at(Index batch, Index row, Index column) const {
-        return start + (batch * batch_stride + row * row_stride + column * column_stride);
-    }
-};
+template <class Matrices> INLINE auto at(const Matrices& m, Index batch, Index row, Index column) {
+    return m.start + (batch * m.stride[BATCH] + row * m.stride[ROW] + column * m.stride[COLUMN]);
+}
 
-struct Operands {
-    Matrices result, left, right, addend;  // the addend's start is null if there is none
+INLINE bool has_addend(const Params& p) { return p.addend.start != nullptr; }
 
-    INLINE bool has_addend() const { return addend.start != nullptr; }
-};
-
-struct Scales {
-    Sum alpha, beta;
-
-    INLINE T finish(Sum sum) const { return cast<T>(alpha * sum); }
-    INLINE T finish(Sum sum, T addend) const { return cast<T>(alpha * sum + beta * cast<Sum>(addend)); }
-};
+INLINE T finish(const Params& p, Sum sum) { return cast<T>(Sum(p.alpha) * sum); }
+INLINE T finish(const Params& p, Sum sum, T addend) {
+    return cast<T>(Sum(p.alpha) * sum + Sum(p.beta) * cast<Sum>(addend));
+}

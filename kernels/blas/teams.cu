@@ -1,7 +1,7 @@
 // Products in which little is read twice: of a vector and a matrix, of small matrices, or with short sums.
 // A team of threads shares the sum of each output, and combines its parts in a fixed order.
 //
-// Expects: MOST_THREADS in a block; UNROLL, the loads that a thread keeps in flight; LANES, the elements in each;
+// Expects: MAX_THREADS in a block; UNROLL, the loads that a thread keeps in flight; LANES, the elements in each;
 // and ALONG_DEPTH. If that is true, loads and teams run along the sum; if not, along a row of the result.
 #include "blas/shared.cuh"
 
@@ -11,14 +11,6 @@ constexpr int DEPTH_LANES = ALONG_DEPTH ? LANES : 1, ROW_LANES = ALONG_DEPTH ? 1
 using Output = Pack<T, ROW_LANES>;
 using Sums = Pack<Sum, ROW_LANES>;
 
-struct Params {
-    Operands operands;
-    Scales scales;
-    Divider<Index> outputs_per_row, rows;
-    Index outputs, depth;
-    u32 team_bits, slot_bits;  // a block is 2^slot_bits teams of 2^team_bits threads
-};
-
 INLINE void add(Sums& sums, const Sums& more) {
 #pragma unroll
     for (int lane = 0; lane < ROW_LANES; lane++) sums.at[lane] = sums.at[lane] + more.at[lane];
@@ -26,7 +18,7 @@ INLINE void add(Sums& sums, const Sums& more) {
 
 // One member's share of an output's sum.
 INLINE Sums share(const Params& p, const T* left, const T* right, u32 member, u32 team) {
-    const Index left_step = p.operands.left.column_stride, right_step = p.operands.right.row_stride;
+    const Index left_step = p.left.stride[COLUMN], right_step = p.right.stride[ROW];
     const Index stride = team * DEPTH_LANES;
     Sums sums = {};
     for (Index first = member * DEPTH_LANES; first < p.depth; first += UNROLL * stride) {
@@ -54,7 +46,7 @@ INLINE Sums share(const Params& p, const T* left, const T* right, u32 member, u3
 
 // Leaves the team's total with its first member. Members are `apart` threads apart.
 INLINE void combine(Sums& sums, u32 member, u32 team, u32 apart) {
-    __shared__ Sums parts[MOST_THREADS];
+    __shared__ Sums parts[MAX_THREADS];
     const u32 extent = team * apart;
     for (u32 distance = apart; distance < extent && distance < WARP; distance *= 2) {
         add(sums, shuffle_xor(sums, distance));
@@ -68,27 +60,26 @@ INLINE void combine(Sums& sums, u32 member, u32 team, u32 apart) {
 }
 
 // Left to aim for a full multiprocessor, the compiler would save registers by waiting for each load in turn.
-extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1) blas_teams(const Params p) {
+extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1) blas_teams(const Params p) {
     await_earlier_work();
-    const u32 team = 1u << p.team_bits, slots = 1u << p.slot_bits;
-    const u32 member = ALONG_DEPTH ? threadIdx.x & (team - 1) : threadIdx.x >> p.slot_bits;
-    const u32 slot = ALONG_DEPTH ? threadIdx.x >> p.team_bits : threadIdx.x & (slots - 1);
+    const u32 team = 1u << p.teams.team_bits, slots = 1u << p.teams.slot_bits;
+    const u32 member = ALONG_DEPTH ? threadIdx.x & (team - 1) : threadIdx.x >> p.teams.slot_bits;
+    const u32 slot = ALONG_DEPTH ? threadIdx.x >> p.teams.team_bits : threadIdx.x & (slots - 1);
     Index batch = Index(blockIdx.x) * slots + slot;
-    const bool exists = batch < p.outputs, stores = exists && member == 0;
-    const Index column = p.outputs_per_row.take_remainder(batch) * ROW_LANES, row = p.rows.take_remainder(batch);
-    const Operands& m = p.operands;
+    const bool exists = batch < p.teams.outputs, stores = exists && member == 0;
+    const Index column = p.across.take_remainder(batch) * ROW_LANES, row = p.down.take_remainder(batch);
 
     // Asked for first, so that it arrives while the sum is made.
     Output output = {};
-    if (stores && m.has_addend()) output = *(const Output*)m.addend.at(batch, row, column);
+    if (stores && has_addend(p)) output = *(const Output*)at(p.addend, batch, row, column);
     Sums sums = {};
-    if (exists) sums = share(p, m.left.at(batch, row, 0), m.right.at(batch, 0, column), member, team);
+    if (exists) sums = share(p, at(p.left, batch, row, 0), at(p.right, batch, 0, column), member, team);
     combine(sums, member, team, ALONG_DEPTH ? 1 : slots);
     if (!stores) return;
 #pragma unroll
     for (int lane = 0; lane < ROW_LANES; lane++) {
         const Sum sum = sums.at[lane];
-        output.at[lane] = m.has_addend() ? p.scales.finish(sum, output.at[lane]) : p.scales.finish(sum);
+        output.at[lane] = has_addend(p) ? finish(p, sum, output.at[lane]) : finish(p, sum);
     }
-    *(Output*)m.result.at(batch, row, column) = output;
+    *(Output*)at(p.result, batch, row, column) = output;
 }

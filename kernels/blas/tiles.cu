@@ -7,13 +7,6 @@ constexpr int CELLS = TILE / SIDE;   // each with CELLS x CELLS sums,
 constexpr int SLAB = 16;             // to which it adds SLAB terms at a time
 static_assert(SIDE * SIDE == THREADS, "one thread per position");
 
-struct Params {
-    Operands operands;
-    Scales scales;
-    Divider<Index> tiles_across, tiles_down;
-    Index rows, columns, depth;
-};
-
 using Slab = Sum[SLAB][TILE + 1];
 
 // Loads `steps` terms of each of `lines` rows or columns, and zeros beyond them, in the order of memory.
@@ -30,17 +23,16 @@ INLINE void load(Slab& slab, const T* corner, Index line_stride, Index step_stri
 extern "C" __global__ void __launch_bounds__(THREADS) blas_tiles(const Params p) {
     await_earlier_work();
     __shared__ Slab left, right;
-    const Operands& m = p.operands;
     Index batch = blockIdx.x;
-    const Index first_column = p.tiles_across.take_remainder(batch) * TILE;
-    const Index first_row = p.tiles_down.take_remainder(batch) * TILE;
+    const Index first_column = p.across.take_remainder(batch) * TILE;
+    const Index first_row = p.down.take_remainder(batch) * TILE;
     const u32 x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
 
     Sum sums[CELLS][CELLS] = {};
     for (Index first = 0; first < p.depth; first += SLAB) {
-        load(left, m.left.at(batch, first_row, first), m.left.row_stride, m.left.column_stride,
+        load(left, at(p.left, batch, first_row, first), p.left.stride[ROW], p.left.stride[COLUMN],
              p.rows - first_row, p.depth - first);
-        load(right, m.right.at(batch, first, first_column), m.right.column_stride, m.right.row_stride,
+        load(right, at(p.right, batch, first, first_column), p.right.stride[COLUMN], p.right.stride[ROW],
              p.columns - first_column, p.depth - first);
         __syncthreads();
 #pragma unroll
@@ -59,7 +51,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) blas_tiles(const Params p)
         const Index row = first_row + y + i * SIDE, column = first_column + x + j * SIDE;
         if (row >= p.rows || column >= p.columns) continue;
         const Sum sum = sums[i][j];
-        *m.result.at(batch, row, column) =
-            m.has_addend() ? p.scales.finish(sum, *m.addend.at(batch, row, column)) : p.scales.finish(sum);
+        *at(p.result, batch, row, column) =
+            has_addend(p) ? finish(p, sum, *at(p.addend, batch, row, column)) : finish(p, sum);
     }
 }

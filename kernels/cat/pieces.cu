@@ -1,24 +1,7 @@
 // Joins a batch of pieces. Threads follow the result, so that writes are whole however thin the pieces are, and
 // search for the piece that a position falls in. Declared in front: Unit, Index, RANK, ALONG (the axis of the join),
-// CAPACITY, UNROLL, and IS_PACKED: the pieces are contiguous rows, whose strides follow from their lengths.
+// THREADS, UNROLL, and IS_PACKED: the pieces are contiguous rows, whose strides follow from their lengths.
 #include "common/overlap.cuh"
-
-constexpr int THREADS = 256;
-
-struct Params {
-    Unit* result;
-    Index count;
-    // A thread's positions are `spacing` apart, and it has work if its first is below `firsts`.
-    Index per_block, spacing, firsts;
-    Offsets<Index, RANK, 1> walk;
-    u32 pieces;
-    f32 pieces_per_step;  // along the join
-    const Unit* address[CAPACITY];
-    Index start[CAPACITY + 1];  // along the join
-#if !IS_PACKED
-    Index stride[CAPACITY][RANK];
-#endif
-};
 
 INLINE u32 piece_at(const Params& p, Index along) {
     // Pieces are often of one length, and then this guess is right.

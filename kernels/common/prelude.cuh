@@ -130,12 +130,14 @@ template <class T> INLINE bool before(T a, T b) {
 
 // ---- Memory
 
+template <class T, int N> using Array = T[N];
+
 // N elements that move as one access of up to 16 bytes, or several. N is a power of two.
 template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack { T at[N]; };
 
 template <class P> INLINE bool is_aligned(const void* address) { return u64(address) % alignof(P) == 0; }
 
-// Division by multiplication, exact below half the range of Index (u32 or u64). See `Params::divider`.
+// Division by multiplication, exact below half the range of Index (u32 or u64).
 template <class Index> struct Divider {
     Index divisor, magic, shift;
 
@@ -151,7 +153,7 @@ template <class Index> struct Divider {
     }
 };
 
-// Turns a row-major position into element offsets in N operands. RANK >= 1. See `Params::offsets`.
+// Turns a row-major position into element offsets in N operands. RANK >= 1.
 template <class Index, int RANK, int N> struct Offsets {
     struct Axis { Divider<Index> size; Index stride[N]; } axis[RANK];  // outermost first
 

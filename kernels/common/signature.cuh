@@ -2,10 +2,7 @@
 // It uses nothing of the prelude, whose names the script is free to use for itself.
 namespace rcutorch_signature {
 
-// As `Parameter` in src/backend/cuda/script_kernel.rs. For a pointer, `kind` and `size` describe what it points to.
-enum Kind : unsigned char { OTHER, INTEGER, FLOAT };
-struct Parameter { unsigned char is_pointer, kind, size; };
-constexpr int MAX_PARAMETERS = 64;
+// Declared in front: MAX_PARAMETERS, Kind and Parameter, whose `kind` and `size` for a pointer are of what it points to.
 struct Signature { unsigned char count; Parameter parameters[MAX_PARAMETERS]; };
 
 template <class T> struct Describe { static constexpr unsigned char POINTER = 0, KIND = OTHER, SIZE = 0; };
@@ -29,7 +26,11 @@ template <class... T> struct Writer<void(T...)> {
 
     static __device__ void write(Signature* signature) {
         int count = 0;
-        ((signature->parameters[count++] = {Describe<T>::POINTER, Describe<T>::KIND, Describe<T>::SIZE}), ...);
+        [[maybe_unused]] auto add = [&](unsigned char is_pointer, unsigned char kind, unsigned char size) {
+            Parameter& parameter = signature->parameters[count++];
+            parameter.is_pointer = is_pointer, parameter.kind = kind, parameter.size = size;
+        };
+        (add(Describe<T>::POINTER, Describe<T>::KIND, Describe<T>::SIZE), ...);
         signature->count = count;
     }
 };

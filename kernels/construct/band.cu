@@ -1,14 +1,4 @@
-// Keeps a band of a contiguous matrix's diagonals, and zeroes the rest. Declared in front: Unit, Index, LANES.
-
-constexpr int THREADS = 256;
-
-struct Params {
-    Unit* result;
-    const Unit* source;
-    i64 lowest, highest;
-    Index count;
-    Divider<Index> columns;
-};
+// Keeps a band of a contiguous matrix's diagonals, and zeroes the rest. Declared in front: Unit, Index, THREADS, LANES.
 
 extern "C" __global__ void __launch_bounds__(THREADS) construct_band(const Params p) {
     using Whole = Pack<Unit, LANES>;

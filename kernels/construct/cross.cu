@@ -1,16 +1,7 @@
-// A cross product per thread. Declared in front: T, Index, RANK.
-
-constexpr int THREADS = 256;
+// A cross product per thread. Declared in front: T, Index, THREADS.
 
 // Small integers would overflow as `int`, and large ones must wrap.
 using Number = Conditional<is_integer<T>, Conditional<sizeof(T) == 8, u64, u32>, T>;
-
-struct Params {
-    T* result;
-    const T *x, *y;
-    Index count, along[3];
-    Offsets<Index, RANK, 3> walk;
-};
 
 extern "C" __global__ void __launch_bounds__(THREADS) construct_cross(const Params p) {
     Index position = Index(blockIdx.x) * THREADS + threadIdx.x, at[3];

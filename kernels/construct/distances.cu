@@ -1,16 +1,7 @@
 // Squared distances from rows to columns. A thread sums DOWN x ACROSS of them, so that each load serves several.
-// Declared in front: T.
-
-constexpr int THREADS = 128, DOWN = 8, ACROSS = 4;
+// Declared in front: T, THREADS, DOWN, ACROSS.
 
 using Number = Conditional<is_integer<T>, Conditional<sizeof(T) == 8, u64, u32>, T>;
-
-struct Params {
-    T* result;
-    const T *rows, *columns;
-    u64 height, width, depth;
-    T gain;
-};
 
 extern "C" __global__ void __launch_bounds__(THREADS) construct_distances(const Params p) {
     u64 tile = (u64(blockIdx.x) * THREADS + threadIdx.x) / WARP, tiles_across = (p.width - 1) / (ACROSS * WARP) + 1;

@@ -1,15 +1,4 @@
-// Element i is start + i * rise / run, or 10 to that power. Declared in front: T, LANES, IS_EXPONENT.
-
-constexpr int THREADS = 256;
-
-using Wide = Conditional<is_integer<T>, u64, c64>;
-
-struct Params {
-    T* result;
-    u64 count;
-    f64 run;
-    Wide start, rise;
-};
+// Element i is start + i * rise / run, or 10 to that power. Declared in front: T, THREADS, LANES, IS_EXPONENT.
 
 INLINE T element(u64 start, u64 rise, f64, u64 i) { return cast<T>(i64(start + i * rise)); }
 

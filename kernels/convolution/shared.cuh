@@ -5,15 +5,6 @@
 // Small integers add up in a register's width, and all integers wrap.
 using Sum = Conditional<is_integer<T>, Conditional<sizeof(T) == 8, u64, u32>, T>;
 
-struct Params {
-    T* result;
-    const T *input, *kernel;
-    Index units, channels, input_step, flipped;
-    // Depth, height and width.
-    Index input_size[3], kernel_size[3], overhang[3], result_height;
-    Divider<Index> depth, bands, width;
-};
-
 // A column of ROWS results, from (z, y, x) down.
 struct Unit {
     Index plane, z, y, x;

@@ -1,24 +1,13 @@
-// What the index kernels share. The header in front declares Unit, which is what they move, and Index.
+// What the index kernels share. The header in front declares Unit, which is what they move, Index, and the positions
+// TABLE, INDICES and DENSE in a walk's offsets. See `Lookup` in src/backend/index.rs.
 #pragma once
 #include "common/overlap.cuh"
 
-// Positions in a walk's offsets. The last two are there only with claims.
-enum { TABLE, INDICES, DENSE, TURN, SLICE };
+INLINE bool is_in_range(const Operands& on, i64 index) { return u64(index) - 1 < on.limit; }
 
-// See `Lookup` in src/backend/index.rs.
-struct Operands {
-    Unit* table;
-    const i64* indices;
-    Unit* dense;
-    u64 limit;
-    Fault fault;
-
-    INLINE bool has(i64 index) const { return u64(index) - 1 < limit; }
-
-    // An index out of range is reported, to be skipped.
-    INLINE bool accepts(i64 index) const {
-        if (has(index)) return true;
-        fault.report(index, limit);
-        return false;
-    }
-};
+// An index out of range is reported, to be skipped.
+INLINE bool accepts(const Operands& on, i64 index) {
+    if (is_in_range(on, index)) return true;
+    on.fault.report(index, on.limit);
+    return false;
+}

@@ -1,15 +1,8 @@
 // Lookups whose rows each look all over one contiguous slice of the table. The scattered accesses go to shared
-// memory, which holds the slice (TAKES) or the last column that names each of its places. Also declared: RANK.
+// memory, which holds the slice (TAKES) or the last column that names each of its places. Also declared: MAX_THREADS.
 #include "index/shared.cuh"
 
 constexpr int UNROLL = 4;
-
-struct Params {
-    Operands operands;
-    Index length, share;  // of a row, and of a block's part of it
-    Divider<Index> shares;
-    Offsets<Index, RANK, 3> rows;
-};
 
 // Loads UNROLL values per thread at a time, and then uses them.
 template <class Load, class Use> INLINE void for_each_column(u32 count, Load load, Use use) {
@@ -26,7 +19,7 @@ template <class Load, class Use> INLINE void for_each_column(u32 count, Load loa
     }
 }
 
-extern "C" __global__ void __launch_bounds__(1024) index_staged(const Params p) {
+extern "C" __global__ void __launch_bounds__(MAX_THREADS) index_staged(const Params p) {
     await_earlier_work();
     extern __shared__ Pack<u32, 4> shared[];
     const Operands& on = p.operands;
@@ -34,28 +27,31 @@ extern "C" __global__ void __launch_bounds__(1024) index_staged(const Params p) 
     Index left = p.shares.take_remainder(row) * p.share;
     p.rows.locate(row, at);
     u32 columns = p.length - left < p.share ? p.length - left : p.share, places = on.limit;
-    Unit *table = on.table + at[TABLE], *dense = on.dense + at[DENSE] + left;
     const i64* indices = on.indices + at[INDICES] + left;
     auto index_at = [&](u32 column) { return indices[column]; };
 
     if constexpr (TAKES) {
+        const Unit* table = on.source + at[TABLE];
+        Unit* dense = on.target + at[DENSE] + left;
         Unit* slice = reinterpret_cast<Unit*>(shared);
         u32 packed = is_aligned<Pack<u32, 4>>(table) ? places * sizeof(Unit) / 16 : 0;
         u32 done = packed * (16 / sizeof(Unit));
-        for_each_column(packed, [&](u32 i) { return reinterpret_cast<Pack<u32, 4>*>(table)[i]; },
+        for_each_column(packed, [&](u32 i) { return reinterpret_cast<const Pack<u32, 4>*>(table)[i]; },
                         [&](u32 i, Pack<u32, 4> pack) { shared[i] = pack; });
         for_each_column(places - done, [&](u32 i) { return table[done + i]; },
                         [&](u32 i, Unit unit) { slice[done + i] = unit; });
         __syncthreads();
         for_each_column(columns, index_at, [&](u32 column, i64 index) {
-            if (on.accepts(index)) dense[column] = slice[u32(index) - 1];
+            if (accepts(on, index)) dense[column] = slice[u32(index) - 1];
         });
     } else {
+        const Unit* dense = on.source + at[DENSE] + left;
+        Unit* table = on.target + at[TABLE];
         u32* winners = reinterpret_cast<u32*>(shared);  // counting from 1
         for (u32 place = threadIdx.x; place < places; place += blockDim.x) winners[place] = 0;
         __syncthreads();
         for_each_column(columns, index_at, [&](u32 column, i64 index) {
-            if (on.accepts(index)) atomicMax(winners + u32(index) - 1, column + 1);
+            if (accepts(on, index)) atomicMax(winners + u32(index) - 1, column + 1);
         });
         __syncthreads();
         for_each_column(places, [&](u32 place) { return winners[place] != 0 ? dense[winners[place] - 1] : Unit{}; },

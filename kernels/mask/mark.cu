@@ -1,12 +1,6 @@
 // Turns a mask's bytes into bits and counts them by tile. The block that finishes last turns the counts into starts.
+// Also declared in front: TILE.
 #include "mask/shared.cuh"
-
-struct Params {
-    Marks marks;
-    const u8* flags;
-    u32* finished;
-    u64* chosen;
-};
 
 // Each byte's top bit comes to say whether it is set, and a product gathers those four bits.
 INLINE u32 bits_of(u32 flags) {
@@ -28,7 +22,7 @@ INLINE u32 word_of(const u8* flags, u64 left) {
 
 INLINE void add_up_counts(const Params& p, u64 tiles) {
     constexpr int EACH = 16;
-    volatile u64* starts = p.marks.starts;
+    volatile u64* starts = p.starts;
     u64 chosen = 0;
     for (u64 batch = 0; batch < tiles; batch += EACH * THREADS) {
         u64 first = batch + threadIdx.x * EACH;
@@ -40,7 +34,7 @@ INLINE void add_up_counts(const Params& p, u64 tiles) {
         u64 start = chosen + sum_before(own, total);
 #pragma unroll
         for (int i = 0; i < EACH; start += counts[i++]) {
-            if (first + i < tiles) p.marks.starts[first + i] = start;
+            if (first + i < tiles) p.starts[first + i] = start;
         }
         chosen += total;
     }
@@ -49,13 +43,13 @@ INLINE void add_up_counts(const Params& p, u64 tiles) {
 
 extern "C" __global__ void __launch_bounds__(THREADS) mask_mark(const Params p) {
     __shared__ bool is_last;
-    u64 positions = p.marks.positions, tiles = (positions + TILE - 1) / TILE;
+    u64 positions = p.positions, tiles = (positions + TILE - 1) / TILE;
     for (u64 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
         u64 first = tile * TILE + threadIdx.x * 32;
         u32 word = 0, total;
-        if (first < positions) p.marks.bits[first / 32] = word = word_of(p.flags + first, positions - first);
+        if (first < positions) p.bits[first / 32] = word = word_of(p.flags + first, positions - first);
         sum_before(__popc(word), total);
-        if (threadIdx.x == 0) p.marks.starts[tile] = total;
+        if (threadIdx.x == 0) p.starts[tile] = total;
     }
     if (threadIdx.x == 0) {
         __threadfence();

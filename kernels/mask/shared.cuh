@@ -1,15 +1,7 @@
 // What the two passes over a mask share. See `Marks` in src/backend/mask.rs. A thread has one word of a tile's bits.
+// Declared in front: THREADS.
 #pragma once
 #include "common/prelude.cuh"
-
-constexpr int THREADS = 256;
-constexpr int TILE = THREADS * 32;
-
-struct Marks {
-    u64* starts;
-    u32* bits;
-    u64 positions;
-};
 
 // The sum of `value` over the threads before this one. Every thread of the block must call it.
 INLINE u32 sum_before(u32 value, u32& total) {

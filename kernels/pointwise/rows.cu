@@ -1,24 +1,9 @@
 // Pointwise work along rows. A thread takes UNROLL packs of LANES elements, and loads them all before it computes.
-// Also declared in front: RANK (of the axes outside a row), SERIAL_RANK, UNROLL, and LEADER, the operand that packs
-// are aligned to when SHIFTED.
+// Also declared in front: SERIAL_RANK, UNROLL, and LEADER, the operand that packs are aligned to when SHIFTED, with
+// LEADER_BASE, the name of its address.
 #include "pointwise/shared.cuh"
 
 using Signed = Conditional<sizeof(Index) == 4, i32, i64>;
-
-struct Params {
-    char* base[OPERANDS];
-    Index packs, length;
-    Index step[OPERANDS];
-#if RANK > 0
-    Divider<Index> packs_per_row;
-    Offsets<Index, RANK, OPERANDS> rows;
-#endif
-#if SERIAL_RANK > 0
-    Index repeats;
-    Offsets<Index, SERIAL_RANK, OPERANDS> serial;
-#endif
-    SCALAR_FIELDS
-};
 
 // Where a pack lies: its row in each operand, and its first column. Lanes may hang over either end of the row.
 struct Place {
@@ -30,33 +15,34 @@ struct Place {
 };
 
 INLINE Place place_of(const Params& p, Index pack, const Index (&origin)[OPERANDS]) {
-    Place place = {{}, 0, pack < p.packs ? Signed(p.length) : -LANES};
+    Place place = {{}, 0, pack < p.rows.packs ? Signed(p.rows.length) : -LANES};
 #if RANK > 0
     Index row = pack;
-    pack = p.packs_per_row.take_remainder(row);
-    p.rows.locate(row, place.row);
+    pack = p.rows.packs_in_each.take_remainder(row);
+    p.outer.locate(row, place.row);
 #endif
 #pragma unroll
     for (int k = 0; k < OPERANDS; k++) place.row[k] += origin[k];
     place.column = pack * LANES;
-    if (SHIFTED) place.column -= (u64(p.base[LEADER]) / LEADER_SIZE + place.row[LEADER]) % LANES;
+    const auto* leader = p.operands.LEADER_BASE;
+    if (SHIFTED) place.column -= (u64(leader) / sizeof(*leader) + place.row[LEADER]) % LANES;
     return place;
 }
 
 // Moves a pack from memory, or to it, in one access where it can.
-template <bool STORE, Access ACCESS, class T>
-INLINE void transfer(Pack<T, LANES>& pack, T* row, Index step, const Place& place) {
+template <bool STORE, Access ACCESS, class T, class Pointer>
+INLINE void transfer(Pack<T, LANES>& pack, Pointer row, Index step, const Place& place) {
     using Whole = Pack<T, LANES>;
-    Signed stride = ACCESS == BROADCAST ? 0 : ACCESS == STRIDED ? step : 1;
-    T* first = row + i64(place.column) * stride;
-    if (LANES > 1 && place.is_whole() && (ACCESS == ALIGNED || (ACCESS == ADJACENT && is_aligned<Whole>(first)))) {
-        if (STORE) *reinterpret_cast<Whole*>(first) = pack;
+    Signed stride = ACCESS == Broadcast ? 0 : ACCESS == Strided ? step : 1;
+    Pointer first = row + i64(place.column) * stride;
+    if (LANES > 1 && place.is_whole() && (ACCESS == Aligned || (ACCESS == Adjacent && is_aligned<Whole>(first)))) {
+        if constexpr (STORE) *reinterpret_cast<Whole*>(first) = pack;
         else pack = *reinterpret_cast<const Whole*>(first);
         return;
     }
 #pragma unroll
     for (int lane = 0; lane < LANES; lane++) {
-        if (!STORE) pack.at[lane] = place.has(lane) ? first[lane * stride] : T{};
+        if constexpr (!STORE) pack.at[lane] = place.has(lane) ? first[lane * stride] : T{};
         else if (place.has(lane)) first[lane * stride] = pack.at[lane];
     }
 }
@@ -68,7 +54,8 @@ INLINE void run_packs(const Params& p, const Index (&origin)[OPERANDS]) {
     for (int u = 0; u < UNROLL; u++) {
         place[u] = place_of(p, (Index(blockIdx.x) * UNROLL + u) * THREADS + threadIdx.x, origin);
 #define X(k, T, LOADED, STORED, ACCESS) \
-    if (LOADED) transfer<false, ACCESS>(item[u].pack##k, (T*)p.base[k] + place[u].row[k], p.step[k], place[u]);
+    if (LOADED) \
+        transfer<false, ACCESS>(item[u].pack##k, p.operands.base##k + place[u].row[k], p.rows.step[k], place[u]);
         EACH_OPERAND(X)
 #undef X
     }
@@ -77,7 +64,8 @@ INLINE void run_packs(const Params& p, const Index (&origin)[OPERANDS]) {
         if (place[u].length < 0) return;
         run_program(p, item[u]);
 #define X(k, T, LOADED, STORED, ACCESS) \
-    if (STORED) transfer<true, ACCESS>(item[u].pack##k, (T*)p.base[k] + place[u].row[k], p.step[k], place[u]);
+    if (STORED) \
+        transfer<STORED, ACCESS>(item[u].pack##k, p.operands.base##k + place[u].row[k], p.rows.step[k], place[u]);
         EACH_OPERAND(X)
 #undef X
     }
@@ -88,8 +76,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) pointwise_rows(const Param
     Index origin[OPERANDS] = {};
 #if SERIAL_RANK > 0
     // Every position that shares an element of the result falls to the same thread, in order.
-    for (Index repeat = 0; repeat < p.repeats; repeat++) {
-        p.serial.locate(repeat, origin);
+    for (Index repeat = 0; repeat < p.rows.serial.repeats; repeat++) {
+        p.rows.serial.offsets.locate(repeat, origin);
         run_packs(p, origin);
     }
 #else

@@ -1,25 +1,6 @@
 // Random fills by Philox-4x32-10. Block n of the generator gives elements n * LANES and after, whatever the launch.
-// src/backend/host/random.rs draws the same stream. Declared in front: T, WIDE (64 bits an element), UNROLL, and one
-// of the macros tested below.
-
-constexpr int THREADS = 256;
-constexpr int LANES = WIDE ? 2 : 4;
-using F = Conditional<WIDE, f64, f32>;
-
-struct Params {
-    T* target;
-    u64 count, seed, fills;
-#if defined(INTEGERS)
-    i64 low;
-    u64 choices;  // 0 stands for 2^64
-#elif defined(BERNOULLI)
-    u64 threshold;
-#elif defined(PERMUTATION)
-    u32 low_bits, high_bits, keys[16];
-#else
-    F shift, scale, cap;
-#endif
-};
+// src/backend/host/random.rs draws the same stream. Declared in front: T, WIDE (64 bits an element), F (the type to
+// compute in), THREADS, LANES, UNROLL, ROUNDS (of a shuffle), and one of the macros tested below.
 
 struct Block {
     u32 word[4];
@@ -92,14 +73,14 @@ INLINE auto value(const Params& p, const Block& block, int lane, u64 position) {
 #elif defined(PERMUTATION)
     // See `Shuffle`. From outside the range the cipher might never come back into it.
     if (position >= p.count) return i64(0);
-    u32 low = position & ((1u << p.low_bits) - 1), high = position >> p.low_bits;
+    u32 low = position & ((1u << p.shuffle.low_bits) - 1), high = position >> p.shuffle.low_bits;
     do {
 #pragma unroll
-        for (int round = 0; round < 16; round += 2) {
-            low ^= scramble(high ^ p.keys[round]) >> (32 - p.low_bits);
-            high ^= scramble(low ^ p.keys[round + 1]) >> (32 - p.high_bits);
+        for (int round = 0; round < ROUNDS; round += 2) {
+            low ^= scramble(high ^ p.shuffle.keys[round]) >> (32 - p.shuffle.low_bits);
+            high ^= scramble(low ^ p.shuffle.keys[round + 1]) >> (32 - p.shuffle.high_bits);
         }
-        position = u64(high) << p.low_bits | low;
+        position = u64(high) << p.shuffle.low_bits | low;
     } while (position >= p.count);
     return i64(position + 1);
 #endif

@@ -1,12 +1,5 @@
 // Binary search, a thread for each value. See `Random::search`.
 
-struct Params {
-    i64* values;
-    const i64* ladders;
-    u64 count, steps;
-    Divider<u64> per_row;
-};
-
 extern "C" __global__ void random_search(const Params p) {
     u64 position = u64(blockIdx.x) * blockDim.x + threadIdx.x;
     if (position >= p.count) return;

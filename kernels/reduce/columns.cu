@@ -74,7 +74,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) reduce_columns(const Param
 
     if (p.parts > 1) {
         auto kept = [&](Index part, int lane) {
-            return p.partials + ((tile * p.parts + part) * LANES + lane) * across + column;
+            return (Partial*)p.partials + ((tile * p.parts + part) * LANES + lane) * across + column;
         };
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++) {

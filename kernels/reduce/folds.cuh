@@ -1,10 +1,8 @@
-// The arithmetic of each `Fold` in src/backend/reduce.rs, for elements that compute in C. Index is declared in front.
-// A fold gathers a batch of elements into a Partial, joins two of those, and finishes one into a value.
+// The arithmetic of each `Fold` in src/backend/reduce.rs, for elements that compute in C. Declared in front:
+// Index and Finish. A fold gathers a batch of elements into a Partial, joins two of those, and finishes
+// one into a value.
 #pragma once
 #include "common/math.cuh"
-
-// As `Reduction`. The limit is negative if there is none.
-struct Finish { f64 power, divisor, root, limit; };
 
 // Elements of one slice in registers, with their partners and rising positions. Some may be missing.
 template <class C, int N> struct Batch {

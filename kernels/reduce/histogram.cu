@@ -1,17 +1,11 @@
 // Counts the elements of each row into bins. A team takes a row or a part of one; a team that is a whole block may
-// count in shared memory first. Declared in front: T, the type Real that bins are worked out in, and SHARED_BINS.
+// count in shared memory first. Declared in front: T, the type Real that bins are worked out in, THREADS
+// and SHARED_BINS.
 #include "reduce/teams.cuh"
 
 constexpr int UNROLL = 4;
 
-struct Params {
-    const T* x;
-    u64* counts;
-    f64 low, high;
-    u64 rows, length, step[2], bins, parts, threads, is_shared;
-};
-
-extern "C" __global__ void __launch_bounds__(256) reduce_histogram(const Params p) {
+extern "C" __global__ void __launch_bounds__(THREADS) reduce_histogram(const Params p) {
     __shared__ u32 shared_counts[SHARED_BINS];
     Team team(p.threads);
     u64 row = team.number / p.parts, part = team.number % p.parts;

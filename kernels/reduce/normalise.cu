@@ -1,21 +1,12 @@
 // Softmax and layer normalisation. A team goes through its line once for the statistics and back again for the
 // results. The last UNROLL packs of each thread stay in registers, so a line that fits there is read once.
-// Also declared in front: RANK (of the axes between lines), and NORMALISATION, one of the structs below.
+// Also declared in front: UNROLL, MAX_THREADS, and NORMALISATION, one of the structs below.
 #include "reduce/folds.cuh"
 #include "reduce/lines.cuh"
 #include "common/overlap.cuh"
 #include "reduce/teams.cuh"
 
 using C = Compute<T>;
-
-struct Params {
-    T* result;
-    const T *x, *weight, *bias;  // the last two are null together
-    f64 epsilon;
-    Index lines, length, step[2];  // in the result and in x
-    Index threads;
-    Offsets<Index, RANK, 2> outer;
-};
 
 template <bool IS_LOG> struct Exponentials {
     // The sum of exp(x - largest).
@@ -72,7 +63,7 @@ template <class Visit> INLINE void each_edge(const Line& line, const Team& team,
     }
 }
 
-extern "C" __global__ void __launch_bounds__(1024, 1) reduce_normalise(const Params p) {
+extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1) reduce_normalise(const Params p) {
     await_earlier_work();
     Team team(p.threads);
     Line line(p, team.number);

@@ -12,7 +12,7 @@ struct Run {
     INLINE Run(const Params& p, Index origin, Index number) : position(number * p.length) {
         Index offset[INPUTS] = {};
 #if RUN_RANK > 0
-        p.run_offsets.locate(number, offset);
+        p.runs.offsets.locate(number, offset);
 #endif
 #pragma unroll
         for (int k = 0; k < INPUTS; k++) first[k] = p.input[k] + (origin + offset[k]);
@@ -31,7 +31,7 @@ INLINE Partial fold_packs(const Params& p, Index origin, Index first, Index gap,
         has[u] = pack < packs;
 #if RUN_RANK > 0
         number = pack;
-        pack = p.packs_per_run.take_remainder(number);
+        pack = p.runs.packs_in_each.take_remainder(number);
 #endif
         Run run(p, origin, number);
         Index column = run.head + pack * LANES;
@@ -73,7 +73,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) reduce_rows(const Params p
     Team team(p.threads);
     Index slice = team.number, part = p.grid.take_remainder(slice), runs = slice < p.slices, origin[3];
 #if RUN_RANK > 0
-    runs *= p.runs;
+    runs *= p.runs.count;
 #endif
     p.outer.locate(slice, origin);
     Index packs = runs * (p.length / LANES), threads = p.parts * team.size;
@@ -93,7 +93,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) reduce_rows(const Params p
     partial = team.join(partial, Fold::identity(), join);
 
     if (p.parts > 1) {
-        Partial* partials = p.partials + slice * p.parts;
+        Partial* partials = (Partial*)p.partials + slice * p.parts;
         if (team.rank == 0) partials[part] = partial;
         if (!is_last_part(p.counters + slice, p.parts)) return;
         partial = Fold::identity();

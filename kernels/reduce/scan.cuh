@@ -1,6 +1,7 @@
 // What the scan kernels share. The header in front declares:
-//   T, Index, RANK      the element, and the axes between lines
-//   IS_PRODUCT
+//   T, Index, IS_PRODUCT
+//   THREADS             the most in a block
+//   TICKET_BYTES        the room for the counter that starts the chain
 //   LANES, UNROLL       a thread holds UNROLL packs of LANES elements
 //   CHAINED             whether a line is cut into tiles, each for one block
 //
@@ -14,20 +15,6 @@
 // Integers are unsigned, so that they wrap.
 using Value = Conditional<is_integer<T>, Conditional<sizeof(T) == 8, u64, u32>, Compute<T>>;
 template <int N> using Values = Pack<Value, N>;
-
-struct Params {
-    T* result;
-    const T* x;
-    u64* chain;  // zeros: a ticket counter, and then what the tiles publish
-    Index lines, length, step[2];   // in the result and in x
-    Index threads;                  // rows: in a team; columns: along a line
-    Index ahead;                    // rows: how many tiles ahead to prefetch
-    Divider<Index> grid;            // rows: by the tiles of a line; columns: by the strips of lines
-    Offsets<Index, RANK, 2> outer;
-};
-
-// Where the counter ends, so that what follows is aligned.
-constexpr int CHAIN_START = 16;
 
 INLINE Value identity() { return cast<Value>(IS_PRODUCT ? 1 : 0); }
 INLINE Value join(Value a, Value b) { return IS_PRODUCT ? a * b : a + b; }
@@ -108,7 +95,7 @@ template <int N> struct Chain {
     u32 tile, radix;
 
     INLINE Chain(const Params& p, u64 first, u64 stride, u32 tile, u32 radix)
-        : entries(reinterpret_cast<Published<N>*>(p.chain + CHAIN_START) + first), stride(stride), tile(tile),
+        : entries(reinterpret_cast<Published<N>*>(p.chain + TICKET_BYTES / 8) + first), stride(stride), tile(tile),
           radix(radix) {}
 
     // How many bits of a tile's number lie below a level of the tree.

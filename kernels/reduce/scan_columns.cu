@@ -2,8 +2,6 @@
 // neighbouring lines for UNROLL positions.
 #include "reduce/scan.cuh"
 
-constexpr int THREADS = LANES == 1 ? 512 : 256;
-
 // What comes before this thread in its lines, given its totals. The threads of a line are regrouped within a warp.
 INLINE Values<LANES> start_of_thread(const Params& p, Values<LANES> totals, u32 slot, Index strip, Index tile) {
     __shared__ Values<LANES> of_thread[2 * THREADS];

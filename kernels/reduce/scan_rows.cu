@@ -38,7 +38,8 @@ INLINE Value scan_edge(const Line& line, Value start, Index column, bool has, u3
 }
 
 // Tiles of 8-byte values are half as large, so one more is kept in flight.
-extern "C" __global__ void __launch_bounds__(512, CHAINED && sizeof(Value) == 8 ? 3 : 2) reduce_scan_rows(const Params p) {
+extern "C" __global__ void __launch_bounds__(THREADS, CHAINED && sizeof(Value) == 8 ? 3 : 2)
+reduce_scan_rows(const Params p) {
     await_earlier_work();
     Team team(p.threads);
     Index number = CHAINED ? block_number(p) : team.number, tile = CHAINED ? p.grid.take_remainder(number) : 0;

@@ -2,38 +2,17 @@
 //   T, Result, Index, FOLD      the element, the value, and the name of a fold
 //   INPUTS, INDEXED             1 or 2, and whether positions are stored too
 //   LANES, UNROLL, PACKED       a thread loads UNROLL times LANES elements before it computes
-//   RANK, RUN_RANK              axes between slices, and axes of a slice beyond its innermost
+//   RUN_RANK                    the axes of a slice beyond its innermost
+//   THREADS, PARTIAL_BYTES
 // When slices are too few to fill the card, each is cut into parts, and the last block to finish joins them.
 #pragma once
 #include "reduce/folds.cuh"
 #include "common/overlap.cuh"
 
-constexpr int THREADS = 256;
-
 using C = Compute<T>;
 using Fold = FOLD<C>;
 using Partial = Fold::Partial;
-static_assert(sizeof(Partial) <= 32, "PARTIAL_BYTES");
-
-struct Params {
-    const T* input[2];
-    Result* values;
-    i64* indices;
-    Partial* partials;
-    u32* counters;
-    Finish finish;
-    Index slices, parts;
-    Index threads;           // rows: in a team; columns: side by side
-    Divider<Index> grid;     // rows: by the parts; columns: by the tiles
-    Offsets<Index, RANK, 3> outer;  // in the input, the values and the indices
-    Index length, step[INPUTS];     // of a run along the innermost axis
-    Index is_ragged;                // whether runs may start or end between packs
-#if RUN_RANK > 0
-    Index runs;
-    Divider<Index> packs_per_run;
-    Offsets<Index, RUN_RANK, INPUTS> run_offsets;
-#endif
-};
+static_assert(sizeof(Partial) <= PARTIAL_BYTES);
 
 // Tells the whole block whether it is the last of `parts` to get here, in which case it sees what the others wrote.
 INLINE bool is_last_part(u32* counter, u32 parts) {

@@ -1,4 +1,4 @@
-// Threads that share a slice. See `Teams` in src/backend/cuda/reduce/teams.rs.
+// Threads that share a slice. See `Team` in src/backend/cuda/primitives/reduce/teams.rs.
 #pragma once
 #include "common/prelude.cuh"
 

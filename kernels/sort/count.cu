@@ -8,13 +8,13 @@ extern "C" __global__ void __launch_bounds__(THREADS) sort_count(const Params p)
     __syncthreads();
 
     u64 part = blockIdx.x, number = p.job.slices.take_remainder(part);
-    Slice slice = p.job.slice(number);
+    Slice slice = slice_of(p.job, number);
     Index end = min(u64(p.job.length), (part + 1) * p.span);
-    Key sample = p.job.load(slice, 0).key, differences = 0;
+    Key sample = load(p.job, slice, 0).key, differences = 0;
     for (Index start = part * p.span + threadIdx.x; start < end; start += TILE) {
         Key keys[ITEMS];
 #pragma unroll
-        for (int i = 0; i < ITEMS; i++) keys[i] = p.job.load(slice, start + i * THREADS).key;
+        for (int i = 0; i < ITEMS; i++) keys[i] = load(p.job, slice, start + i * THREADS).key;
 #pragma unroll
         for (int i = 0; i < ITEMS; i++) {
             if (start + i * THREADS >= end) break;

@@ -10,14 +10,4 @@ struct Progress {
     u64 varying;  // the bits in which keys of one slice differ
     u32 tickets[8];
 };
-
-struct Params {
-    Job job;
-    Progress* progress;
-    Index* totals;   // [slice][pass][digit]
-    Index* reports;  // [ticket][digit]
-    Entries buffers[2];
-    Divider<u64> tiles;  // in a slice
-    u64 span;  // of positions that one block counts
-    u32 pass;
-};
+static_assert(sizeof(Progress) <= PROGRESS_BYTES);

@@ -1,9 +1,9 @@
 // One stable counting pass over a block's tile of entries. Each warp holds a stretch of the tile in registers, as
-// `rows` rows of one entry per lane.
+// `rows` rows of one entry per lane. Also declared in front: DIGIT_BITS, TILE_BYTES.
 #pragma once
 #include "sort/shared.cuh"
 
-constexpr int DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS;
+constexpr int DIGITS = 1 << DIGIT_BITS;
 constexpr int TILE = THREADS * ITEMS;
 constexpr int RESIDENT = 1024 / THREADS;  // blocks on a multiprocessor, which leaves 64 registers a thread
 constexpr int DIGITS_PER_THREAD = THREADS < DIGITS ? DIGITS / THREADS : 1;
@@ -35,7 +35,7 @@ INLINE u32 lanes_with(u32 digit) {
 // Where the entries with one digit lie in the sorted tile.
 struct Stretch { u32 start, count; };
 
-// Lives in dynamic shared memory; `tile_bytes` in src/backend/cuda/sort/kernel.rs is its size.
+// Lives in dynamic shared memory.
 struct Tile {
     EntryArray<TILE> sorted;
     u32 next[WARPS][DIGITS];  // the slot for each warp's next entry with each digit
@@ -90,6 +90,7 @@ struct Tile {
         }
     }
 };
+static_assert(sizeof(Tile) == TILE_BYTES);
 
 INLINE Tile& shared_tile() {
     extern __shared__ u64 dynamic_shared[];

@@ -3,15 +3,7 @@
 #include "sort/shared.cuh"
 
 struct Run { u64 length, end; };
-
-struct Params {
-    Job job;
-    const i64* origins;
-    Run* runs;  // [slice][part]
-    u64 span;   // of positions in a part, or for the second launch, of runs in a slice
-    Divider<u64> parts;
-    u32 team_bits, reads_runs;
-};
+static_assert(sizeof(Run) == RUN_BYTES);
 
 INLINE Run better(Run a, Run b) { return a.length > b.length || (a.length == b.length && a.end < b.end) ? a : b; }
 
@@ -32,7 +24,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) sort_runs(const Params p) 
     u64 unit = (u64(blockIdx.x) * THREADS + threadIdx.x) >> p.team_bits;
     u64 number = unit, part = p.parts.take_remainder(number);
     bool exists = number < p.job.slices.divisor;
-    Slice slice = p.job.slice(exists ? number : 0);
+    Slice slice = slice_of(p.job, exists ? number : 0);
 
     Run best = {0, 0};
     u64 end = exists ? min(u64(p.job.length), (part + 1) * p.span) : 0;

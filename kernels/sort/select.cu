@@ -1,8 +1,8 @@
 // The entry of one rank in a long slice. Each pass settles one more digit of its key, and then of its position,
-// until only one entry fits; the next pass picks that.
+// until only one entry fits; the next pass picks that. Also declared in front: BINS, the values of a digit.
 #include "sort/shared.cuh"
 
-constexpr int BINS = 2048, BINS_PER_THREAD = BINS / THREADS;
+constexpr int BINS_PER_THREAD = BINS / THREADS;
 
 // One for each slice. Starts as zeros.
 struct Search {
@@ -11,14 +11,7 @@ struct Search {
     u32 arrivals, picking_pass;
     Index counts[BINS];
 };
-
-struct Params {
-    Job job;
-    Search* searches;
-    u64 span;  // of positions that one block reads
-    u64 key_mask, position_mask;  // of the settled digits
-    u32 pass, shift, is_on_position;
-};
+static_assert(sizeof(Search) == SEARCH_HEAD_BYTES + BINS * sizeof(Index));
 
 // The last block of a slice settles the digit, and clears the counts for the next pass.
 INLINE void settle(const Params& p, Search& search) {
@@ -52,20 +45,20 @@ extern "C" __global__ void __launch_bounds__(THREADS) sort_select(const Params p
     for (int i = threadIdx.x; i < BINS; i += THREADS) counts[i] = 0;
     __syncthreads();
 
-    Slice slice = p.job.slice(number);
+    Slice slice = slice_of(p.job, number);
     Entry settled = {Index(search.position), Key(search.key)};
     Index begin = part * p.span, end = min(u64(p.job.length), begin + p.span), mask = p.position_mask;
     bool may_fit = (begin & mask) <= settled.position && settled.position <= ((end - 1) & mask);
     for (Index start = begin + threadIdx.x; may_fit && start < end; start += THREADS * ITEMS) {
         Entry own[ITEMS];
 #pragma unroll
-        for (int i = 0; i < ITEMS; i++) own[i] = p.job.load(slice, start + i * THREADS);
+        for (int i = 0; i < ITEMS; i++) own[i] = load(p.job, slice, start + i * THREADS);
 #pragma unroll
         for (int i = 0; i < ITEMS; i++) {
             Entry entry = own[i];
             bool fits = (entry.key & Key(p.key_mask)) == settled.key && (entry.position & mask) == settled.position;
             if (!fits || entry.position >= end) continue;
-            if (picks) p.job.emit(slice, p.job.first, entry);
+            if (picks) emit(p.job, slice, p.job.first, entry);
             else atomicAdd(&counts[u32((p.is_on_position ? entry.position : entry.key) >> p.shift) % BINS], 1);
         }
     }

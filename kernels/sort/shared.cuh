@@ -1,6 +1,6 @@
 // What the sorting kernels share: keys, slices, and writing picks. The header in front declares:
 //   T, Index   the element, and a position within a slice
-//   RANK       of the axes outside a slice
+//   Real, Key  the type of the element's parts, and an unsigned integer of at least 32 bits that holds one
 //   GROUPED    whether only chosen groups of each slice take part
 //   THREADS, ITEMS
 #pragma once
@@ -8,9 +8,7 @@
 
 // ---- Keys: unsigned integers that compare as elements sort. src/backend/host/sort/keys.rs makes the same ones.
 
-using Real = Part<T>;
 constexpr int KEY_BITS = 8 * sizeof(Real);
-using Key = Conditional<KEY_BITS == 64, u64, u32>;
 using Bits = Conditional<KEY_BITS == 8, u8, Conditional<KEY_BITS == 16, u16, Key>>;
 constexpr Key LAST_KEY = Bits(~0ull);
 constexpr Key SIGN = Key(1) << (KEY_BITS - 1);
@@ -81,60 +79,41 @@ template <int COUNT> struct alignas(8) EntryArray {
 
 // ---- Slices
 
-struct Slice {
-    const T* x;
-    T* values;
-    i64* indices;
-    const i64* groups;
-};
-
 template <class X> INLINE X& element(X* first, Index position, Index step) {
     return *(X*)((const char*)first + u64(position) * step);
 }
 
-struct Job {
-    Slice origin;
-    Divider<u64> slices;
-    Offsets<u64, RANK, 3> outer;
-    u32 descending;
-    // Whether neighbouring slices lie closer than neighbouring elements, in the input and in the values.
-    u16 loads_across, stores_across;
-    Index step[3];  // in bytes
-    // The ranks from `first` on are picked. With GROUPED, `length` counts the chosen groups' positions alone.
-    Index length, first, picks;
-    Index group_bits, whole_length;
+INLINE Key flip(const JobParams& job) { return job.descending ? LAST_KEY : 0; }
 
-    INLINE Key flip() const { return descending ? LAST_KEY : 0; }
+INLINE Slice slice_of(const JobParams& job, u64 number) {
+    u64 offset[3];
+    job.outer.locate(number, offset);
+    const i64* groups = GROUPED ? job.origin.groups + number * (job.length >> job.group_bits) : nullptr;
+    return {job.origin.x + offset[0], job.origin.values + offset[1], job.origin.indices + offset[2], groups};
+}
 
-    INLINE Slice slice(u64 number) const {
-        u64 offset[3];
-        outer.locate(number, offset);
-        const i64* groups = GROUPED ? origin.groups + number * (length >> group_bits) : nullptr;
-        return {origin.x + offset[0], origin.values + offset[1], origin.indices + offset[2], groups};
+// What lies past the end of a slice sorts last.
+INLINE Entry load(const JobParams& job, const Slice& slice, Index position) {
+    if (GROUPED) {
+        Index group = Index(slice.groups[min(position, job.length - 1) >> job.group_bits] - 1);
+        Index within = position & ((1 << job.group_bits) - 1);
+        position = position < job.length ? group << job.group_bits | within : job.whole_length;
     }
+    // Loading in any case lets a thread's loads overlap.
+    Key key = key_of(element(slice.x, min(position, job.whole_length - 1), job.x_step)) ^ flip(job);
+    return {position, position < job.whole_length ? key : LAST_KEY};
+}
 
-    // What lies past the end of a slice sorts last.
-    INLINE Entry load(const Slice& slice, Index position) const {
-        if (GROUPED) {
-            Index group = Index(slice.groups[min(position, length - 1) >> group_bits] - 1);
-            position = position < length ? group << group_bits | (position & ((1 << group_bits) - 1)) : whole_length;
-        }
-        // Loading in any case lets a thread's loads overlap.
-        Key key = key_of(element(slice.x, min(position, whole_length - 1), step[0])) ^ flip();
-        return {position, position < whole_length ? key : LAST_KEY};
-    }
-
-    // Writes the entry of this rank, if it is picked. The key gives the value, unless several values share it.
-    INLINE void emit(const Slice& slice, Index rank, Entry entry) const {
-        Index place = rank - first;
-        if (place >= picks) return;
-        Key key = entry.key ^ flip();
-        bool is_shared = is_complex<T> || (is_float<T> && (key == SIGN || key == LAST_KEY));
-        T value = is_shared ? element(slice.x, entry.position, step[0]) : cast<T>(value_of(key));
-        element(slice.values, place, step[1]) = value;
-        element(slice.indices, place, step[2]) = entry.position + 1;
-    }
-};
+// Writes the entry of this rank, if it is picked. The key gives the value, unless several values share it.
+INLINE void emit(const JobParams& job, const Slice& slice, Index rank, Entry entry) {
+    Index place = rank - job.first;
+    if (place >= job.picks) return;
+    Key key = entry.key ^ flip(job);
+    bool is_shared = is_complex<T> || (is_float<T> && (key == SIGN || key == LAST_KEY));
+    T value = is_shared ? element(slice.x, entry.position, job.x_step) : cast<T>(value_of(key));
+    element(slice.values, place, job.value_step) = value;
+    element(slice.indices, place, job.index_step) = entry.position + 1;
+}
 
 // ---- Sums across a block
 

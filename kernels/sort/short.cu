@@ -62,20 +62,21 @@ struct Cell {
     INLINE u32 slot() const { return (slice * TEAM + position / ITEMS) * (ITEMS + 1) + position % ITEMS; }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS) sort_short(const Job job) {
+extern "C" __global__ void __launch_bounds__(THREADS) sort_short(const Params p) {
     await_earlier_work();
+    const JobParams& job = p.job;
     __shared__ Slice slices[SLICES];
     __shared__ EntryArray<THREADS * (ITEMS + 1)> staged;
     u64 first = u64(blockIdx.x) * SLICES, left = job.slices.divisor - first;
     // The last block fills up with its first slice, and does not write those.
-    if (threadIdx.x < SLICES) slices[threadIdx.x] = job.slice(first + (threadIdx.x < left ? threadIdx.x : 0));
+    if (threadIdx.x < SLICES) slices[threadIdx.x] = slice_of(job, first + (threadIdx.x < left ? threadIdx.x : 0));
     __syncthreads();
 
     Entry own[ITEMS];
 #pragma unroll
     for (int i = 0; i < ITEMS; i++) {
         Cell cell(i, job.loads_across);
-        own[i] = job.load(slices[cell.slice], cell.position);
+        own[i] = load(job, slices[cell.slice], cell.position);
     }
 #pragma unroll
     for (int i = 0; i < ITEMS; i++) staged.set(Cell(i, job.loads_across).slot(), own[i]);
@@ -89,6 +90,6 @@ extern "C" __global__ void __launch_bounds__(THREADS) sort_short(const Job job) 
 #pragma unroll 4
     for (int i = 0; i < ITEMS; i++) {
         Cell cell(i, job.stores_across);
-        if (cell.slice < left) job.emit(slices[cell.slice], cell.position, staged.get(cell.slot()));
+        if (cell.slice < left) emit(job, slices[cell.slice], cell.position, staged.get(cell.slot()));
     }
 }

@@ -36,6 +36,8 @@ struct Reports {
     }
 };
 
+INLINE Entries entries_in(Buffer buffer) { return {buffer.keys, buffer.positions}; }
+
 // Hands the sorted tile's entries to `write`, each with its rank in the slice.
 template <class Write> INLINE void for_each_ranked(const Index* rank_of_slot_zero, int shift, u32 filled, Write write) {
 #pragma unroll 8
@@ -71,12 +73,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const
 
     Entry own[ITEMS];
     if (earlier == 0) {
-        Slice slice = p.job.slice(number);
+        Slice slice = slice_of(p.job, number);
 #pragma unroll
-        for (int i = 0; i < ITEMS; i++) own[i] = p.job.load(slice, start + tile_slot(i, rows));
+        for (int i = 0; i < ITEMS; i++) own[i] = load(p.job, slice, start + tile_slot(i, rows));
     } else {
         // The last pass reads buffer 0, since buffer 1 may be the results' memory.
-        Entries source = later % 2 ? p.buffers[1] : p.buffers[0];
+        Entries source = entries_in(later % 2 ? p.buffers[1] : p.buffers[0]);
         u32 slot = tile_slot(0, rows);
 #pragma unroll
         for (int i = 0; i < ITEMS; i++) {
@@ -105,10 +107,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_sweep(const
     __syncthreads();
 
     if (later == 0) {
-        Slice slice = p.job.slice(number);
-        for_each_ranked(rank_of_slot_zero, shift, filled, [&](Index at, Entry e) { p.job.emit(slice, at, e); });
+        Slice slice = slice_of(p.job, number);
+        for_each_ranked(rank_of_slot_zero, shift, filled, [&](Index at, Entry e) { emit(p.job, slice, at, e); });
     } else {
-        Entries target = later % 2 ? p.buffers[0] : p.buffers[1];
+        Entries target = entries_in(later % 2 ? p.buffers[0] : p.buffers[1]);
         for_each_ranked(rank_of_slot_zero, shift, filled, [&](Index at, Entry e) { target.set(origin + at, e); });
     }
 }

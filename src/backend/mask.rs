@@ -4,7 +4,7 @@ use super::memory::{Block, Memory};
 use super::{AddressMut, View, ViewMut};
 use crate::error::Result;
 
-/// The positions that share an entry of `Marks::starts`. As in `kernels/mask/shared.cuh`.
+/// The positions that share an entry of `Marks::starts`.
 pub const TILE: usize = 8192;
 
 /// Which positions a mask chose, in a back end's memory.

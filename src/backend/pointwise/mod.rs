@@ -3,7 +3,7 @@
 pub mod table;
 
 use super::host::Lanes;
-use super::{Address, AddressMut, View, ViewMut};
+use super::{View, ViewMut};
 use crate::dtype::{DType, Scalar, Types};
 use crate::error::Result;
 
@@ -154,15 +154,7 @@ pub struct Program<'a> {
     pub unstored: u64,
 }
 
-impl<'a> Program<'a> {
-    /// The address of an operand that a step writes.
-    #[inline]
-    pub fn target(&self, operand: usize) -> AddressMut<'a> {
-        debug_assert!(is_written(self.steps, operand));
-        // SAFETY: such an operand was writable when it joined the program.
-        unsafe { Address::new(self.operands[operand].address.get()) }
-    }
-
+impl Program<'_> {
     /// The operand whose memory order the work follows.
     pub fn leader(&self) -> usize {
         let stored = self.steps.iter().find(|step| self.unstored >> step.output & 1 == 0);

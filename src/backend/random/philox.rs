@@ -37,10 +37,12 @@ pub struct Shuffle {
     pub count: u64,
     /// The bits in each half of a block.
     pub widths: [u32; 2],
-    pub keys: [u32; 16],
+    pub keys: [u32; Shuffle::ROUNDS],
 }
 
 impl Shuffle {
+    pub const ROUNDS: usize = 16;
+
     /// Narrower ciphers need many more rounds to make all permutations equally likely.
     const MIN_BITS: u32 = 10;
 

@@ -1,23 +1,30 @@
 //! Joining on a card. A launch takes as many pieces as its parameters can describe.
 
+use smallvec::SmallVec;
+
 use super::unit::Unit;
 use crate::backend::View;
 use crate::backend::cat::{Cat, Join};
-use crate::backend::cuda::runtime::params::MAX_PARAM_BYTES;
-use crate::backend::cuda::runtime::{Header, Kernel, Launch, Params, Stream, Width};
+use crate::backend::cuda::runtime::params::{Field, MAX_PARAM_BYTES};
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, Width, params};
 use crate::error::Result;
-use crate::layout::{Dims, Walk};
+use crate::layout::Walk;
 
-/// As in `kernels/cat/pieces.cu`.
 const THREADS: usize = 256;
 
 /// Short lists get a kernel with few parameters, which launches sooner.
 const SHORT_LIST: usize = 8;
 
+/// No launch takes more pieces, since each needs an address and a start.
+const LONGEST_LIST: usize = MAX_PARAM_BYTES / (size_of::<usize>() + size_of::<u32>());
+
 /// Strided pieces of this many elements are worth a launch each, with the tiles that pointwise copies have.
 const LARGE_PIECE: usize = 1 << 19;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// Stays on the stack.
+type List<T> = SmallVec<[T; LONGEST_LIST]>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct CatKernel {
     unit: Unit,
     width: Width,
@@ -28,16 +35,42 @@ struct CatKernel {
     is_packed: bool,
 }
 
+params! {
+    struct Params(kernel: CatKernel) {
+        result: PtrMut("Unit"),
+        count: Index,
+        per_block: Index,
+        /// Between a thread's positions.
+        spacing: Index,
+        /// A thread has work if its first position is below this.
+        firsts: Index,
+        walk: Offsets(kernel.rank, 1),
+        pieces: u32,
+        /// Along the join.
+        pieces_per_step: f32,
+        address: Ptr("Unit")[kernel.capacity],
+        /// Of each piece along the join, and then the end of the last.
+        start: Index[kernel.capacity + 1],
+        stride: Index[kernel.capacity][kernel.rank] if !kernel.is_packed,
+    }
+}
+
 impl Kernel for CatKernel {
+    type Params<'a> = Params<'a>;
+
     const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
         "cat/pieces.cu"
     }
 
+    fn width(&self) -> Width {
+        self.width
+    }
+
     fn specialise(&self, header: &mut Header) {
-        header.alias("Unit", self.unit.cuda_name()).alias("Index", self.width.cuda_name());
-        header.constant("RANK", self.rank).constant("ALONG", self.along).constant("CAPACITY", self.capacity);
+        header.alias("Unit", self.unit.cuda_name()).constant("THREADS", THREADS);
+        header.constant("RANK", self.rank).constant("ALONG", self.along);
         header.constant("UNROLL", self.unroll).define("IS_PACKED", u8::from(self.is_packed));
     }
 }
@@ -69,13 +102,15 @@ impl CatKernel {
     fn new(join: &Join, unit: Unit, walk: &Walk, along: usize, reach: usize, is_packed: bool) -> CatKernel {
         // A thread's last position can lie well past the end.
         let (width, rank) = (Width::reaching(reach.saturating_mul(2)), walk.rank());
-        let index_bytes = if width == Width::U32 { 4 } else { 8 };
-        let fixed_bytes = 24 + (5 + 4 * rank) * index_bytes;
-        let piece_bytes = 8 + index_bytes * if is_packed { 1 } else { 1 + rank };
-        let most = (MAX_PARAM_BYTES - fixed_bytes) / piece_bytes;
-        let capacity = if join.pieces.len() <= SHORT_LIST { SHORT_LIST } else { most };
         let unroll = if is_packed { unit.unroll(walk.count()) } else { 1 };
-        CatKernel { unit, width, rank, along, capacity, unroll, is_packed }
+        let short = CatKernel { unit, width, rank, along, capacity: SHORT_LIST, unroll, is_packed };
+        if join.pieces.len() <= SHORT_LIST {
+            return short;
+        }
+        // Pieces are added in pairs, which leave the padding as it is.
+        let bytes = |capacity| Params::layout(width, &CatKernel { capacity, ..short }).size;
+        let pairs = (MAX_PARAM_BYTES - bytes(2)) / (bytes(4) - bytes(2));
+        CatKernel { capacity: 2 + 2 * pairs, ..short }
     }
 }
 
@@ -87,8 +122,8 @@ fn launch_batches(
     mut walk: Walk,
     units: impl Fn(usize) -> usize,
 ) -> Result<()> {
-    let CatKernel { width, along, capacity, unroll, .. } = *kernel;
-    let mut result = join.result.address.get();
+    let CatKernel { along, capacity, unroll, .. } = *kernel;
+    let mut result = join.result.address;
     for batch in join.pieces.chunks(capacity) {
         let length = units(batch.iter().map(|piece| join.length_of(piece)).sum());
         walk.axes_mut()[along].size = length;
@@ -98,27 +133,28 @@ fn launch_batches(
             true => [THREADS, rows.div_ceil(unroll) * length, rows.div_ceil(unroll) * length],
             false => [unroll * THREADS, THREADS, count],
         };
-        let (mut params, spare) = (Params::new(), capacity - batch.len());
-        params.push(result).indices(width, &[count, per_block, spacing, firsts]).offsets(width, &walk);
-        params.push(batch.len() as u32).push(batch.len() as f32 / length as f32);
-        for address in batch.iter().map(|piece| piece.address.get()).chain(std::iter::repeat_n(0, spare)) {
-            params.push(address);
-        }
-        let mut start = 0;
+        let (mut addresses, mut starts, mut strides) = (List::new(), List::new(), List::new());
+        starts.push(0);
         for piece in batch {
-            params.index(width, start);
-            start += units(join.length_of(piece));
+            addresses.push(piece.address);
+            starts.push(starts[starts.len() - 1] + units(join.length_of(piece)));
+            strides.push(piece.strides);
         }
-        for _ in 0..=spare {
-            params.index(width, start);
-        }
-        for piece in batch.iter().filter(|_| !kernel.is_packed) {
-            let mut strides = Dims::from_slice(piece.strides);
-            strides.resize(kernel.rank, 0);
-            params.indices(width, &strides);
-        }
+        let params = Params {
+            result,
+            count,
+            per_block,
+            spacing,
+            firsts,
+            walk: &walk,
+            pieces: batch.len() as u32,
+            pieces_per_step: batch.len() as f32 / length as f32,
+            address: &addresses,
+            start: &starts,
+            stride: Some(&strides),
+        };
         stream.launch(kernel, Launch::new(firsts.div_ceil(per_block), THREADS), &params)?;
-        result += length * walk.axes()[along].strides[0] * kernel.unit.0;
+        result = result.offset(length * walk.axes()[along].strides[0] * kernel.unit.0);
     }
     Ok(())
 }

@@ -2,96 +2,204 @@
 
 use super::unit::Unit;
 use crate::backend::construct::{Construct, Sequence};
-use crate::backend::cuda::runtime::{Header, Kernel, Launch, Params, Stream, Width};
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, WARP, Width, params};
 use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 
-/// As in the kernels.
 const THREADS: usize = 256;
 
-/// As in `kernels/construct/distances.cu`: the warps of a block, and the rows and columns of a warp's tile.
-const DISTANCE_TILES: [usize; 3] = [4, 8, 128];
+/// A block for distances has this many threads, and each sums a tile of this many rows and columns.
+const DISTANCE_THREADS: usize = 128;
+const DOWN: usize = 8;
+const ACROSS: usize = 4;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum ConstructKernel {
-    Sequence { dtype: DType, lanes: usize, is_exponent: bool },
-    Band { unit: Unit, lanes: usize, width: Width },
-    Cross { dtype: DType, rank: usize, width: Width },
-    Distances { dtype: DType },
+struct SequenceKernel {
+    dtype: DType,
+    lanes: usize,
+    is_exponent: bool,
 }
 
-impl Kernel for ConstructKernel {
-    /// So that the results have the host's bits.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct BandKernel {
+    unit: Unit,
+    lanes: usize,
+    width: Width,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct CrossKernel {
+    dtype: DType,
+    rank: usize,
+    width: Width,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct DistancesKernel(DType);
+
+params! {
+    struct SequenceParams(kernel: SequenceKernel) {
+        result: PtrMut("T"),
+        count: usize,
+        run: f64,
+        start: Element(kernel.wide()),
+        rise: Element(kernel.wide()),
+    }
+
+    struct BandParams(kernel: BandKernel) {
+        result: PtrMut("Unit"),
+        source: Ptr("Unit"),
+        lowest: i64,
+        highest: i64,
+        count: Index,
+        columns: Divider,
+    }
+
+    struct CrossParams(kernel: CrossKernel) {
+        result: PtrMut("T"),
+        x: Ptr("T"),
+        y: Ptr("T"),
+        count: Index,
+        /// The strides within a vector of the result, `x` and `y`.
+        along: Index[3],
+        walk: Offsets(kernel.rank, 3),
+    }
+
+    struct DistancesParams(kernel: DistancesKernel) {
+        result: PtrMut("T"),
+        rows: Ptr("T"),
+        columns: Ptr("T"),
+        height: usize,
+        width: usize,
+        depth: usize,
+        gain: Element(kernel.0),
+    }
+}
+
+impl SequenceKernel {
+    /// The type that it computes in.
+    fn wide(&self) -> DType {
+        if self.dtype.is_integer() { DType::Long } else { DType::ZDouble }
+    }
+}
+
+impl Kernel for SequenceKernel {
+    type Params<'a> = SequenceParams<'a>;
+
+    /// So that the results have the host's bits, here and below.
     const CONTRACT: bool = false;
 
     fn file(&self) -> &'static str {
-        match self {
-            ConstructKernel::Sequence { .. } => "construct/sequence.cu",
-            ConstructKernel::Band { .. } => "construct/band.cu",
-            ConstructKernel::Cross { .. } => "construct/cross.cu",
-            ConstructKernel::Distances { .. } => "construct/distances.cu",
-        }
+        "construct/sequence.cu"
     }
 
     fn specialise(&self, header: &mut Header) {
-        match *self {
-            ConstructKernel::Sequence { dtype, lanes, is_exponent } => {
-                header.dtype("T", dtype).constant("LANES", lanes).constant("IS_EXPONENT", is_exponent)
-            }
-            ConstructKernel::Band { unit, lanes, width } => {
-                header.alias("Unit", unit.cuda_name()).alias("Index", width.cuda_name()).constant("LANES", lanes)
-            }
-            ConstructKernel::Cross { dtype, rank, width } => {
-                header.dtype("T", dtype).alias("Index", width.cuda_name()).constant("RANK", rank)
-            }
-            ConstructKernel::Distances { dtype } => header.dtype("T", dtype),
-        };
+        header.dtype("T", self.dtype).constant("THREADS", THREADS);
+        header.constant("LANES", self.lanes).constant("IS_EXPONENT", self.is_exponent);
+    }
+}
+
+impl Kernel for BandKernel {
+    type Params<'a> = BandParams<'a>;
+
+    fn file(&self) -> &'static str {
+        "construct/band.cu"
+    }
+
+    fn width(&self) -> Width {
+        self.width
+    }
+
+    fn specialise(&self, header: &mut Header) {
+        header.alias("Unit", self.unit.cuda_name()).constant("THREADS", THREADS).constant("LANES", self.lanes);
+    }
+}
+
+impl Kernel for CrossKernel {
+    type Params<'a> = CrossParams<'a>;
+
+    const CONTRACT: bool = false;
+
+    fn file(&self) -> &'static str {
+        "construct/cross.cu"
+    }
+
+    fn width(&self) -> Width {
+        self.width
+    }
+
+    fn specialise(&self, header: &mut Header) {
+        header.dtype("T", self.dtype).constant("THREADS", THREADS);
+    }
+}
+
+impl Kernel for DistancesKernel {
+    type Params<'a> = DistancesParams<'a>;
+
+    const CONTRACT: bool = false;
+
+    fn file(&self) -> &'static str {
+        "construct/distances.cu"
+    }
+
+    fn specialise(&self, header: &mut Header) {
+        header
+            .dtype("T", self.0)
+            .constant("THREADS", DISTANCE_THREADS)
+            .constant("DOWN", DOWN)
+            .constant("ACROSS", ACROSS);
     }
 }
 
 impl Construct for Stream {
     unsafe fn sequence(&self, result: ViewMut, sequence: Sequence) -> Result<()> {
-        let (dtype, count) = (result.dtype, result.count());
-        let wide = if dtype.is_integer() { DType::Long } else { DType::ZDouble };
-        let mut params = Params::new();
-        params
-            .push([result.address.get(), count])
-            .push(sequence.run)
-            .scalar(wide, sequence.start)
-            .scalar(wide, sequence.rise);
-        let lanes = if sequence.is_exponent { 1 } else { Unit::dividing([result.address.get()]).0 / dtype.size() };
-        let kernel = ConstructKernel::Sequence { dtype, lanes, is_exponent: sequence.is_exponent };
-        self.launch(&kernel, Launch::new(count.div_ceil(lanes * THREADS), THREADS), &params)
+        let (Sequence { start, rise, run, is_exponent }, dtype, count) = (sequence, result.dtype, result.count());
+        let lanes = if is_exponent { 1 } else { Unit::dividing([result.address.get()]).0 / dtype.size() };
+        let params = SequenceParams { result: result.address, count, run, start, rise };
+        let launch = Launch::new(count.div_ceil(lanes * THREADS), THREADS);
+        self.launch(&SequenceKernel { dtype, lanes, is_exponent }, launch, &params)
     }
 
-    unsafe fn band(&self, result: ViewMut, source: View, diagonals: [i64; 2]) -> Result<()> {
-        let (addresses, count, unit) =
-            ([result.address.get(), source.address.get()], result.count(), Unit(result.dtype.size()));
-        let (lanes, width) = (Unit::dividing(addresses).0 / unit.0, Width::reaching(count));
-        let mut params = Params::new();
-        params.push(addresses).push(diagonals).index(width, count).divider(width, result.sizes[1]);
+    unsafe fn band(&self, result: ViewMut, source: View, [lowest, highest]: [i64; 2]) -> Result<()> {
+        let (count, columns, unit) = (result.count(), result.sizes[1], Unit(result.dtype.size()));
+        let (lanes, width) =
+            (Unit::dividing([result.address.get(), source.address.get()]).0 / unit.0, Width::reaching(count));
+        let params = BandParams { result: result.address, source: source.address, lowest, highest, count, columns };
         let launch = Launch::new(count.div_ceil(lanes * THREADS), THREADS);
-        self.launch(&ConstructKernel::Band { unit, lanes, width }, launch, &params)
+        self.launch(&BandKernel { unit, lanes, width }, launch, &params)
     }
 
     unsafe fn cross(&self, result: ViewMut, x: View, y: View, dim: usize) -> Result<()> {
         let mut walk = View::walk(&[result.read_only(), x, y]);
         let (width, along) = (Width::reaching(walk.reach()), walk.remove(dim));
         let walk = walk.ordered_by(0).merged();
-        let mut params = Params::new();
-        params.push([result.address.get(), x.address.get(), y.address.get()]).index(width, walk.count());
-        params.indices(width, &along.strides).offsets(width, &walk);
-        let kernel = ConstructKernel::Cross { dtype: result.dtype, rank: walk.rank(), width };
+        let params = CrossParams {
+            result: result.address,
+            x: x.address,
+            y: y.address,
+            count: walk.count(),
+            along: &along.strides,
+            walk: &walk,
+        };
+        let kernel = CrossKernel { dtype: result.dtype, rank: walk.rank(), width };
         self.launch(&kernel, Launch::new(walk.count().div_ceil(THREADS), THREADS), &params)
     }
 
     unsafe fn distances(&self, result: ViewMut, rows: View, columns: View, gain: Scalar) -> Result<()> {
-        let ([warps, down, across], height, width) = (DISTANCE_TILES, result.sizes[0], result.sizes[1]);
-        let mut params = Params::new();
-        params.push([result.address.get(), rows.address.get(), columns.address.get(), height, width, rows.sizes[1]]);
-        let launch = Launch::new((height.div_ceil(down) * width.div_ceil(across)).div_ceil(warps), 32 * warps);
-        self.launch(&ConstructKernel::Distances { dtype: result.dtype }, launch, params.scalar(result.dtype, gain))
+        let (height, width) = (result.sizes[0], result.sizes[1]);
+        let params = DistancesParams {
+            result: result.address,
+            rows: rows.address,
+            columns: columns.address,
+            height,
+            width,
+            depth: rows.sizes[1],
+            gain,
+        };
+        let warps = height.div_ceil(DOWN) * width.div_ceil(ACROSS * WARP);
+        let launch = Launch::new((warps * WARP).div_ceil(DISTANCE_THREADS), DISTANCE_THREADS);
+        self.launch(&DistancesKernel(result.dtype), launch, &params)
     }
 }
 
@@ -103,11 +211,11 @@ mod tests {
     #[test]
     fn every_construction_compiles() {
         assert_compiles([
-            ConstructKernel::Sequence { dtype: DType::Short, lanes: 8, is_exponent: false },
-            ConstructKernel::Sequence { dtype: DType::ZFloat, lanes: 1, is_exponent: true },
-            ConstructKernel::Band { unit: Unit(2), lanes: 8, width: Width::U32 },
-            ConstructKernel::Cross { dtype: DType::ZDouble, rank: 2, width: Width::U64 },
-            ConstructKernel::Distances { dtype: DType::Char },
+            SequenceKernel { dtype: DType::Short, lanes: 8, is_exponent: false },
+            SequenceKernel { dtype: DType::ZFloat, lanes: 1, is_exponent: true },
         ]);
+        assert_compiles([BandKernel { unit: Unit(2), lanes: 8, width: Width::U32 }]);
+        assert_compiles([CrossKernel { dtype: DType::ZDouble, rank: 2, width: Width::U64 }]);
+        assert_compiles([DistancesKernel(DType::Char)]);
     }
 }

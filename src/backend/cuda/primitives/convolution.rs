@@ -1,7 +1,7 @@
 //! Convolution on a card: a thread for several results where there are many, else a block for each.
 
 use crate::backend::convolution::{Convolution, Correlation};
-use crate::backend::cuda::runtime::{Header, Kernel, Launch, Params, Stream, Width};
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, Width, params};
 use crate::dtype::DType;
 use crate::error::Result;
 
@@ -29,15 +29,42 @@ impl Scheme {
     }
 }
 
+params! {
+    struct Params(kernel: ConvolutionKernel) {
+        result: PtrMut("T"),
+        input: Ptr("T"),
+        kernel: Ptr("T"),
+        /// Columns of `ROWS` results.
+        units: Index,
+        channels: Index,
+        input_step: Index,
+        flipped: bool,
+        /// Depth, height and width.
+        input_size: Index[3],
+        kernel_size: Index[3],
+        overhang: Index[3],
+        result_height: Index,
+        depth: Divider,
+        bands: Divider,
+        width: Divider,
+    }
+}
+
 impl Kernel for ConvolutionKernel {
+    type Params<'a> = Params<'a>;
+
     const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
         if self.scheme == Scheme::Blocks { "convolution/blocks.cu" } else { "convolution/columns.cu" }
     }
 
+    fn width(&self) -> Width {
+        self.width
+    }
+
     fn specialise(&self, header: &mut Header) {
-        header.dtype("T", self.dtype).alias("Index", self.width.cuda_name());
+        header.dtype("T", self.dtype);
         header.constant("THREADS", THREADS).constant("ROWS", self.scheme.rows());
     }
 }
@@ -56,11 +83,22 @@ impl Convolution for Stream {
         let bands = height.div_ceil(scheme.rows());
         let units = job.planes * depth * bands * across;
 
-        let mut params = Params::new();
-        params.push([job.result.get(), job.input.get(), job.kernel.get()]);
-        params.indices(width, &[units, job.channels, job.input_step(), job.flipped.into()]);
-        params.indices(width, [job.input_sizes, job.kernel_sizes, job.overhang()].as_flattened()).index(width, height);
-        params.divider(width, depth).divider(width, bands).divider(width, across);
+        let params = Params {
+            result: job.result,
+            input: job.input,
+            kernel: job.kernel,
+            units,
+            channels: job.channels,
+            input_step: job.input_step(),
+            flipped: job.flipped,
+            input_size: &job.input_sizes,
+            kernel_size: &job.kernel_sizes,
+            overhang: &job.overhang(),
+            result_height: height,
+            depth,
+            bands,
+            width: across,
+        };
         let blocks = if scheme == Scheme::Blocks { units } else { units.div_ceil(THREADS) };
         self.launch(&ConvolutionKernel { scheme, dtype: job.dtype, width }, Launch::new(blocks, THREADS), &params)
     }

@@ -1,13 +1,12 @@
 //! Random fills on a card, and the search that turns them into categories.
 
-use crate::backend::cuda::runtime::{Header, Kernel, Launch, Params, Stream, Width};
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, params};
 use crate::backend::random::philox::Shuffle;
 use crate::backend::random::{Distribution, Philox, Random, uniform_cap};
 use crate::backend::{View, ViewMut};
-use crate::dtype::DType;
+use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 
-/// As in `kernels/random/fill.cu`.
 const THREADS: usize = 256;
 
 /// Philox blocks per thread. They share the key schedule.
@@ -35,9 +34,47 @@ impl Fill {
         };
         Fill { distribution: name, dtype, wide: distribution.is_wide(dtype) }
     }
+
+    /// The type that it computes in.
+    fn real(&self) -> DType {
+        if self.wide { DType::Double } else { DType::Float }
+    }
+
+    /// The elements that one block of Philox gives.
+    fn lanes(&self) -> usize {
+        if self.wide { 2 } else { 4 }
+    }
+}
+
+params! {
+    /// A distribution uses those of the fields after `fills` that concern it.
+    struct FillParams(kernel: Fill) {
+        target: PtrMut("T"),
+        count: usize,
+        seed: u64,
+        fills: u64,
+        shift: Element(kernel.real()),
+        scale: Element(kernel.real()),
+        cap: Element(kernel.real()),
+        /// Bernoulli's chance, out of 2^32.
+        threshold: u64,
+        low: i64,
+        /// How many integers there are from `low` on. 0 stands for 2^64.
+        choices: u64,
+        shuffle: Cipher if kernel.distribution == "PERMUTATION",
+    }
+
+    /// Of a `Shuffle`.
+    struct Cipher {
+        low_bits: u32,
+        high_bits: u32,
+        keys: u32[Shuffle::ROUNDS],
+    }
 }
 
 impl Kernel for Fill {
+    type Params<'a> = FillParams<'a>;
+
     /// So that uniform numbers have the bits of the host back end's.
     const CONTRACT: bool = false;
 
@@ -48,7 +85,11 @@ impl Kernel for Fill {
     fn specialise(&self, header: &mut Header) {
         header
             .dtype("T", self.dtype)
+            .dtype("F", self.real())
             .constant("WIDE", self.wide)
+            .constant("LANES", self.lanes())
+            .constant("THREADS", THREADS)
+            .constant("ROUNDS", Shuffle::ROUNDS)
             .constant("UNROLL", UNROLL)
             .define(self.distribution, 1);
     }
@@ -57,7 +98,19 @@ impl Kernel for Fill {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Search;
 
+params! {
+    struct SearchParams(kernel: Search) {
+        values: PtrMut("i64"),
+        ladders: Ptr("i64"),
+        count: usize,
+        steps: usize,
+        per_row: Divider,
+    }
+}
+
 impl Kernel for Search {
+    type Params<'a> = SearchParams<'a>;
+
     fn file(&self) -> &'static str {
         "random/search.cu"
     }
@@ -68,40 +121,52 @@ impl Kernel for Search {
 impl Random for Stream {
     unsafe fn draw(&self, target: &ViewMut, distribution: Distribution, philox: Philox) -> Result<()> {
         let (kernel, count) = (Fill::new(distribution, target.dtype), target.count());
-        let mut params = Params::new();
-        params.push(target.address.get()).push([count as u64, philox.seed, philox.fills]);
-        let reals = |params: &mut Params, shift: f64, scale: f64, cap: f64| {
-            let values = [shift, scale, cap];
-            if kernel.wide {
-                params.push(values)
-            } else {
-                params.push(values.map(|value| value as f32))
-            };
+        let shuffle = (distribution == Distribution::Permutation).then(|| Shuffle::new(count, philox));
+        let mut params = FillParams {
+            target: target.address,
+            count,
+            seed: philox.seed,
+            fills: philox.fills,
+            shift: Scalar::ZERO,
+            scale: Scalar::ZERO,
+            cap: Scalar::ZERO,
+            threshold: 0,
+            low: 0,
+            choices: 0,
+            shuffle: shuffle.as_ref().map(|Shuffle { widths, keys, .. }| Cipher {
+                low_bits: widths[0],
+                high_bits: widths[1],
+                keys,
+            }),
         };
+        let mut set = |shift, scale| (params.shift, params.scale) = (Scalar::Float(shift), Scalar::Float(scale));
         match distribution {
             Distribution::Uniform { low, high } => {
-                reals(&mut params, low, high - low, uniform_cap(low, high, target.dtype));
+                set(low, high - low);
+                params.cap = Scalar::Float(uniform_cap(low, high, target.dtype));
             }
             Distribution::Normal { mean: shift, deviation: scale }
             | Distribution::LogNormal { mean: shift, deviation: scale }
-            | Distribution::Cauchy { median: shift, scale } => reals(&mut params, shift, scale, 0.0),
-            Distribution::Exponential { rate } => reals(&mut params, 0.0, rate.recip(), 0.0),
-            Distribution::Geometric { log_failure } => reals(&mut params, 0.0, log_failure, 0.0),
-            Distribution::Bernoulli { chance } => _ = params.push((chance * 4_294_967_296.0).ceil() as u64),
-            Distribution::Integers { low, high } => _ = params.push(low).push(high.abs_diff(low).wrapping_add(1)),
-            Distribution::Permutation => {
-                let shuffle = Shuffle::new(count, philox);
-                params.push(shuffle.widths).push(shuffle.keys);
+            | Distribution::Cauchy { median: shift, scale } => set(shift, scale),
+            Distribution::Exponential { rate } => set(0.0, rate.recip()),
+            Distribution::Geometric { log_failure } => set(0.0, log_failure),
+            Distribution::Bernoulli { chance } => params.threshold = (chance * 4_294_967_296.0).ceil() as u64,
+            Distribution::Integers { low, high } => {
+                (params.low, params.choices) = (low, high.abs_diff(low).wrapping_add(1))
             }
+            Distribution::Permutation => {}
         }
-        let lanes = if kernel.wide { 2 } else { 4 };
-        self.launch(&kernel, Launch::new(count.div_ceil(lanes * UNROLL * THREADS), THREADS), &params)
+        self.launch(&kernel, Launch::new(count.div_ceil(kernel.lanes() * UNROLL * THREADS), THREADS), &params)
     }
 
     unsafe fn search(&self, values: &ViewMut, ladders: &View) -> Result<()> {
-        let mut params = Params::new();
-        params.push([values.address.get(), ladders.address.get(), values.count(), ladders.sizes[1]]);
-        params.divider(Width::U64, values.sizes[1]);
+        let params = SearchParams {
+            values: values.address,
+            ladders: ladders.address,
+            count: values.count(),
+            steps: ladders.sizes[1],
+            per_row: values.sizes[1],
+        };
         self.launch(&Search, Launch::new(values.count().div_ceil(THREADS), THREADS), &params)
     }
 }

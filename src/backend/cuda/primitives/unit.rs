@@ -1,11 +1,14 @@
 //! The unit that a kernel moves when it does not care what the elements mean.
 
-/// A power of two of bytes, up to the widest access that a thread can make.
+/// The widest access that a thread can make.
+pub const PACK_BYTES: usize = 16;
+
+/// A power of two of bytes, up to `PACK_BYTES`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Unit(pub usize);
 
 impl Unit {
-    pub const WIDEST: Unit = Unit(16);
+    pub const WIDEST: Unit = Unit(PACK_BYTES);
 
     /// The widest unit that divides all these addresses and lengths in bytes.
     #[inline]

@@ -9,7 +9,13 @@ use crate::error::{Error, Result, bail, ensure};
 
 const MAX_PARAMETERS: usize = 64;
 
-/// As in `kernels/common/signature.cuh`.
+/// The kinds of number that `kernels/common/signature.cuh` tells apart, by its names, with the types that pass for each.
+const KINDS: [(&str, &[DType]); 3] = [
+    ("OTHER", &[]),
+    ("INTEGER", &[DType::Byte, DType::Short, DType::Int, DType::Long]),
+    ("FLOAT", &[DType::Float, DType::Double]),
+];
+
 #[derive(Clone, Copy)]
 struct Parameter {
     is_pointer: bool,
@@ -18,9 +24,11 @@ struct Parameter {
 }
 
 impl Parameter {
+    /// The bytes that a kernel reports of it.
+    const MEMBERS: &str = "is_pointer, kind, size";
+
     fn decode(&[is_pointer, kind, size]: &[u8; 3]) -> Parameter {
-        use DType::*;
-        let candidates: &[DType] = [&[][..], &[Byte, Short, Int, Long], &[Float, Double]][usize::from(kind)];
+        let (_, candidates) = KINDS[usize::from(kind)];
         Parameter {
             is_pointer: is_pointer == 1,
             dtype: candidates.iter().copied().find(|dtype| dtype.size() == usize::from(size)),
@@ -60,7 +68,13 @@ fn source_of(text: &str, name: &str) -> Result<Source> {
     let is_identifier =
         name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     ensure!(is_identifier, "{name:?} is not the name of a C function");
-    Ok(Source::new(format!("{text}\n\n#define RCUTORCH_KERNEL {name}\n#include \"signature.cuh\"\n"), true))
+    let (kinds, members) = (KINDS.map(|(name, _)| name).join(", "), Parameter::MEMBERS);
+    let shared = format!(
+        "constexpr int MAX_PARAMETERS = {MAX_PARAMETERS}; enum Kind : unsigned char {{ {kinds} }}; \
+         struct Parameter {{ unsigned char {members}; }};"
+    );
+    let tail = format!("namespace rcutorch_signature {{ {shared} }}\n#define RCUTORCH_KERNEL {name}");
+    Ok(Source::new(format!("{text}\n\n{tail}\n#include \"common/signature.cuh\"\n"), true))
 }
 
 impl ScriptKernel {

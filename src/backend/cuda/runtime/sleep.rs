@@ -1,12 +1,20 @@
 //! Holding a stream up, which lets scripts test their ordering of streams.
 
-use super::{Header, Kernel, Launch, Params, Stream};
+use super::{Header, Kernel, Launch, Stream, params};
 use crate::error::Result;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct SleepKernel;
 
+params! {
+    struct Params(kernel: SleepKernel) {
+        cycles: i64,
+    }
+}
+
 impl Kernel for SleepKernel {
+    type Params<'a> = Params<'a>;
+
     fn file(&self) -> &'static str {
         "common/sleep.cu"
     }
@@ -21,7 +29,7 @@ impl Stream {
     }
 
     pub fn sleep(&self, cycles: usize) -> Result<()> {
-        self.launch(&SleepKernel, Launch::new(1, 1), Params::new().push(cycles))
+        self.launch(&SleepKernel, Launch::new(1, 1), &Params { cycles: cycles as i64 })
     }
 }
 

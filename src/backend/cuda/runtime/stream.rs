@@ -12,9 +12,11 @@ use bytemuck::Pod;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::driver::{check, output, sys};
+use super::params::Packed;
+use super::params::fields::Fault;
 use super::pinned::PinnedBlock;
 use super::pool::Pool;
-use super::{Card, DeviceBlock, Kernel, Launch, Params, Queue, StreamKind};
+use super::{Card, DeviceBlock, Kernel, Launch, Queue, StreamKind};
 use crate::backend::AddressMut;
 use crate::error::{Result, bail};
 
@@ -79,11 +81,12 @@ impl Stream {
         self.raw
     }
 
-    /// Compiles the kernel on first use. `params` must match its struct, and hold addresses that it may use.
-    pub fn launch<K: Kernel>(&self, kernel: &K, launch: Launch, params: &Params) -> Result<()> {
+    /// Compiles the kernel on first use. The addresses in `params` must reach as far as it goes.
+    pub fn launch<K: Kernel>(&self, kernel: &K, launch: Launch, params: &K::Params<'_>) -> Result<()> {
         let function = self.function(kernel, launch.shared_bytes)?;
         let is_early = K::AWAITS_EARLIER_WORK && self.card.architecture >= 90;
-        self.launch_function(function, launch, is_early, &mut [params.as_ptr().cast_mut().cast()])
+        let mut packed = Packed::new();
+        self.launch_function(function, launch, is_early, &mut [packed.fill(kernel, params).as_ptr().cast_mut().cast()])
     }
 
     /// Launches with one pointer per parameter of the function. If `is_early`, it may overlap the kernel before it.
@@ -207,14 +210,14 @@ impl Stream {
     }
 
     /// A kernel's `Fault` field. What it reports is raised at the next wait, under the op's name.
-    pub fn fault(&self, op: &'static str, describe: fn(i64, i64) -> String) -> [usize; 2] {
+    pub fn fault(&self, op: &'static str, describe: fn(i64, i64) -> String) -> Fault<'_> {
         let mut faults = self.faults.borrow_mut();
         let known = faults.iter().position(|(name, text)| *name == op && std::ptr::fn_addr_eq(*text, describe));
         let number = known.unwrap_or_else(|| {
             faults.push((op, describe));
             faults.len() - 1
         });
-        [self.mailbox().get() + std::mem::offset_of!(Pinned, fault), number + 1]
+        Fault { record: self.mailbox().offset(std::mem::offset_of!(Pinned, fault)), tag: number as i64 + 1 }
     }
 
     /// Waits for the stream, and raises a fault if a kernel reported one.

@@ -1,17 +1,14 @@
 //! Launching our own product kernels, which take any type and strides and add the addend in the same pass.
 
 use crate::backend::blas::{Matrices, Product};
-use crate::backend::cuda::runtime::{Header, Kernel, Launch, Params, Stream, Width};
+use crate::backend::cuda::primitives::unit::PACK_BYTES;
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, MAX_THREADS, Stream, Width, params};
 use crate::dtype::DType;
 use crate::error::Result;
 
 /// The threads of a block, unless its teams need more.
 const THREADS: usize = 256;
-const MOST_THREADS: usize = 1024;
 const TILE: usize = 64;
-
-/// The widest access that a thread can make.
-const PACK_BYTES: usize = 16;
 
 /// What one access fetches from memory at the least.
 const SECTOR_BYTES: usize = 32;
@@ -29,18 +26,61 @@ struct ProductKernel {
     scheme: Scheme,
 }
 
+params! {
+    struct Params(kernel: ProductKernel) {
+        result: Target,
+        left: Source,
+        right: Source,
+        addend: Source,
+        alpha: Element(kernel.sum_type()),
+        beta: Element(kernel.sum_type()),
+        /// By the outputs or tiles in a row of the result, and then by those in a column.
+        across: Divider,
+        down: Divider,
+        depth: Index,
+        teams: Teams if kernel.scheme != Scheme::Tiles,
+        rows: Index,
+        columns: Index,
+    }
+
+    struct Target {
+        start: PtrMut("T"),
+        /// Of batches, rows and columns.
+        stride: Index[3],
+    }
+
+    struct Source {
+        /// Only the addend can be missing.
+        start: Option<Ptr>("T"),
+        stride: Index[3],
+    }
+
+    /// A block is 2^slot_bits teams of 2^team_bits threads.
+    struct Teams {
+        outputs: Index,
+        team_bits: u32,
+        slot_bits: u32,
+    }
+}
+
 impl Kernel for ProductKernel {
+    type Params<'a> = Params<'a>;
+
     const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
         if self.scheme == Scheme::Tiles { "blas/tiles.cu" } else { "blas/teams.cu" }
     }
 
+    fn width(&self) -> Width {
+        self.width
+    }
+
     fn specialise(&self, header: &mut Header) {
-        header.dtype("T", self.dtype).alias("Index", self.width.cuda_name());
+        header.dtype("T", self.dtype);
         match self.scheme {
             Scheme::Teams { along_depth, lanes, unroll } => header
-                .constant("MOST_THREADS", MOST_THREADS)
+                .constant("MAX_THREADS", MAX_THREADS)
                 .constant("ALONG_DEPTH", along_depth)
                 .constant("LANES", lanes)
                 .constant("UNROLL", unroll),
@@ -49,25 +89,46 @@ impl Kernel for ProductKernel {
     }
 }
 
-/// Pushes the `Operands` and `Scales` of `product.cuh`, and returns the width of their indices.
-fn push_operands(params: &mut Params, product: &Product) -> Width {
-    let absent = Matrices { address: crate::backend::Address::NULL, ..product.result.read_only() };
-    let operands =
-        [&product.result.read_only(), &product.left, &product.right, product.addend.as_ref().unwrap_or(&absent)];
-    let reach = |matrices: &Matrices| {
-        let last: usize = (0..3).map(|dim| (matrices.sizes[dim] - 1) * matrices.strides[dim]).sum();
-        last.max(product.depth())
-    };
-    let width = Width::reaching(operands.into_iter().map(reach).fold(0, usize::max));
-    for matrices in operands {
-        params.push(matrices.address.get()).indices(width, &matrices.strides).index(width, 0);
+impl ProductKernel {
+    fn new(product: &Product, scheme: Scheme) -> ProductKernel {
+        let reach = |matrices: &Matrices| (0..3).map(|dim| (matrices.sizes[dim] - 1) * matrices.strides[dim]).sum();
+        let result = product.result.read_only();
+        let operands = [&result, &product.left, &product.right].into_iter().chain(&product.addend);
+        let width = Width::reaching(operands.map(reach).fold(product.depth(), usize::max));
+        ProductKernel { dtype: product.result.dtype, width, scheme }
     }
-    let sum_type = match product.result.dtype {
-        DType::Byte | DType::Char | DType::Short => DType::Int,
-        dtype => dtype.compute(),
-    };
-    params.scalar(sum_type, product.alpha).scalar(sum_type, product.beta);
-    width
+
+    fn sum_type(&self) -> DType {
+        match self.dtype {
+            DType::Byte | DType::Char | DType::Short => DType::Int,
+            dtype => dtype.compute(),
+        }
+    }
+}
+
+impl<'a> Source<'a> {
+    fn of(matrices: &'a Matrices) -> Source<'a> {
+        Source { start: Some(matrices.address), stride: &matrices.strides }
+    }
+}
+
+impl<'a> Params<'a> {
+    fn new(product: &'a Product, across: usize, down: usize, teams: Option<Teams<'a>>) -> Params<'a> {
+        Params {
+            result: Target { start: product.result.address, stride: &product.result.strides },
+            left: Source::of(&product.left),
+            right: Source::of(&product.right),
+            addend: product.addend.as_ref().map_or(Source { start: None, stride: &[0; 3] }, Source::of),
+            alpha: product.alpha,
+            beta: product.beta,
+            across,
+            down,
+            depth: product.depth(),
+            teams,
+            rows: product.result.sizes[1],
+            columns: product.result.sizes[2],
+        }
+    }
 }
 
 /// Whether every row is a whole number of aligned packs.
@@ -98,32 +159,27 @@ pub fn by_teams(stream: &Stream, product: &Product) -> Result<()> {
 
     // Teams grow while the card has room for them all at once.
     let in_flight = if lanes == 1 { 8 } else { 4 };
-    let filling = 1 << (stream.card.multiprocessors * MOST_THREADS / outputs).min(loads / 2).max(1).ilog2();
+    let filling = 1 << (stream.card.multiprocessors * MAX_THREADS / outputs).min(loads / 2).max(1).ilog2();
     let (team, threads) = if along_depth {
         (loads.div_ceil(in_flight).next_power_of_two().max(filling).min(THREADS), THREADS)
     } else {
         // Neighbouring teams between them use whole sectors.
         let neighbours = (SECTOR_BYTES / (lanes * dtype.size())).min(outputs_per_row.next_power_of_two());
-        let threads = (filling * neighbours).clamp(THREADS, MOST_THREADS);
+        let threads = (filling * neighbours).clamp(THREADS, MAX_THREADS);
         (filling.min(threads / neighbours), threads)
     };
     let (slots, unroll) = (threads / team, if loads <= team { 1 } else { in_flight as u8 });
 
-    let mut params = Params::new();
-    let width = push_operands(&mut params, product);
-    params.divider(width, outputs_per_row).divider(width, rows).indices(width, &[outputs, depth]);
-    params.push([team.ilog2(), slots.ilog2()]);
-    let scheme = Scheme::Teams { along_depth, lanes: lanes as u8, unroll };
-    stream.launch(&ProductKernel { dtype, width, scheme }, Launch::new(outputs.div_ceil(slots), threads), &params)
+    let teams = Teams { outputs, team_bits: team.ilog2(), slot_bits: slots.ilog2() };
+    let kernel = ProductKernel::new(product, Scheme::Teams { along_depth, lanes: lanes as u8, unroll });
+    let params = Params::new(product, outputs_per_row, rows, Some(teams));
+    stream.launch(&kernel, Launch::new(outputs.div_ceil(slots), threads), &params)
 }
 
 pub fn by_tiles(stream: &Stream, product: &Product) -> Result<()> {
     let [batches, rows, columns] = product.result.sizes;
     let (down, across) = (rows.div_ceil(TILE), columns.div_ceil(TILE));
-    let mut params = Params::new();
-    let width = push_operands(&mut params, product);
-    params.divider(width, across).divider(width, down).indices(width, &[rows, columns, product.depth()]);
-    let kernel = ProductKernel { dtype: product.result.dtype, width, scheme: Scheme::Tiles };
+    let (kernel, params) = (ProductKernel::new(product, Scheme::Tiles), Params::new(product, across, down, None));
     stream.launch(&kernel, Launch::new(batches * down * across, THREADS), &params)
 }
 

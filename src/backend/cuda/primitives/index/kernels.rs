@@ -1,8 +1,18 @@
 //! The specialisations of the index kernels.
 
 use crate::backend::cuda::primitives::unit::Unit;
-use crate::backend::cuda::runtime::{Header, Kernel, Width};
+use crate::backend::cuda::runtime::{Header, Kernel, MAX_THREADS, Width, params};
+use crate::backend::index::{DENSE, INDICES, TABLE};
 use crate::dtype::DType;
+
+pub const THREADS: usize = 256;
+
+/// The columns that threads take of one row before they go on to the next, if the kernel is `in_strips`.
+pub const STRIP: usize = 64;
+
+/// The operands that a walk with claims has after those of `Lookup::walk`.
+pub const TURN: usize = DENSE + 1;
+pub const SLICE: usize = DENSE + 2;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Verb {
@@ -40,14 +50,89 @@ pub struct IndexKernel {
     pub width: Width,
 }
 
+params! {
+    /// Of a `Lookup`.
+    pub struct Operands {
+        /// The dense tensor if units are taken, and else the table.
+        target: PtrMut("Unit"),
+        indices: Ptr("i64"),
+        /// The other of the two. A fill has none.
+        source: Option<Ptr>("Unit"),
+        limit: usize,
+        fault: Fault,
+    }
+
+    pub struct DirectParams(kernel: IndexKernel) {
+        value: Raw("Unit", kernel.unit.0) if kernel.verb == Verb::Fill,
+        operands: Operands,
+        count: Index,
+        step: Index,
+        length: Index,
+        /// Between the lanes of a row.
+        spread: Divider,
+        walk: Offsets(kernel.rank, kernel.operands()),
+        serial: Serial if kernel.order == Order::Serial,
+        claims: Claims if kernel.has_claims(),
+        strips: Strips if kernel.in_strips,
+    }
+
+    /// The axis that each thread goes along.
+    pub struct Serial {
+        turns: Index,
+        per_turn: Index[DENSE + 1],
+    }
+
+    pub struct Claims {
+        /// For each place, the latest turn that named it; if hashed, then each slot's place plus one. Zeros at first.
+        turns: PtrMut("Index"),
+        slots: usize,
+    }
+
+    pub struct Strips {
+        columns: Index,
+        rows: Divider,
+    }
+
+    pub struct StagedParams(kernel: StagedKernel) {
+        operands: Operands,
+        /// Of a row.
+        length: Index,
+        /// The length of a block's part of a row.
+        share: Index,
+        shares: Divider,
+        rows: Offsets(kernel.rank, DENSE + 1),
+    }
+}
+
+fn declare_operands(header: &mut Header) -> &mut Header {
+    header.constant("TABLE", TABLE).constant("INDICES", INDICES).constant("DENSE", DENSE)
+}
+
+impl IndexKernel {
+    fn has_claims(&self) -> bool {
+        matches!(self.order, Order::Claimed | Order::Hashed)
+    }
+
+    fn operands(&self) -> usize {
+        1 + if self.has_claims() { SLICE } else { DENSE }
+    }
+}
+
 impl Kernel for IndexKernel {
+    type Params<'a> = DirectParams<'a>;
+
     const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
         "index/direct.cu"
     }
 
+    fn width(&self) -> Width {
+        self.width
+    }
+
     fn specialise(&self, header: &mut Header) {
+        declare_operands(header).constant("TURN", TURN).constant("SLICE", SLICE).constant("OPERANDS", self.operands());
         match self.verb {
             Verb::Take => header.define("TAKE", 1),
             Verb::Put => header.define("PUT", 1),
@@ -56,12 +141,12 @@ impl Kernel for IndexKernel {
             Verb::Claim => header.define("CLAIM", 1),
         }
         .define("IS_SERIAL", u8::from(self.order == Order::Serial))
-        .define("HAS_CLAIMS", u8::from(matches!(self.order, Order::Claimed | Order::Hashed)))
+        .define("HAS_CLAIMS", u8::from(self.has_claims()))
         .define("IN_STRIPS", u8::from(self.in_strips))
         .constant("IS_HASHED", self.order == Order::Hashed)
         .alias("Unit", self.unit.cuda_name())
-        .alias("Index", self.width.cuda_name())
-        .constant("RANK", self.rank)
+        .constant("THREADS", THREADS)
+        .constant("STRIP", STRIP)
         .constant("LANES", self.lanes)
         .constant("UNROLL", self.unroll);
     }
@@ -77,15 +162,21 @@ pub struct StagedKernel {
 }
 
 impl Kernel for StagedKernel {
+    type Params<'a> = StagedParams<'a>;
+
     const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
         "index/staged.cu"
     }
 
+    fn width(&self) -> Width {
+        self.width
+    }
+
     fn specialise(&self, header: &mut Header) {
-        header.alias("Unit", self.unit.cuda_name()).alias("Index", self.width.cuda_name());
-        header.constant("TAKES", self.takes).constant("RANK", self.rank);
+        declare_operands(header).alias("Unit", self.unit.cuda_name());
+        header.constant("TAKES", self.takes).constant("MAX_THREADS", MAX_THREADS);
     }
 }
 

@@ -3,15 +3,14 @@
 mod kernels;
 
 use super::unit::Unit;
-use crate::backend::cuda::runtime::{Launch, Params, Stream, Width};
+use crate::backend::cuda::runtime::{Launch, MAX_THREADS, Stream, Width};
 use crate::backend::index::{Action, DENSE, INDICES, Index, Lookup, TABLE, out_of_range};
 use crate::error::Result;
 use crate::layout::{Axis, Dims, Walk};
-use kernels::{IndexKernel, Order, StagedKernel, Verb};
-
-/// As in `kernels/index/direct.cu`.
-const THREADS: usize = 256;
-const STRIP: usize = 64;
+use kernels::{
+    Claims, DirectParams, IndexKernel, Operands, Order, STRIP, Serial, StagedKernel, StagedParams, Strips, THREADS,
+    TURN, Verb,
+};
 
 /// A table of this size no longer fits the last cache, beside what streams through it.
 const CACHED_BYTES: usize = 8 << 20;
@@ -39,7 +38,7 @@ impl Index for Stream {
             Action::Fill { .. } => Verb::Fill,
         };
         let along = plan.walk.axes().iter().position(|axis| axis.strides[TABLE] == 0).filter(|_| verb == Verb::Put);
-        let Some(along) = along else { return plan.launch(self, verb, Order::Any, |_| {}) };
+        let Some(along) = along else { return plan.launch(self, verb, Order::Any, None, None) };
         let repeats = plan.walk.axes()[along].size;
         let is_coalesced = along + 1 < plan.walk.rank();
         if repeats > FEW_INDICES && !(is_coalesced && plan.walk.count() / repeats >= MANY_THREADS) {
@@ -47,9 +46,7 @@ impl Index for Stream {
         }
         let Axis { size, strides } = plan.walk.remove(along);
         let plan = Plan { walk: plan.walk.merged(), ..plan };
-        plan.launch(self, verb, Order::Serial, |params| {
-            _ = params.index(plan.width, size).indices(plan.width, &strides)
-        })
+        plan.launch(self, verb, Order::Serial, Some(Serial { turns: size, per_turn: &strides }), None)
     }
 }
 
@@ -92,27 +89,42 @@ impl<'a> Plan<'a> {
         Plan { lookup, walk, unit, lanes, length, step, width }
     }
 
-    /// `push_order` adds the fields that `kernels/index/direct.cu` has for this order.
-    fn launch(&self, stream: &Stream, verb: Verb, order: Order, push_order: impl FnOnce(&mut Params)) -> Result<()> {
+    /// `serial` and `claims` are for the orders that have them.
+    fn launch<'p>(
+        &'p self,
+        stream: &'p Stream,
+        verb: Verb,
+        order: Order,
+        serial: Option<Serial<'p>>,
+        claims: Option<Claims<'p>>,
+    ) -> Result<()> {
         let (lookup, width, count) = (self.lookup, self.width, self.walk.count());
-        let mut params = Params::new();
-        if let Action::Fill { value, .. } = lookup.action {
-            let (bytes, size) = (value.to_bytes(lookup.table().dtype), lookup.table().dtype.size());
-            params.push::<[u8; 16]>(std::array::from_fn(|i| bytes[i & (size - 1)]));
-        }
-        push_operands(stream, lookup, &mut params).indices(width, &[count, self.step, self.length]);
-        let spread = self.length.div_ceil(self.lanes);
-        push_order(params.divider(width, spread).offsets(width, &self.walk));
+        let value = match lookup.action {
+            Action::Fill { value, .. } => {
+                let (bytes, size) = (value.to_bytes(lookup.table().dtype), lookup.table().dtype.size());
+                Some(std::array::from_fn(|i| bytes[i & (size - 1)]))
+            }
+            _ => None,
+        };
         let unroll = if order == Order::Serial { 8 } else { self.unit.unroll(count) };
         let unroll = unroll.min(16 / self.lanes);
         let columns = self.columns_for_strips().filter(|_| order != Order::Serial);
         let threads = match columns {
             _ if order == Order::Serial => count,
             None => count.div_ceil(unroll),
-            Some(columns) => {
-                params.index(width, columns).divider(width, count / columns);
-                (count / columns * columns.next_multiple_of(STRIP)).div_ceil(unroll)
-            }
+            Some(columns) => (count / columns * columns.next_multiple_of(STRIP)).div_ceil(unroll),
+        };
+        let params = DirectParams {
+            value,
+            operands: operands(stream, lookup),
+            count,
+            step: self.step,
+            length: self.length,
+            spread: self.length.div_ceil(self.lanes),
+            walk: &self.walk,
+            serial,
+            claims,
+            strips: columns.map(|columns| Strips { columns, rows: count / columns }),
         };
         let (unit, lanes, rank, in_strips) = (self.unit, self.lanes, self.walk.rank(), columns.is_some());
         let kernel = IndexKernel { verb, order, unit, lanes, rank, unroll, in_strips, width };
@@ -134,11 +146,19 @@ fn width_for(lookup: &Lookup, walk: &Walk) -> Width {
     Width::reaching(walk.reach() + walk.count() / 4 + lookup.limit() * lookup.step().max(1))
 }
 
-/// Pushes an `Operands` of `kernels/index/shared.cuh`.
-fn push_operands<'p>(stream: &Stream, lookup: &Lookup, params: &'p mut Params) -> &'p mut Params {
-    let dense = lookup.dense().map_or(0, |dense| dense.address.get());
-    params.push([lookup.table().address.get(), lookup.indices.address.get(), dense, lookup.limit()]);
-    params.push(stream.fault(lookup.op, out_of_range))
+fn operands<'a>(stream: &'a Stream, lookup: &Lookup<'a>) -> Operands<'a> {
+    let (target, source) = match lookup.action {
+        Action::Take { table, dense } => (dense, Some(table)),
+        Action::Put { table, dense } | Action::Add { table, dense } => (table, Some(dense)),
+        Action::Fill { table, .. } => (table, None),
+    };
+    Operands {
+        target: target.address,
+        indices: lookup.indices.address,
+        source: source.map(|source| source.address),
+        limit: lookup.limit(),
+        fault: stream.fault(lookup.op, out_of_range),
+    }
 }
 
 /// A first pass over the indices alone finds the last that names each place, and only that one writes.
@@ -154,7 +174,7 @@ fn put_by_claims(stream: &Stream, lookup: &Lookup) -> Result<()> {
     }
     let plan = Plan::new(lookup, lookup.walk(&[&turns, &slices]));
     let mut walk = plan.walk.clone();
-    walk.axes_mut().iter_mut().filter(|axis| axis.strides[DENSE + 1..] == [0, 0]).for_each(|axis| axis.size = 1);
+    walk.axes_mut().iter_mut().filter(|axis| axis.strides[TURN..] == [0, 0]).for_each(|axis| axis.size = 1);
     let claims = Plan { walk: walk.merged(), unit: Unit(size_of::<i64>()), lanes: 1, ..plan };
 
     // Few claims on a large table go in a hash table, of a key and a turn per slot, so that the cost follows them.
@@ -163,12 +183,12 @@ fn put_by_claims(stream: &Stream, lookup: &Lookup) -> Result<()> {
         true => (Order::Hashed, hashed_slots, 2 * hashed_slots),
         false => (Order::Claimed, places, places),
     };
-    let bytes = words * if plan.width == Width::U32 { 4 } else { 8 };
+    let bytes = words * plan.width.bytes();
     let scratch = stream.scratch(bytes)?;
-    let push_order = |params: &mut Params| _ = params.push([scratch.address().get(), slots]);
+    let turns = Some(Claims { turns: scratch.address(), slots });
     stream.set_bytes(scratch.address(), 0, bytes)?;
-    claims.launch(stream, Verb::Claim, order, push_order)?;
-    plan.launch(stream, Verb::Put, order, push_order)
+    claims.launch(stream, Verb::Claim, order, None, turns)?;
+    plan.launch(stream, Verb::Put, order, None, turns)
 }
 
 /// If each row of the walk looks all over one short slice of the table: the shared memory that a block needs to
@@ -195,11 +215,10 @@ fn launch_staged(stream: &Stream, lookup: &Lookup, mut walk: Walk, shared_bytes:
     let width = width_for(lookup, &walk);
     let length = walk.remove_innermost().size;
     let (rows, shares) = (walk.merged(), length.div_ceil(share));
-    let mut params = Params::new();
-    push_operands(stream, lookup, &mut params).indices(width, &[length, share]).divider(width, shares);
+    let params = StagedParams { operands: operands(stream, lookup), length, share, shares, rows: &rows };
     let takes = matches!(lookup.action, Action::Take { .. });
     let kernel = StagedKernel { takes, unit: Unit(lookup.table().dtype.size()), rank: rows.rank(), width };
-    let threads = (share.max(lookup.limit()) / 16).next_power_of_two().clamp(64, 1024);
+    let threads = (share.max(lookup.limit()) / 16).next_power_of_two().clamp(64, MAX_THREADS);
     let launch = Launch { shared_bytes, ..Launch::new(rows.count() * shares, threads) };
-    stream.launch(&kernel, launch, params.offsets(width, &rows))
+    stream.launch(&kernel, launch, &params)
 }

@@ -1,19 +1,31 @@
-//! Turning a pointwise program into the header of its kernel.
+//! Turning a pointwise program into the header and the parameters of its kernel.
 
 use smallvec::SmallVec;
 
-use crate::backend::cuda::runtime::{Header, Kernel, Width};
-use crate::backend::pointwise::{Form, Step, is_loaded, is_written};
+use crate::backend::View;
+use crate::backend::cuda::runtime::params::fields::{Element, Ptr, PtrMut};
+use crate::backend::cuda::runtime::params::{Field, Layout, Member, Packed};
+use crate::backend::cuda::runtime::{Header, Kernel, Width, params};
+use crate::backend::pointwise::{Form, Scalars, Step, is_loaded, is_written};
 use crate::dtype::DType;
 
-/// As in `kernels/pointwise/shared.cuh`.
+pub const THREADS: usize = 256;
+
+/// How an operand's elements lie along the innermost axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Access {
+    /// Adjacent, and every pack is known to be aligned.
     Aligned,
     Adjacent,
     Broadcast,
     Strided,
+    /// Closer along the tile's other axis.
     Transposed,
+}
+
+impl Access {
+    const ALL: [Access; 5] =
+        [Access::Aligned, Access::Adjacent, Access::Broadcast, Access::Strided, Access::Transposed];
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,12 +45,126 @@ pub struct PointwiseKernel {
     pub unstored: u64,
 }
 
+impl PointwiseKernel {
+    fn is_stored(&self, operand: usize) -> bool {
+        is_written(&self.steps, operand) && self.unstored >> operand & 1 == 0
+    }
+
+    fn serial_rank(&self) -> usize {
+        if let Scheme::Rows { serial_rank, .. } = self.scheme { serial_rank.into() } else { 0 }
+    }
+}
+
+params! {
+    pub struct Params(kernel: PointwiseKernel) {
+        operands: Addresses(kernel),
+        rows: Rows(kernel) if matches!(kernel.scheme, Scheme::Rows { .. }),
+        tiles: Tiles(kernel) if matches!(kernel.scheme, Scheme::Tiles { .. }),
+        /// The axes outside a row or a tile.
+        outer: Offsets(kernel.rank.into(), kernel.operands.len()),
+        scalars: Numbers(kernel),
+    }
+
+    pub struct Rows(kernel: PointwiseKernel) {
+        /// In all rows.
+        packs: Index,
+        length: Index,
+        step: Index[kernel.operands.len()],
+        packs_in_each: Divider if kernel.rank > 0,
+        serial: Serial(kernel) if kernel.serial_rank() > 0,
+    }
+
+    /// The positions that one thread visits in order.
+    pub struct Serial(kernel: PointwiseKernel) {
+        repeats: Index,
+        offsets: Offsets(kernel.serial_rank(), kernel.operands.len()),
+    }
+
+    /// The plane that tiles cover.
+    pub struct Tiles(kernel: PointwiseKernel) {
+        columns: Index,
+        rows: Index,
+        column_step: Index[kernel.operands.len()],
+        row_step: Index[kernel.operands.len()],
+        /// By the tiles along each side.
+        across: Divider,
+        down: Divider,
+    }
+}
+
+/// A pointer for each operand, of its own type: `base0`, `base1` and so on. Only those that are stored can be written.
+#[derive(Clone, Copy)]
+pub struct Addresses<'a>(pub &'a [View<'a>]);
+
+impl Field for Addresses<'_> {
+    type Spec = PointwiseKernel;
+    type Value<'a> = Addresses<'a>;
+
+    #[inline]
+    fn layout(width: Width, kernel: &PointwiseKernel) -> Layout {
+        Ptr::layout(width, &"void").repeated(kernel.operands.len())
+    }
+
+    fn declare(width: Width, kernel: &PointwiseKernel, header: &mut Header) -> String {
+        let member = |(operand, (dtype, _)): (usize, &(DType, _))| match kernel.is_stored(operand) {
+            true => Member::of::<PtrMut>(format!("base{operand}"), width, &dtype.cuda_name(), header),
+            false => Member::of::<Ptr>(format!("base{operand}"), width, &dtype.cuda_name(), header),
+        };
+        let members: Vec<_> = kernel.operands.iter().enumerate().map(member).collect();
+        header.structure("Addresses", &members)
+    }
+
+    #[inline]
+    fn pack(Addresses(views): &Addresses, width: Width, _: &PointwiseKernel, packed: &mut Packed) {
+        views.iter().for_each(|view| Ptr::pack(&view.address, width, &"void", packed));
+    }
+}
+
+/// Each step's scalars, under their names in the formula and the step's number.
+#[derive(Clone, Copy)]
+pub struct Numbers<'a>(pub &'a [Scalars]);
+
+impl Field for Numbers<'_> {
+    type Spec = PointwiseKernel;
+    type Value<'a> = Numbers<'a>;
+
+    #[inline]
+    fn layout(width: Width, kernel: &PointwiseKernel) -> Layout {
+        let mut layout = Layout::EMPTY;
+        for step in &kernel.steps {
+            layout.append(Element::layout(width, &step.dtype).repeated(step.op.scalars.len()));
+        }
+        layout.padded()
+    }
+
+    fn declare(width: Width, kernel: &PointwiseKernel, header: &mut Header) -> String {
+        let mut members = Vec::new();
+        for (number, step) in kernel.steps.iter().enumerate() {
+            let member = |name| Member::of::<Element>(format!("{name}{number}"), width, &step.dtype, header);
+            members.extend(step.op.scalars.iter().map(member));
+        }
+        header.structure("Numbers", &members)
+    }
+
+    #[inline]
+    fn pack(Numbers(scalars): &Numbers, width: Width, kernel: &PointwiseKernel, packed: &mut Packed) {
+        let alignment = Self::layout(width, kernel).alignment;
+        packed.align(alignment);
+        for (step, scalars) in kernel.steps.iter().zip(*scalars) {
+            scalars[..step.op.scalars.len()]
+                .iter()
+                .for_each(|scalar| Element::pack(scalar, width, &step.dtype, packed));
+        }
+        packed.align(alignment);
+    }
+}
+
 /// A step as one block of statements. Its value is rounded to the output's type, as memory would round it.
 fn statements(number: usize, step: &Step, output_type: DType) -> String {
     let (op, compute) = (step.op, step.dtype.cuda_name());
     let inputs =
         op.inputs.iter().zip(step.inputs()).map(|(name, k)| format!("{compute} {name} = cast<{compute}>(v{k}); "));
-    let scalars = op.scalars.iter().map(|name| format!("{compute} {name} = p.{name}{number}; "));
+    let scalars = op.scalars.iter().map(|name| format!("{compute} {name} = p.scalars.{name}{number}; "));
     let formula = match op.form {
         Form::Statement => format!("(statement({}), x)", op.inputs.join(", ")),
         _ => op.formula.replace('\n', " "),
@@ -61,6 +187,8 @@ fn statement_function(step: &Step) -> String {
 }
 
 impl Kernel for PointwiseKernel {
+    type Params<'a> = Params<'a>;
+
     /// So that a step gives the same bits alone, fused with others, and on the host.
     const CONTRACT: bool = false;
     const AWAITS_EARLIER_WORK: bool = true;
@@ -72,16 +200,16 @@ impl Kernel for PointwiseKernel {
         }
     }
 
+    fn width(&self) -> Width {
+        self.width
+    }
+
     fn specialise(&self, header: &mut Header) {
         let steps = || self.steps.iter().enumerate();
         let dtype = |operand: u8| self.operands[usize::from(operand)].0;
         let operands = self.operands.iter().enumerate().map(|(k, (dtype, access))| {
-            let (loaded, stored) =
-                (is_loaded(&self.steps, k), is_written(&self.steps, k) && self.unstored >> k & 1 == 0);
-            format!("X({k}, {}, {loaded}, {stored}, {}) ", dtype.cuda_name(), format!("{access:?}").to_uppercase())
-        });
-        let fields = steps().flat_map(|(number, step)| {
-            step.op.scalars.iter().map(move |name| format!("{} {name}{number}; ", step.dtype.cuda_name()))
+            let (loaded, stored) = (is_loaded(&self.steps, k), self.is_stored(k));
+            format!("X({k}, {}, {loaded}, {stored}, {access:?}) ", dtype.cuda_name())
         });
         if self.steps.iter().any(|step| step.dtype.is_complex()) {
             header.include("common/complex_math.cuh");
@@ -90,11 +218,11 @@ impl Kernel for PointwiseKernel {
             header.include("common/math.cuh").line(statement_function(&self.steps[0]));
         }
         header
-            .alias("Index", self.width.cuda_name())
+            .enumeration("Access", &Access::ALL)
+            .constant("THREADS", THREADS)
             .constant("OPERANDS", self.operands.len())
             .define("RANK", self.rank)
             .define("EACH_OPERAND(X)", operands.collect::<String>())
-            .define("SCALAR_FIELDS", fields.collect::<String>())
             .define("PROGRAM", steps().map(|(n, step)| statements(n, step, dtype(step.output))).collect::<String>());
         match self.scheme {
             Scheme::Rows { lanes, unroll, shifted, serial_rank } => header
@@ -102,7 +230,7 @@ impl Kernel for PointwiseKernel {
                 .constant("UNROLL", unroll)
                 .constant("SHIFTED", shifted)
                 .constant("LEADER", self.leader)
-                .constant("LEADER_SIZE", dtype(self.leader).size())
+                .define("LEADER_BASE", format_args!("base{}", self.leader))
                 .define("SERIAL_RANK", serial_rank),
             Scheme::Tiles { width, height } => {
                 header.constant("LANES", 1).constant("TILE_WIDTH", width).constant("TILE_HEIGHT", height)

@@ -1,8 +1,9 @@
 //! Reductions on a card: by rows or by columns, and in how many parts.
 
-use super::teams::{PACK_BYTES, Packing, SMALL, THREADS, Team, WARP, lanes_across};
+use super::teams::{Packing, SMALL, THREADS, Team, lanes_across};
+use crate::backend::cuda::primitives::unit::PACK_BYTES;
 use crate::backend::cuda::runtime::stream::COUNTERS;
-use crate::backend::cuda::runtime::{Header, Kernel, Launch, Params, Stream, Width};
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, WARP, Width, params};
 use crate::backend::reduce::{Fold, Reduce, Reduction, Slices};
 use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Scalar};
@@ -27,7 +28,7 @@ struct ReduceKernel {
     width: Width,
 }
 
-/// As in `kernels/reduce/shared.cuh`.
+/// A thread loads `unroll` times `lanes` elements before it computes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Scheme {
     by_columns: bool,
@@ -36,30 +37,78 @@ struct Scheme {
     is_packed: bool,
 }
 
+params! {
+    struct Params(kernel: ReduceKernel) {
+        input: Ptr("T")[kernel.inputs],
+        values: PtrMut("Result"),
+        indices: Option<PtrMut>("i64"),
+        /// What the parts leave for the last of them to join.
+        partials: Option<PtrMut>("void"),
+        counters: PtrMut("u32"),
+        finish: Finish,
+        slices: Index,
+        parts: Index,
+        /// For rows, in a team; for columns, side by side.
+        threads: Index,
+        /// For rows, by the parts; for columns, by the tiles.
+        grid: Divider,
+        /// In the input, the values and the indices.
+        outer: Offsets(kernel.rank, 3),
+        /// Of a run along the innermost axis.
+        length: Index,
+        step: Index[kernel.inputs],
+        /// Whether runs may start or end between packs.
+        is_ragged: bool,
+        runs: Runs(kernel) if kernel.run_rank > 0,
+    }
+
+    /// Of a `Reduction`.
+    pub struct Finish {
+        power: f64,
+        divisor: f64,
+        root: bool,
+        /// Negative if there is none.
+        limit: f64,
+    }
+
+    /// Of a slice that has several.
+    struct Runs(kernel: ReduceKernel) {
+        count: Index,
+        packs_in_each: Divider,
+        offsets: Offsets(kernel.run_rank, kernel.inputs),
+    }
+}
+
 impl Kernel for ReduceKernel {
+    type Params<'a> = Params<'a>;
+
     const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
         if self.scheme.by_columns { "reduce/columns.cu" } else { "reduce/rows.cu" }
     }
 
+    fn width(&self) -> Width {
+        self.width
+    }
+
     fn specialise(&self, header: &mut Header) {
         header
             .dtype("T", self.dtype)
             .dtype("Result", self.result)
-            .alias("Index", self.width.cuda_name())
             .define("FOLD", format_args!("{:?}", self.fold))
             .constant("INPUTS", self.inputs)
             .constant("INDEXED", self.is_indexed)
             .constant("LANES", self.scheme.lanes)
             .constant("UNROLL", self.scheme.unroll)
             .constant("PACKED", self.scheme.is_packed)
-            .constant("RANK", self.rank)
+            .constant("THREADS", THREADS)
+            .constant("PARTIAL_BYTES", PARTIAL_BYTES)
             .define("RUN_RANK", self.run_rank);
     }
 }
 
-/// How one reduction is laid over the card. The names are those of `Params` in `kernels/reduce/shared.cuh`.
+/// How one reduction is laid over the card. The names are those of `Params`.
 struct Plan {
     scheme: Scheme,
     launch: Launch,
@@ -101,23 +150,33 @@ impl Stream {
         };
         let (run, width) = (slices.run(), Width::reaching(slices.reach()));
         let partials = (plan.parts > 1).then(|| self.scratch(plan.partials * PARTIAL_BYTES)).transpose()?;
-        let mut params = Params::new();
-        params
-            .push([inputs[0].address.get(), inputs[inputs.len() - 1].address.get()])
-            .push([results[0].address.get(), results[results.len() - 1].address.get()])
-            .push([partials.as_ref().map_or(0, |block| block.address().get()), self.counters()?.get()])
-            .push([reduction.power, reduction.divisor, reduction.root.into(), reduction.limit.unwrap_or(-1.0)])
-            .indices(width, &[slices.outer.count(), plan.parts, plan.threads])
-            .divider(width, plan.grid)
-            .offsets(width, &slices.outer)
-            .index(width, run.size)
-            .indices(width, &run.strides)
-            .index(width, plan.is_ragged.into());
-        if slices.inner.rank() > 1 {
+        let runs = (slices.inner.rank() > 1).then(|| {
             let mut runs = slices.inner.clone();
             runs.remove_innermost();
-            params.index(width, runs.count()).divider(width, run.size / plan.scheme.lanes).offsets(width, &runs);
-        }
+            runs
+        });
+        let Reduction { power, divisor, root, limit, .. } = *reduction;
+        let params = Params {
+            input: &[inputs[0], inputs[inputs.len() - 1]].map(|input| input.address)[..inputs.len()],
+            values: results[0].address,
+            indices: results.get(1).map(|indices| indices.address),
+            partials: partials.as_ref().map(|block| block.address()),
+            counters: self.counters()?,
+            finish: Finish { power, divisor, root, limit: limit.unwrap_or(-1.0) },
+            slices: slices.outer.count(),
+            parts: plan.parts,
+            threads: plan.threads,
+            grid: plan.grid,
+            outer: &slices.outer,
+            length: run.size,
+            step: &run.strides,
+            is_ragged: plan.is_ragged,
+            runs: runs.as_ref().map(|offsets| Runs {
+                count: offsets.count(),
+                packs_in_each: run.size / plan.scheme.lanes,
+                offsets,
+            }),
+        };
         let kernel = ReduceKernel {
             fold: reduction.fold,
             dtype: inputs[0].dtype,

@@ -1,14 +1,13 @@
 //! Softmax and layer normalisation on a card.
 
+use super::fold::Finish;
 use super::teams::{Packing, Team, is_aligned};
-use crate::backend::cuda::runtime::{Header, Kernel, Params, Stream, Width};
+use crate::backend::cuda::runtime::params::Field;
+use crate::backend::cuda::runtime::{Header, Kernel, MAX_THREADS, Stream, Width, params};
 use crate::backend::reduce::{Normalisation, Normalise, Slices};
 use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
 use crate::error::Result;
-
-/// As in `kernels/reduce/normalise.cu`.
-const MAX_TEAM: usize = 1024;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct NormaliseKernel {
@@ -20,20 +19,44 @@ struct NormaliseKernel {
     width: Width,
 }
 
+params! {
+    struct Params(kernel: NormaliseKernel) {
+        result: PtrMut("T"),
+        x: Ptr("T"),
+        /// There with the bias, or not at all.
+        weight: Option<Ptr>("T"),
+        bias: Option<Ptr>("T"),
+        epsilon: f64,
+        lines: Index,
+        length: Index,
+        /// In the result and in `x`.
+        step: Index[2],
+        /// In a team.
+        threads: Index,
+        outer: Offsets(kernel.rank, 2),
+    }
+}
+
 impl Kernel for NormaliseKernel {
+    type Params<'a> = Params<'a>;
+
     const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
         "reduce/normalise.cu"
     }
 
+    fn width(&self) -> Width {
+        self.width
+    }
+
     fn specialise(&self, header: &mut Header) {
+        Finish::declare(self.width, &(), header);
         self.packing
             .declare(header)
             .dtype("T", self.dtype)
-            .alias("Index", self.width.cuda_name())
             .define("NORMALISATION", self.normalisation)
-            .constant("RANK", self.rank)
+            .constant("MAX_THREADS", MAX_THREADS)
             .constant("UNROLL", self.packing.unroll(self.dtype.size()));
     }
 }
@@ -52,19 +75,22 @@ impl Normalise for Stream {
         let mut threads = (length / packing.lanes).div_ceil(packing.unroll(x.dtype.size()));
         if slices.are_columns() {
             // Neighbouring teams read neighbouring elements, so they are kept as small as fills the card.
-            threads = threads.min(MAX_TEAM * self.card.multiprocessors / lines);
+            threads = threads.min(MAX_THREADS * self.card.multiprocessors / lines);
         }
-        let team = Team::of(threads, MAX_TEAM);
+        let team = Team::of(threads, MAX_THREADS);
 
-        let mut params = Params::new();
-        params
-            .push([result.address.get(), x.address.get()])
-            .push(affine.map_or([0; 2], |vectors| vectors.map(|vector| vector.address.get())))
-            .push(epsilon)
-            .indices(width, &[lines, length])
-            .indices(width, &slices.run().strides)
-            .index(width, team.0)
-            .offsets(width, &slices.outer);
+        let params = Params {
+            result: result.address,
+            x: x.address,
+            weight: affine.map(|[weight, _]| weight.address),
+            bias: affine.map(|[_, bias]| bias.address),
+            epsilon,
+            lines,
+            length,
+            step: &slices.run().strides,
+            threads: team.0,
+            outer: &slices.outer,
+        };
         let kernel = NormaliseKernel { normalisation, dtype: x.dtype, packing, rank: slices.outer.rank(), width };
         self.launch(&kernel, team.launch(lines), &params)
     }

@@ -1,16 +1,17 @@
 //! Scans on a card: by rows or by columns, and in how many tiles.
 
-use super::teams::{PACK_BYTES, Packing, THREADS, Team, WARP, lanes_across};
-use crate::backend::cuda::runtime::{Header, Kernel, Launch, Params, Stream, Width};
+use super::teams::{Packing, THREADS, Team, lanes_across};
+use crate::backend::cuda::primitives::unit::PACK_BYTES;
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, WARP, Width, params};
 use crate::backend::reduce::{Scan, Scanning, Slices};
 use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
 use crate::error::Result;
 
-/// As in `kernels/reduce/scan_rows.cu`.
+/// The most threads that share a row.
 const MAX_TEAM: usize = 512;
 
-/// The room for the ticket counter, as `CHAIN_START` in `kernels/reduce/scan.cuh` has it.
+/// The room for the ticket counter, after which what the tiles publish is aligned.
 const TICKET_BYTES: usize = 128;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -25,26 +26,52 @@ struct ScanKernel {
     width: Width,
 }
 
+params! {
+    struct Params(kernel: ScanKernel) {
+        result: PtrMut("T"),
+        x: Ptr("T"),
+        /// Zeros: a ticket counter, and then what the tiles publish.
+        chain: Option<PtrMut>("u64"),
+        lines: Index,
+        length: Index,
+        /// In the result and in `x`.
+        step: Index[2],
+        /// For rows, in a team; for columns, along a line.
+        threads: Index,
+        /// For rows, how many tiles ahead to prefetch.
+        ahead: Index,
+        /// For rows, by the tiles of a line; for columns, by the strips of lines.
+        grid: Divider,
+        outer: Offsets(kernel.rank, 2),
+    }
+}
+
 impl Kernel for ScanKernel {
+    type Params<'a> = Params<'a>;
+
     const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
         if self.by_columns { "reduce/scan_columns.cu" } else { "reduce/scan_rows.cu" }
     }
 
+    fn width(&self) -> Width {
+        self.width
+    }
+
     fn specialise(&self, header: &mut Header) {
         self.packing
             .declare(header)
             .dtype("T", self.dtype)
-            .alias("Index", self.width.cuda_name())
-            .constant("RANK", self.rank)
+            .constant("THREADS", if self.by_columns { column_threads(self.packing.lanes) } else { MAX_TEAM })
+            .constant("TICKET_BYTES", TICKET_BYTES)
             .constant("IS_PRODUCT", self.scan == Scan::Product)
             .constant("UNROLL", self.unroll)
             .constant("CHAINED", self.is_chained);
     }
 }
 
-/// How one scan is laid over the card. `threads` and `grid` are those of `Params` in `kernels/reduce/scan.cuh`.
+/// How one scan is laid over the card. `threads` and `grid` are those of `Params`.
 struct Plan {
     packing: Packing,
     unroll: usize,
@@ -62,6 +89,11 @@ fn value_size(dtype: DType) -> usize {
     dtype.size().max(4)
 }
 
+/// The most threads in a block that scans columns.
+fn column_threads(lanes: usize) -> usize {
+    if lanes == 1 { 2 * THREADS } else { THREADS }
+}
+
 impl Scanning for Stream {
     unsafe fn scan(&self, scan: Scan, result: ViewMut, x: View, dim: usize) -> Result<()> {
         let views = [result.read_only(), x];
@@ -73,14 +105,18 @@ impl Scanning for Stream {
         if let Some(chain) = &chain {
             self.set_bytes(chain.address(), 0, chain_bytes)?;
         }
-        let mut params = Params::new();
-        params
-            .push([result.address.get(), x.address.get(), chain.as_ref().map_or(0, |block| block.address().get())])
-            .indices(width, &[slices.outer.count(), slices.run().size])
-            .indices(width, &slices.run().strides)
-            .indices(width, &[plan.threads, self.card.multiprocessors / 3])
-            .divider(width, plan.grid)
-            .offsets(width, &slices.outer);
+        let params = Params {
+            result: result.address,
+            x: x.address,
+            chain: chain.as_ref().map(|block| block.address()),
+            lines: slices.outer.count(),
+            length: slices.run().size,
+            step: &slices.run().strides,
+            threads: plan.threads,
+            ahead: self.card.multiprocessors / 3,
+            grid: plan.grid,
+            outer: &slices.outer,
+        };
         let (Plan { packing, unroll, .. }, is_chained, rank) = (&plan, chain.is_some(), slices.outer.rank());
         let kernel = ScanKernel {
             scan,
@@ -116,7 +152,7 @@ fn plan_columns(slices: &Slices, views: &[View; 2]) -> Plan {
     let unroll = if length <= 16 { 4 } else { 8 * PACK_BYTES / (lanes * value_size(dtype)) };
     let columns = slices.outer.count() / lanes;
     // Rows that are not aligned share their first and last sector with the next strip, so their strips are wider.
-    let (threads, strip_bytes) = if lanes == 1 { (2 * THREADS, 256) } else { (THREADS, 128) };
+    let (threads, strip_bytes) = (column_threads(lanes), if lanes == 1 { 256 } else { 128 });
     let wanted =
         (strip_bytes / (lanes * dtype.size())).min(columns.next_power_of_two()).clamp(threads / WARP, threads / 8);
     let down = (threads / wanted).min(length.div_ceil(unroll).next_power_of_two());

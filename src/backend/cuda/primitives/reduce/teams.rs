@@ -1,22 +1,18 @@
 //! Sharing slices among threads, and choosing how many elements each access moves.
 
 use crate::backend::View;
-use crate::backend::cuda::runtime::{Header, Launch};
+use crate::backend::cuda::primitives::unit::PACK_BYTES;
+use crate::backend::cuda::runtime::{Header, Launch, WARP};
 use crate::backend::reduce::Slices;
 use crate::layout::Axis;
-
-pub const WARP: usize = 32;
 
 /// The block size, unless a team is a block.
 pub const THREADS: usize = 256;
 
-/// The widest access that a thread can make.
-pub const PACK_BYTES: usize = 16;
-
 /// Below this many elements a launch costs more than the work, so no further kernel is worth compiling for it.
 pub const SMALL: usize = 1 << 16;
 
-/// The threads that share a slice, as in `kernels/reduce/teams.cuh`.
+/// The threads that share a slice: a power of two of lanes within a warp, or a whole block of several warps.
 #[derive(Clone, Copy)]
 pub struct Team(pub usize);
 

@@ -1,48 +1,86 @@
 //! The sorting kernels, and the `Job` that each of them is given.
 
-use crate::backend::cuda::runtime::{Card, Header, Kernel, Launch, Params, Width};
+use std::hash::Hash;
+
+use crate::backend::Address;
+use crate::backend::cuda::runtime::params::Field;
+use crate::backend::cuda::runtime::{Card, Header, Kernel, Launch, WARP, Width, params};
 use crate::backend::sort::Slices;
 use crate::dtype::DType;
 
-pub const WARP: usize = 32;
-
-/// As in `kernels/sort/radix.cuh`.
-pub const DIGITS: usize = 256;
+/// What one pass of a radix sort takes of the keys.
+const DIGIT_BITS: usize = 8;
+pub const DIGITS: usize = 1 << DIGIT_BITS;
 
 /// Fewer outer axes are padded to this many, so that all contiguous tensors share their kernels.
 const MIN_RANK: usize = 2;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Stage {
-    Short { team: usize },
-    Block,
-    Count,
-    Sweep,
-    Leaders,
-    Select,
-    Runs,
+/// Which of the files a `SortKernel` is, and what that takes.
+pub trait Stage: Copy + Hash + Eq + 'static {
+    type Params<'a>: Field<Spec = SortKernel<Self>, Value<'a> = Self::Params<'a>> + Copy + 'a;
+
+    fn file(self) -> &'static str;
+
+    /// Whether a block keeps a `Tile` in dynamic shared memory.
+    fn has_tile(self) -> bool {
+        false
+    }
+
+    fn specialise(self, _: &mut Header) {}
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct SortKernel {
-    stage: Stage,
+pub struct SortKernel<S> {
+    stage: S,
     dtype: DType,
     width: Width,
-    rank: usize,
+    pub rank: usize,
     grouped: bool,
     pub threads: usize,
     /// Elements that a thread holds at once.
     pub items: usize,
 }
 
-impl SortKernel {
+params! {
+    /// A `Job`, as every stage is given it.
+    pub struct JobParams(rank: usize) {
+        origin: Slice,
+        slices: Divider<u64>,
+        outer: Offsets<u64>(*rank, 3),
+        descending: bool,
+        /// Whether neighbouring slices lie closer than neighbouring elements in the input.
+        loads_across: bool,
+        /// The same of the values.
+        stores_across: bool,
+        /// In bytes, as are the next two.
+        x_step: Index,
+        value_step: Index,
+        index_step: Index,
+        /// The positions that take part: with chosen groups, theirs alone.
+        length: Index,
+        /// The first rank to be picked.
+        first: Index,
+        picks: Index,
+        group_bits: Index,
+        whole_length: Index,
+    }
+
+    pub struct Slice {
+        x: Ptr("T"),
+        values: PtrMut("T"),
+        indices: PtrMut("i64"),
+        groups: Option<Ptr>("i64"),
+    }
+}
+
+impl<S: Stage> SortKernel<S> {
     pub fn tile(&self) -> usize {
         self.threads * self.items
     }
 
-    /// The size of `Tile` in `kernels/sort/radix.cuh`.
+    /// The size of `Tile`, as `kernels/sort/radix.cuh` asserts.
     fn tile_bytes(&self) -> usize {
-        self.tile() * (key_bytes(self.dtype) + index_bytes(self.width)) + 4 * (self.threads / WARP * DIGITS + 8)
+        self.tile() * (key_bytes(self.dtype) + self.width.bytes()) + 4 * (self.threads / WARP * DIGITS + 8)
     }
 
     /// Whether a block has room for its tile, and for the few shared variables beside it.
@@ -51,39 +89,36 @@ impl SortKernel {
     }
 
     pub fn launch(&self, blocks: usize) -> Launch {
-        let shared_bytes = if matches!(self.stage, Stage::Block | Stage::Sweep) { self.tile_bytes() } else { 0 };
+        let shared_bytes = if self.stage.has_tile() { self.tile_bytes() } else { 0 };
         Launch { shared_bytes, ..Launch::new(blocks, self.threads) }
     }
 }
 
-impl Kernel for SortKernel {
+impl<S: Stage> Kernel for SortKernel<S> {
+    type Params<'a> = S::Params<'a>;
+
     /// So that a modulus has the host's bits.
     const CONTRACT: bool = false;
     const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
-        match self.stage {
-            Stage::Short { .. } => "sort/short.cu",
-            Stage::Block => "sort/block.cu",
-            Stage::Count => "sort/count.cu",
-            Stage::Sweep => "sort/sweep.cu",
-            Stage::Leaders => "sort/leaders.cu",
-            Stage::Select => "sort/select.cu",
-            Stage::Runs => "sort/runs.cu",
-        }
+        self.stage.file()
+    }
+
+    fn width(&self) -> Width {
+        self.width
     }
 
     fn specialise(&self, header: &mut Header) {
         header
             .dtype("T", self.dtype)
-            .alias("Index", self.width.cuda_name())
-            .constant("RANK", self.rank)
+            .dtype("Real", self.dtype.part())
+            .alias("Key", format_args!("u{}", 8 * key_bytes(self.dtype)))
             .constant("GROUPED", self.grouped)
             .constant("THREADS", self.threads)
             .constant("ITEMS", self.items);
-        if let Stage::Short { team } = self.stage {
-            header.constant("TEAM", team);
-        }
+        header.constant("DIGIT_BITS", DIGIT_BITS).constant("TILE_BYTES", self.tile_bytes());
+        self.stage.specialise(header);
     }
 }
 
@@ -91,26 +126,21 @@ pub fn key_bytes(dtype: DType) -> usize {
     dtype.part().size().max(4)
 }
 
-pub fn index_bytes(width: Width) -> usize {
-    if width == Width::U32 { 4 } else { 8 }
-}
-
 /// The groups of neighbours that a job is limited to.
 #[derive(Clone, Copy)]
-pub struct Chosen {
+pub struct Chosen<'a> {
     /// Of `count` Longs for each slice, which rise and count from 1.
-    pub address: usize,
+    pub address: Address<'a>,
     pub count: usize,
 }
 
-/// As `Job` in `kernels/sort/shared.cuh`.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub slices: &'a Slices<'a>,
     pub first: usize,
     pub descending: bool,
     pub group_bits: u32,
-    pub chosen: Option<Chosen>,
+    pub chosen: Option<Chosen<'a>>,
 }
 
 impl Job<'_> {
@@ -134,43 +164,65 @@ impl Job<'_> {
 
     /// Whether a key and a position fit 8 bytes together.
     pub fn is_packed(&self) -> bool {
-        key_bytes(self.slices.dtype) + index_bytes(self.width()) == 8
+        key_bytes(self.slices.dtype) + self.width().bytes() == 8
     }
 
-    pub fn kernel(&self, stage: Stage, threads: usize, items: usize) -> SortKernel {
+    pub fn kernel<S>(&self, stage: S, threads: usize, items: usize) -> SortKernel<S> {
         let (dtype, rank) = (self.slices.dtype, self.slices.outer.rank().max(MIN_RANK));
         SortKernel { stage, dtype, width: self.width(), rank, grouped: self.chosen.is_some(), threads, items }
     }
 
-    pub fn push<'p>(&self, params: &'p mut Params) -> &'p mut Params {
-        let Slices { dtype, x, values, indices, steps, outer, length, picks, .. } = self.slices;
-        let groups = self.chosen.map_or(0, |chosen| chosen.address);
-        params.push([x.get(), values.get(), indices.get()]).push(groups).divider(Width::U64, self.count());
-        for _ in outer.rank()..MIN_RANK {
-            params.divider(Width::U64, 1).push([0usize; 3]);
-        }
+    pub fn params(&self) -> JobParams<'_> {
+        let Slices { dtype, x, values, indices, steps, ref outer, length, picks } = *self.slices;
+        let groups = self.chosen.map(|chosen| chosen.address);
         let innermost = &outer.axes()[outer.rank() - 1];
-        let across = [0, 1].map(|operand| u16::from(innermost.strides[operand] < steps[operand]));
-        params.offsets(Width::U64, outer).push(u32::from(self.descending)).push(across);
-        let width = self.width();
-        params.indices(width, &[steps[0] * dtype.size(), steps[1] * dtype.size(), steps[2] * size_of::<i64>()]);
-        params.indices(width, &[self.length(), self.first, *picks, self.group_bits as usize, *length])
+        JobParams {
+            origin: Slice { x, values, indices, groups },
+            slices: self.count(),
+            outer,
+            descending: self.descending,
+            loads_across: innermost.strides[0] < steps[0],
+            stores_across: innermost.strides[1] < steps[1],
+            x_step: steps[0] * dtype.size(),
+            value_step: steps[1] * dtype.size(),
+            index_step: steps[2] * size_of::<i64>(),
+            length: self.length(),
+            first: self.first,
+            picks,
+            group_bits: self.group_bits as usize,
+            whole_length: length,
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::super::stages::*;
     use super::*;
     use crate::backend::cuda::runtime::kernel_tests::assert_compiles;
 
+    fn assert_stage_compiles(stage: impl Stage, types: [DType; 2]) {
+        let cases = [(types[0], Width::U32, true), (types[1], Width::U64, false)];
+        assert_compiles(cases.map(|(dtype, width, grouped)| SortKernel {
+            stage,
+            dtype,
+            width,
+            rank: 2,
+            grouped,
+            threads: 256,
+            items: 4,
+        }));
+    }
+
     #[test]
     fn every_stage_and_type_compiles() {
-        use Stage::*;
-        let stages = [Short { team: 4 }, Block, Count, Sweep, Leaders, Select, Runs].into_iter().cycle();
-        let types = DType::ALL.into_iter().cycle().take(14);
-        assert_compiles(stages.zip(types).enumerate().map(|(number, (stage, dtype))| {
-            let (width, grouped) = if number % 2 == 0 { (Width::U32, true) } else { (Width::U64, false) };
-            SortKernel { stage, dtype, width, rank: 2, grouped, threads: 256, items: 4 }
-        }));
+        use DType::*;
+        assert_stage_compiles(Whole::Short { team: 4 }, [Byte, Double]);
+        assert_stage_compiles(Whole::Block, [ZFloat, Char]);
+        assert_stage_compiles(Radix::Count, [Short, ZDouble]);
+        assert_stage_compiles(Radix::Sweep, [Byte, Int]);
+        assert_stage_compiles(Leaders, [Long, Char]);
+        assert_stage_compiles(Select, [Short, Half]);
+        assert_stage_compiles(Runs, [Float, Int]);
     }
 }

@@ -2,14 +2,16 @@
 
 mod kernel;
 mod long;
+mod stages;
 
-use crate::backend::cuda::runtime::{Params, Stream, Width};
+use crate::backend::cuda::runtime::{MAX_THREADS, Stream, WARP};
 use crate::backend::sort::{Slices, Sort};
 use crate::backend::{Address, AddressMut};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::layout::Walk;
-use kernel::{Chosen, Job, SortKernel, Stage, WARP};
+use kernel::{Chosen, Job, SortKernel};
+use stages::{Leaders, LeadersParams, RUN_BYTES, Runs, RunsParams, Whole, WholeParams};
 
 /// The longest slice that one warp sorts in its registers.
 const SHORT: usize = 512;
@@ -33,15 +35,21 @@ impl Sort for Stream {
 
     unsafe fn longest_runs(&self, slices: &Slices, origins: Address) -> Result<()> {
         let job = Job::new(slices, 0, false);
-        let kernel = job.kernel(Stage::Runs, 256, 1);
+        let kernel = job.kernel(Runs, 256, 1);
         let span = slices.length.isqrt().next_multiple_of(32 * WARP);
         let parts = slices.length.div_ceil(span);
-        let runs = (parts > 1).then(|| self.scratch(16 * parts * job.count())).transpose()?;
+        let runs = (parts > 1).then(|| self.scratch(RUN_BYTES * parts * job.count())).transpose()?;
         let launch = |span: usize, parts: usize, reads_runs: bool| {
             let team = span.min(slices.length).div_ceil(4).next_power_of_two().min(WARP);
-            let mut params = Params::new();
-            job.push(&mut params).push([origins.get(), runs.as_ref().map_or(0, |runs| runs.address().get()), span]);
-            params.divider(Width::U64, parts).push([team.ilog2(), reads_runs.into()]);
+            let params = RunsParams {
+                job: job.params(),
+                origins,
+                runs: runs.as_ref().map(|runs| runs.address()),
+                span,
+                parts,
+                team_bits: team.ilog2(),
+                reads_runs,
+            };
             self.launch(&kernel, kernel.launch((job.count() * parts * team).div_ceil(kernel.threads)), &params)
         };
         launch(span, parts, false)?;
@@ -51,24 +59,24 @@ impl Sort for Stream {
 
 impl Stream {
     fn sort_all(&self, job: &Job) -> Result<()> {
-        let mut params = Params::new();
+        let params = WholeParams { job: job.params() };
         if job.length() <= SHORT {
             let padded = job.length().next_power_of_two().max(4);
             let items = padded.min(8).max(padded / WARP);
-            let kernel = job.kernel(Stage::Short { team: padded / items }, 128, items);
-            self.launch(&kernel, kernel.launch(job.count().div_ceil(kernel.tile() / padded)), job.push(&mut params))
+            let kernel = job.kernel(Whole::Short { team: padded / items }, 128, items);
+            self.launch(&kernel, kernel.launch(job.count().div_ceil(kernel.tile() / padded)), &params)
         } else if let Some(kernel) = self.block_kernel(job) {
-            self.launch(&kernel, kernel.launch(job.count()), job.push(&mut params))
+            self.launch(&kernel, kernel.launch(job.count()), &params)
         } else {
             self.sort_long(job)
         }
     }
 
     /// The kernel that sorts a slice within one block, if it fits.
-    fn block_kernel(&self, job: &Job) -> Option<SortKernel> {
+    fn block_kernel(&self, job: &Job) -> Option<SortKernel<Whole>> {
         let items = if job.is_packed() { 16 } else { 8 };
-        let kernel = job.kernel(Stage::Block, job.length().div_ceil(items).next_power_of_two(), items);
-        (kernel.threads <= 1024 && kernel.fits(self.card)).then_some(kernel)
+        let kernel = job.kernel(Whole::Block, job.length().div_ceil(items).next_power_of_two(), items);
+        (kernel.threads <= MAX_THREADS && kernel.fits(self.card)).then_some(kernel)
     }
 
     /// The first k elements of a slice all lie in the k groups of neighbours whose own first elements come first.
@@ -81,10 +89,9 @@ impl Stream {
         let scratch = self.scratch(count * (3 * 8 * k + real.size() * groups))?;
         let [by_leader, chosen, unused, leaders] = [0, 1, 2, 3].map(|n| scratch.address().offset(n * 8 * k * count));
 
-        let kernel = job.kernel(Stage::Leaders, 256, 16);
+        let kernel = job.kernel(Leaders, 256, 16);
         let warps = job.slices.length.div_ceil(WARP * kernel.items);
-        let mut params = Params::new();
-        job.push(&mut params).push([leaders.get(), groups]).divider(Width::U64, warps);
+        let params = LeadersParams { job: job.params(), leaders, groups, warps_per_slice: warps };
         self.launch(&kernel, kernel.launch((count * warps * WARP).div_ceil(kernel.threads)), &params)?;
 
         let rows = |dtype: DType, [x, values, indices]: [_; 3], length: usize| {
@@ -97,6 +104,6 @@ impl Stream {
             // Back into the order of the slice, on which ties depend.
             self.sort(&rows(DType::Long, [by_leader, chosen, unused], k), 0, false)?;
         }
-        self.sort_all(&Job { chosen: Some(Chosen { address: chosen.get(), count: k }), ..job })
+        self.sort_all(&Job { chosen: Some(Chosen { address: chosen.read_only(), count: k }), ..job })
     }
 }
