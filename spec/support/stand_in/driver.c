@@ -28,6 +28,7 @@ typedef struct { int architecture, peers; size_t used_bytes; } Card;
 static Card cards[MAX_CARDS];
 static int card_count, driver_version, busy_card, has_pools, is_lagging, is_started;
 static size_t total_bytes;
+static long answer;
 static _Thread_local Card* current;
 
 // Counts and failures, by the name of a call or of a kernel.
@@ -77,6 +78,7 @@ __attribute__((constructor)) static void read_settings(void) {
     total_bytes = setting("STAND_IN_MEBIBYTES", 16 << 10) << 20;
     busy_card = setting("STAND_IN_BUSY", 0);
     has_pools = setting("STAND_IN_POOLS", 1);
+    answer = setting("STAND_IN_ANSWER", 0);
     is_lagging = setting("STAND_IN_LAG", 0);
     int status;
     if (sscanf(getenv("STAND_IN_FAIL") ?: "", "%63[^:]:%d", name, &status) == 2)
@@ -171,6 +173,8 @@ int cuGetErrorString(int status, const char** text) {
     return SUCCESS;
 }
 
+// The real NVRTC asks for the driver's private functions, to use its cache, and manages without them.
+int cuGetExportTable(const void** table, const void* name) { return NOT_FOUND; }
 int cuDriverGetVersion(int* version) { ENTER; *version = driver_version; return SUCCESS; }
 
 int cuInit(unsigned flags) {
@@ -404,6 +408,14 @@ int cuFuncSetAttribute(Function* function, int which, int bytes) {
 typedef struct { int id, padding; char value[64]; } Attribute;
 typedef struct { unsigned grid[3], block[3], shared_bytes; void* stream; Attribute* wishes; unsigned count; } Launch;
 
+// A kernel that reports to the host has, in its one struct of parameters, the start of some pinned memory.
+static void leave_answer(void** arguments, int parameter_bytes) {
+    for (int word = 0; word < parameter_bytes / 8; word++) {
+        char* address = ((char**)arguments[0])[word];
+        if (is_a(PINNED, address, 8) && thing_at(address)->start == address) *(long*)address = answer;
+    }
+}
+
 int cuLaunchKernelEx(const Launch* launch, Function* function, void** arguments, void** extra) {
     enum { CLUSTER_SIZE = 4, EVENT_ON_LAUNCH = 7 };
     IN_STREAM(launch->stream);
@@ -427,5 +439,6 @@ int cuLaunchKernelEx(const Launch* launch, Function* function, void** arguments,
     for (const Attribute* each = launch->wishes; each < launch->wishes + launch->count; each++)
         DEMAND(current->architecture >= 90 || each->id < CLUSTER_SIZE || each->id > EVENT_ON_LAUNCH, NOT_SUPPORTED,
                "%s has attribute %d, which needs sm_90", name, each->id);
+    if (answer) leave_answer(arguments, needs->parameter_bytes);
     return SUCCESS;
 }

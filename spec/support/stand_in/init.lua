@@ -15,6 +15,7 @@ local SETTINGS = {
    pools = 'STAND_IN_POOLS', -- 0 for cards without memory pools
    busy = 'STAND_IN_BUSY', -- the number of a card that does not open
    lag = 'STAND_IN_LAG', -- 1 if events are not passed until the host waits
+   answer = 'STAND_IN_ANSWER', -- the 64 bits that each really compiled kernel reports, such as a mask's count
    fail = 'STAND_IN_FAIL', -- a call that always fails, and its status, as 'cuInit:803'
 }
 
