@@ -7,8 +7,11 @@ LIBRARY := $(CARGO_TARGET_DIR)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/l
 MODULE := lib/lua/5.1/rcutorch.so
 RCUTORCH := build/bin/rcutorch
 ROCKSPEC := rcutorch-scm-1.rockspec
+LUALS_VERSION := 3.17.1
+LUALS_TREE := build/luals/$(LUALS_VERSION)
+LUALS ?= $(LUALS_TREE)/bin/lua-language-server
 
-.PHONY: build demo test test-large test-setup gpu-setup reference bench install rock clean
+.PHONY: build demo typecheck test test-large test-setup gpu-setup reference bench install rock clean
 
 # Lays build/ out as an installed tree.
 build:
@@ -39,7 +42,16 @@ test: test-setup
 test-large: test-setup
 	LUA_CPATH="$(CURDIR)/build/lib/lua/5.1/?.so;$${LUA_CPATH:-;}" luajit spec/run.lua --run large $(BUSTED)
 
-# docs/api.md and types/rcutorch.lua.
+# The Lua source against its annotations and types/. The specs are left alone.
+typecheck: $(LUALS)
+	$(LUALS) --check . --checklevel Warning --logpath build/luals/log --metapath build/luals/meta
+
+$(LUALS):
+	@tools/need micromamba
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(LUALS_TREE) --override-channels --channel conda-forge \
+		lua-language-server=$(LUALS_VERSION)
+
+# docs/api.md and types/.
 reference: build
 	$(RCUTORCH) tools/reference.lua
 

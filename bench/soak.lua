@@ -2,7 +2,7 @@
 -- usage: luajit soak.lua [SECONDS [SEED [LARGEST]]]    tensors hold up to LARGEST elements (default 2^21)
 local rcutorch = require 'rcutorch'
 
-local SECONDS, SEED, LARGEST = tonumber(arg[1]) or 180, tonumber(arg[2]) or 1, tonumber(arg[3]) or 2 ^ 21
+local SECONDS, SEED, LARGEST = tonumber(arg[1]) or 180, tonumber(arg[2]) or 1, tonumber(arg[3]) or (2 ^ 21)
 local SLOTS, STREAMS, SAMPLES, MB = 48, 4, 12, 2 ^ 20
 
 -- What memory may gain between the first third and the last: caches settle, and the live set wanders.
@@ -15,8 +15,8 @@ cutorch.reserveStreams(STREAMS, true)
 
 ---A matrix on the device, and its twin on the host. Both hold small whole numbers, so results are exact.
 ---@class soak.Pair
----@field device torch.Tensor
----@field host torch.Tensor
+---@field device Tensor
+---@field host Tensor
 ---@field stream integer the last to use it
 
 local CLASSES = { Float = torch.CudaTensor, Double = torch.CudaDoubleTensor }
@@ -35,12 +35,12 @@ local function fresh()
    return { device = device, host = host, stream = cutorch.getStream() }
 end
 
----@param x torch.Tensor
----@return torch.Tensor
+---@param x Tensor
+---@return Tensor
 local function flat(x) return x:contiguous():view(-1) end
 
 ---Each takes a matrix and a number from 1 to 9, on either side, and gives a matrix.
----@type (fun(x: torch.Tensor, k: integer): torch.Tensor)[]
+---@type (fun(x: Tensor, k: integer): Tensor)[]
 local OPS = {
    function(x, k) return (x * k + x):fmod(11) end,
    function(x, k) return x:mul(3):add(k):fmod(11) end,

@@ -1,4 +1,4 @@
--- Writes docs/api.md and types/rcutorch.lua from the loaded module, so that neither can drift from it.
+-- Writes docs/api.md and types/ from the loaded module, so that neither can drift from it.
 -- Functions in Rust are described by their overload tables, and those in Lua by their annotations.
 -- usage, in the checkout: build/bin/rcutorch tools/reference.lua [FOLDER]    FOLDER defaults to the checkout
 local rcutorch = require 'rcutorch'
@@ -46,6 +46,19 @@ local TYPE_SETS = {
    ['Float Double ZFloat ZDouble'] = 'Float, Double, complex', ['ZFloat ZDouble'] = 'complex',
 }
 
+local OPERATORS = {
+   Tensor = [[
+---@operator add(Tensor|number): Tensor
+---@operator sub(Tensor|number): Tensor
+---@operator mul(Tensor|number): Tensor
+---@operator div(number): Tensor
+---@operator mod(number): Tensor
+---@operator unm: Tensor
+---@operator len: LongStorage
+]],
+   Storage = '---@operator len: integer\n',
+}
+
 ---The `@class` and `@alias` comments of the files that have been read, by the name that they declare.
 ---@type table<string, string>
 local declarations = {}
@@ -54,7 +67,7 @@ local declarations = {}
 ---@param where table from `debug.getinfo`
 ---@return string[]
 local function comment_above(where)
-   local number, comment, found = 0, {}, nil
+   local number, comment, found = 0, {}, {}
    for line in io.lines((where.source:gsub('^=', 'lua/'))) do
       number = number + 1
       local text = line:match '^%s*%-%-%-(.*)'
@@ -128,6 +141,11 @@ local function annotated_forms(surface, f)
    return { new_form(doc, params, table.concat(returns, ', ')) }
 end
 
+---A Lua function that wraps a native one of its name is described by that, unless it lists its own forms.
+---@param f function
+---@return boolean
+local function has_overloads(f) return table.concat(comment_above(debug.getinfo(f, 'S'))):find '@overload' ~= nil end
+
 ---@param surface reference.Surface
 ---@return string[] names in order
 ---@return table<string, reference.Form[]> forms
@@ -139,7 +157,9 @@ local function functions_of(surface)
    for _, holder in ipairs(surface.holders) do
       for name, f in pairs(holder) do
          local is_own_lua = type(f) == 'function' and debug.getinfo(f, 'S').source:find '^=rcutorch/'
-         if is_own_lua and not forms[name] and not name:find '^_' then forms[name] = annotated_forms(surface, f) end
+         if is_own_lua and not name:find '^_' and (not forms[name] or has_overloads(f)) then
+            forms[name] = annotated_forms(surface, f)
+         end
       end
    end
    for name in pairs(forms) do names[#names + 1] = name end
@@ -173,36 +193,67 @@ local function table_row(surface, name, forms)
    return ('| `%s` | %s | %s |'):format(label, cell(table.concat(calls, '<br>')), cell(meaning(forms)))
 end
 
----LuaLS cannot skip an optional parameter that comes before a required one, so each choice is a form of its own.
+---LuaLS cannot skip an optional parameter that comes before another, so each choice is a list of its own.
 ---@param form reference.Form
----@return string[]
+---@return reference.Param[][]
 local function parameter_lists(form)
-   local lists = { '' }
+   local lists = { {} }
    for number, param in ipairs(form.params) do
-      local later = form.params[number + 1]
-      local splits = param.optional and later ~= nil
-      local text = ('%s%s: %s'):format(param.name, param.optional and not splits and '?' or '', param.type)
+      local splits = param.optional and number < #form.params
       for at = 1, #lists do
-         if splits then lists[#lists + 1] = lists[at] end
-         lists[at] = lists[at] .. (lists[at] == '' and '' or ', ') .. text
+         if splits then lists[#lists + 1] = { unpack(lists[at]) } end
+         table.insert(lists[at], { name = param.name, type = param.type, optional = param.optional and not splits })
       end
    end
    return lists
 end
 
----@param surface reference.Surface
+---@param params reference.Param[]
+---@param show fun(param: reference.Param): string
+---@param separator string
+---@return string
+local function joined(params, show, separator)
+   local texts = {}
+   for number, param in ipairs(params) do texts[number] = show(param) end
+   return table.concat(texts, separator)
+end
+
+---A call takes the first form that fits, but LuaLS unites the results of all. So a call is listed only once.
+---@param forms reference.Form[]
+---@return {params: reference.Param[], returns: string}[]
+local function distinct_calls(forms)
+   local calls, taken = {}, {}
+   local function key(params) return joined(params, function(param) return param.type end, ',') end
+   for _, form in ipairs(forms) do
+      for _, params in ipairs(parameter_lists(form)) do
+         local last = params[#params]
+         if last and last.optional and taken[key(params)] then params[#params] = nil end
+         if not taken[key(params)] then calls[#calls + 1] = { params = params, returns = form.returns } end
+         taken[key(params)] = true
+      end
+   end
+   return calls
+end
+
+---@param class string
 ---@param name string
 ---@param forms reference.Form[]
 ---@return string
-local function definition(surface, name, forms)
-   local lines = { '---' .. meaning(forms) }
-   for _, form in ipairs(forms) do
-      local returns = form.returns == '' and '' or ': ' .. form.returns:gsub('(%S+) %.%.%.$', '...: %1')
-      for _, list in ipairs(parameter_lists(form)) do
-         lines[#lines + 1] = ('---@overload fun(%s)%s'):format(list, returns)
-      end
+local function definition(class, name, forms)
+   local function declared(param) return param.name .. (param.optional and param.name ~= '...' and '?' or '') end
+   local calls = distinct_calls(forms)
+   local first, lines = calls[1], { '---' .. meaning(forms) }
+   for _, param in ipairs(first.params) do
+      lines[#lines + 1] = ('---@param %s %s'):format(declared(param), param.type)
    end
-   lines[#lines + 1] = ('function %s.%s(...) end\n'):format(surface.name, name)
+   if first.returns ~= '' then lines[#lines + 1] = '---@return ' .. first.returns end
+   for number = 2, #calls do
+      local list = joined(calls[number].params, function(param) return declared(param) .. ': ' .. param.type end, ', ')
+      local returns = calls[number].returns:gsub('(%S+) %.%.%.$', '...: %1'):gsub('^.', ': %0')
+      lines[#lines + 1] = ('---@overload fun(%s)%s'):format(list, returns)
+   end
+   local names = joined(first.params, function(param) return param.name end, ', ')
+   lines[#lines + 1] = ('function %s.%s(%s) end\n'):format(class, name, names)
    return table.concat(lines, '\n')
 end
 
@@ -210,7 +261,7 @@ local manual = { [[
 # API
 
 Generated by `make reference` from the module's overload tables and annotations. For editors,
-[types/rcutorch.lua](../types/rcutorch.lua) holds the same as LuaLS definitions: add its folder to `workspace.library`.
+[types/](../types) holds the same as LuaLS definitions: add that folder to `workspace.library`.
 
 - Brackets mark what may be left out. A method's first parameter is its receiver.
 - `res` is the result, which is resized and returned. `torch.f(...)` makes a new one if it is left out; a method that
@@ -228,8 +279,6 @@ local definitions = { [[
 ---@alias IntTensor Tensor
 ---@alias LongStorage Storage
 ---@alias torch.File File
----@alias torch.Timer Timer
----@alias torch.Tester Tester
 
 ---@class torch.Generator
 
@@ -239,17 +288,27 @@ local definitions = { [[
 ---@alias Extent integer|integer[]
 ---@alias rcutorch.Kernel fun(options: {grid?: Extent, block?: Extent, shared?: integer}, ...: any)]] }
 
+local repeated = { [[
+---@meta
+-- Generated by `make reference`. It repeats what the module's Lua source declares, for editors that do not see that.
+
+---@alias Timer torch.Timer
+---@alias CmdLine torch.CmdLine
+---@alias Tester torch.Tester]] }
+
 local _, methods = functions_of(SURFACES[1])
 for _, surface in ipairs(SURFACES) do
    manual[#manual + 1] = ('\n## %s\n\n| Name | Forms | Meaning |\n|---|---|---|'):format(surface.name)
    local is_global = surface.name == 'torch' or surface.name == 'cutorch'
-   definitions[#definitions + 1] = ('\n---@class %s\n%s%s = {}\n'):format(surface.name, is_global and '' or 'local ',
-      surface.name)
+   local is_lua = surface.scope == nil
+   local into, class = is_lua and repeated or definitions, (is_lua and 'torch.' or '') .. surface.name
+   into[#into + 1] = ('\n---@class %s\n%s%s%s = {}\n'):format(class, OPERATORS[class] or '',
+      is_global and '' or 'local ', surface.name)
    local names, forms = functions_of(surface)
    for _, name in ipairs(names) do
       local is_listed = surface.name == 'torch' and methods[name] and meaning(methods[name]) == meaning(forms[name])
       if not is_listed then manual[#manual + 1] = table_row(surface, name, forms[name]) end
-      definitions[#definitions + 1] = definition(surface, name, forms[name])
+      into[#into + 1] = definition(surface.name, name, forms[name])
    end
 end
 for _, class in ipairs(native.classes()) do
@@ -258,17 +317,18 @@ for _, class in ipairs(native.classes()) do
    end
 end
 for _, name in ipairs { 'Tensor', 'Storage', 'Timer', 'CmdLine', 'Tester', 'DiskFile', 'MemoryFile', 'PipeFile' } do
-   local class = name:match 'File$' or name
+   local class = name:match 'File$' or name:match '^Tensor' or name:match '^Storage' or 'torch.' .. name
    definitions[#definitions + 1] = ('---@return %s\nfunction torch.%s(...) end'):format(class, name)
 end
 definitions[#definitions + 1] = '---@return torch.Generator\nfunction torch.Generator() end'
 definitions[#definitions + 1] = '---@return cutorch.Event\nfunction cutorch.Event() end'
-for name in table.concat(definitions, '\n'):gmatch 'rcutorch%.%u%w*' do
-   if declarations[name] then definitions[#definitions + 1], declarations[name] = '\n' .. declarations[name], nil end
+for name in (table.concat(definitions, '\n') .. table.concat(repeated, '\n')):gmatch 'rcutorch%.%u%w*' do
+   if declarations[name] then repeated[#repeated + 1], declarations[name] = '\n' .. declarations[name], nil end
 end
 definitions[#definitions + 1] = '\nreturn rcutorch'
 
-for path, lines in pairs { ['docs/api.md'] = manual, ['types/rcutorch.lua'] = definitions } do
+local files = { ['docs/api.md'] = manual, ['types/rcutorch.lua'] = definitions, ['types/from_lua.lua'] = repeated }
+for path, lines in pairs(files) do
    path = (arg[1] or '.') .. '/' .. path
    paths.mkdir(paths.dirname(path))
    local file = assert(io.open(path, 'w'))

@@ -24,7 +24,7 @@ return function(text)
       -- Any character starts a word, so only a text that is not UTF-8 can fail.
       local found = pcre.pcre2_match_8(pattern, text, #text, done, done > 0 and ALREADY_CHECKED or 0, match, nil)
       if found < 0 then error('the text is not valid UTF-8', 0) end
-      local finish = tonumber(pcre.pcre2_get_ovector_pointer_8(match)[1])
+      local finish = tonumber(pcre.pcre2_get_ovector_pointer_8(match)[1]) --[[@as integer]]
       words[#words + 1], done = text:sub(done + 1, finish), finish
    end
    return words

@@ -13,6 +13,7 @@ local torch = require 'rcutorch.torch'
 ---@field size integer bytes per element
 ---@field cuda boolean
 ---@field complex boolean
+---@field pointer_type? ffi.ctype*
 ---@field tensor table the metatable of its tensors
 ---@field storage table the metatable of its storages
 
@@ -81,6 +82,7 @@ end
 
 ---Raises an error at the nearest caller outside the module.
 ---@param message string
+---@return any never so that it can stand for a value, as in `x or raise(...)`
 function builtin.raise(message)
    local level = 2
    while (debug.getinfo(level, 'S') or { source = '' }).source:find '^=rcutorch/' do level = level + 1 end

@@ -174,11 +174,12 @@ local print_to_screen
 ---@param file string|file*
 ---@param settings? table
 function CmdLine:log(file, settings)
-   if io.type(file) ~= 'file' then file = assert(io.open(file, 'w')) end
+   if io.type(file --[[@as file*]]) ~= 'file' then file = assert(io.open(file --[[@as string]], 'w')) end
+   ---@cast file file*
    print_to_screen = print_to_screen or print
    local function print_and_log(...)
       if not self.silentio then print_to_screen(...) end
-      if self.dateformat then file:write(os.date(self.dateformat), ' ') end
+      if self.dateformat then file:write(os.date(self.dateformat) --[[@as string]], ' ') end
       for position = 1, select('#', ...) do file:write(tostring((select(position, ...))), ' ') end
       file:write '\n'
       file:flush()

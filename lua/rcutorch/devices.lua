@@ -42,7 +42,7 @@ end
 ---@param run function
 ---@return any ... what it returns
 function cutorch.withDevice(device, run)
-   if run == nil then builtin.raise 'withDevice: function expected, got nil' end
+   if run == nil then return builtin.raise 'withDevice: function expected, got nil' end
    local before = cutorch.getDevice()
    cutorch.setDevice(device)
    return return_to(before, pcall(run))

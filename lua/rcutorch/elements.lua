@@ -25,7 +25,7 @@ for name, pointer_type in pairs { Float = ffi.typeof 'float*', Double = ffi.type
 end
 
 ---@type rcutorch.Reader
-local function read_integer(elements, _, at) return tonumber(elements[at]) end
+local function read_integer(elements, _, at) return tonumber(elements[at]) --[[@as number]] end
 
 return {
    ---@param element_type string not Half

@@ -146,7 +146,7 @@ local function is_complex(name)
    return name:find('^torch%.Z') ~= nil
 end
 
----@param tensor userdata
+---@param tensor Tensor
 ---@return string
 local function tensor_text(tensor)
    local name, rank = torch.typename(tensor), tensor:dim()
@@ -162,7 +162,7 @@ local function tensor_text(tensor)
    return slices(style, values, sizes) .. footer
 end
 
----@param storage userdata
+---@param storage Storage
 ---@return string
 local function storage_text(storage)
    local name, values = torch.typename(storage), storage:totable()

@@ -2,6 +2,10 @@
 local ffi = require 'ffi'
 local native = require 'rcutorch.native'
 
+---@class rcutorch.QuickCalls: ffi.cdata*
+---@field get fun(tensor: Tensor|Storage, index: number): number
+---@field set fun(tensor: Tensor|Storage, index: number, value: number): boolean
+---@field size fun(tensor: Tensor, dim: number): number
 local calls = ffi.cast([[const struct {
    double (*get)(void*, double);
    bool (*set)(void*, double, double);

@@ -24,9 +24,10 @@ for _, name in ipairs { 'bitand', 'bitor', 'bitxor', 'cbitand', 'cbitor', 'cbitx
    shared[name] = methods[name].call
 end
 
----As in Torch7, `torch.Tensor.type(value)` names the class of any value, or gives nil.
----@param name? string a class to convert to
----@return Tensor|string|nil
+-- As in Torch7, `torch.Tensor.type(value)` names the class of any value, or gives nil.
+---The name of the class; or `x` in another class, copied unless that is its own.
+---@overload fun(x: Tensor): string
+---@overload fun(x: Tensor, name: string): Tensor
 function shared.type(self, name)
    if name == nil then return torch.typename(self) end
    return convert(self, name)

@@ -3,6 +3,7 @@ local native = require 'rcutorch.native'
 local torch = require 'rcutorch.torch'
 local paths = require 'paths'
 
+---@type table<string, any>
 local sys = { clock = torch.tic, sleep = native.sleep, OS = paths.is_mac() and 'macos' or 'linux' }
 for _, name in ipairs { 'basename', 'concat', 'dirname', 'dirp', 'filep' } do sys[name] = paths[name] end
 

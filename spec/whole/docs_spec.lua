@@ -23,7 +23,8 @@ local function run(source)
    local output, status
    shell.in_folder(function(folder)
       shell.write(folder .. '/example.lua', source)
-      output, status = shell.run({ shell.rcutorch, shell.root .. '/spec/support/run_example.lua', 'example.lua' }, folder)
+      local runner = shell.root .. '/spec/support/run_example.lua'
+      output, status = shell.run({ shell.rcutorch, runner, 'example.lua' }, folder)
    end)
    return output, status
 end

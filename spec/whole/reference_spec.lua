@@ -5,7 +5,7 @@ describe('the API reference', function()
       shell.in_folder(function(folder)
          local output, status = shell.run({ shell.rcutorch, 'tools/reference.lua', folder }, shell.root)
          assert.equal(0, status, output)
-         for _, path in ipairs { '/docs/api.md', '/types/rcutorch.lua' } do
+         for _, path in ipairs { '/docs/api.md', '/types/rcutorch.lua', '/types/from_lua.lua' } do
             assert.is_true(shell.read(folder .. path) == shell.read(shell.root .. path), path .. ' is out of date')
          end
       end)
@@ -21,14 +21,15 @@ describe('the API reference', function()
    end)
 
    it('declares every type that it names', function()
-      local definitions, known = shell.read(shell.root .. '/types/rcutorch.lua'), {}
+      local definitions, known = shell.read 'types/rcutorch.lua' .. shell.read 'types/from_lua.lua', {}
       local from_luals = 'any boolean ffi.cdata* ffi.ctype* file* function integer nil number string table userdata'
       for name in from_luals:gmatch '%S+' do known[name] = true end
       for tag, name in definitions:gmatch '%-%-%-@(%a+) (%S+)' do
          known[name] = known[name] or tag == 'class' or tag == 'alias'
       end
       local uses = 0
-      for overload in definitions:gmatch '@overload fun([^\n]*)' do
+      local signatures = definitions:gsub('@param %S+', '@overload fun'):gsub('@return', '@overload fun')
+      for overload in signatures:gmatch '@overload fun([^\n]*)' do
          for name in overload:gsub("%b''", ''):gsub('[%w_.]+%??:', ''):gmatch '%a[%w.*]*' do
             uses = uses + 1
             assert.is_true(known[name], name .. ' is not declared')

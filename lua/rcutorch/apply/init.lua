@@ -14,6 +14,10 @@ local complex = ffi.typeof 'complex'
 ---@field host Tensor the snapshot, or its copy where Lua cannot read the elements directly
 ---@field address number
 ---@field capacity integer of the snapshot's storage
+---@field first ffi.cdata* the first element
+---@field sizes integer[]
+---@field strides integer[]
+---@field run integer runs that have been started
 ---@field at ffi.cdata* the next element
 ---@field step integer
 ---@field left integer elements left in this run
@@ -63,14 +67,14 @@ local function check_unmoved(name, cursors)
    end
 end
 
----@param value ffi.cdata*
+---@param value rcutorch.Complex
 ---@return ffi.cdata*
 local function widen(value) return complex(value.re, value.im) end
 
 ---@param name string
 ---@param class rcutorch.Class
 ---@param value any
----@return number|ffi.cdata*
+---@return number|ffi.cdata*|nil
 local function to_element(name, class, value)
    if type(value) == 'cdata' and pcall(widen, value) then
       if class.complex then return value end

@@ -3,6 +3,7 @@ local torch = require 'rcutorch.torch'
 
 local registry, metatable_of = debug.getregistry(), debug.getmetatable
 
+---@type table<string, any>
 local defaults = { __version = 1 }
 
 ---Looks through a class and its ancestors, without running their `__index__` hooks on the class tables.

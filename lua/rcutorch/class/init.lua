@@ -146,17 +146,15 @@ torch.typename = typename
 torch.type = describe
 
 ---Defines a class, and puts its constructor where its dotted name points, or in `module`.
----@param name string
----@param parent? string|table the parent's name; or the module, when there is no parent
----@param module? table
----@return table class
----@return table? parent
+---@overload fun(name: string, parent: string, module?: table): table, table
+---@overload fun(name: string, module?: table): table
 function torch.class(name, parent, module)
    if type(parent) == 'table' and module == nil then parent, module = nil, parent end
    if type(name) ~= 'string' or (parent ~= nil and type(parent) ~= 'string')
       or (module ~= nil and type(module) ~= 'table') then
       error('<class name> [<parent class name>] [<module table>] expected', 2)
    end
+   ---@cast parent string?
    local class
    local function factory() return setmetatable({}, class) end
    ---Makes an instance, as calling the class does.
@@ -168,7 +166,7 @@ function torch.class(name, parent, module)
       return self
    end
    class = define(name, { parent = parent, constructor = constructor, factory = factory, module = module })
-   return class, parent and registry[parent]
+   return class, registry[parent]
 end
 
 ---Defines a class from its parts, and returns its instances' metatable.

@@ -62,7 +62,7 @@ local function check_arithmetic()
       local sum = torch.CudaTensor { 1, 2 } + torch.CudaTensor { 30, 40 }
       if sum[1] ~= 31 or sum[2] ~= 42 then error('a sum of Cuda tensors came out wrong', 0) end
    end)
-   report('result', ran and ('Cuda tensors work, on the %s back end'):format(rcutorch.backend()) or problem)
+   report('result', ran and ('Cuda tensors work, on the %s back end'):format(rcutorch.backend()) or tostring(problem))
    return ran
 end
 

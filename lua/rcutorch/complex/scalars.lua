@@ -24,7 +24,8 @@ end
 ---@return number im
 local function parts(value)
    if scalars.is_complex(value) then return value.re, value.im end
-   return tonumber(value) or builtin.raise('number or complex number expected, got ' .. torch.type(value)), 0
+   local number = tonumber(value) or builtin.raise('number or complex number expected, got ' .. torch.type(value))
+   return number --[[@as number]], 0
 end
 
 ---Each takes the parts of two numbers and returns those of the result.
@@ -69,6 +70,7 @@ local ELEMENTARY = 'exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh
 ---@param make ffi.ctype*
 ---@return table<string, function|ffi.ctype*>
 function scalars.functions(make)
+   ---@type table<string, function|ffi.ctype*>
    local functions = { type = make }
    for name in ELEMENTARY:gmatch '%S+' do
       ffi.cdef(('complex double c%s(complex double);'):format(name))

@@ -70,7 +70,7 @@ end
 
 ---@param state rcutorch.T7State
 ---@param depth integer
----@param number integer
+---@param number? integer
 ---@return any
 local function read_instance(state, depth, number)
    local name, version = read_class(state.file)
@@ -119,6 +119,7 @@ end
 ---@return function|table
 local function read_function(state, depth, number, tag)
    local bytecode = read_string(state.file)
+   ---@type any, boolean
    local closure, is_loaded = { __typename = 'function' }, false
    if not state.data_only then closure, is_loaded = load_function(bytecode) end
    remember(state, number, closure)

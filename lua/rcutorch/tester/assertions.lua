@@ -4,6 +4,8 @@ local difference = require 'rcutorch.tester.difference'
 local torch = require 'rcutorch.torch'
 
 ---@class torch.Tester
+---@field assertGeneralEq function
+---@field assertGeneralNe function
 local assertions = {}
 
 ---Sorts out what follows the operands: a message and, where there is a default for one, a tolerance, in any order.
@@ -23,7 +25,7 @@ local function options(default_tolerance, ...)
       end
    end
    if given.number and given.number < 0 then builtin.raise 'tolerance cannot be negative' end
-   return given.string, given.number or default_tolerance
+   return given.string, given.number or default_tolerance or 0
 end
 
 ---@param tester torch.Tester
@@ -55,7 +57,7 @@ for name, relation in pairs {
    assertge = { 'GE failed: %s < %s', function(a, b) return a >= b end },
    asserteq = { 'EQ failed: %s ~= %s', function(a, b) return a == b end },
 } do
-   local complaint, holds = unpack(relation)
+   local complaint, holds = relation[1], relation[2]
    ---Asserts the comparison in the name, by Lua's operator.
    ---@param a any
    ---@param b any
@@ -178,7 +180,7 @@ end
 ---@param ... string a message
 ---@return boolean
 function assertions:assertErrorPattern(call, pattern, ...)
-   return self:assertErrorObj(call, function(problem) return tostring(problem):find(pattern) end, ...)
+   return self:assertErrorObj(call, function(problem) return tostring(problem):find(pattern) ~= nil end, ...)
 end
 
 return assertions

@@ -28,6 +28,7 @@ local function largest_distance(left, right)
    local exact = ('torch.%sTensor'):format(class.complex and 'ZDouble' or class.type == 'Long' and 'Long' or 'Double')
    left, right = left:type(exact):contiguous(), right:type(exact):contiguous()
    local distance, lefts, rights, largest = DISTANCES[exact], left:data(), right:data(), 0
+   if not (lefts and rights) then return 0 end
    local left_words, right_words = elements.words(lefts), elements.words(rights)
    local read = class.type == 'Long' and read_long or elements.reader(builtin.by_name[exact].type)
    for i = 0, left:nElement() - 1 do

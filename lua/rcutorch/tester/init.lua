@@ -35,7 +35,9 @@ end
 ---@field errors string[] reports of failures and errors
 ---@field warnings string[]
 ---@field countasserts integer in the last run
----@field private _tally rcutorch.Tally
+---@field package _tally rcutorch.Tally
+---@field package _setUp? fun(name: string)
+---@field package _tearDown? fun(name: string)
 local Tester = torch.class 'torch.Tester'
 for name, assertion in pairs(require 'rcutorch.tester.assertions') do Tester[name] = assertion end
 
