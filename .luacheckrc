@@ -5,7 +5,9 @@ read_globals = {
    'paths',
    nn = { other_fields = true, read_only = false },
    cutorch = { other_fields = true, read_only = false },
+   cudnn = { other_fields = true, read_only = false },
 }
 exclude_files = { 'target', 'build', 'types' }
 files.spec = { std = '+busted' }
 files['lua/nn'] = { self = false, unused_args = false }
+files['lua/cudnn'] = files['lua/nn']

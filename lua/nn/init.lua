@@ -5,6 +5,10 @@ local FAMILIES = {
    'containers.container',
    'containers.sequential',
    'linear',
+   'convolution.layers',
+   'convolution.rearranged',
+   'convolution.unshared',
+   'convolution.normalisation',
 }
 
 local nn = {}

@@ -16,6 +16,7 @@ pub mod lapack;
 pub mod mask;
 pub mod math;
 pub mod memory;
+pub mod nn;
 pub mod pointwise;
 pub mod random;
 pub mod reduce;
@@ -38,6 +39,7 @@ pub trait Backend:
     + pointwise::Pointwise
     + sort::Sort
     + convolution::Convolution
+    + nn::convolution::Convolve
     + random::Random
     + reduce::Histogram
     + reduce::Normalise

@@ -54,7 +54,7 @@ pub struct Parameter {
 pub enum Presence {
     Required,
     Optional,
-    /// Optional, and a trailing nil counts as leaving it out.
+    /// Optional, and nil counts as leaving it out.
     Nullable,
     /// The receiver of a method, and optional in a function.
     Receiver,

@@ -117,7 +117,7 @@ fn fits(param: &Parameter, args: &[Arg], class: Class) -> bool {
         | (Kind::String, Arg::String(_))
         | (Kind::Table | Kind::Operands, Arg::Table(_))
         | (Kind::Any, _) => true,
-        (_, Arg::Nil) => param.presence == Presence::Nullable && args.iter().all(|arg| matches!(arg, Arg::Nil)),
+        (_, Arg::Nil) => param.presence == Presence::Nullable,
         (Kind::Scalar, arg) => arg.as_scalar().is_some(),
         (Kind::Number | Kind::Integer, arg) => arg.as_real().is_some(),
         (Kind::Sizes, arg) => {

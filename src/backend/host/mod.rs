@@ -11,6 +11,7 @@ mod histogram;
 mod index;
 mod lapack;
 mod mask;
+mod nn;
 mod normalise;
 mod pointwise;
 mod random;

@@ -1,5 +1,6 @@
 //! The ops behind layers, one file per family. They are stricter than those of tensors, and never broadcast.
 
+pub mod convolution;
 pub mod linear;
 
 use std::borrow::Cow;

@@ -1,4 +1,5 @@
 //! NVIDIA's maths libraries, behind calls that take our types.
 
 pub mod cublas;
+pub mod cudnn;
 pub mod cusolver;

@@ -8,6 +8,7 @@ mod fft;
 mod index;
 mod lapack;
 mod mask;
+mod nn;
 mod pointwise;
 mod random;
 mod reduce;

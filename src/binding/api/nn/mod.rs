@@ -1,5 +1,6 @@
 //! The ops behind layers, one file per family. Lua gets them as `require 'nn.native'`.
 
+mod convolution;
 mod linear;
 
 use super::prelude;
@@ -7,5 +8,6 @@ use crate::binding::function::Function;
 
 #[rustfmt::skip]
 pub static TABLES: &[&[Function]] = &[
+    convolution::FUNCTIONS,
     linear::FUNCTIONS,
 ];

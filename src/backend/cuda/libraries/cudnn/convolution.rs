@@ -1,0 +1,171 @@
+//! A pass of a convolution as a graph for cuDNN, and the plans that a stream keeps for them.
+
+use std::cell::RefCell;
+use std::num::NonZero;
+use std::rc::Rc;
+
+use lru::LruCache;
+use rustc_hash::FxBuildHasher;
+
+use super::descriptor::Descriptor;
+use super::plan::{Addresses, Demands, Plan};
+use super::sys::cudnnBackendAttributeName_t::*;
+use super::sys::cudnnBackendDescriptorType_t::*;
+use super::sys::cudnnBackendNumericalNote_t::*;
+use super::sys::cudnnConvolutionMode_t::CUDNN_CROSS_CORRELATION;
+use super::{Handle, data_type};
+use crate::backend::cuda::runtime::Stream;
+use crate::backend::nn::convolution::{Pass, Role, Search, Slide};
+use crate::dtype::DType;
+use crate::error::Result;
+
+/// Tensor cores load this many bytes at a time.
+pub const ALIGNMENT: usize = 16;
+
+/// Enough for the three passes of several large networks.
+const KEPT_PLANS: NonZero<usize> = NonZero::new(2048).unwrap();
+
+/// A modest workspace has room for two copies of the arrays in another layout, and this much more.
+const SPARE_BYTES: usize = 256 << 20;
+
+/// All that a plan depends on. The arrays are in the order of `Role`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Problem {
+    pub pass: Pass,
+    pub dtype: DType,
+    pub sizes: [[usize; 5]; 3],
+    pub strides: [[usize; 5]; 3],
+}
+
+type Plans = LruCache<Problem, Rc<Plan>, FxBuildHasher>;
+
+pub fn plans_of(stream: &Stream) -> Result<Rc<RefCell<Plans>>> {
+    stream.handle(|| Ok(RefCell::new(LruCache::with_hasher(KEPT_PLANS, FxBuildHasher))))
+}
+
+/// # Safety
+/// The addresses hold the problem's arrays, at multiples of `ALIGNMENT`, as `Convolve::convolve` asks.
+pub unsafe fn convolve(stream: &Stream, problem: &Problem, at: Addresses) -> Result<()> {
+    let plans = plans_of(stream)?;
+    let mut plans = plans.borrow_mut();
+    // SAFETY: the caller's promise, and the graph is the problem's.
+    let choose =
+        || unsafe { problem.with_graph(stream, |graph| Plan::choose(stream, graph, &problem.demands(stream), at)) };
+    let plan = plans.try_get_or_insert_ref(problem, choose)?.clone();
+    // When the call is repeated, it may find a plan that needs less.
+    let workspace = stream.scratch(plan.workspace_bytes).inspect_err(|_| _ = plans.pop(problem))?;
+    // SAFETY: as above.
+    unsafe { plan.launch(stream, at, &workspace) }
+}
+
+impl Problem {
+    fn demands(&self, stream: &Stream) -> Demands {
+        let (Pass { search, allows_tf32, .. }, dtype) = (self.pass, self.dtype);
+        let is_rough = dtype == DType::Float && allows_tf32;
+        let refusals = [
+            (CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS, true),
+            (CUDNN_NUMERICAL_NOTE_TENSOR_CORE, dtype == DType::Float && !allows_tf32),
+            (CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION, dtype == DType::Half),
+            // These transforms cost several bits.
+            (CUDNN_NUMERICAL_NOTE_FFT, !is_rough),
+            (CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6, !is_rough),
+            (CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13, !is_rough),
+            (CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC, search == Search::Repeatable),
+        ];
+        let bytes = self.sizes.iter().map(|sizes| sizes.iter().product::<usize>()).sum::<usize>() * dtype.size();
+        let modest = 2 * bytes + SPARE_BYTES;
+        Demands {
+            refused: refusals.into_iter().filter_map(|(quirk, is_refused)| is_refused.then_some(quirk)).collect(),
+            most_workspace: match search {
+                Search::Repeatable | Search::Likeliest => modest,
+                Search::Roomy | Search::Timed => modest.max(stream.card.total_bytes / 16),
+            },
+            is_timed: search == Search::Timed,
+        }
+    }
+
+    /// The graph's parts live while `work` runs. cuDNN works the groups out from the sizes.
+    fn with_graph<T>(&self, stream: &Stream, work: impl FnOnce(&Descriptor) -> Result<T>) -> Result<T> {
+        let handle = Handle::of(stream)?;
+        // It takes two axes or three, and has more engines for two.
+        let is_flat = self.sizes.iter().all(|sizes| sizes[2] == 1) && self.pass.slides[0].padding == 0;
+        let slides = &self.pass.slides[usize::from(is_flat)..];
+        let tensor = |role: Role| {
+            let dims = |numbers: [usize; 5]| -> Vec<i64> {
+                (0..5).filter(|&dim| dim != 2 || !is_flat).map(|dim| numbers[dim] as i64).collect()
+            };
+            Descriptor::new(CUDNN_BACKEND_TENSOR_DESCRIPTOR)?
+                .with(CUDNN_ATTR_TENSOR_DATA_TYPE, &data_type(self.dtype))?
+                .with_all(CUDNN_ATTR_TENSOR_DIMENSIONS, &dims(self.sizes[role as usize]))?
+                .with_all(CUDNN_ATTR_TENSOR_STRIDES, &dims(self.strides[role as usize]))?
+                .with(CUDNN_ATTR_TENSOR_UNIQUE_ID, &(role as i64))?
+                .with(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, &(ALIGNMENT as i64))?
+                .finalised("a tensor")
+        };
+        let each = |field: fn(&Slide) -> usize| slides.iter().map(|slide| field(slide) as i64).collect::<Vec<_>>();
+        let window = Descriptor::new(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)?
+            .with(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, &data_type(self.dtype.compute()))?
+            .with(CUDNN_ATTR_CONVOLUTION_CONV_MODE, &CUDNN_CROSS_CORRELATION)?
+            .with(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, &(slides.len() as i64))?
+            .with_all(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, &each(|slide| slide.padding))?
+            .with_all(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, &each(|slide| slide.padding))?
+            .with_all(CUDNN_ATTR_CONVOLUTION_DILATIONS, &each(|slide| slide.dilation))?
+            .with_all(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, &each(|slide| slide.stride))?
+            .finalised("a convolution's window")?;
+        let parts = [tensor(Role::Image)?, tensor(Role::Filter)?, tensor(Role::Response)?, window];
+        let operation = self.operation(&parts)?;
+        let graph = Descriptor::new(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)?
+            .with(CUDNN_ATTR_OPERATIONGRAPH_OPS, &operation)?
+            .with(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, &handle.raw)?
+            .finalised("a convolution's graph")?;
+        work(&graph)
+    }
+
+    /// The parts are the three tensors and the window.
+    fn operation(&self, parts: &[Descriptor; 4]) -> Result<Descriptor> {
+        let (kind, [names @ .., alpha, beta]) = match self.pass.result {
+            Role::Response => (
+                CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+                [
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA,
+                ],
+            ),
+            Role::Image => (
+                CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+                [
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA,
+                ],
+            ),
+            Role::Filter => (
+                CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+                [
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA,
+                ],
+            ),
+        };
+        let mut operation = Descriptor::new(kind)?;
+        for (name, part) in names.into_iter().zip(parts) {
+            operation = operation.with(name, part)?;
+        }
+        match self.dtype {
+            DType::Double => operation.with(alpha, &1f64)?.with(beta, &0f64)?,
+            _ => operation.with(alpha, &1f32)?.with(beta, &0f32)?,
+        }
+        .finalised("a convolution")
+    }
+}

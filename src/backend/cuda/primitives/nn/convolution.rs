@@ -1,0 +1,45 @@
+//! Convolution on a card, by cuDNN.
+//!
+//! Its quick engines want three aligned arrays without gaps, with their planes all first or all last. Any other is
+//! copied, which also keeps the plans to one for each shape.
+
+use crate::backend::cuda::libraries::cudnn::convolution::{ALIGNMENT, Problem, convolve, plans_of};
+use crate::backend::cuda::runtime::Stream;
+use crate::backend::nn::convolution::{
+    Convolve, PLANES_LAST, Pass, ROW_MAJOR, StandIn, dense_strides, five, with_stand_ins,
+};
+use crate::backend::{View, ViewMut};
+use crate::dtype::DType;
+use crate::error::Result;
+
+impl Convolve for Stream {
+    unsafe fn convolve(&self, pass: &Pass, result: ViewMut, operands: [View; 2]) -> Result<()> {
+        let (arrays @ [image, _, response], dtype) = (pass.by_role(result.read_only(), operands), result.dtype);
+        let has_planes_last = |array: &View| !array.is_contiguous() && lies_in(array, PLANES_LAST);
+        // Few engines take doubles with their planes last.
+        let is_last = dtype != DType::Double && (has_planes_last(&image) || has_planes_last(&response));
+        let order = if is_last { PLANES_LAST } else { ROW_MAJOR };
+        let (sizes, strides) = (arrays.map(|x| five(x.sizes)), arrays.map(|x| dense_strides(x.sizes, order)));
+        let stand_in = |role: usize| {
+            let suits = lies_in(&arrays[role], order) && arrays[role].address.is_aligned_to(ALIGNMENT);
+            (!suits).then(|| StandIn::new(self, dtype, sizes[role], strides[role])).transpose()
+        };
+        let stand_ins = [stand_in(0)?, stand_in(1)?, stand_in(2)?];
+        // SAFETY: the caller's promise, and the stand-ins give each array the problem's strides and alignment.
+        unsafe {
+            with_stand_ins(self, pass, (result, operands), &stand_ins, |result, operands| {
+                let at = pass.by_role(result.read_only(), operands).map(|array| array.address.get() as *mut _);
+                convolve(self, &Problem { pass: *pass, dtype, sizes, strides }, at)
+            })
+        }
+    }
+
+    fn forget_plans(&self) -> Result<()> {
+        plans_of(self).map(|plans| plans.borrow_mut().clear())
+    }
+}
+
+fn lies_in(array: &View, order: [usize; 5]) -> bool {
+    let strides = dense_strides(array.sizes, order);
+    (0..5).all(|dim| array.sizes[dim] == 1 || array.strides[dim] == strides[dim])
+}

@@ -1,0 +1,3 @@
+//! The primitives of layers, on a card.
+
+mod convolution;

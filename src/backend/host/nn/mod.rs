@@ -1,0 +1,3 @@
+//! The primitives of layers, in host memory.
+
+mod convolution;

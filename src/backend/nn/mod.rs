@@ -1,0 +1,3 @@
+//! The primitives that only layers use.
+
+pub mod convolution;

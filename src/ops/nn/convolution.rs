@@ -1,0 +1,235 @@
+//! The convolutions of layers, over one to three axes.
+//!
+//! A transposed one is a plain one run backwards: its input is the primitive's response, and its output the image.
+
+use smallvec::SmallVec;
+
+use super::{check_count, shaped};
+use crate::backend::nn::convolution::{Pass, Role, Search, Slide};
+use crate::backend::pointwise::table::{ADD, ADD_SCALED};
+use crate::backend::reduce::{Fold, Reduction};
+use crate::context::Context;
+use crate::dtype::Scalar;
+use crate::error::{Result, Shape, ensure};
+use crate::layout::{Dims, Layout};
+use crate::ops::output::Output;
+use crate::ops::pointwise;
+use crate::tensor::Tensor;
+
+/// cuDNN counts along an axis in 32 bits.
+pub const LONGEST: usize = i32::MAX as usize;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// The weight is output planes × input planes of a group × the kernel.
+    Plain,
+    /// The weight is input planes × output planes of a group × the kernel.
+    Transposed,
+    /// As `Plain`, with the planes after the axes in the input, the output and the weight.
+    Frames,
+}
+
+/// None of its numbers is above `LONGEST`.
+#[derive(Clone, Copy)]
+pub struct Axis {
+    pub kernel: usize,
+    pub slide: Slide,
+    /// Lengthens the output of a transposed convolution.
+    pub extra: usize,
+}
+
+pub struct Convolution {
+    pub form: Form,
+    pub groups: usize,
+    /// One to three.
+    pub axes: SmallVec<[Axis; 3]>,
+    pub search: Search,
+    /// Whether it rounds to TF32 when the user has not said.
+    pub prefers_tf32: bool,
+}
+
+impl Axis {
+    fn output_size(&self, form: Form, input: usize) -> Result<usize> {
+        let Axis { kernel, slide: Slide { stride, padding, dilation }, extra } = *self;
+        ensure!(kernel > 0 && stride > 0 && dilation > 0, "a kernel's size, stride and dilation must be at least 1");
+        ensure!(extra < stride, "an adjustment of {extra} must be smaller than the stride, {stride}");
+        let span = (kernel - 1) * dilation + 1;
+        let size = match form {
+            Form::Transposed => ((input - 1) * stride + span + extra).saturating_sub(2 * padding),
+            _ => (input + 2 * padding).checked_sub(span).map_or(0, |room| room / stride + 1),
+        };
+        ensure!(
+            size > 0,
+            "the input is too small: {input} with a padding of {padding}, for a kernel that spans {span}"
+        );
+        Ok(size)
+    }
+}
+
+fn check_lengths(name: &str, sizes: &[usize]) -> Result<()> {
+    ensure!(sizes.iter().all(|&size| size <= LONGEST), "{name} is {}: no size may be above {LONGEST}", Shape(sizes));
+    Ok(())
+}
+
+impl Convolution {
+    pub fn forward(
+        &self,
+        ctx: &Context,
+        result: &mut Tensor,
+        input: &Tensor,
+        weight: &Tensor,
+        bias: Option<&Tensor>,
+    ) -> Result<()> {
+        let (filter_sizes, sizes) = self.sizes(input, weight)?;
+        let planes = self.plane_dim(sizes.len());
+        let filter = shaped(ctx, "weight", weight, &filter_sizes)?;
+        let bias = bias.map(|bias| shaped(ctx, "bias", bias, &only(&sizes, planes))).transpose()?;
+        let operands: SmallVec<[&Tensor; 3]> = [input, &filter].into_iter().chain(bias.as_deref()).collect();
+        let output = Output::new(ctx, result, input.class(), &sizes, &operands)?;
+        self.run(ctx, self.roles()[1], input, &filter, &output)?;
+        if let Some(bias) = &bias {
+            pointwise::apply(ctx, &ADD, &mut output.clone(), &[&output, &bias.expand(&sizes)?], &[])?;
+        }
+        output.commit(ctx)
+    }
+
+    /// Reads only the sizes of `input`.
+    pub fn grad_input(
+        &self,
+        ctx: &Context,
+        result: &mut Tensor,
+        input: &Tensor,
+        grad_output: &Tensor,
+        weight: &Tensor,
+    ) -> Result<()> {
+        let (filter_sizes, sizes) = self.sizes(input, weight)?;
+        let filter = shaped(ctx, "weight", weight, &filter_sizes)?;
+        let grad_output = shaped(ctx, "gradOutput", grad_output, &sizes)?;
+        let grad_input = Output::new(ctx, result, input.class(), input.sizes(), &[&grad_output, &filter])?;
+        self.run(ctx, self.roles()[0], &grad_input, &filter, &grad_output)?;
+        grad_input.commit(ctx)
+    }
+
+    /// Adds `scale` times the gradients of the weight and the bias. Reads only the sizes of `weight`.
+    pub fn accumulate(
+        &self,
+        ctx: &Context,
+        [input, grad_output, weight]: [&Tensor; 3],
+        scale: Scalar,
+        [grad_weight, grad_bias]: [Option<&Tensor>; 2],
+    ) -> Result<()> {
+        let (filter_sizes, sizes) = self.sizes(input, weight)?;
+        let grad_output = shaped(ctx, "gradOutput", grad_output, &sizes)?;
+        // Both gradients are worked out apart, so that nothing can fail between the two additions. It also keeps the
+        // scale out of cuDNN's plans.
+        let mut additions = SmallVec::<[(&Tensor, Tensor); 2]>::new();
+        if let Some(total) = grad_weight {
+            check_count("gradWeight", total, &filter_sizes)?;
+            let gradient = Tensor::new(ctx, input.class(), &filter_sizes)?;
+            self.run(ctx, Role::Filter, input, &gradient, &grad_output)?;
+            additions.push((total, gradient));
+        }
+        if let Some(total) = grad_bias {
+            let sizes = only(&sizes, self.plane_dim(sizes.len()));
+            check_count("gradBias", total, &sizes)?;
+            total.check_bounds().and_then(|()| ctx.check_card(total))?;
+            let sums = Tensor::new(ctx, input.class().with(input.dtype().compute()), &sizes)?;
+            let on = ctx.on(input.class())?;
+            // SAFETY: the sums are new, and have the gradient's sizes or 1.
+            unsafe { on.reduce(&Reduction::of(Fold::Sum), on.read(&grad_output)?, &[on.write(&sums)?]) }?;
+            additions.push((total, sums.clone()));
+        }
+        additions.iter().try_for_each(|(total, gradient)| {
+            pointwise::apply(ctx, &ADD_SCALED, &mut Tensor::clone(total), &[total, gradient], &[scale])
+        })
+    }
+
+    /// Of the input and of the output.
+    fn roles(&self) -> [Role; 2] {
+        if self.form == Form::Transposed { [Role::Response, Role::Image] } else { [Role::Image, Role::Response] }
+    }
+
+    /// Where the planes are in a sample, a batch or a filter. Before them is the batch, or else nothing.
+    fn plane_dim(&self, rank: usize) -> usize {
+        if self.form == Form::Frames { rank - 1 } else { rank - self.axes.len() - 1 }
+    }
+
+    /// Where the axes start.
+    fn axis_dim(&self, rank: usize) -> usize {
+        rank - self.axes.len() - usize::from(self.form == Form::Frames)
+    }
+
+    /// Checks everything, and gives the sizes of the filter and of the output. A weight may be flattened after its rows.
+    fn sizes(&self, input: &Tensor, weight: &Tensor) -> Result<(Dims, Dims)> {
+        let (rank, sample_rank, given) = (input.rank(), self.axes.len() + 1, Shape(input.sizes()));
+        let batch_rank = sample_rank + 1;
+        ensure!(
+            rank == sample_rank || rank == batch_rank,
+            "{sample_rank}D or {batch_rank}D input expected, got {given}"
+        );
+        check_lengths("the input", input.sizes())?;
+        input.check_work()?;
+        let mut sizes = Dims::from_slice(input.sizes());
+        for (size, axis) in sizes[self.axis_dim(rank)..].iter_mut().zip(&self.axes) {
+            *size = axis.output_size(self.form, *size)?;
+        }
+
+        let kernel: Dims = self.axes.iter().map(|axis| axis.kernel).collect();
+        let rows = weight.sizes().first().copied().unwrap_or(1);
+        let elements = kernel.iter().fold(rows, |count, &size| count.saturating_mul(size));
+        let is_flat = weight.rank() != batch_rank || self.form == Form::Frames;
+        let fits = weight.count().is_multiple_of(elements) && (is_flat || weight.sizes()[2..] == kernel[..]);
+        ensure!(
+            fits && !weight.is_empty(),
+            "the weight is {}, for a kernel of {}",
+            Shape(weight.sizes()),
+            Shape(&kernel)
+        );
+        ensure!(rows.is_multiple_of(self.groups), "{rows} planes cannot be split into {} groups", self.groups);
+        let columns = weight.count() / elements;
+        let (inputs, outputs) = match self.form {
+            Form::Transposed => (rows, columns * self.groups),
+            _ => (columns * self.groups, rows),
+        };
+        let planes = std::mem::replace(&mut sizes[self.plane_dim(rank)], outputs);
+        ensure!(planes == inputs, "the input must have {inputs} planes, but {given} has {planes}");
+        check_lengths("the output", &sizes)?;
+
+        let mut filter_sizes: Dims = [rows].into_iter().chain(kernel).collect();
+        filter_sizes.insert(self.plane_dim(batch_rank), columns);
+        Ok((filter_sizes, sizes))
+    }
+
+    /// A sample, a batch or a filter as the primitive takes it.
+    fn as_volumes(&self, x: &Tensor) -> Result<Tensor> {
+        let (rank, axes) = (x.rank(), self.axes.len());
+        let arranged = |numbers: &[usize]| {
+            let mut five = [if rank == axes + 2 { numbers[0] } else { 1 }, numbers[self.plane_dim(rank)], 1, 1, 1];
+            five[5 - axes..].copy_from_slice(&numbers[self.axis_dim(rank)..][..axes]);
+            five
+        };
+        Ok(x.with_layout(Layout::new(x.layout().offset(), &arranged(x.sizes()), &arranged(x.strides()))?))
+    }
+
+    /// Works out one of the three from the other two. They have the sizes from `sizes`, and that one is apart.
+    fn run(&self, ctx: &Context, result: Role, input: &Tensor, filter: &Tensor, output: &Tensor) -> Result<()> {
+        let mut arrays = [self.as_volumes(input)?, self.as_volumes(filter)?, self.as_volumes(output)?];
+        if self.form == Form::Transposed {
+            arrays.reverse();
+        }
+        arrays[..=result as usize].rotate_right(1);
+        let [written, first, second] = &arrays;
+        let mut slides = [Slide::STEP; 3];
+        slides[3 - self.axes.len()..].iter_mut().zip(&self.axes).for_each(|(slide, axis)| *slide = axis.slide);
+        let allows_tf32 = ctx.allows_tf32.get().unwrap_or(self.prefers_tf32);
+        let (pass, on) = (Pass { result, slides, search: self.search, allows_tf32 }, ctx.on(input.class())?);
+        // SAFETY: `sizes` has made the three agree, the binding gives them one floating class, and the result is an
+        // `Output` or new.
+        unsafe { on.convolve(&pass, on.write(written)?, [on.read(first)?, on.read(second)?]) }
+    }
+}
+
+/// The sizes, with 1 for all but one.
+fn only(sizes: &[usize], kept: usize) -> Dims {
+    sizes.iter().enumerate().map(|(dim, &size)| if dim == kept { size } else { 1 }).collect()
+}
