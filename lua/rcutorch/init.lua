@@ -5,10 +5,14 @@ local functions, compilers, quick_slice = ...
 -- Our own files come first. The other packages of lua/ come last, so that a user's module of the same name wins.
 local FIRST = { rcutorch = true, nn = true, cunn = true, cudnn = true }
 local last = {}
+-- The packages see the script's globals, but for `require`.
+local globals = setmetatable({ require = compilers['rcutorch/installed.lua']()() }, { __index = _G, __newindex = _G })
+package.loaded['rcutorch.installed'] = globals.require
 for file, compile in pairs(compilers) do
    local name = file:gsub('%.lua$', ''):gsub('/init$', ''):gsub('/', '.')
    local loaders = FIRST[name:match '^[^.]*'] and package.preload or last
-   if name ~= 'rcutorch' then loaders[name] = function(...) return compile()(...) end end
+   local environment = file:find '^rcutorch/' and _G or globals
+   if name ~= 'rcutorch' then loaders[name] = function(...) return setfenv(compile(), environment)(...) end end
 end
 table.insert(package.loaders, function(name) return last[name] end)
 

@@ -9,7 +9,7 @@ lazy.provide('rcutorch.cmdline', { 'CmdLine' })
 lazy.provide('rcutorch.tester', { 'Tester', 'TestSuite' })
 lazy.provide('rcutorch.timer', { 'Timer' })
 
-local paths = require 'paths'
+local paths = require('rcutorch.installed') 'paths'
 
 -- Scripts that were written for both Lua 5.1 and 5.2 count on these.
 rawset(table, 'unpack', rawget(table, 'unpack') or unpack)

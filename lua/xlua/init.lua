@@ -10,14 +10,13 @@ local xlua = {}
 ---@param domain? string the name of what complains
 function xlua.error(message, domain) error((domain and ('<%s> '):format(domain) or '') .. message, 2) end
 
+---The script's `require`, but a failure is only printed. Further arguments, which offered to install it, are ignored.
 ---@param name string
----@param required? boolean whether a failure is an error
 ---@return any module false if it does not load
-function xlua.require(name, required)
-   local loaded, module = pcall(require, name)
+function xlua.require(name)
+   local loaded, module = pcall(_G.require, name)
    if loaded then return module end
-   if required then error(module, 2) end
-   print(('warning: <%s> could not be loaded (is it installed?)'):format(name))
+   print(('warning: <%s> could not be loaded: %s'):format(name, tostring(module):match '^[^\n]*':gsub(':$', '')))
    return false
 end
 rawset(_G, 'xrequire', xlua.require)
