@@ -19,6 +19,9 @@ pub enum ErrorKind {
     /// The binding answers this one by collecting garbage and repeating the call.
     #[error("out of memory: {0}")]
     OutOfMemory(String),
+    /// Sound data in a file, of a kind that we cannot hold.
+    #[error("{0}")]
+    Unsupported(String),
     #[error("{0}")]
     Device(String),
     #[error("{}: {cause}", path.display())]
@@ -41,6 +44,15 @@ impl Error {
     #[cold]
     pub fn device(message: impl fmt::Display) -> Error {
         ErrorKind::Device(message.to_string()).into()
+    }
+
+    #[cold]
+    pub fn unsupported(message: impl fmt::Display) -> Error {
+        ErrorKind::Unsupported(message.to_string()).into()
+    }
+
+    pub fn is_unsupported(&self) -> bool {
+        matches!(*self.0, ErrorKind::Unsupported(_))
     }
 
     /// Names the file that this error is about.

@@ -5,7 +5,7 @@ local native = require 'rcutorch.native'
 local paths = {
    home = os.getenv 'HOME' or '.',
    cwd = native.current_folder, dir = native.list_folder, uname = native.uname,
-   filep = native.is_file, dirp = native.is_folder, require = require,
+   filep = native.is_file, dirp = native.is_folder, require = _G.require,
 }
 
 ---@return boolean
@@ -109,9 +109,9 @@ end
 ---Objects whose finalizers remove the temporary files when Lua closes.
 local removers = {}
 
----@return string name of a new empty file
+---@return string name in the temporary folder, which nothing has yet
 function paths.tmpname()
-   local name = os.tmpname()
+   local name = native.temporary_name()
    table.insert(removers, newproxy(true))
    getmetatable(removers[#removers]).__gc = function() os.remove(name) end
    return name

@@ -1,5 +1,6 @@
 local files = require 'spec.support.files'
 local rcutorch = require 'rcutorch'
+local shell = require 'spec.support.shell'
 local support = require 'spec.support'
 
 local fixture, refused = files.fixture, files.assert_refused
@@ -147,6 +148,30 @@ describe('appending', function()
       refused('another type', rcutorch.savenpy, described('|b1', '(1, 2)', '\0\1'), row, 'a')
       refused('more after', rcutorch.savenpy, described('|u1', '(1, 2)', 'abc'), row, 'a')
    end)
+
+   it('loses no row to other processes, from the first row on', function()
+      files.write(path 'script', [[
+         local rcutorch = require 'rcutorch'
+         for _ = 1, 300 do
+            rcutorch.savenpy(arg[1], torch.IntTensor(1, 50):fill(tonumber(arg[2])), 'a')
+            rcutorch.loadnpy(arg[1])
+         end]])
+      local line = 'for n in 1 10 100; do %s %s %s $n & done; wait'
+      assert.equal('', files.shell(line:format(shell.quote(shell.rcutorch), path 'script', path 'a')))
+      local rows = rcutorch.loadnpy(path 'a')
+      assert.same({ 900, 300 * 50 * 111 }, { rows:size(1), rows:sum() })
+   end)
+
+   it('goes on after an append that was killed', function()
+      local script = ("rcutorch.savenpy(%q, torch.zeros(5000, 3), 'a')"):format(path 'a')
+      for round = 1, 2 do
+         files.run(path 'script', script, 'ulimit -c 0; ulimit -f 8;')
+         if round == 2 then assert.is_true(#files.read(path 'a') > 4000 and rcutorch.loadnpy(path 'a'):size(1) == 1) end
+         rcutorch.savenpy(path 'a', torch.ones(1, 3), 'a')
+      end
+      rcutorch.savenpy(path 'whole', torch.ones(2, 3))
+      assert.equal(files.read(path 'whole'), files.read(path 'a'))
+   end)
 end)
 
 describe('loadnpy', function()
@@ -178,6 +203,48 @@ describe('loadnpy', function()
       refused('a size expected', load, described('<f8', '(-1,)', ''))
       refused('at most 25 dimensions', load, described('|u1', '(' .. ('1,'):rep(26) .. ')', 'x'))
       refused('9223372036854775808', load, described('>u8', '(1,)', '\128\0\0\0\0\0\0\0'))
+   end)
+end)
+
+describe('strings in an npz', function()
+   local STRINGS = {
+      name = 'größe 😀', empty = '', bytes = 'a\0\255', labels = { 'cat', '', 'zebra' }, none = {},
+      grid = { { 'a', 'bb', 'c' }, { 'd', 'e', 'é' } },
+   }
+
+   it('load as NumPy wrote them, and members of other types are skipped by name', function()
+      local script = [[
+         local values, skipped = rcutorch.loadnpz(%q)
+         torch.save(%q, { values, skipped })]]
+      local output = files.run(path 'script', script:format(fixture 'mixed.npz', path 'result'))
+      local values, skipped = unpack(torch.load(path 'result'))
+      for name, expected in pairs(STRINGS) do assert.same(expected, values[name], name) end
+      assert.same(STRINGS.grid, values.grid_big_endian_fortran)
+      assert.same({ 1, 2 }, values.numbers:totable())
+      assert.same({ 'date', 'huge', 'notes.txt', 'object', 'record' }, skipped)
+      for _, name in ipairs(skipped) do assert.matches(("mixed.npz: skipped '%s': "):format(name), output, 1, true) end
+      assert.equal(1, select('#', rcutorch.loadnpz(fixture 'types.npz')))
+   end)
+
+   it('are saved as NumPy saves them, and so are numbers', function()
+      local values = { rate = 0.1, steps = 2LL ^ 60 + 1 }
+      for name, value in pairs(STRINGS) do values[name] = value end
+      local expected = files.read(fixture 'mixed.npz')
+      for name, value in pairs(values) do
+         rcutorch.savenpz(path 'a', { [name] = value })
+         assert.is_truthy(expected:find(files.read(path 'a'):match '(\147NUMPY.*)PK\1\2' .. 'PK', 1, true), name)
+      end
+   end)
+
+   it('are refused where NumPy would change them', function()
+      local cyclic = {}
+      cyclic[1] = cyclic
+      for cause, value in pairs {
+         ['zero byte'] = 'a\0', ['differ in length'] = { { 'a' }, { 'b', 'c' } }, ['or depth'] = { 'a', { 'b' } },
+         ['no other keys'] = { 'a', b = 'c' }, ['got number'] = { 1 }, ['got boolean'] = true, nested = cyclic,
+      } do
+         support.assert_error(cause, rcutorch.savenpz, path 'a', { x = value })
+      end
    end)
 end)
 

@@ -48,14 +48,9 @@ describe('files that Torch7 wrote', function()
       end
    end)
 
-   it('include those from before class versions and named upvalues', function()
+   it('include those from before class versions', function()
       local tensor = ascii(4, 1, 15, 'torch.IntTensor', 1, 2, 1, 2, 4, 2, 16, 'torch.IntStorage', 3, '7 8 9')
       assert.same({ 8, 9 }, torch.load(tensor):totable())
-      local unset, value
-      local code = string.dump(function() return unset, value end)
-      assert.same({ nil, 5 }, { torch.load(ascii(6, #code, code, 3, 1, 1, 1, 2, 1, 5))() })
-      assert.same({ nil, 5 }, { torch.load(ascii(7, 1, #code, code, 3, 2, 1, 1, 2, 1, 5))() })
-      unset, value = 1, 2 -- luacheck: ignore
    end)
 
    it('include Cuda tensors, whether or not there is a GPU', function()
@@ -190,7 +185,69 @@ describe('instances', function()
    end)
 end)
 
+describe('a buffer whose storage was emptied', function()
+   support.each_class('all', function(class)
+      it('is saved as an empty ' .. class.name .. ' over the same storage', function()
+         local buffer = class.Tensor(3, 4)
+         local row = buffer[2]
+         buffer:storage():resize(0)
+         local first, second = unpack(copy { buffer, row })
+         assert.same({ class.name, 0, 0, 2 }, { first:type(), first:dim(), second:dim(), buffer:dim() })
+         assert.is_true(same_storage(first, second))
+         rcutorch.savenpz(path 'a', { row = row })
+         assert.equal(0, rcutorch.loadnpz(path 'a').row:dim())
+      end)
+   end)
+
+   it('loads as empty from a file of Torch7, which kept its sizes', function()
+      local file = ascii(instance(1, 'torch.IntTensor'), 2, '3 4', '4 1', 5, instance(2, 'torch.IntStorage'), 0)
+      assert.same({ 0, 0 }, { torch.load(file):dim(), rcutorch.loadt7(file):dim() })
+   end)
+end)
+
+describe('longs of 4 bytes', function()
+   it('hold their whole range, and nothing beyond it', function()
+      assert.same({ -2 ^ 31, 2 ^ 31 - 1 }, copy(torch.LongTensor { -2 ^ 31, 2 ^ 31 - 1 }, 'b32'):totable())
+      local wide = torch.ByteTensor(1):expand(2 ^ 31)
+      for _, object in ipairs { torch.LongTensor { 1, 2 ^ 31 }, torch.CudaLongTensor { -2 ^ 31 - 1 }, wide } do
+         refused('does not fit in 4 bytes', torch.save, path 'a', object, 'b32')
+      end
+      local file = torch.MemoryFile():binary():longSize(4)
+      support.assert_error('the long 4294967296 does not fit', file.writeLong, file, 2 ^ 32)
+   end)
+
+   it('are named by the error when the mode is missing', function()
+      local objects = { torch.ones(2, 3), torch.LongStorage { 0, 5 }, { torch.Tensor(), 'x' }, { torch.ones(1) } }
+      for _, object in ipairs(objects) do
+         torch.save(path 'a', object, 'b32')
+         refused("needs the mode 'b32'", torch.load, path 'a')
+         refused("needs the mode 'b32'", rcutorch.loadt7, path 'a')
+      end
+      files.write(path 'cut', torch.serialize(torch.ones(9)):sub(1, -2))
+      assert.is_nil(select(2, pcall(torch.load, path 'cut')):find 'b32')
+   end)
+end)
+
+describe('deserializeFromStorage', function()
+   it('takes any view of a CharTensor', function()
+      local bytes = torch.CharTensor(torch.serializeToStorage { 'text' })
+      local column = torch.CharTensor(bytes:size(1), 3):fill(9):select(2, 2):copy(bytes)
+      for _, view in ipairs { bytes, column } do assert.same({ 'text' }, torch.deserializeFromStorage(view)) end
+      support.assert_error('empty', torch.deserializeFromStorage, torch.CharTensor())
+   end)
+end)
+
 describe('errors', function()
+   it('catch text that is cut inside its last number, wherever it comes from', function()
+      local cut = files.write(path 'cut', torch.serialize(torch.Tensor { 1, 123456 }, 'ascii'):sub(1, -4))
+      local script = "print(pcall(torch.load, '/dev/stdin'))"
+      assert.matches('^false.*cut short', files.run(path 'script', script, ('cat %s |'):format(cut)))
+      for _, file in ipairs { torch.DiskFile(cut), torch.PipeFile('cat ' .. cut) } do
+         support.assert_error('cut short', file.readObject, file)
+         file:close()
+      end
+   end)
+
    it('lead to what cannot be written, and leave the old file', function()
       local options = { log = { print } }
       local file = files.write(path 'old', 'old')
@@ -232,11 +289,5 @@ describe('errors', function()
    it("have the caller's line", function()
       local _, message = pcall(function() torch.deserialize '\1\0\0\0' end)
       assert.matches('^[^:]*t7_spec.lua:%d+: deserialize: read error', message)
-   end)
-
-   it("spare the rest of a file that holds another Lua's bytecode", function()
-      local file = ascii(3, 1, 2, 1, 1, 8, 2, 5, '\27LuaQ', 3, 3, 0, 1, 2, 1, 42)
-      local script = ('local list = torch.load(%q) print(list[2], pcall(list[1]))'):format(file)
-      assert.matches('^Warning: .*\n42\tfalse\t.*could not be loaded', files.run(path 'script', script))
    end)
 end)

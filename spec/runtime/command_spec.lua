@@ -16,6 +16,37 @@ describe('the rcutorch command', function()
       assert_has('script.lua:2:', output)
    end)
 
+   it('reads its input when it is given nothing else to run', function()
+      for _, options in ipairs { '', '-l sys', '-joff -O2', '-' } do
+         local line = ("echo 'print(torch.ones(3):sum())' | %s %s"):format(shell.quote(shell.rcutorch), options)
+         assert.same({ '3\n', 0 }, { shell.run { 'sh', '-c', line } })
+      end
+   end)
+
+   it('finds the module in a lib64 tree', function()
+      shell.in_folder(function(folder)
+         local layout = 'mkdir -p bin lib64/lua/5.1 && cp "$0" bin && ln -s "$1" lib64/lua/5.1'
+         local module = paths.concat((package.searchpath('rcutorch', package.cpath)))
+         shell.run({ 'sh', '-c', layout, shell.rcutorch, module }, folder)
+         assert_has(rcutorch.version, shell.run({ 'env', 'LUA_CPATH=/none/?.so', 'bin/rcutorch', '--version' }, folder))
+      end)
+   end)
+
+   it("leaves the current folder to the script's own require", function()
+      shell.in_folder(function(folder)
+         for name in ('rcutorch paths sys xlua torch ffi'):gmatch '%S+' do
+            shell.write(('%s/%s.lua'):format(folder, name), ("print '%s.lua ran' return 'local'"):format(name))
+            shell.write(('%s/%s.so'):format(folder, name), 'not a library')
+         end
+         local function output(...) return (shell.run({ shell.rcutorch, ... }, folder)) end
+         assert.equal('rcutorch ' .. rcutorch.version .. '\n', output '--version')
+         assert.equal('a\t1s\n', output('-e', "print(paths.basename '/a', xlua.formatTime(1))"))
+         for _, way in ipairs { 'require', 'xrequire', 'paths.require' } do
+            assert.equal('sys.lua ran\nlocal\n', output('-e', ("print((%s 'sys'))"):format(way)))
+         end
+      end)
+   end)
+
    it('tells its version and its usage', function()
       assert.same({ 'rcutorch ' .. rcutorch.version .. '\n', 0 }, { shell.run { shell.rcutorch, '--version' } })
       assert_has('rcutorch convert IN OUT', shell.run { shell.rcutorch, '--help' })
@@ -38,55 +69,5 @@ describe('rcutorch doctor', function()
       assert_has('fix: export RCUTORCH_CACHE', output)
       assert_has('must be auto, cuda or host', output)
       assert.equal(1, status)
-   end)
-end)
-
-describe('rcutorch convert', function()
-   local function convert(folder, ...) return shell.run({ shell.rcutorch, 'convert', ... }, folder) end
-
-   it('takes the tensors of a checkpoint through every format, with their names joined by dots', function()
-      shell.in_folder(function(folder)
-         local layers = {}
-         torch.class('convert_spec.Linear', layers)
-         local layer = layers.Linear()
-         layer.weight, layer.output = torch.FloatTensor { { 1, 2 }, { 3, 4 } }:t(), torch.FloatTensor()
-         local model = { modules = { layer }, steps = torch.CudaLongTensor { 7 }, name = 'small' }
-         layer.parent = model
-         torch.save(folder .. '/model.net', model)
-
-         assert_has('values left out, as they are not tensors: 1', convert(folder, 'model.net', 'a.safetensors'))
-         assert.same({ 'b.npz: 3 tensors\n', 0 }, { convert(folder, 'a.safetensors', 'b.npz') })
-         assert.same({ 'c.t7: 3 tensors\n', 0 }, { convert(folder, 'b.npz', 'c.t7') })
-         local tensors = torch.load(folder .. '/c.t7')
-         assert.same({ { 1, 3 }, { 2, 4 } }, tensors['modules.1.weight']:totable())
-         assert.equal(0, tensors['modules.1.output']:nElement())
-         assert.same({ 'torch.LongTensor', 7 }, { tensors.steps:type(), tensors.steps[1] })
-      end)
-   end)
-
-   it('reads a lone tensor from an ascii file', function()
-      shell.in_folder(function(folder)
-         torch.save(folder .. '/in.t7', torch.IntTensor { 5, 6 }, 'ascii')
-         assert.same({ 'out.npz: 1 tensor\n', 0 }, { convert(folder, 'in.t7', 'out.npz') })
-         assert.same({ 5, 6 }, rcutorch.loadnpz(folder .. '/out.npz').tensor:totable())
-      end)
-   end)
-
-   it('says why it cannot, and writes nothing', function()
-      shell.in_folder(function(folder)
-         local one = torch.ones(1)
-         torch.save(folder .. '/clash.t7', { ['a.b'] = one, a = { b = one } })
-         torch.save(folder .. '/bare.t7', { 1 })
-         for _, case in ipairs {
-            { 'clash.t7', 'out.npz', "both be named 'a.b'" },
-            { 'bare.t7', 'out.npz', 'holds no tensors' },
-            { 'absent.t7', 'out.npz', 'absent.t7' },
-            { 'clash.t7', 'out.txt', 'must end in' },
-         } do
-            local output, status = convert(folder, case[1], case[2])
-            assert_has(case[3], output)
-            assert.same({ 1, false }, { status, paths.filep(folder .. '/' .. case[2]) })
-         end
-      end)
    end)
 end)

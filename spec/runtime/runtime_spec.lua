@@ -135,10 +135,11 @@ describe('paths', function()
       end)
    end)
 
-   it('removes temporary files at the end', function()
-      local output = shell.script 'local name = paths.tmpname() print(name, paths.filep(name))'
+   it('names temporary files that are not there yet, and removes them at the end', function()
+      local source = "local name = paths.tmpname() print(name, paths.filep(name)) assert(io.open(name, 'w')):close()"
+      local output = shell.script(source)
       local name, existed = output:match '(%S+)\t(%a+)'
-      assert.same({ 'true', false }, { existed, paths.filep(name) })
+      assert.same({ 'false', false }, { existed, paths.filep(name) })
    end)
 
    it('runs files that lie beside the calling one', function()
@@ -157,8 +158,15 @@ describe('the stand-ins', function()
    it('give way to a real module', function()
       shell.in_folder(function(folder)
          shell.write(folder .. '/xlua.lua', "xlua = { origin = 'installed' }")
-         assert.equal('installed\n', (shell.run({ shell.rcutorch, '-e', 'print(xlua.origin)' }, folder)))
+         local words = { 'env', 'LUA_PATH=' .. folder .. '/?.lua', shell.rcutorch, '-e', 'print(xlua.origin)' }
+         assert.equal('installed\n', (shell.run(words)))
       end)
+   end)
+
+   it('only warn of a package that xrequire does not find', function()
+      local output, status = shell.script "print(xrequire('no_such_package', true), xrequire 'sys' == sys)"
+      assert.matches('^warning: <no_such_package> could not be loaded: [^\n]*not found\nfalse\ttrue\n$', output)
+      assert.equal(0, status)
    end)
 
    it('run commands and split text', function()

@@ -1,7 +1,7 @@
 //! How a file stores elements, and turning those bytes into elements of ours.
 
 use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::error::{Error, Result};
 
 const _: () = assert!(cfg!(target_endian = "little"), "files are written from memory as it is");
 
@@ -78,7 +78,8 @@ impl Encoding {
             Stored::U64 => {
                 let mut values = elements.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes));
                 if let Some(value) = values.find(|&value| i64::try_from(value).is_err()) {
-                    bail!("the uint64 value {value} is above 2^63 - 1, the largest that a LongTensor holds");
+                    let problem = "is above 2^63 - 1, the largest that a LongTensor holds";
+                    return Err(Error::unsupported(format_args!("the uint64 value {value} {problem}")));
                 }
             }
         }

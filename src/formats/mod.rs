@@ -4,13 +4,12 @@
 
 mod encoding;
 pub mod file;
+mod lock;
 pub mod npy;
-mod npy_header;
 pub mod npz;
 mod payload;
+pub mod provenance;
 mod replacement;
 pub mod safetensors;
 
-use crate::tensor::Tensor;
-
-pub type NamedTensors = Vec<(String, Tensor)>;
+pub use payload::Array;

@@ -1,27 +1,39 @@
 //! NumPy's archives: zip files of npy files.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Seek, Write};
 use std::mem::ManuallyDrop;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::payload::Source;
-use super::replacement::replace;
-use super::{NamedTensors, npy};
+use super::npy::{self, Header, Strings};
+use super::payload::{Array, Source, require_memory};
+use super::replacement::Replacement;
 use crate::class::Device;
 use crate::context::Context;
 use crate::error::{Error, Result, ensure};
-use crate::tensor::Tensor;
 
 /// Deflate cannot expand its input more than so many times.
 const MAX_DEFLATE_RATIO: u64 = 1032;
 
 /// Members from this size get 64-bit fields. It is well below 2^32, since deflate can make data longer.
 const LARGE_MEMBER_BYTES: usize = 1 << 31;
+
+/// The least that a member takes of an archive, and about the most that it takes of memory besides its elements.
+const MEMBER_FILE_BYTES: u64 = 76;
+const MEMBER_MEMORY_BYTES: usize = 2048;
+
+pub enum Member {
+    Numbers(Array),
+    Strings(Strings),
+}
+
+/// By name. An error here is the reason why a sound member cannot be loaded.
+pub type Loaded = Vec<(String, Result<Member>)>;
 
 fn zip_error(error: ZipError) -> Error {
     match error {
@@ -30,12 +42,13 @@ fn zip_error(error: ZipError) -> Error {
     }
 }
 
-pub fn load(ctx: &Context, path: &Path, device: Device) -> Result<NamedTensors> {
-    let file = File::open(path)?;
+pub fn load(ctx: &Context, path: &Path, device: Device) -> Result<Loaded> {
+    let file = open_seekable(path)?;
     let mut unclaimed = file.metadata()?.len();
+    require_memory(claimed_members(&file, unclaimed) * MEMBER_MEMORY_BYTES)?;
     let mut archive = ZipArchive::new(BufReader::new(file))
         .map_err(|error| Error::invalid(format_args!("not an npz file, or cut short: {}", zip_error(error))))?;
-    let mut tensors = NamedTensors::new();
+    let mut members = Loaded::new();
     for number in 0..archive.len() {
         let member = archive.by_index(number).map_err(zip_error)?;
         let name = member.name().map_err(zip_error)?.into_owned();
@@ -47,33 +60,95 @@ pub fn load(ctx: &Context, path: &Path, device: Device) -> Result<NamedTensors> 
         let (packed, size) = (member.compressed_size(), member.size());
         ensure!(packed <= unclaimed && size / ratio <= packed, "{name} claims more bytes than the archive holds");
         unclaimed -= packed;
-        let tensor = read_member(ctx, member, size, device).map_err(|error| error.in_file(name.as_ref()))?;
-        tensors.push((name.strip_suffix(".npy").unwrap_or(&name).to_owned(), tensor));
+        let stem = name.strip_suffix(".npy");
+        let member = read_member(ctx, BufReader::new(member), size, stem.is_some(), device)
+            .map_err(|error| error.in_file(name.as_ref()))?;
+        members.push((stem.unwrap_or(&name).to_owned(), member));
     }
-    Ok(tensors)
+    Ok(members)
 }
 
-fn read_member(ctx: &Context, mut member: impl Read, size: u64, device: Device) -> Result<Tensor> {
-    let tensor = npy::read(ctx, &mut Source::stream(&mut member, size), device)?;
+/// An archive is read from its end, so one from a pipe is copied to a temporary file.
+fn open_seekable(path: &Path) -> Result<File> {
+    let file = File::open(path)?;
+    if file.metadata()?.is_file() {
+        return Ok(file);
+    }
+    let (mut pipe, mut copy) = (BufReader::new(file), tempfile::tempfile()?);
+    ensure!(pipe.fill_buf()?.starts_with(b"P"), "not an npz file");
+    io::copy(&mut pipe, &mut copy)?;
+    Ok(copy)
+}
+
+/// What the 64-bit record near the end of a large archive says, or else the short one at the very end.
+fn claimed_members(file: &File, len: u64) -> usize {
+    let mut tail = [0; 98];
+    let _ = file.read_exact_at(&mut tail, len.saturating_sub(98));
+    let field = if tail.starts_with(b"PK\x06\x06") { &tail[32..40] } else { &tail[86..88] };
+    field.iter().rfold(0, |count, &byte| count << 8 | u64::from(byte)).min(len / MEMBER_FILE_BYTES) as usize
+}
+
+fn read_member(
+    ctx: &Context,
+    mut member: impl BufRead,
+    size: u64,
+    is_named_npy: bool,
+    device: Device,
+) -> Result<Result<Member>> {
+    let outcome = match is_named_npy || member.fill_buf()?.starts_with(npy::MAGIC) {
+        true => read_array(ctx, &mut Source::stream(&mut member, size), device),
+        false => Err(Error::unsupported("it is not an npy file")),
+    };
+    let outcome = match outcome {
+        Err(error) if !error.is_unsupported() => return Err(error),
+        outcome => outcome,
+    };
     // The checksum is compared on reaching the end.
-    let rest = io::copy(&mut member.take(size), &mut io::sink())?;
-    ensure!(rest < size, "it is longer than the archive says");
-    Ok(tensor)
+    let rest = io::copy(&mut member.take(size.saturating_add(1)), &mut io::sink())?;
+    ensure!(rest <= size, "it is longer than the archive says");
+    Ok(outcome)
 }
 
-pub fn save(ctx: &Context, path: &Path, tensors: &NamedTensors, compress: bool) -> Result<()> {
-    let method = if compress { CompressionMethod::Deflated } else { CompressionMethod::Stored };
-    replace(path, |writer| {
-        // Dropped after a failure, it would try to finish the archive and complain on stderr.
-        let mut archive = ManuallyDrop::new(ZipWriter::new(writer));
-        for (name, tensor) in tensors {
-            ensure!(!name.contains('\0'), "NumPy cannot read the name {name:?}");
-            let is_large = tensor.count() * tensor.dtype().size() >= LARGE_MEMBER_BYTES;
-            let options = SimpleFileOptions::default().compression_method(method).large_file(is_large);
-            archive.start_file(format!("{name}.npy"), options).map_err(zip_error)?;
-            npy::write(ctx, tensor, &mut *archive)?;
-        }
-        archive.flush()?;
-        ManuallyDrop::into_inner(archive).finish().map(drop).map_err(zip_error)
+fn read_array(ctx: &Context, source: &mut Source, device: Device) -> Result<Member> {
+    let header = Header::read(source)?;
+    Ok(match Strings::read(source, &header)? {
+        Some(strings) => Member::Strings(strings),
+        None => Member::Numbers(Array { tensor: npy::read(ctx, source, &header, device)?, shape: header.sizes }),
     })
+}
+
+pub fn save(ctx: &Context, path: &Path, members: &[(String, Member)], compress: bool) -> Result<()> {
+    for (name, _) in members {
+        ensure!(!name.contains('\0'), "NumPy cannot read the name {name:?}");
+    }
+    let method = if compress { CompressionMethod::Deflated } else { CompressionMethod::Stored };
+    let replacement = Replacement::begin(path)?;
+    match replacement.is_stream() {
+        true => replacement.with(|writer| write(ctx, ZipWriter::new_stream(writer), members, method)),
+        false => replacement.with(|writer| write(ctx, ZipWriter::new(writer), members, method)),
+    }
+}
+
+fn write(
+    ctx: &Context,
+    archive: ZipWriter<impl Write + Seek>,
+    members: &[(String, Member)],
+    method: CompressionMethod,
+) -> Result<()> {
+    // Dropped after a failure, it would finish the archive as if it were whole, or complain on stderr.
+    let mut archive = ManuallyDrop::new(archive);
+    for (name, member) in members {
+        let bytes = match member {
+            Member::Numbers(array) => array.tensor.count() * array.tensor.dtype().size(),
+            Member::Strings(strings) => strings.most_bytes(),
+        };
+        let options = SimpleFileOptions::default().compression_method(method).large_file(bytes >= LARGE_MEMBER_BYTES);
+        archive.start_file(format!("{name}.npy"), options).map_err(zip_error)?;
+        match member {
+            Member::Numbers(array) => npy::write(ctx, array, &mut *archive)?,
+            Member::Strings(strings) => strings.write(&mut *archive)?,
+        }
+    }
+    archive.flush()?;
+    ManuallyDrop::into_inner(archive).finish().map(drop).map_err(zip_error)
 }

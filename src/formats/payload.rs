@@ -3,13 +3,12 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
-use std::path::Path;
 
 use super::encoding::Encoding;
 use crate::class::Device;
 use crate::context::Context;
-use crate::error::{Error, Result, Shape, ensure};
-use crate::layout::Layout;
+use crate::error::{Error, ErrorKind, Result, Shape, ensure};
+use crate::layout::{Dims, Layout};
 use crate::ops::copy;
 use crate::tensor::Tensor;
 
@@ -28,8 +27,7 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn open(path: &Path) -> Result<Source<'a>> {
-        let file = File::open(path)?;
+    pub fn over(file: File) -> Result<Source<'a>> {
         let metadata = file.metadata()?;
         let len = metadata.is_file().then_some(metadata.len());
         let reader = if len.is_some() { Reader::Regular(file) } else { Reader::Stream(Box::new(file)) };
@@ -54,10 +52,11 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
-    /// `len` must be small, or known to be there.
     pub fn bytes(&mut self, len: usize, what: &str) -> Result<Vec<u8>> {
         self.require(len as u64, what)?;
-        let mut bytes = vec![0; len];
+        let mut bytes = Vec::new();
+        reserve(&mut bytes, len)?;
+        bytes.resize(len, 0);
         self.fill(&mut bytes).map(|()| bytes)
     }
 
@@ -101,9 +100,31 @@ impl<'a> Source<'a> {
     }
 }
 
-/// A file has no other way to say that a tensor is empty.
-pub fn stored_sizes(tensor: &Tensor) -> &[usize] {
-    if tensor.is_empty() { &[0] } else { tensor.sizes() }
+/// Makes room for more items, or fails without aborting.
+pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    let bytes = (items.len() + more) * size_of::<T>();
+    items.try_reserve(more).map_err(|_| ErrorKind::OutOfMemory(format!("no room for {bytes} bytes")).into())
+}
+
+/// Fails unless so much could be allocated. It comes before a library that would abort.
+pub fn require_memory(bytes: usize) -> Result<()> {
+    reserve(std::hint::black_box(&mut Vec::<u8>::new()), bytes)
+}
+
+/// A tensor with the shape that it has in a file, where it may have no sizes at all, or a 0 among others.
+pub struct Array {
+    pub tensor: Tensor,
+    pub shape: Dims,
+}
+
+impl Array {
+    /// A tensor whose storage has been emptied counts as empty.
+    pub fn of(tensor: &Tensor) -> Array {
+        match tensor.is_empty() || tensor.storage().is_some_and(|storage| storage.len() == 0) {
+            true => Array { tensor: Tensor::empty(tensor.class()), shape: Dims::from_slice(&[0]) },
+            false => Array { tensor: tensor.clone(), shape: Dims::from_slice(tensor.sizes()) },
+        }
+    }
 }
 
 /// Writes the elements in row-major order.

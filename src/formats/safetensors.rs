@@ -2,16 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
-use super::NamedTensors;
 use super::encoding::{Encoding, Stored};
-use super::payload::{self, Source, stored_sizes};
-use super::replacement::replace;
+use super::payload::{self, Array, Source, require_memory};
+use super::replacement::Replacement;
 use crate::class::Device;
 use crate::context::Context;
 use crate::dtype::DType;
@@ -19,6 +19,9 @@ use crate::error::{Error, Result, bail, ensure};
 
 /// The format's own limit.
 const MAX_HEADER_BYTES: usize = 100_000_000;
+
+/// About the most memory that parsing takes for a byte of the header.
+const PARSING_BYTES: usize = 40;
 
 const TYPES: [(Dtype, Stored); 14] = [
     (Dtype::U8, Stored::Plain(DType::Byte)),
@@ -40,8 +43,8 @@ const TYPES: [(Dtype, Stored); 14] = [
 /// The free-form strings of the header.
 pub type Notes = HashMap<String, String>;
 
-pub fn load(ctx: &Context, path: &Path, device: Device) -> Result<(NamedTensors, Notes)> {
-    let mut source = Source::open(path)?;
+pub fn load(ctx: &Context, path: &Path, device: Device) -> Result<(Vec<(String, Array)>, Notes)> {
+    let mut source = Source::over(File::open(path)?)?;
     let header = read_header(&mut source)?;
     let mut entries: Vec<_> = header.tensors().into_iter().collect();
     entries.sort_by_key(|(_, info)| info.data_offsets);
@@ -50,19 +53,21 @@ pub fn load(ctx: &Context, path: &Path, device: Device) -> Result<(NamedTensors,
         None => bail!("{name} has the type {}, which is not supported", info.dtype),
     };
     let encodings = entries.iter().map(encoding).collect::<Result<Vec<_>>>()?;
-    let mut tensors = NamedTensors::new();
+    let mut arrays = Vec::new();
     for ((name, info), encoding) in entries.into_iter().zip(encodings) {
         let tensor = source.tensor(ctx, device, encoding, &info.shape).map_err(|error| error.in_file(name.as_ref()))?;
-        tensors.push((name, tensor));
+        arrays.push((name, Array { tensor, shape: info.shape[..].into() }));
     }
-    Ok((tensors, header.metadata().clone().unwrap_or_default()))
+    Ok((arrays, header.metadata().clone().unwrap_or_default()))
 }
 
 /// Parsing checks that the tensors lie end to end, each as long as its shape and type say.
 fn read_header(source: &mut Source) -> Result<Metadata> {
     let length = source.number(8, "a safetensors header")?;
     ensure!(length <= MAX_HEADER_BYTES, "not a safetensors file: its header would have {length} bytes");
-    let header: Metadata = serde_json::from_slice(&source.bytes(length, "the header")?)
+    let json = source.bytes(length, "the header")?;
+    require_memory(length * PARSING_BYTES)?;
+    let header: Metadata = serde_json::from_slice(&json)
         .map_err(|error| Error::invalid(format_args!("the header is damaged: {error}")))?;
     let bytes = header.data_len() as u64;
     source.require(bytes, "its data")?;
@@ -70,27 +75,27 @@ fn read_header(source: &mut Source) -> Result<Metadata> {
     Ok(header)
 }
 
-pub fn save(ctx: &Context, path: &Path, mut tensors: NamedTensors, notes: Notes) -> Result<()> {
+pub fn save(ctx: &Context, path: &Path, mut arrays: Vec<(String, Array)>, notes: Notes) -> Result<()> {
     // Wide types first, so that every tensor is aligned.
-    tensors.sort_by_key(|(_, tensor)| Reverse(tensor.dtype().size()));
+    arrays.sort_by_key(|(_, array)| Reverse(array.tensor.dtype().size()));
     let (mut entries, mut end) = (Vec::new(), 0usize);
-    for (name, tensor) in &tensors {
+    for (name, Array { tensor, shape }) in &arrays {
         ensure!(name != "__metadata__", "the name {name} is reserved");
         let Some(&(dtype, _)) = TYPES.iter().find(|(_, stored)| *stored == Stored::Plain(tensor.dtype())) else {
             bail!("{name} is a {}, for which safetensors has no type", tensor.class());
         };
         let start = end;
         end = end.saturating_add(tensor.count() * tensor.dtype().size());
-        let info = TensorInfo { dtype, shape: stored_sizes(tensor).to_vec(), data_offsets: (start, end) };
+        let info = TensorInfo { dtype, shape: shape.to_vec(), data_offsets: (start, end) };
         entries.push((name.clone(), info));
     }
     let header = Metadata::new(Some(notes).filter(|notes| !notes.is_empty()), entries).map_err(Error::invalid)?;
     let mut header = serde_json::to_vec(&header).map_err(Error::invalid)?;
     header.resize(header.len().next_multiple_of(8), b' ');
     ensure!(header.len() <= MAX_HEADER_BYTES, "the header would be above the limit of {MAX_HEADER_BYTES} bytes");
-    replace(path, |writer| {
+    Replacement::begin(path)?.with(|writer| {
         writer.write_all(&(header.len() as u64).to_le_bytes())?;
         writer.write_all(&header)?;
-        tensors.iter().try_for_each(|(_, tensor)| payload::write(ctx, tensor, writer))
+        arrays.iter().try_for_each(|(_, array)| payload::write(ctx, &array.tensor, writer))
     })
 }

@@ -14,6 +14,7 @@ Environment:
   RCUTORCH_DEVICE      auto (default), cuda or host: where Cuda tensors compute
   RCUTORCH_CUDA_LIBS   folders to search first for NVIDIA's libraries, separated by colons
   RCUTORCH_CACHE       the folder for compiled kernels
+  RCUTORCH_TRUST_CODE  1 lets the functions in t7 files run
 ]]
 
 ---@class rcutorch.Subcommand

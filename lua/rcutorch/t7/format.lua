@@ -16,14 +16,20 @@ local format = {
 ---@field file File
 ---@field referenced boolean whether an object that comes again is only referred to
 ---@field data_only? boolean whether reading may not run anything
+---@field is_memory boolean whether functions are sealed, to stay live
 ---@field depth integer of the instance whose `read` or `write` is running
 ---@field read table<integer, any> objects by their number
 ---@field spare_fields integer that instances may still copy from tables, so that memory stays in step with the file
 ---@field cells table<integer, {[1]: function, [2]: integer}> a function and upvalue that has each shared cell
+---@field dormant_cells table<integer, table> what stands for each in dormant functions
+---@field key_orders? table<table, any[]> kept only while a dormant function is read
+---@field guessed string[] the class of each instance that was taken for one table of fields, as each ended
+---@field guessed_before_oddity? integer how many there were when a table first had an unusual key
+---@field instances_with_longs integer
 ---@field written table<any, integer> numbers by object
 ---@field kept any[] objects that must stay alive, since they are known by address
 ---@field count integer of objects written
----@field cell_numbers table<lightuserdata, integer>
+---@field cell_numbers table<any, integer>
 ---@field cell_count integer
 ---@field path (string|number|false)[] the name, if any, at each depth of what is being written
 
@@ -37,7 +43,8 @@ function format.state(file)
    if state then return state end
    if not torch.isTypeOf(file, 'torch.File') then error('torch.File expected, got ' .. torch.type(file), 3) end
    state = {
-      file = file, referenced = true, depth = 0, read = {}, spare_fields = 2 ^ 20, cells = {},
+      file = file, referenced = true, depth = 0, read = {}, spare_fields = 2 ^ 20, cells = {}, dormant_cells = {},
+      is_memory = torch.isTypeOf(file, 'torch.MemoryFile'), guessed = {}, instances_with_longs = 0,
       written = {}, kept = {}, count = 0, cell_numbers = {}, cell_count = 0, path = {},
    }
    debug.setfenv(file, { [STATE] = state })

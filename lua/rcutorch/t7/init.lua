@@ -1,5 +1,6 @@
 -- Torch7's serialization: whole objects to and from files, strings and storages.
 local builtin = require 'rcutorch.builtin'
+local diagnosis = require 'rcutorch.t7.diagnosis'
 local File = require 'rcutorch.file'
 local format = require 'rcutorch.t7.format'
 local native = require 'rcutorch.native'
@@ -10,6 +11,8 @@ require 'rcutorch.t7.reader'
 require 'rcutorch.t7.writer'
 
 local raise = builtin.raise
+
+local t7 = {}
 
 ---@alias rcutorch.T7Mode 'binary'|'ascii'|'b32'|'b64'
 
@@ -50,12 +53,19 @@ local function configure(file, mode, referenced)
    return file:longSize(LONG_SIZES[mode] or 0):referenced(referenced ~= false)
 end
 
----Part of a number reads as a number, so only the line break after it shows that a text file is whole.
----@param file File at its end
-local function check_last_line(file)
-   -- A pipe, which cannot go back, has no position.
-   local last = file:quiet():position() - 1
-   if last > 0 and file:seek(last):readString '*a' ~= '\n' then raise 'cut short: the last line has no line break' end
+---@param file File after an object
+---@return boolean
+local function has_more(file)
+   while not file:isBinary() and string.char(native.peek(file) or 0):find '%s' do file:noAutoSpacing():readByte() end
+   return native.peek(file) ~= nil
+end
+
+---@param file File
+---@return any
+local function read_object(file)
+   local object = file:readObject()
+   if #format.state(file).guessed > 0 and has_more(file) then raise 'data is left after the object' end
+   return object
 end
 
 ---@param file File
@@ -68,9 +78,10 @@ local function read(file, mode, referenced)
    if first > format.tags.FUNCTION and not is_digit then
       raise('not a t7 file' .. (IMPOSTORS[first] and ': it looks like ' .. IMPOSTORS[first] or ''))
    end
-   local object = configure(file, mode or is_digit and 'ascii' or 'binary', referenced):readObject()
-   if not file:isBinary() and not native.peek(file) then check_last_line(file) end
-   return object
+   mode = mode or is_digit and 'ascii' or 'binary'
+   local ok, result = pcall(read_object, configure(file, mode, referenced))
+   if not ok then error(diagnosis.explain(format.state(file), mode, result), 0) end
+   return result
 end
 
 ---@param file File
@@ -113,7 +124,7 @@ function torch.save(path, object, mode, referenced)
    end)
 end
 
----Reads an object from a file that you trust, since it may hold functions and runs `read` methods.
+---Reads an object from a file. Its functions are dormant, unless code is trusted.
 ---@param path string
 ---@param mode? rcutorch.T7Mode
 ---@param referenced? boolean
@@ -125,18 +136,34 @@ end
 
 torch.saveobj, torch.loadobj = torch.save, torch.load
 
+---@param path string
+---@param work fun(file: File): any
+---@return any
+local function using_data(path, work)
+   local file = torch.DiskFile(path)
+   format.state(file).data_only = true
+   return using('loadt7', file, work)
+end
+
 ---Reads a t7 file and runs nothing in it. Instances and functions become tables, with a name in `__typename`.
 ---@param path string
 ---@param mode? rcutorch.T7Mode
 ---@return any
 function rcutorch.loadt7(path, mode)
    check_options(mode)
-   local file = torch.DiskFile(path)
-   format.state(file).data_only = true
-   return using('loadt7', file, read, mode)
+   return using_data(path, function(file) return read(file, mode) end)
 end
 
----What `torch.save` would write, as a CharStorage.
+---As `rcutorch.loadt7`.
+---@param path string
+---@param mode? rcutorch.T7Mode
+---@return any object
+---@return boolean has_more whether the file goes on after it
+function t7.load_data(path, mode)
+   return unpack(using_data(path, function(file) return { read(file, mode), has_more(file) } end), 1, 2)
+end
+
+---An object in the t7 format, as a CharStorage.
 ---@param object any
 ---@param mode? rcutorch.T7Mode
 ---@return Storage bytes a CharStorage
@@ -149,28 +176,31 @@ function torch.serializeToStorage(object, mode)
    end)
 end
 
----What `torch.save` would write, as a string.
+---An object in the t7 format, as a string.
 ---@param object any
 ---@param mode? rcutorch.T7Mode
 ---@return string
 function torch.serialize(object, mode) return torch.serializeToStorage(object, mode):string() end
 
----The object in a CharStorage, as `torch.load` would read it.
----@param storage Storage a CharStorage
+---The object in a CharStorage or a CharTensor. Its functions are live only if this process serialized them.
+---@param storage Storage|Tensor
 ---@param mode? rcutorch.T7Mode
 ---@return any
 function torch.deserializeFromStorage(storage, mode)
    check_options(mode)
+   if torch.isTensor(storage) then storage = storage:clone():storage() or torch.CharStorage() end
    if not torch.isStorage(storage) then raise('torch.CharStorage expected, got ' .. torch.type(storage)) end
    local file = torch.MemoryFile():binary()
    file:writeChar(storage)
    return using('deserialize', file:seek(1), read, mode)
 end
 
----The object in a string, as `torch.load` would read it.
+---The object in a string. Its functions are live only if this process serialized them.
 ---@param text string
 ---@param mode? rcutorch.T7Mode
 ---@return any
 function torch.deserialize(text, mode)
    return torch.deserializeFromStorage(torch.CharStorage():string(text), mode)
 end
+
+return t7

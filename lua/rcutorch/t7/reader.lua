@@ -1,7 +1,10 @@
 -- Reading t7 objects.
 local builtin = require 'rcutorch.builtin'
+local dormant = require 'rcutorch.t7.dormant'
+local foreign_readers = require 'rcutorch.t7.foreign'
 local format = require 'rcutorch.t7.format'
 local native = require 'rcutorch.native'
+local rcutorch = require 'rcutorch.module'
 local tensor_readers = require 'rcutorch.t7.tensors'
 local torch = require 'rcutorch.torch'
 
@@ -30,12 +33,34 @@ end
 local function read_pairs(state, depth, object)
    local count = read_int(state.file)
    if count < 0 then raise('a table has the size ' .. count) end
-   for _ = 1, count do
+   local order = state.key_orders and {}
+   if order then state.key_orders[object] = order end
+   for position = 1, count do
       local key = read_value(state, depth + 1)
+      if type(key) ~= 'string' and type(key) ~= 'number' and #state.guessed > 0 then
+         state.guessed_before_oddity = state.guessed_before_oddity or #state.guessed
+      end
       if key == nil or key ~= key then raise('a table has the key ' .. tostring(key)) end
+      if order then order[position] = key end
       object[key] = read_value(state, depth + 1)
    end
    state.spare_fields = state.spare_fields + count
+   return object
+end
+
+---@param state rcutorch.T7State
+---@param object table
+---@param class_name string
+---@param fields any
+---@return table object
+local function take_fields(state, object, class_name, fields)
+   if type(fields) ~= 'table' then
+      raise(('<%s> was not saved as a table of fields, so only its own read method can load it'):format(class_name))
+   end
+   for key, value in pairs(fields) do
+      object[key], state.spare_fields = value, state.spare_fields - 1
+   end
+   if state.spare_fields < 0 then raise 'too many instances are copies of one table' end
    return object
 end
 
@@ -47,14 +72,25 @@ end
 ---@return table
 local function read_fields(state, depth, object, class_name)
    local fields = read_value(state, depth + 1)
-   if type(fields) ~= 'table' then
-      raise(('<%s> was not saved as a table of fields, so only its own read method can load it'):format(class_name))
-   end
-   for key, value in pairs(fields) do
-      object[key], state.spare_fields = value, state.spare_fields - 1
-   end
-   if state.spare_fields < 0 then raise 'too many instances are copies of one table' end
+   take_fields(state, object, class_name, fields)
+   if state.data_only then state.guessed[#state.guessed + 1] = class_name end
    return object
+end
+
+---Reads an instance as a plain table, without its class.
+---@param state rcutorch.T7State
+---@param depth integer
+---@param object table
+---@param version number
+---@return table
+local function read_data(state, depth, object, version)
+   local name = object.__typename
+   local read_layout = foreign_readers[name]
+   if not read_layout then return read_fields(state, depth, object, name) end
+   return format.call(state, depth, function(_, file)
+      local fields = read_layout(file, version, object)
+      if not rawequal(fields, object) then take_fields(state, object, name, fields) end
+   end, object)
 end
 
 ---@param file File
@@ -74,9 +110,10 @@ end
 ---@return any
 local function read_instance(state, depth, number)
    local name, version = read_class(state.file)
+   if tensor_readers[name] or name:find '^tds' then state.instances_with_longs = state.instances_with_longs + 1 end
    local method = state.data_only and tensor_readers[name]
    if state.data_only and not method and name ~= 'torch.Generator' then
-      return read_fields(state, depth, remember(state, number, { __typename = name }), name)
+      return read_data(state, depth, remember(state, number, { __typename = name }), version)
    end
    local factory = torch.factory(name) or raise(('unknown Torch class <%s>'):format(name:sub(1, 200)))
    local object = remember(state, number, factory(state.file))
@@ -86,15 +123,32 @@ local function read_instance(state, depth, number)
    return read_fields(state, depth, object, name)
 end
 
----@param bytecode string
----@return function
----@return boolean is_loaded false for a stand-in, which keeps the rest of a file from another Lua usable
-local function load_function(bytecode)
-   if bytecode:byte() ~= 27 then raise 'a function is not bytecode' end
-   local loaded, problem = loadstring(bytecode)
-   if loaded then return loaded, true end
-   io.stderr:write('Warning: Failed to load function from bytecode: ', problem, '\n')
-   return function() error('this function could not be loaded from its t7 file: ' .. problem, 2) end, false
+---Looks ahead, since the function must exist before its upvalues are read.
+---@param file File a MemoryFile, at a list of upvalues
+---@param seal string
+---@return boolean is_sealed whether that is the list's first key
+local function starts_with(file, seal)
+   local start = file:position()
+   local is_sealed = read_int(file) == tags.TABLE and read_int(file) and read_int(file) > 0
+      and read_int(file) == tags.STRING and read_string(file) == seal
+   file:seek(start)
+   return is_sealed
+end
+
+---@param state rcutorch.T7State
+---@param saved rcutorch.SavedFunction
+---@return function? live nil if it may not run, or is of another Lua
+local function load_function(state, saved)
+   local seal = state.is_memory and native.seal(saved.bytecode)
+   saved.origin = seal and native.origin(seal) or select(2, native.file_status(state.file))
+   if not (rcutorch.getTrustCode() or seal and saved.tag == tags.FUNCTION and starts_with(state.file, seal)) then
+      return nil
+   end
+   if saved.bytecode:byte() ~= 27 then raise 'a function is not bytecode' end
+   local live, problem = loadstring(saved.bytecode)
+   if not live then io.stderr:write('Warning: Failed to load function from bytecode: ', problem, '\n') end
+   saved.problem = problem
+   return live
 end
 
 ---@param state rcutorch.T7State
@@ -112,25 +166,51 @@ local function restore_upvalues(state, closure, upvalues)
    end
 end
 
+local UPVALUE_KEYS = { name = true, id = true, value = true }
+
+---Keeps what it takes to write the same list again, among functions from elsewhere too.
+---@param state rcutorch.T7State
+---@param saved rcutorch.SavedFunction
+---@param list table
+---@param orders table<table, any[]>
+local function keep_upvalues(state, saved, list, orders)
+   local first = (orders[list] or {})[1]
+   saved.seal = type(first) == 'string' and first or nil
+   for position, entry in ipairs(list) do
+      if not orders[entry] or type(entry.name or '') ~= 'string' then raise 'a function has a damaged upvalue' end
+      if entry.id then state.dormant_cells[entry.id] = state.dormant_cells[entry.id] or {} end
+      local upvalue = { name = entry.name, cell = state.dormant_cells[entry.id], value = entry.value, keys = {} }
+      for _, key in ipairs(orders[entry]) do
+         if UPVALUE_KEYS[key] and (key ~= 'id' or upvalue.cell) then table.insert(upvalue.keys, key) end
+      end
+      saved.upvalues[position], orders[entry] = upvalue, nil
+   end
+end
+
 ---@param state rcutorch.T7State
 ---@param depth integer
 ---@param number? integer
 ---@param tag integer
 ---@return function|table
 local function read_function(state, depth, number, tag)
-   local bytecode = read_string(state.file)
-   ---@type any, boolean
-   local closure, is_loaded = { __typename = 'function' }, false
-   if not state.data_only then closure, is_loaded = load_function(bytecode) end
-   remember(state, number, closure)
+   local saved = { tag = tag, bytecode = read_string(state.file), upvalues = {} }
+   local live = not state.data_only and load_function(state, saved)
+   local result = remember(state, number, live or state.data_only and { __typename = 'function' } or dormant.new(saved))
+   local outer_orders, orders = state.key_orders, dormant.saved(result) and {}
+   state.key_orders = orders
    local upvalues = read_value(state, depth + 1)
+   state.key_orders = outer_orders
    if type(upvalues) ~= 'table' then raise 'a function has no list of upvalues' end
-   if is_loaded and tag == tags.FUNCTION then
-      restore_upvalues(state, closure, upvalues)
-   elseif is_loaded then
-      for position = 1, debug.getinfo(closure, 'u').nups do debug.setupvalue(closure, position, upvalues[position]) end
+   if live and tag == tags.FUNCTION then
+      restore_upvalues(state, live, upvalues)
+   elseif live then
+      for position = 1, debug.getinfo(live, 'u').nups do debug.setupvalue(live, position, upvalues[position]) end
+   elseif orders and tag == tags.FUNCTION then
+      keep_upvalues(state, saved, upvalues, orders)
+   else
+      saved.upvalues = upvalues
    end
-   return closure
+   return result
 end
 
 function read_value(state, depth)
@@ -155,5 +235,8 @@ end
 ---@return any object
 function File:readObject()
    local state = format.state(self)
-   return read_value(state, state.depth + 1)
+   if state.depth > 0 then return read_value(state, state.depth + 1) end
+   local object = read_value(state, 1)
+   if native.ends_inside_line(self) and not self:isQuiet() then raise 'cut short: the last line has no line break' end
+   return object
 end

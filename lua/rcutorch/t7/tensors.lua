@@ -5,11 +5,9 @@ local native = require 'rcutorch.native'
 local MAX_RANK = 25
 
 ---@param tensor Tensor
----@return Storage? storage after a check that what is written could be read again
-local function checked_storage(tensor)
-   local storage = tensor:storage()
-   native.read_tensor(tensor.new(), storage, tensor:storageOffset(), tensor:size(), tensor:stride())
-   return storage
+---@return Tensor view that reading it again would give, which is empty if its storage has been emptied
+local function readable(tensor)
+   return native.read_tensor(tensor.new(), tensor:storage(), tensor:storageOffset(), tensor:size(), tensor:stride())
 end
 
 local torch7 = {}
@@ -18,11 +16,12 @@ local torch7 = {}
 ---@param tensor Tensor
 ---@param file File
 function torch7.write(tensor, file)
+   tensor = readable(tensor)
    file:writeInt(tensor:dim())
    file:writeLong(tensor:size())
    file:writeLong(tensor:stride())
    file:writeLong(tensor:storageOffset())
-   file:writeObject(checked_storage(tensor))
+   file:writeObject(tensor:storage())
 end
 
 ---Takes the geometry and the storage that `write` wrote.
@@ -43,10 +42,11 @@ local ztorch = {}
 ---@param tensor Tensor
 ---@param file File
 function ztorch.write(tensor, file)
+   tensor = readable(tensor)
    file:writeObject(tensor:size())
    file:writeObject(tensor:stride())
    file:writeLong(tensor:storageOffset())
-   file:writeObject(checked_storage(tensor))
+   file:writeObject(tensor:storage())
 end
 
 ---@param tensor Tensor

@@ -1,5 +1,6 @@
 -- Writing t7 objects.
 local builtin = require 'rcutorch.builtin'
+local dormant = require 'rcutorch.t7.dormant'
 local format = require 'rcutorch.t7.format'
 local native = require 'rcutorch.native'
 local torch = require 'rcutorch.torch'
@@ -21,6 +22,7 @@ local function tag_of(value)
    local class_name = torch.typename(value)
    if class_name and torch.factory(class_name) then return tags.INSTANCE end
    if kind == 'table' then return tags.TABLE end
+   if dormant.saved(value) then return dormant.saved(value).tag end
    return kind == 'function' and pcall(string.dump, value) and tags.FUNCTION or nil
 end
 
@@ -93,7 +95,7 @@ local function write_instance(state, depth, object, hook)
 end
 
 ---@param state rcutorch.T7State
----@param cell lightuserdata
+---@param cell any
 ---@return integer number that is the same for all the functions that share the upvalue
 local function cell_number(state, cell)
    if not state.cell_numbers[cell] then
@@ -103,28 +105,62 @@ local function cell_number(state, cell)
    return state.cell_numbers[cell]
 end
 
----The bytecode is followed by a list with a table `{name, id, value}` for each upvalue.
+---@param state rcutorch.T7State
+---@param closure function
+---@return rcutorch.SavedFunction
+local function describe_live(state, closure)
+   local saved = { tag = tags.FUNCTION, bytecode = string.dump(closure), upvalues = {} }
+   for position = 1, debug.getinfo(closure, 'u').nups do
+      local name, value = debug.getupvalue(closure, position)
+      local keys = { 'name', 'id', value ~= nil and 'value' or nil }
+      saved.upvalues[position] = { name = name, cell = debug.upvalueid(closure, position), value = value, keys = keys }
+   end
+   -- Alive, its cells keep their addresses to themselves.
+   state.kept[#state.kept + 1] = closure
+   return saved
+end
+
+---In memory, a live function is sealed as this process's own. A dormant one never is, and keeps its file's name.
+---@param state rcutorch.T7State
+---@param saved rcutorch.SavedFunction
+---@param is_live boolean
+---@return string? seal to be written
+local function seal_for(state, saved, is_live)
+   if not state.is_memory then return saved.seal end
+   local own = native.seal(saved.bytecode)
+   if is_live then return own end
+   if saved.origin then native.set_origin(own, saved.origin) end
+   return saved.seal ~= own and saved.seal or nil
+end
+
+---The bytecode is followed by a list with a table `{name, id, value}` for each upvalue. A seal is the list's first key,
+---which Torch7 ignores.
 ---@param state rcutorch.T7State
 ---@param depth integer
 ---@param closure function
 ---@param hook? function
 local function write_function(state, depth, closure, hook)
-   local count = debug.getinfo(closure, 'u').nups
-   write_string(state.file, string.dump(closure))
-   -- Alive, its cells keep their addresses to themselves.
-   state.kept[#state.kept + 1] = closure
-   begin_table(state, count)
-   for position = 1, count do
-      local name, value = debug.getupvalue(closure, position)
+   local saved = dormant.saved(closure) or describe_live(state, closure)
+   local seal = seal_for(state, saved, not dormant.saved(closure))
+   write_string(state.file, saved.bytecode)
+   if saved.tag ~= tags.FUNCTION then return write_value(state, depth + 1, saved.upvalues, nil, hook) end
+   begin_table(state, #saved.upvalues + (seal and 1 or 0))
+   if seal then
+      write_value(state, depth + 1, seal)
+      write_value(state, depth + 1, true)
+   end
+   for position, upvalue in ipairs(saved.upvalues) do
       write_value(state, depth + 1, position)
-      begin_table(state, value == nil and 2 or 3)
-      for _, item in ipairs { 'name', name, 'id', cell_number(state, debug.upvalueid(closure, position)) } do
-         write_value(state, depth + 1, item)
-      end
-      if value ~= nil then
-         write_value(state, depth + 1, 'value')
-         state.path[depth + 1], state.path[depth + 2] = false, false
-         write_value(state, depth + 3, value, name, hook)
+      begin_table(state, #upvalue.keys)
+      local id = upvalue.cell and cell_number(state, upvalue.cell)
+      for _, key in ipairs(upvalue.keys) do
+         write_value(state, depth + 1, key)
+         if key == 'value' then
+            state.path[depth + 1], state.path[depth + 2] = false, false
+            write_value(state, depth + 3, upvalue.value, upvalue.name, hook)
+         else
+            write_value(state, depth + 1, key == 'id' and id or upvalue.name)
+         end
       end
    end
 end
@@ -157,6 +193,7 @@ function write_value(state, depth, original, name, hook)
    if tag == tags.NIL then return end
    if depth > format.MAX_DEPTH then raise(('objects are nested more than %d deep'):format(format.MAX_DEPTH)) end
 
+   if tag == tags.UNNUMBERED_FUNCTION then return write_function(state, depth, value, hook) end
    -- What the hook was given decides what is the same object.
    if not write_number_of(state, PLAIN_TAGS[type(original)] and value or original) then return end
    -- Tail calls, so that a level of nesting takes one frame of Lua's stack.

@@ -9,6 +9,7 @@ use super::prelude::*;
 use crate::binding::call::{integers, sizes};
 use crate::error::{Shape, bail, ensure};
 use crate::formats::file::{Access, File, Flags};
+use crate::formats::provenance;
 use crate::layout::Layout;
 
 pub struct Handle(RefCell<File>);
@@ -161,12 +162,17 @@ functions! { |ctx, call|
         },
     }
     native peek { (f: F) => f.with(|file| Ok(file.peek(ctx)?.map(usize::from))) }
+    native ends_inside_line { (f: F) => f.with(|file| file.ends_inside_line(ctx)) }
     native read_counted { (f: F) => f.with(|file| file.read_counted(ctx)) }
     native write_counted { (f: F, text: Bytes) => f.with(|file| file.write_counted(ctx, text)) }
     native read_storage { (f: F, s: Storage, count: usize) => f.with(|file| file.read_resizing(ctx, s, count)) }
     native read_tensor {
         (x: Receiver, storage: Any, offset: Position, sizes: Any, strides: Any) => restore(ctx, x, storage, offset, [sizes, strides]),
     }
+
+    native seal { (bytecode: Bytes) => Ok(provenance::seal(bytecode)) }
+    native origin { (seal: Text) => Ok(provenance::origins().get(seal).cloned()) }
+    native set_origin { (seal: Text, name: Bytes) => Ok(provenance::origins().insert(seal.into(), name.into())) }
 }
 
 fn object(class: &'static str, file: File) -> Value {
@@ -192,7 +198,8 @@ fn storage_of(class: Class, arg: Arg, alternatives: &str) -> Result<Storage> {
     }
 }
 
-/// Sets a tensor to what a file says of it. Unlike `set`, this never grows the storage.
+/// Sets a tensor to what a file says of it. Unlike `set`, this never grows the storage: over one that has been
+/// emptied, as programs do to their buffers, the tensor is empty.
 fn restore(ctx: &Context, x: &mut Tensor, storage: Arg, offset: usize, geometry: [Arg; 2]) -> Result<()> {
     let [sizes, strides] = geometry.map(|numbers| match numbers.is_long_storage() {
         true => sizes(&integers(ctx, &[numbers])?),
@@ -205,6 +212,7 @@ fn restore(ctx: &Context, x: &mut Tensor, storage: Arg, offset: usize, geometry:
         Arg::Nil if layout.is_empty() => Tensor::empty(x.class()),
         Arg::Storage(userdata, class) if class == x.class() => {
             let storage = userdata.storage()?;
+            let layout = if storage.len() == 0 { Layout::new(0, &[], &[])? } else { layout };
             let fits = layout.is_empty() || offset + layout.span() <= storage.len();
             ensure!(fits, "a tensor of size {} reaches past its storage of {}", Shape(&sizes), storage.len());
             Tensor::over(storage, layout)

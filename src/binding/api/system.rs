@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, OsString, c_char};
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant, SystemTime};
 
 use once_cell::sync::Lazy;
@@ -40,7 +41,16 @@ functions! { |ctx, call|
     native current_folder { () => Ok(std::env::current_dir()?.into_os_string().into_vec()) }
     native executable { () => Ok(std::env::current_exe()?.into_os_string().into_vec()) }
     native is_file { (path: Path) => Ok(path.metadata().is_ok_and(|about| !about.is_dir())) }
+    native is_regular_file { (path: Path) => Ok(path.is_file()) }
     native is_folder { (path: Path) => Ok(path.is_dir()) }
+    native is_same_file { (left: Path, right: Path) => Ok(identity(left).is_some_and(|own| identity(right) == Some(own))) }
+    // Nobody can guess it, and so nobody can put a link there first.
+    native temporary_name {
+        () => {
+            let name = format!("lua_{:016x}", getrandom::u64().map_err(Error::invalid)?);
+            Ok(std::env::temp_dir().join(name).into_os_string().into_vec())
+        },
+    }
     native list_folder { (path: Path) => Ok(list_folder(path).ok()) }
     native make_folder { (path: Path) => Ok(std::fs::create_dir_all(path)?) }
     // Links are removed, never followed.
@@ -74,6 +84,10 @@ fn uname() -> Value {
         let text = |field: &[c_char]| CStr::from_ptr(field.as_ptr()).to_bytes().to_vec().into();
         Value::Many(vec![text(&names.sysname), text(&names.nodename), text(&names.machine)])
     }
+}
+
+fn identity(path: &std::path::Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|about| (about.dev(), about.ino()))
 }
 
 fn list_folder(folder: &std::path::Path) -> Result<Value> {

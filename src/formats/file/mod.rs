@@ -48,6 +48,8 @@ pub struct Flags {
     /// Failures only set `has_error`.
     pub quiet: bool,
     pub has_error: bool,
+    /// In text, the last values that were read had no line break after them.
+    is_line_open: bool,
 }
 
 pub struct File {

@@ -6,6 +6,7 @@ use crate::context::Context;
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, ensure};
 use crate::formats::encoding::{Encoding, Stored};
+use crate::formats::payload::reserve;
 use crate::storage::Storage;
 use crate::tensor::Tensor;
 
@@ -19,11 +20,18 @@ fn short_read(read: usize, wanted: usize) -> Error {
     Error::invalid(format_args!("read error: read {read} blocks instead of {wanted}"))
 }
 
+fn check_short_longs(longs: &[u8]) -> Result<()> {
+    for long in longs.as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes)) {
+        ensure!(i32::try_from(long).is_ok(), "the long {long} does not fit in 4 bytes, as b32 and longSize(4) ask");
+    }
+    Ok(())
+}
+
 /// A channel with the flags that say how elements of one type are spelt in it.
 struct Codec<'a> {
     ctx: &'a Context,
     channel: &'a mut dyn Channel,
-    flags: Flags,
+    flags: &'a mut Flags,
     dtype: DType,
 }
 
@@ -80,7 +88,7 @@ impl Codec<'_> {
         let mut bytes = Vec::new();
         while bytes.len() < limit {
             let (start, batch) = (bytes.len(), BATCH_BYTES.min(limit - bytes.len()));
-            bytes.try_reserve(batch).map_err(Error::invalid)?;
+            reserve(&mut bytes, batch)?;
             bytes.resize(start + batch, 0);
             let found = self.channel.read(self.ctx, &mut bytes[start..])?;
             bytes.truncate(start + found);
@@ -94,7 +102,7 @@ impl Codec<'_> {
     /// Passes the line break that ends the values of one call, and tells if some were missing.
     fn finish_reading(&mut self, found: usize, wanted: usize) -> Result<()> {
         if self.is_spaced() && wanted > 0 {
-            self.channel.read_if(self.ctx, &mut |byte| byte == b'\n')?;
+            self.flags.is_line_open = self.channel.read_if(self.ctx, &mut |byte| byte == b'\n')?.is_none();
         }
         if found == wanted { Ok(()) } else { Err(short_read(found, wanted)) }
     }
@@ -108,6 +116,9 @@ impl Codec<'_> {
         for batch in elements.chunks(BATCH_BYTES) {
             let mut bytes = Vec::new();
             if let Some(encoding) = encoding {
+                if encoding.stored == Stored::I32 {
+                    check_short_longs(batch)?;
+                }
                 batch.chunks(self.dtype.size()).for_each(|element| bytes.extend(&element[..encoding.width()]));
                 encoding.reorder(&mut bytes);
             } else {
@@ -148,8 +159,9 @@ impl File {
         dtype: DType,
         work: impl FnOnce(&mut Codec) -> Result<T>,
     ) -> Result<T> {
-        let flags = self.flags;
-        let outcome = work(&mut Codec { ctx, channel: self.channel(Some(access))?, flags, dtype });
+        let mut flags = self.flags;
+        let outcome = work(&mut Codec { ctx, channel: self.channel(Some(access))?, flags: &mut flags, dtype });
+        self.flags = flags;
         // Repeating the call, as the binding does when memory runs out, would repeat the part that was done.
         let as_final = |error: Error| if error.is_out_of_memory() { Error::invalid(error) } else { error };
         self.report(outcome.map_err(as_final))
@@ -215,6 +227,11 @@ impl File {
         })
     }
 
+    /// Whether the data ends where a line break should follow the last values read. Part of a number reads as one.
+    pub fn ends_inside_line(&mut self, ctx: &Context) -> Result<bool> {
+        Ok(std::mem::take(&mut self.flags.is_line_open) && self.peek(ctx)?.is_none())
+    }
+
     /// All that is left, which must be something.
     pub fn read_rest(&mut self, ctx: &Context) -> Result<Vec<u8>> {
         self.transfer(ctx, Access::Read, DType::Char, |codec| {
@@ -232,7 +249,7 @@ impl File {
                 match codec.channel.read_if(ctx, &mut |_| true)? {
                     None if line.is_empty() => return Err(short_read(0, 1)),
                     None | Some(b'\n') => return Ok(line),
-                    Some(byte) => line.push(byte),
+                    Some(byte) => reserve(&mut line, 1).map(|()| line.push(byte))?,
                 }
                 ensure!(line.len() < MAX_STRING_BYTES, "the line is too long for a Lua string");
             }

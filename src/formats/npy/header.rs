@@ -1,12 +1,12 @@
 //! The header of a NumPy file: a magic string, a version, and a Python dictionary.
 
-use super::encoding::{Encoding, Stored};
-use super::payload::Source;
 use crate::dtype::DType;
 use crate::error::{Error, Result, bail, ensure};
+use crate::formats::encoding::{Encoding, Stored};
+use crate::formats::payload::Source;
 use crate::layout::Dims;
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+pub const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// The magic string, the version, and version 1's length.
 const PREFIX_BYTES: usize = MAGIC.len() + 4;
@@ -21,7 +21,8 @@ const ALIGNMENT: usize = 64;
 const CODES: [&str; DType::ALL.len()] = ["u1", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "c8", "c16"];
 
 pub struct Header {
-    pub encoding: Encoding,
+    /// The type, such as `<f4`.
+    pub description: String,
     pub fortran_order: bool,
     pub sizes: Dims,
 }
@@ -39,26 +40,56 @@ impl Header {
         ensure!(length <= MAX_HEADER_BYTES, "the header claims {length} bytes, above the limit of {MAX_HEADER_BYTES}");
         Literal(&String::from_utf8_lossy(&source.bytes(length, "the header")?)).header()
     }
-}
 
-/// The header of a row-major array, byte for byte as NumPy writes it. `sizes` must not be empty.
-pub fn standard(dtype: DType, sizes: &[usize]) -> Vec<u8> {
-    let text = dictionary(dtype, sizes);
-    let needed = PREFIX_BYTES + text.len() + GROWTH_DIGITS - sizes[0].to_string().len() + 1;
-    padded(&text, (needed + 1).next_multiple_of(ALIGNMENT))
-}
+    /// That of a row-major array.
+    pub fn of(dtype: DType, sizes: &[usize]) -> Header {
+        let (order, code) = (if dtype.size() == 1 { '|' } else { '<' }, CODES[dtype as usize]);
+        Header { description: format!("{order}{code}"), fortran_order: false, sizes: Dims::from_slice(sizes) }
+    }
 
-/// The same in exactly `bytes`, if it fits.
-pub fn fitted(dtype: DType, sizes: &[usize], bytes: usize) -> Option<Vec<u8>> {
-    let text = dictionary(dtype, sizes);
-    (PREFIX_BYTES + text.len() + 1..=usize::from(u16::MAX)).contains(&bytes).then(|| padded(&text, bytes))
-}
+    /// Byte for byte as NumPy writes it.
+    pub fn standard(&self) -> Vec<u8> {
+        let text = self.dictionary();
+        let growth = self.sizes.first().map_or(0, |size| GROWTH_DIGITS - size.to_string().len());
+        padded(&text, (PREFIX_BYTES + text.len() + growth + 2).next_multiple_of(ALIGNMENT))
+    }
 
-fn dictionary(dtype: DType, sizes: &[usize]) -> String {
-    let (order, code) = (if dtype.size() == 1 { '|' } else { '<' }, CODES[dtype as usize]);
-    let shape = sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-    let comma = if sizes.len() == 1 { "," } else { "" };
-    format!("{{'descr': '{order}{code}', 'fortran_order': False, 'shape': ({shape}{comma}), }}")
+    /// The same in exactly `bytes`, if it fits.
+    pub fn fitted(&self, bytes: usize) -> Option<Vec<u8>> {
+        let text = self.dictionary();
+        (PREFIX_BYTES + text.len() + 1..=usize::from(u16::MAX)).contains(&bytes).then(|| padded(&text, bytes))
+    }
+
+    fn dictionary(&self) -> String {
+        let (description, order) = (&self.description, if self.fortran_order { "True" } else { "False" });
+        let shape = self.sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+        let comma = if self.sizes.len() == 1 { "," } else { "" };
+        format!("{{'descr': '{description}', 'fortran_order': {order}, 'shape': ({shape}{comma}), }}")
+    }
+
+    /// The type without its byte order.
+    pub fn code(&self) -> &str {
+        self.description.strip_prefix(['<', '>', '|', '=']).unwrap_or(&self.description)
+    }
+
+    pub fn is_big_endian(&self) -> bool {
+        self.description.starts_with('>')
+    }
+
+    pub fn encoding(&self) -> Result<Encoding> {
+        let stored = match (self.code(), CODES.iter().position(|known| *known == self.code())) {
+            (_, Some(number)) => Stored::Plain(DType::ALL[number]),
+            ("b1" | "?", _) => Stored::Bool,
+            ("u2", _) => Stored::U16,
+            ("u4", _) => Stored::U32,
+            ("u8", _) => Stored::U64,
+            _ => {
+                let problem = "is not supported: a tensor holds only booleans and numbers of up to 64 bits";
+                return Err(Error::unsupported(format_args!("the type '{:.40}' {problem}", self.description)));
+            }
+        };
+        Ok(Encoding { stored, big_endian: self.is_big_endian() })
+    }
 }
 
 fn padded(text: &str, bytes: usize) -> Vec<u8> {
@@ -66,19 +97,6 @@ fn padded(text: &str, bytes: usize) -> Vec<u8> {
     header.resize(bytes - 1, b' ');
     header.push(b'\n');
     header
-}
-
-fn encoding(description: &str) -> Result<Encoding> {
-    let code = description.strip_prefix(['<', '>', '|', '=']).unwrap_or(description);
-    let stored = match (code, CODES.iter().position(|known| *known == code)) {
-        (_, Some(number)) => Stored::Plain(DType::ALL[number]),
-        ("b1" | "?", _) => Stored::Bool,
-        ("u2", _) => Stored::U16,
-        ("u4", _) => Stored::U32,
-        ("u8", _) => Stored::U64,
-        _ => bail!("the type '{description:.40}' is not supported: only booleans and numbers of up to 64 bits are"),
-    };
-    Ok(Encoding { stored, big_endian: description.starts_with('>') })
 }
 
 /// The part of a Python literal that is still to be read.
@@ -91,7 +109,7 @@ impl<'a> Literal<'a> {
             let key = literal.string()?;
             literal.expect(":")?;
             match key {
-                "descr" if literal.skip("[") => bail!("structured arrays are not supported"),
+                "descr" if literal.skip("[") => return Err(Error::unsupported("structured arrays are not supported")),
                 "descr" => description = Some(literal.string()?),
                 "fortran_order" => fortran_order = Some(literal.boolean()?),
                 "shape" => sizes = Some(literal.sizes()?),
@@ -103,7 +121,7 @@ impl<'a> Literal<'a> {
         let (Some(description), Some(fortran_order), Some(sizes)) = (description, fortran_order, sizes) else {
             bail!("the header is damaged: it lacks one of 'descr', 'fortran_order' and 'shape'");
         };
-        Ok(Header { encoding: encoding(description)?, fortran_order, sizes })
+        Ok(Header { description: description.to_owned(), fortran_order, sizes })
     }
 
     fn sequence(&mut self, open: &str, close: &str, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
