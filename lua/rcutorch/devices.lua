@@ -1,5 +1,6 @@
 -- The part of the `cutorch` table that is naturally Lua.
 local builtin = require 'rcutorch.builtin'
+local callback = require 'rcutorch.callback'
 local class_system = require 'rcutorch.class'
 local cutorch = require 'rcutorch.cutorch'
 local native = require 'rcutorch.native'
@@ -27,25 +28,25 @@ for _, class in ipairs(builtin.classes) do
 end
 cutorch.createCudaHostTensor = cutorch.createCudaHostFloatTensor
 
----@param device integer
----@param succeeded boolean
----@param ... any the results, or the error
----@return any ...
-local function return_to(device, succeeded, ...)
-   cutorch.setDevice(device)
-   if not succeeded then error((...), 0) end
-   return ...
-end
-
----Calls a function with another device current, and goes back even if it fails.
+---Calls a function with another device current, and goes back even if it fails, and while it yields.
 ---@param device integer
 ---@param run function
 ---@return any ... what it returns
 function cutorch.withDevice(device, run)
    if run == nil then return builtin.raise 'withDevice: function expected, got nil' end
-   local before = cutorch.getDevice()
-   cutorch.setDevice(device)
-   return return_to(before, pcall(run))
+   local other = device
+   local function swap()
+      local current = cutorch.getDevice()
+      cutorch.setDevice(other)
+      other = current
+   end
+   local function finish(succeeded, ...)
+      swap()
+      if not succeeded then error((...), 0) end
+      return ...
+   end
+   swap()
+   return finish(callback.protected(callback.pausing(swap, swap), run))
 end
 
 ---Only warns, as in cutorch: a reset would take every live tensor with it.

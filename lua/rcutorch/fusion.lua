@@ -1,5 +1,6 @@
 -- `rcutorch.fuse`, and what a wait does for fusion.
 local builtin = require 'rcutorch.builtin'
+local callback = require 'rcutorch.callback'
 local cutorch = require 'rcutorch.cutorch'
 local native = require 'rcutorch.native'
 local rcutorch = require 'rcutorch.module'
@@ -36,6 +37,8 @@ local function finish_trace(arguments, succeeded, ...)
    return ...
 end
 
+local function refuse_yield() builtin.raise 'fuse: a fused function cannot yield' end
+
 ---Returns a function that does what `f` does in one kernel, which writes only what `f` returns or changes.
 ---@generic F: function
 ---@param f F
@@ -45,6 +48,6 @@ function rcutorch.fuse(f)
    return function(...)
       if native.is_tracing() then return f(...) end
       native.begin_trace()
-      return finish_trace({ ... }, pcall(f, ...))
+      return finish_trace({ ... }, callback.protected(refuse_yield, f, ...))
    end
 end

@@ -1,5 +1,6 @@
 -- `rcutorch.profile`, which times the kernels that a function launches.
 local builtin = require 'rcutorch.builtin'
+local callback = require 'rcutorch.callback'
 local native = require 'rcutorch.native'
 local rcutorch = require 'rcutorch.module'
 local torch = require 'rcutorch.torch'
@@ -16,9 +17,20 @@ local torch = require 'rcutorch.torch'
 ---@return rcutorch.ProfileRow[]
 function rcutorch.profile(f, options)
    if type(f) ~= 'function' then builtin.raise('profile: function expected, got ' .. torch.type(f)) end
+   local rows, by_name = {}, {}
+   local function stop()
+      for _, row in ipairs(native.stop_profile()) do
+         local earlier = by_name[row.name]
+         if earlier then
+            for _, total in ipairs { 'calls', 'seconds', 'bytes' } do earlier[total] = earlier[total] + row[total] end
+         else
+            rows[#rows + 1], by_name[row.name] = row, row
+         end
+      end
+   end
    native.start_profile()
-   local succeeded, problem = pcall(f)
-   local rows = native.stop_profile()
+   local succeeded, problem = callback.protected(callback.pausing(stop, native.start_profile), f)
+   stop()
    if not succeeded then error(problem, 0) end
    table.sort(rows, function(a, b) return a.seconds > b.seconds end)
    if type(options) == 'table' and options.quiet then return rows end
