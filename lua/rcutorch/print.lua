@@ -13,21 +13,21 @@ local LINE_WIDTH = 80
 ---@field scale? number a common factor, printed once
 
 ---@class rcutorch.Survey
----@field smallest number the least magnitude
+---@field smallest number the least magnitude; of complex numbers, that of the parts that are not 0
 ---@field largest number the greatest magnitude
 ---@field whole boolean whether all are integers
 ---@field nan boolean whether any is NaN
 
----Takes the real parts of a nested list into `found`.
+---Takes a nested list into `found`.
 ---@param found rcutorch.Survey
 ---@param values table
----@param depth integer
+---@param depth integer 0 for the parts of a complex number
 local function survey(found, values, depth)
    for _, value in ipairs(values) do
-      if depth > 1 then
+      if type(value) == 'table' then
          survey(found, value, depth - 1)
-      else
-         local magnitude = math.abs(type(value) == 'table' and value[1] or value)
+      elseif value ~= 0 or depth > 0 then
+         local magnitude = math.abs(value)
          if magnitude < found.smallest then found.smallest = magnitude end
          if magnitude > found.largest then found.largest = magnitude end
          if magnitude ~= math.floor(magnitude) then found.whole = false end
@@ -43,7 +43,9 @@ end
 local function choose_style(values, depth, complex)
    local found = { smallest = math.huge, largest = 0, whole = not complex, nan = false }
    survey(found, values, depth)
-   if found.nan then return { conversion = 'f' } end
+   found.smallest = math.min(found.smallest, found.largest)
+   local has_small_part = complex and found.smallest > 0 and found.smallest < 1e-4
+   if found.nan then return { conversion = has_small_part and '.4e' or 'f' } end
 
    -- Digits before the point; zero or less for a fraction.
    local function digits(magnitude)
@@ -56,7 +58,7 @@ local function choose_style(values, depth, complex)
    local fewest, most = digits(found.smallest), digits(found.largest)
    if found.whole then
       return most > 9 and columns(11, '.4e') or columns(most + 1, 'd')
-   elseif most - fewest > 4 or most == math.huge then
+   elseif most - fewest > 4 or most == math.huge or has_small_part and most == 0 then
       local long_exponent = math.max(math.abs(fewest), math.abs(most)) > 99
       return columns(long_exponent and 12 or 11, '.4e')
    elseif most < 0 or most > 5 then

@@ -68,6 +68,18 @@ describe('tostring', function()
       assert.equal(' 1  2\n[torch.CudaTensor of size 1x2]\n', tostring(torch.CudaTensor { { 1, 2 } }))
    end)
 
+   it('prints no part of a complex number as 0 that is not', function()
+      for _, case in ipairs {
+         { { 1e-8i, 1 }, ' 0.0000e+00+1.0000e-08i\n 1.0000e+00+0.0000e+00i\n' },
+         { { 0.5 + 4e-5i }, ' 5.0000e-01+4.0000e-05i\n' },
+         { { 2e-8i, 0 }, '1e-08 *\n 0.0000+2.0000i\n 0.0000+0.0000i\n' },
+         { { 0 / 0, 1e-8i }, 'nan+0.0000e+00i\n0.0000e+00+1.0000e-08i\n' },
+         { { 0, 0 }, ' 0.0000+0.0000i\n 0.0000+0.0000i\n' },
+      } do
+         assert.equal(case[2], tostring(torch.ZDoubleTensor(case[1])):match '^[^[]*')
+      end
+   end)
+
    it('chooses the format from a view, not from the rest of its storage', function()
       assert.equal(' 1\n[torch.DoubleTensor of size 1]\n', tostring(torch.Tensor { 1, 0.001 }:narrow(1, 1, 1)))
    end)
