@@ -87,3 +87,25 @@ describe('torch.class', function()
       assert.equal(',\tfunction\n', output)
    end)
 end)
+
+describe('a function of torch', function()
+   local module = {}
+   torch.class('spec.Sparse', module).torch = {
+      add = function(...) return 'add', select('#', ...) end,
+      cat = function(list) return #list end,
+      zeros = function(size) return -size end,
+      sum = function() error('own error', 0) end,
+   }
+   local sparse = module.Sparse()
+
+   it("goes through the `torch` table of an argument's class", function()
+      assert.same({ 'add', 3 }, { torch.add(sparse, 1, nil) })
+      assert.same({ 'add', 2 }, { torch.add(torch.Tensor(), sparse) })
+      assert.same({ 2, -3 }, { torch.cat { sparse, sparse }, torch.zeros(3, 'spec.Sparse') })
+      assert.same({ false, 'own error' }, { pcall(torch.sum, sparse) })
+   end)
+
+   it('is refused if the table lacks it', function()
+      assert.matches('mul: invalid arguments', select(2, pcall(torch.mul, sparse, 2)))
+   end)
+end)

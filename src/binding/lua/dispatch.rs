@@ -33,6 +33,9 @@ pub(super) unsafe extern "C-unwind" fn dispatch(lua: *mut lua_State) -> c_int {
         let (stack, count) = (Stack { lua, state }, ffi::lua_gettop(lua));
         let mut outcome = Outcome::default();
         if let Err(error) = attempt(stack, count, entry, &mut outcome) {
+            if let Some(pushed) = stack.call_override(entry, count) {
+                return pushed;
+            }
             let retried = if error.is_out_of_memory() { retry(stack, count, entry, &mut outcome) } else { Err(error) };
             retried.unwrap_or_else(|error| raise(lua, entry.name, error));
         }

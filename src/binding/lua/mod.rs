@@ -5,6 +5,7 @@
 
 mod dispatch;
 mod open;
+mod overrides;
 mod push;
 mod quick;
 mod read;
@@ -29,6 +30,8 @@ struct State {
     /// The functions of `lua/rcutorch/cdata.lua`.
     identify_cdata: c_int,
     make_complex: c_int,
+    /// The function of `lua/rcutorch/class/override.lua`.
+    find_override: c_int,
 }
 
 /// The stack of a running call.

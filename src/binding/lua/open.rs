@@ -99,7 +99,10 @@ unsafe fn new_state(lua: *mut lua_State) -> *const Option<State> {
         };
         push_chunk(lua, "rcutorch/cdata.lua");
         ffi::lua_call(lua, 0, 2);
+        push_chunk(lua, "rcutorch/class/override.lua");
+        ffi::lua_call(lua, 0, 1);
         let state = State {
+            find_override: keep(),
             make_complex: keep(),
             identify_cdata: keep(),
             tensor_metatables: metatables(|class| class.to_string()),
