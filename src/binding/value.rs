@@ -4,6 +4,7 @@ use std::any::Any;
 use std::rc::Rc;
 
 use crate::dtype::{Complex64, Scalar};
+use crate::layout::Dims;
 use crate::storage::Storage;
 use crate::tensor::Tensor;
 
@@ -24,8 +25,10 @@ pub enum Value {
     /// A userdata of the named class, which Lua defines. Handlers get it back through `Object<T>`.
     Object(&'static str, Rc<dyn Any>),
     List(Vec<Value>),
-    /// A list that takes less room on its way.
-    Numbers(Vec<f64>),
+    /// These lists can be as long as a tensor, so they need no more room on their way than they have.
+    Tensors(Vec<Tensor>),
+    /// In row-major order, for lists that nest by the sizes.
+    Numbers(Vec<f64>, Dims),
     Map(Vec<(Value, Value)>),
     /// Several results.
     Many(Vec<Value>),

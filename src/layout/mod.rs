@@ -126,6 +126,12 @@ impl Layout {
         self.contiguous
     }
 
+    /// What a layout of this rank takes from the allocator.
+    pub fn heap_bytes(&self) -> usize {
+        const HEADER: usize = 16;
+        self.spilled.as_deref().map_or(0, |numbers| size_of_val(numbers) + HEADER)
+    }
+
     #[inline]
     pub fn check_dim(&self, dim: usize) -> Result<()> {
         ensure!(dim < self.rank(), "dimension {} out of range of {}D tensor", dim + 1, self.rank);

@@ -7,10 +7,14 @@ use smallvec::SmallVec;
 use super::copy::converted;
 use super::output::Output;
 use crate::backend::cat::Join;
+use crate::backend::host::check_room;
 use crate::context::Context;
 use crate::error::{Error, Result, ensure};
 use crate::layout::{Dims, MAX_RANK};
 use crate::tensor::Tensor;
+
+/// What the lists here and in a back end hold for each input, at most.
+const BYTES_PER_INPUT: usize = 256;
 
 /// `dim` counts from 1, and -1 is the last that any input has. A missing dimension has size 1, and empty inputs
 /// are left out.
@@ -22,6 +26,7 @@ pub fn cat<'a>(
 ) -> Result<()> {
     ensure!(inputs.len() > 0, "invalid number of inputs 0");
     ensure!(dim == -1 || (1..=MAX_RANK as i64).contains(&dim), "invalid dimension {dim}");
+    check_room(inputs.len() * BYTES_PER_INPUT)?;
     let (class, mut rank, mut is_mixed) = (result.class(), 0, false);
     let in_class: Vec<Tensor>;
     let mut pieces: SmallVec<[&Tensor; 4]> = SmallVec::with_capacity(inputs.len());

@@ -2,6 +2,7 @@
 
 use super::copy::copy;
 use super::output::Output;
+use crate::backend::host::{check_room, reserved};
 use crate::context::Context;
 use crate::error::{Result, Shape, ensure};
 use crate::layout::{Dims, Layout, broadcast_shapes};
@@ -14,6 +15,11 @@ pub fn view(x: &Tensor, wanted: &[i64]) -> Result<Tensor> {
     let sizes = x.layout().infer_sizes(wanted)?;
     ensure!(x.is_contiguous(), "expecting a contiguous tensor, but the strides are {:?}", x.strides());
     Ok(x.with_layout(Layout::contiguous(x.layout().offset(), &sizes)?))
+}
+
+/// All the memory from the first element of `x` to its last, as a vector.
+pub fn spanned(x: &Tensor) -> Result<Tensor> {
+    Ok(x.with_layout(Layout::contiguous(x.layout().offset(), &[x.layout().span()])?))
 }
 
 pub fn reshape(ctx: &Context, result: &mut Tensor, x: &Tensor, wanted: &[i64]) -> Result<()> {
@@ -48,7 +54,13 @@ pub fn split(x: &Tensor, length: usize, dim: usize) -> Result<Vec<Tensor>> {
         "cannot split {} into more than {MAX_PIECES} pieces",
         Shape(x.sizes())
     );
-    (0..size).step_by(length).map(|start| x.narrow(dim, start, length.min(size - start))).collect()
+    let starts = (0..size).step_by(length);
+    let mut pieces = reserved(starts.len())?;
+    check_room(starts.len() * x.layout().heap_bytes())?;
+    for start in starts {
+        pieces.push(x.narrow(dim, start, length.min(size - start))?);
+    }
+    Ok(pieces)
 }
 
 /// At most `pieces` views along `dim`, all but the last of one size.

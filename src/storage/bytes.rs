@@ -1,6 +1,7 @@
 //! A storage's elements as bytes in host memory, wherever the storage is. Offsets and counts are in elements.
 
 use super::Storage;
+use crate::backend::host::filled;
 use crate::context::{Context, Executor};
 use crate::dtype::Element;
 use crate::error::Result;
@@ -31,7 +32,7 @@ impl Storage {
     /// `T` must be the storage's element type.
     pub fn read_elements<T: Element>(&self, ctx: &Context, offset: usize, count: usize) -> Result<Vec<T>> {
         self.locate(offset, count)?;
-        let mut elements = vec![T::zeroed(); count];
+        let mut elements = filled(T::zeroed(), count)?;
         self.read_bytes(ctx, offset, bytemuck::cast_slice_mut(&mut elements))?;
         Ok(elements)
     }

@@ -50,6 +50,16 @@ pub fn physical_bytes() -> PhysicalBytes {
     PhysicalBytes { free: bytes(libc::_SC_AVPHYS_PAGES), total: bytes(libc::_SC_PHYS_PAGES) }
 }
 
+/// Whether the process has memory at all of these addresses.
+pub fn is_mapped(addresses: std::ops::RangeInclusive<usize>) -> bool {
+    // SAFETY: `sysconf` takes any name, and an asynchronous `msync` only looks the pages up.
+    unsafe {
+        let start = addresses.start() & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1);
+        let bytes = (addresses.end() - start).saturating_add(1);
+        bytes <= isize::MAX as usize && libc::msync(start as *mut libc::c_void, bytes, libc::MS_ASYNC) == 0
+    }
+}
+
 pub struct HeapBlock {
     address: usize,
     mapping: Option<MmapMut>,
@@ -110,7 +120,7 @@ impl Drop for HeapBlock {
 }
 
 #[cold]
-fn out_of_memory(bytes: usize) -> Error {
+pub(super) fn out_of_memory(bytes: usize) -> Error {
     ErrorKind::OutOfMemory(format!("cannot allocate {bytes} bytes on the host")).into()
 }
 

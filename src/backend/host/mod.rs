@@ -16,6 +16,7 @@ mod normalise;
 mod pointwise;
 mod random;
 mod reduce;
+mod room;
 mod runs;
 mod scan;
 pub mod simd;
@@ -24,7 +25,14 @@ pub mod strided;
 pub mod threads;
 mod totals;
 
-pub use heap::{HeapBlock, PhysicalBytes, empty_cache, physical_bytes};
+pub use heap::{HeapBlock, PhysicalBytes, is_mapped, physical_bytes};
 pub use pointwise::Lanes;
+pub use room::{check_room, filled, reserved};
 
 pub struct Host;
+
+/// Returns idle blocks, and this thread's plans, to the system.
+pub fn empty_cache() {
+    fft::forget_plans();
+    heap::empty_cache();
+}

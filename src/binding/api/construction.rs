@@ -1,9 +1,10 @@
 //! Making, resizing, filling and converting tensors.
 
 use super::prelude::*;
+use crate::backend::host::reserved;
 use crate::binding::call::{Integers, integers, sizes};
 use crate::binding::lua;
-use crate::error::{Error, Shape, bail, ensure};
+use crate::error::{bail, ensure};
 use crate::layout::{Dims, Layout, MAX_RANK};
 use crate::ops::{copy, pointwise, shape};
 
@@ -117,9 +118,7 @@ pub(super) fn from_table(ctx: &Context, class: Class, table: lua::Table) -> Resu
     let mut sizes = Dims::new();
     measure(Arg::Table(table), &mut sizes)?;
     let tensor = Tensor::new(ctx, class, &sizes)?;
-    let mut bytes = Vec::new();
-    let too_large = |_| Error::invalid(format_args!("a table of size {} is too large", Shape(&sizes)));
-    bytes.try_reserve_exact(tensor.count() * class.dtype.size()).map_err(too_large)?;
+    let mut bytes = reserved(tensor.count() * class.dtype.size())?;
     flatten(Arg::Table(table), &sizes, class, &mut bytes)?;
     tensor.storage().map(|storage| storage.write_bytes(ctx, 0, &bytes)).transpose()?;
     Ok(tensor)

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::binding::call::integers;
 use crate::class::Device;
-use crate::dtype::{Complex64, DType};
+use crate::dtype::DType;
 use crate::error::ensure;
 use crate::ops::copy;
 
@@ -80,19 +80,9 @@ pub(super) fn to_table(ctx: &Context, x: &Tensor) -> Result<Value> {
     const MAX_ITEMS: usize = 1 << 27;
     ensure!(x.count() <= MAX_ITEMS, "{} elements are too many for a table; the limit is {MAX_ITEMS}", x.count());
     if x.is_empty() {
-        Ok(Value::List(Vec::new()))
-    } else if x.dtype().is_complex() {
-        Ok(nest(bytemuck::cast_slice(&copy::to_vec::<Complex64>(ctx, x)?), &[x.sizes(), &[2]].concat()))
-    } else {
-        Ok(nest(&copy::to_vec(ctx, x)?, x.sizes()))
+        return Ok(Value::List(Vec::new()));
     }
-}
-
-fn nest(numbers: &[f64], sizes: &[usize]) -> Value {
-    match sizes {
-        [size, inner @ ..] if !inner.is_empty() => {
-            Value::list(numbers.chunks(numbers.len() / size).map(|part| nest(part, inner)))
-        }
-        _ => Value::Numbers(numbers.to_vec()),
-    }
+    let pair = x.dtype().is_complex().then_some(2);
+    let parts = if pair.is_some() { &copy::in_shape(ctx, x, &[x.count()])?.as_pairs()? } else { x };
+    Ok(Value::Numbers(copy::to_vec(ctx, parts)?, x.sizes().iter().copied().chain(pair).collect()))
 }

@@ -60,8 +60,10 @@ functions! { |ctx, call|
     maths expand { (res: Out, x: Tensor, sizes: Sizes) => alias(res, x.expand(sizes)?) }
     /// Expands to the sizes of another tensor.
     maths expandAs { (res: Out, x: Tensor, template: AnyTensor) => alias(res, x.expand(template.sizes())?) }
-    native split { (x: Tensor, size: usize, dim: Option<Dim>) => shape::split(x, size, dim.unwrap_or(0)).map(Value::list) }
-    native chunk { (x: Tensor, count: usize, dim: Option<Dim>) => shape::chunk(x, count, dim.unwrap_or(0)).map(Value::list) }
+    native overlaps_itself { (x: Tensor) => Ok(x.overlaps_itself()) }
+    native spanned { (x: Tensor) => shape::spanned(x) }
+    native split { (x: Tensor, size: usize, dim: Option<Dim>) => shape::split(x, size, dim.unwrap_or(0)).map(Value::Tensors) }
+    native chunk { (x: Tensor, count: usize, dim: Option<Dim>) => shape::chunk(x, count, dim.unwrap_or(0)).map(Value::Tensors) }
     /// Views of the tensors, each expanded to their common shape by NumPy's rule.
     torch broadcast { (tensors: Rest) -> "Tensor ..." => broadcast(tensors) }
     /// The common shape of tensors, LongStorages of sizes or tables of sizes, by NumPy's rule.

@@ -18,7 +18,6 @@ impl Stack<'_> {
         let lua = self.lua;
         // SAFETY: the caller's promise; containers make room for their items.
         unsafe {
-            let make_room = || ffi::luaL_checkstack(lua, 6, c"too many results".as_ptr());
             match value {
                 Value::Results => return 0,
                 Value::Nil => ffi::lua_pushnil(lua),
@@ -42,23 +41,11 @@ impl Stack<'_> {
                     push_metatable(lua, class);
                     ffi::lua_setmetatable(lua, -2);
                 }
-                Value::List(items) => {
-                    make_room();
-                    ffi::lua_createtable(lua, items.len() as c_int, 0);
-                    for (item, number) in items.into_iter().zip(1..) {
-                        self.push_one(item);
-                        ffi::lua_rawseti_(lua, -2, number);
-                    }
-                }
-                Value::Numbers(numbers) => {
-                    ffi::lua_createtable(lua, numbers.len() as c_int, 0);
-                    for (value, number) in numbers.into_iter().zip(1..) {
-                        self.push_number(value);
-                        ffi::lua_rawseti_(lua, -2, number);
-                    }
-                }
+                Value::List(items) => self.push_list(items.into_iter(), |item| self.push_one(item)),
+                Value::Tensors(tensors) => self.push_list(tensors.into_iter(), |tensor| self.push_tensor(tensor)),
+                Value::Numbers(numbers, sizes) => self.push_nested(&numbers, &sizes),
                 Value::Map(pairs) => {
-                    make_room();
+                    self.make_room();
                     ffi::lua_createtable(lua, 0, pairs.len() as c_int);
                     for (key, value) in pairs {
                         self.push_one(key);
@@ -68,7 +55,7 @@ impl Stack<'_> {
                 }
                 Value::Many(values) => {
                     let push_with_room = |value| {
-                        make_room();
+                        self.make_room();
                         self.push(value)
                     };
                     return values.into_iter().map(push_with_room).sum();
@@ -76,6 +63,42 @@ impl Stack<'_> {
             }
         }
         1
+    }
+
+    /// # Safety
+    /// No `catch_unwind` may lie between here and Lua.
+    unsafe fn make_room(self) {
+        // SAFETY: the caller's promise.
+        unsafe { ffi::luaL_checkstack(self.lua, 6, c"too many results".as_ptr()) }
+    }
+
+    /// # Safety
+    /// As `push`, and `push_item` must push one value.
+    #[inline]
+    unsafe fn push_list<T>(self, items: impl ExactSizeIterator<Item = T>, push_item: impl Fn(T)) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.make_room();
+            ffi::lua_createtable(self.lua, items.len() as c_int, 0);
+            for (item, number) in items.zip(1..) {
+                push_item(item);
+                ffi::lua_rawseti_(self.lua, -2, number);
+            }
+        }
+    }
+
+    /// # Safety
+    /// As `push`.
+    unsafe fn push_nested(self, numbers: &[f64], sizes: &[usize]) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match sizes {
+                [size, inner @ ..] if !inner.is_empty() => {
+                    self.push_list(numbers.chunks(numbers.len() / size), |part| self.push_nested(part, inner));
+                }
+                _ => self.push_list(numbers.iter(), |&number| self.push_number(number)),
+            }
+        }
     }
 
     /// # Safety

@@ -6,6 +6,7 @@ use mlua::ffi;
 
 use super::Stack;
 use super::userdata::{Content, Userdata};
+use crate::backend::host::reserved;
 use crate::class::Class;
 use crate::dtype::{Complex32, Complex64, Element};
 use crate::error::{Result, ensure};
@@ -144,8 +145,7 @@ impl Table<'_> {
     #[inline]
     pub fn items<R>(&self, mut visit: impl FnMut(Arg) -> Result<R>) -> Result<Vec<R>> {
         let (lua, top, length) = (self.stack.lua, self.reserve()?, self.len());
-        // A table with holes can claim any length.
-        let mut items = Vec::with_capacity(length.min(1 << 16));
+        let mut items = reserved(length)?;
         for number in 1..length + 1 {
             // SAFETY: as in `item`.
             unsafe {

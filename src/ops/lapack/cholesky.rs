@@ -46,7 +46,7 @@ pub fn pstrf(
     let largest = work.read_diagonal(&lower)?.iter().fold(0.0, |largest, value| value.re.max(largest));
     let tolerance = if tolerance < 0.0 { side as f64 * epsilon / 2.0 * largest } else { tolerance };
     // SAFETY: the matrix is square, and on the host.
-    let order = work.run([&lower], |_, [a]| Ok(unsafe { Host.pivoted_cholesky(a, tolerance) }))?.map_err(|rank| {
+    let order = work.run([&lower], |_, [a]| unsafe { Host.pivoted_cholesky(a, tolerance) })?.map_err(|rank| {
         Error::invalid(format_args!(
             "A is rank deficient or not positive semidefinite: {rank} of {side} pivots are usable"
         ))

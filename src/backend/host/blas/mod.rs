@@ -1,5 +1,6 @@
 //! Matrix products in host memory: tiles of the result are dealt out to threads, and most are filled by faer.
 
+pub(super) mod buffers;
 mod rows;
 
 use rcutorch_dense::{self as dense, Gemm, Strided};
@@ -38,7 +39,11 @@ impl Blas for Host {
             dtype if dtype.is_integer() || dtype.is_float() && rows == 1 && rows::suits(product) => {
                 with_dtype!(dtype, [Byte Char Short Int Long Float Double], T => rows::fill::<T>)
             }
-            dtype => with_dtype!(dtype, [Float Double ZFloat ZDouble], T => fill_with_faer::<T>),
+            dtype => {
+                let multiplications = (rows * columns).saturating_mul(product.depth());
+                buffers::claim(multiplications, batches > 1 || rows.max(columns) > TILE)?;
+                with_dtype!(dtype, [Float Double ZFloat ZDouble], T => fill_with_faer::<T>)
+            }
         };
         if let Some(addend) = &product.addend {
             // SAFETY: the addend has the result's shape, and is the result or apart from it.

@@ -4,11 +4,10 @@ mod buckets;
 mod keys;
 
 use std::ops::Range;
-use std::sync::Mutex;
 
+use super::room::Workers;
 use super::{Host, threads};
 use crate::backend::Address;
-use crate::backend::memory::{Block, Memory};
 use crate::backend::sort::{Slices, Sort};
 use crate::dtype::with_dtype;
 use crate::error::Result;
@@ -45,16 +44,11 @@ fn sort_slices<T: Keyed, E: Entry>(slices: &Slices, wanted: Range<usize>, descen
     let (count, length) = (slices.outer.count(), slices.length);
     // Few picks from a long slice need no more room than a few times their number.
     let room = if wanted.end <= length / 32 { (4 * wanted.end).max(128).min(length) } else { length };
-    let grain = GRAIN.div_ceil(length);
-    let workers = threads::count().min(count / grain).max(1);
-    let bytes = (2 * size_of::<E>()).saturating_mul(room);
-    let blocks = (0..workers).map(|_| Host.allocate(bytes)).collect::<Result<Vec<_>>>()?;
-    let idle = Mutex::new(blocks.iter().map(Block::address).collect::<Vec<_>>());
-    let idle = || idle.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let workers = Workers::new(count, GRAIN.div_ceil(length), (2 * size_of::<E>()).saturating_mul(room))?;
+    let is_alone = workers.count() == 1;
     let flip = if descending { T::LAST_KEY } else { 0 };
 
-    threads::for_ranges(count, if workers > 1 { grain } else { count }, &|numbers| {
-        let address = idle().pop().expect("there is a block for each thread");
+    workers.run(&|numbers, address| {
         // SAFETY: the block has this size and is this thread's alone. No entry is read before it is written.
         let (entries, spare) =
             unsafe { std::slice::from_raw_parts_mut(address.pointer::<E>(), 2 * room) }.split_at_mut(room);
@@ -64,13 +58,12 @@ fn sort_slices<T: Keyed, E: Entry>(slices: &Slices, wanted: Range<usize>, descen
                 slice.sift(entries, wanted.end, flip);
             } else {
                 (entries.iter_mut().enumerate()).for_each(|(i, entry)| *entry = E::new(slice.at(i).key() ^ flip, i));
-                buckets::sort(entries, spare, wanted.clone(), workers == 1);
+                buckets::sort(entries, spare, wanted.clone(), is_alone);
             }
             for (place, entry) in entries[wanted.clone()].iter().enumerate() {
                 slice.pick(place, entry.position(), entry.position() as i64 + 1);
             }
         }
-        idle().push(address);
     });
     Ok(())
 }
