@@ -64,6 +64,18 @@ impl DType {
         }
     }
 
+    /// The ends of the run of whole numbers that it holds exactly.
+    pub const fn whole_range(self) -> (i64, i64) {
+        let digits = match self.part() {
+            DType::Byte => return (0, u8::MAX as i64),
+            DType::Half => f16::MANTISSA_DIGITS,
+            DType::Float => f32::MANTISSA_DIGITS,
+            DType::Double => f64::MANTISSA_DIGITS,
+            signed => return (i64::MIN >> (64 - 8 * signed.size()), i64::MAX >> (64 - 8 * signed.size())),
+        };
+        (-1 << digits, 1 << digits)
+    }
+
     /// The type of a complex number's parts; a real type is its own.
     pub const fn part(self) -> DType {
         match self {

@@ -59,7 +59,7 @@ template <class C> struct Sum : Adding<Wide<C>> {
     GATHER { return cast<Partial>(add_terms<Term>(batch, [&](int i) { return batch.x[i]; })); }
 
     static INLINE auto finish(Partial sum, const Finish& how) {
-        if constexpr (is_integer<C>) return how.divisor == 1 ? i64(sum) : i64(sum) / i64(how.divisor);
+        if constexpr (is_integer<C>) return i64(sum);
         else return how.divisor == 1 ? sum : sum / how.divisor;
     }
 };

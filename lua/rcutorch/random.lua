@@ -28,4 +28,14 @@ function torch.multinomialAliasSetup(weights, state)
    return state
 end
 
-torch._gen = native.default_generator()
+-- `torch._gen` is kept out of the table, so that assigning it is seen.
+local default, hooks = native.default_generator(), getmetatable(torch)
+local find = hooks.__index
+
+function hooks.__index(_, name) return name == '_gen' and default or find(torch, name) end
+
+function hooks.__newindex(_, name, value)
+   if name ~= '_gen' then return rawset(torch, name, value) end
+   native.set_default_generator(value)
+   default = value
+end

@@ -25,6 +25,27 @@ describe('histograms', function()
       end)
    end)
 
+   support.each_class('Int Float Double', function(class)
+      it('give each whole number of ' .. class.name .. ' its own bin', function()
+         for _, bins in ipairs { 49, 107, 151, 1000, 70001 } do
+            for _, low in ipairs { 0, -23, 1e6 } do
+               local counts = class.Tensor():range(low, low + bins - 1):histc(bins, low, low + bins)
+               equal({ 1, 1 }, { counts:min(), counts:max() }, bins .. ' from ' .. low)
+            end
+         end
+      end)
+   end)
+
+   support.each_class('Float Double', function(class)
+      it('start a bin of ' .. class.name .. ' exactly at its edge', function()
+         for _, low in ipairs { 0, -1 } do
+            local edges = torch.range(100 * low, 99):div(100):type(class.name)
+            equal({ 1 }, { edges:histc(edges:size(1), low, 1):max() })
+         end
+         equal({ 1, 1 }, class.Tensor { 1 - (class.type == 'Float' and 2 ^ -24 or 2 ^ -53), 1 }:histc(2, 0, 2))
+      end)
+   end)
+
    support.each_class('Float', function(class)
       local T = class.Tensor
 

@@ -213,3 +213,39 @@ describe('random functions', function()
       assert_error('p must be >= 0 and <= 1', torch.bernoulli, torch.ByteTensor(1), torch.FloatTensor { 2 })
    end)
 end)
+
+describe('host draws', function()
+   it('stay below the upper end of uniform, and are otherwise the doubles rounded', function()
+      for _, case in ipairs {
+         { 'Float', 0, 1, 1 - 2 ^ -24 }, { 'Half', 0, 1, 1 - 2 ^ -11 }, { 'Half', -2, -1, -1 - 2 ^ -10 },
+      } do
+         local stem, low, high, below = unpack(case)
+         torch.manualSeed(293)
+         local rounded = torch.Tensor(8198):uniform(low, high):type('torch.' .. stem .. 'Tensor')
+         assert.equal(high, rounded:max())
+         torch.manualSeed(293)
+         support.assert_equal(rounded:cmin(below), rounded.new(8198):uniform(low, high))
+      end
+      for _ = 1, 50 do assert.equal(2 ^ 52, torch.uniform(2 ^ 52, 2 ^ 52 + 1)) end
+   end)
+
+   it('cover a range of whole numbers that is wider than 32 bits', function()
+      torch.manualSeed(1)
+      local quarters = torch.LongTensor(2000):random(0, 2 ^ 42 - 1):div(2 ^ 40)
+      support.assert_frequencies({ [0] = 0.25, 0.25, 0.25, 0.25 }, quarters)
+   end)
+
+   it('come from the generator that is assigned to torch._gen', function()
+      local default, own = torch._gen, torch.Generator()
+      finally(function() torch._gen = default end)
+      torch.manualSeed(42)
+      torch.manualSeed(own, 5489)
+      torch._gen = own
+      -- The first two words of MT19937 under its standard seed.
+      assert.same({ 3499211612, 581869302 }, { torch.random(), torch.random(own) })
+      support.assert_error('torch.Generator expected', function() torch._gen = 3 end)
+      assert.equal(own, torch._gen)
+      torch._gen = default
+      assert.equal(43, torch.random(100))
+   end)
+end)

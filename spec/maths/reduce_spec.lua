@@ -13,7 +13,11 @@ describe('reductions', function()
          local rng = support.rng(1)
          slices.each_case(rng, class, SHAPES, nil, function(x, dim, label)
             local sums = map(slices.of(x, dim), slices.sum)
-            close(map(sums, slices.stored, class), x:sum(dim), 10 * class.tolerance, label)
+            if slices.fit(sums, class) then
+               close(map(sums, slices.stored, class), x:sum(dim), 10 * class.tolerance, label)
+            else
+               fails('does not fit', x.sum, x, dim)
+            end
             close(kept(slices.sum(sums)), x:sum(), 10 * class.tolerance, label)
             close(kept(slices.mean(slices.of(x)[1])), x:mean(), class.tolerance + 1e-15, label)
          end)

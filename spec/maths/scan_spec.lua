@@ -7,7 +7,11 @@ describe('scans', function()
       local function checker(scan, join, tolerance)
          return function(x, dim, label)
             local function stored(slice) return slices.map(slice, slices.stored, class) end
-            local expected = slices.map(slices.map(slices.of(x, dim), slices.running, join), stored)
+            local exact = slices.map(slices.of(x, dim), slices.running, join)
+            for _, sums in ipairs(scan == torch.cumsum and exact or {}) do
+               if not slices.fit(sums, class) then return fails('does not fit', scan, x, dim) end
+            end
+            local expected = slices.map(exact, stored)
             close(expected, slices.map(slices.of(scan(x, dim), dim), stored), tolerance, label)
          end
       end

@@ -66,6 +66,10 @@ support.each_class('complex', function(class)
             assert_close(values, R()[name .. 'Z'](R(), sample()), tolerance)
             local z = sample()
             if name == 'norm' then
+               if not class.cuda then
+                  assert_close(math.sqrt(29), z:norm(), tolerance)
+                  return assert_equal(sample(), z)
+               end
                assert.equal(z, z:norm())
                return assert_equal(Z(values), z)
             end

@@ -85,3 +85,45 @@ support.each_class('Int Float', function(class)
       end)
    end)
 end)
+
+describe('integers beside a number that their type does not hold', function()
+   local TESTS = {
+      lt = function(a, b) return a < b end, le = function(a, b) return a <= b end,
+      gt = function(a, b) return a > b end, ge = function(a, b) return a >= b end,
+      eq = function(a, b) return a == b end, ne = function(a, b) return a ~= b end,
+   }
+
+   support.each_class('integer', function(class)
+      local span = 2 ^ math.min(class.bits, 53)
+      local least = class.unsigned and 0 or -span / 2
+      local greatest = least + span - 1
+      local values = { least, class.unsigned and 2 or -1, 0, 1, greatest }
+
+      it('are compared with it as it is, in ' .. class.name, function()
+         for _, number in ipairs {
+            1, 0.5, -0.5, 1.5, -1.5, least, least - 0.5, least - 1, greatest, greatest + 0.5, greatest + 1, span + 1,
+            2 ^ 63, -2 ^ 64, 1e300, math.huge, -math.huge, 0 / 0,
+         } do
+            for name, test in pairs(TESTS) do
+               local expected = {}
+               for i, value in ipairs(values) do expected[i] = test(value, number) and 1 or 0 end
+               support.assert_equal(expected, torch[name](class.Tensor(values), number), name .. ' ' .. number)
+            end
+         end
+      end)
+
+      it('are not limited by a bound beyond their range, in ' .. class.name, function()
+         local x = class.Tensor(values)
+         support.assert_equal(values, torch.clamp(x, least - 1, greatest + 1))
+         support.assert_equal(values, torch.cmin(x, math.huge):cmax(-math.huge))
+      end)
+   end)
+
+   support.each_class('Long', function(class)
+      it('keep all 64 bits in ' .. class.name, function()
+         local x = class.Tensor(2):fill(9223372036854775807LL)
+         x[2] = 9223372036854775806LL
+         support.assert_equal({ 1, 0, 1, 1 }, torch.cat(x:eq(9223372036854775807LL), x:lt(2 ^ 63)))
+      end)
+   end)
+end)

@@ -97,9 +97,9 @@ support.each_class('Float', function(class)
          support.assert_equal({ 3, 6 }, sums)
       end)
 
-      it('accumulates into overlapping windows', function()
+      it('accumulates another tensor into overlapping windows', function()
          local x = T(4):zero()
-         x:unfold(1, 2, 1):add(1)
+         x:unfold(1, 2, 1):add(T(3, 2):fill(1))
          support.assert_equal({ 1, 2, 2, 1 }, x)
       end)
 
@@ -113,14 +113,12 @@ end)
 
 describe('a view that repeats its elements without end', function()
    for _, stem in ipairs { 'Int', 'CudaInt' } do
-      it('is refused at once on a ' .. stem .. 'Tensor, and stays as it was', function()
+      it('is refused at once on a ' .. stem .. 'Tensor, unless each element changes once', function()
          local cells = torch[stem .. 'Tensor'](2 ^ 18):fill(1)
          local expanded, windows = cells:narrow(1, 1, 1):expand(2 ^ 50), cells:unfold(1, 2 ^ 17, 1):unfold(1, 2 ^ 16, 1)
          for _, call in ipairs {
-            function() expanded:add(1) end,
-            function() windows:add(1) end,
-            function() windows:fill(2) end,
-            function() windows:cdiv(windows) end,
+            function() expanded:add(cells:narrow(1, 2, 1)) end,
+            function() windows:cdiv(cells:narrow(1, 2, 1)) end,
             function() expanded:copy(cells:narrow(1, 2, 1):expand(2 ^ 50)) end,
             function() expanded:maskedFill(torch.ByteTensor { 1 }:expand(2 ^ 50), 2) end,
             function() cells:indexFill(1, torch.LongTensor { 1 }:expand(2 ^ 50), 2) end,
@@ -128,6 +126,9 @@ describe('a view that repeats its elements without end', function()
             support.assert_error('too large to go through', call)
          end
          assert.equal(2 ^ 18, cells:sum())
+         expanded:add(1)
+         windows:mul(3)
+         assert.equal(3 * (2 ^ 18 + 1), cells:sum())
       end)
    end
 end)

@@ -61,6 +61,14 @@ function slices.stored(z, class)
    return (z[1] - low) % 2 ^ class.bits + low
 end
 
+-- Whether a tensor of the class holds each of these values.
+function slices.fit(values, class)
+   for _, z in ipairs(class.integer and values or {}) do
+      if slices.stored(z, class) ~= z[1] then return false end
+   end
+   return true
+end
+
 -- Calls `check` with a random tensor of each shape, as it is and with other strides, and with each dimension.
 function slices.each_case(rng, class, shapes, make, check)
    for _, sizes in ipairs(shapes) do

@@ -142,3 +142,18 @@ describe('construction', function()
       end
    end)
 end)
+
+describe('a range with a decimal step', function()
+   support.each_class('Float Double', function(class)
+      local function count(...) return class.Tensor():range(...):size(1) end
+
+      it('reaches its end, and no further, in ' .. class.name, function()
+         for n = 1, 900, 7 do
+            assert.equal(n, count(0.01, n * 0.01, 0.01))
+            assert.same({ n + 1, n + 1 }, { count(0, n / 10, 0.1), count(n / 10, 0, -0.1) })
+            assert.same({ n + 1, n }, { count(1000, 1000 + n / 1000, 0.001), count(0, n / 10 - 1e-9, 0.1) })
+         end
+         assert.same({ 4, 1 }, { count(0, 0.3, 0.1), count(1e15, 1e15 + 99999, 1e5) })
+      end)
+   end)
+end)

@@ -64,3 +64,18 @@ support.each_class('Float', function(class)
       end)
    end)
 end)
+
+describe('a result for positions', function()
+   it('must be of a type that holds them all', function()
+      local x, values, narrow = torch.CudaTensor():range(1, 256), torch.CudaTensor(), torch.CudaByteTensor()
+      for _, call in ipairs {
+         function(of) return select(2, torch.max(values, narrow, of, 1)) end,
+         function(of) return select(2, torch.sort(values, narrow, of)) end,
+         function(of) return torch.nonzero(narrow, of) end,
+         function(of) return torch.multinomial(narrow, of, of:size(1)) end,
+      } do
+         support.assert_error('cannot hold every number up to 256', call, x)
+         assert.equal(255, call(x:sub(1, 255)):max())
+      end
+   end)
+end)

@@ -72,6 +72,15 @@ support.each_class('all', function(class)
          holds({ 8, 2, 3 }, owner)
          assert_error('null', S, 2, 0)
       end)
+
+      it('refuses an address without memory, and a pointer to another type', function()
+         local owner = S { 1, 2, 3 }
+         assert_error('not 32 elements at 0x20', S, 32, 32)
+         assert_error('is an address', S, 2 ^ 50, owner:data())
+         local other = ffi.cast(class.type == 'Int' and 'float*' or 'const int*', owner:data())
+         assert_error('cannot lie at a', S, 1, other)
+         holds({ 1 }, S(1, ffi.cast('void*', other)))
+      end)
    end)
 end)
 

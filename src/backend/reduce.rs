@@ -35,7 +35,7 @@ pub struct Reduction {
     pub fold: Fold,
     /// Of a `PowerNorm`.
     pub power: f64,
-    /// Divides a `Sum` or a `Spread`.
+    /// Divides a `Spread`, or a `Sum` that is not of integers.
     pub divisor: f64,
     /// Whether a `Spread` gives its square root.
     pub root: bool,
@@ -121,7 +121,7 @@ pub trait Histogram {
     unsafe fn histogram(&self, counts: ViewMut, x: View, range: [f64; 2]) -> Result<()>;
 }
 
-/// Floats keep their precision, so that an element on a bin's edge falls where it does in Torch7.
+/// Floats keep their precision, so that an element that was set to a bin's edge, such as 0.7, lies on it.
 pub fn binning_type(dtype: DType) -> DType {
     if dtype.is_integer() { DType::Double } else { dtype.compute() }
 }

@@ -71,6 +71,8 @@ pub enum Kind {
     PivotResult,
     MaskResult,
     RealResult,
+    /// A result of any real type on the class's side.
+    AnyRealResult,
     /// A tensor of the class, or the real counterpart of a complex class. The rank is 0 for any.
     Operand {
         rank: usize,

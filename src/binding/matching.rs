@@ -108,7 +108,7 @@ fn fits(param: &Parameter, args: &[Arg], class: Class) -> bool {
         (Kind::MaskResult, Arg::Tensor(_, own)) => *own == class || serves_as(*own, DType::Byte),
         (Kind::PivotResult, Arg::Tensor(_, own)) => own.dtype == DType::Int,
         (Kind::RealResult, Arg::Tensor(_, own)) => *own == real,
-        (Kind::Real, Arg::Tensor(_, own)) => own.cuda == class.cuda && !own.dtype.is_complex(),
+        (Kind::Real | Kind::AnyRealResult, Arg::Tensor(_, own)) => own.cuda == class.cuda && !own.dtype.is_complex(),
         (Kind::Object { test, .. }, Arg::Object(userdata)) => test(userdata),
         (Kind::AnyTensor, Arg::Tensor(..))
         | (Kind::AnyStorage, Arg::Storage(..))
@@ -131,7 +131,8 @@ impl Kind {
     /// The LuaLS type.
     pub fn lua_type(self) -> &'static str {
         match self {
-            Kind::Result | Kind::RealResult | Kind::Operand { .. } | Kind::Real | Kind::AnyTensor => "Tensor",
+            Kind::Result | Kind::RealResult | Kind::AnyRealResult => "Tensor",
+            Kind::Operand { .. } | Kind::Real | Kind::AnyTensor => "Tensor",
             Kind::Operands => "Tensor[]",
             Kind::IndexResult | Kind::Indices => "LongTensor",
             Kind::PivotResult => "IntTensor",

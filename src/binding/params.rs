@@ -8,6 +8,7 @@
 //! | `Receiver` | `&mut Tensor` | a result that must be given |
 //! | `OutIndices`, `OutMask`, `OutReal` | `&mut Tensor` | as `Out`, for Longs, Bytes, and the class's real type |
 //! | `OutPivots` | `&mut Tensor` | as `Out`, for Ints |
+//! | `OutFractions`, `OutCounts` | `&mut Tensor` | a real result on the class's side; if left out, Doubles, or what holds counts |
 //! | `Tensor`, `Vector`, `Matrix`, `Ranked<N>` | `&Tensor` | an operand; may be real when the class is complex |
 //! | `Src`, `RankedSrc<N>` | `&Tensor` | an operand that a method may leave out, to mean its receiver |
 //! | `Tensors` | `&[Tensor]` | a list of operands |
@@ -117,7 +118,7 @@ macro_rules! markers {
 }
 
 markers!(Out Dst LentDst Receiver OutIndices OutPivots OutMask OutReal Tensors Indices Mask Real AnyTensor AnyStorage);
-markers!(Dim Position Sizes SignedSizes Bytes Text Path Table Any Rest);
+markers!(OutFractions OutCounts Dim Position Sizes SignedSizes Bytes Text Path Table Any Rest);
 
 pub enum Ranked<const RANK: usize> {}
 pub enum RankedSrc<const RANK: usize> {}
@@ -153,6 +154,8 @@ params! { |call, arg, at|
     for OutPivots: Kind::PivotResult, Optional -> Written = Written::new(arg, at, call.class.with(DType::Int))?;
     for OutMask: Kind::MaskResult, Optional -> Written = Written::new(arg, at, call.class.with(DType::Byte))?;
     for OutReal: Kind::RealResult, Optional -> Written = Written::new(arg, at, call.class.with(call.class.dtype.part()))?;
+    for OutFractions: Kind::AnyRealResult, Optional -> Written = Written::new(arg, at, call.class.with(DType::Double))?;
+    for OutCounts: Kind::AnyRealResult, Optional -> Written = Written::new(arg, at, for_counts(call.class))?;
 
     for Tensor: Kind::Operand { rank: 0 }, Required -> Operand<'a> = operand(arg)?;
     [const RANK: usize] for Ranked<RANK>: Kind::Operand { rank: RANK }, Required -> Operand<'a> = operand(arg)?;
@@ -187,6 +190,10 @@ params! { |call, arg, at|
         -> Borrowed<Rc<T>> = Borrowed(object(arg)?);
 }
 
+fn for_counts(class: Class) -> Class {
+    if matches!(class.dtype, DType::Float | DType::Double) { class } else { class.with(DType::Long) }
+}
+
 fn table(arg: Arg<'_>) -> Result<lua::Table<'_>> {
     match arg {
         Arg::Table(table) => Ok(table),
@@ -215,7 +222,7 @@ pub trait Named: std::any::Any + Sized {
 
 pub struct Object<T>(PhantomData<T>);
 
-fn object<T: Named>(arg: Arg) -> Result<Rc<T>> {
+pub fn object<T: Named>(arg: Arg) -> Result<Rc<T>> {
     let found = if let Arg::Object(userdata) = arg { userdata.object() } else { None };
     found.ok_or_else(|| arg.unexpected(T::CLASS))
 }

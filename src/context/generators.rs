@@ -3,7 +3,6 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use once_cell::unsync::OnceCell;
 use rustc_hash::FxHashMap;
 
 use crate::backend::random::{Philox, Twister};
@@ -26,15 +25,22 @@ pub fn fresh_seed() -> Result<u64> {
 /// Each is made on first use, so seeding a card does not open it.
 #[derive(Default)]
 pub struct Generators {
-    host: OnceCell<Rc<Generator>>,
+    host: RefCell<Option<Rc<Generator>>>,
     cards: RefCell<FxHashMap<u8, Philox>>,
     /// The seed of cards that have no generator yet.
     common_seed: Cell<Option<u64>>,
 }
 
 impl Generators {
-    pub fn host(&self) -> Result<&Rc<Generator>> {
-        self.host.get_or_try_init(|| Generator::new().map(Rc::new))
+    pub fn host(&self) -> Result<Rc<Generator>> {
+        match &mut *self.host.borrow_mut() {
+            Some(generator) => Ok(generator.clone()),
+            none => Ok(none.insert(Rc::new(Generator::new()?)).clone()),
+        }
+    }
+
+    pub fn set_host(&self, generator: Rc<Generator>) {
+        self.host.replace(Some(generator));
     }
 
     /// What the card's next fill will use.

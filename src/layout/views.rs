@@ -135,6 +135,23 @@ impl Layout {
         Ok(self.reshape(sizes).filter(|_| keeps_values_apart).or(owns_run.then_some(packed)))
     }
 
+    /// The same elements in any order, without the repeats that expanding and most unfolding bring.
+    pub fn without_repeats(&self) -> Result<Layout> {
+        let (mut sizes, mut strides) = (Dims::from_elem(1, 1), Dims::from_elem(1, 1));
+        for axis in Walk::new(self.sizes(), [self.strides()]).ordered_by(0).merged().axes().iter().rev() {
+            let (stride, inner) = (axis.strides[0], strides[0]);
+            if stride.is_multiple_of(inner) && stride / inner <= sizes[0] {
+                sizes[0] += (axis.size - 1) * (stride / inner);
+            } else if sizes[0] == 1 {
+                (sizes[0], strides[0]) = (axis.size, stride);
+            } else {
+                sizes.insert(0, axis.size);
+                strides.insert(0, stride);
+            }
+        }
+        Layout::new(self.offset, &sizes, &strides)
+    }
+
     /// Whether something between its first element and its last may not be its own.
     pub fn has_gaps(&self) -> bool {
         let by_stride = Walk::new(self.sizes(), [self.strides()]).ordered_by(0).merged();
@@ -200,6 +217,17 @@ mod tests {
         }
         for sizes in [&[72][..], &[4, 18], &[12, 3], &[12, 0]] {
             assert_eq!(columns.reshape(sizes), None);
+        }
+    }
+
+    #[test]
+    fn repeats_and_gaps_are_found_in_any_strides() {
+        let cells = |layout: &Layout| offsets(layout).into_iter().collect::<std::collections::BTreeSet<_>>();
+        for i in 0..27 * 512 {
+            let (sizes, strides) = ([1, 3, 9].map(|by| i / by % 3 + 1), [1, 8, 64].map(|by| i / 27 / by % 8));
+            let layout = Layout::new(5, &sizes, &strides).unwrap();
+            assert_eq!(cells(&layout.without_repeats().unwrap()), cells(&layout));
+            assert_eq!(layout.has_gaps(), cells(&layout).len() < layout.span());
         }
     }
 

@@ -21,12 +21,20 @@ pub fn range(ctx: &Context, result: &mut Tensor, start: Scalar, end: Scalar, ste
         (step == 0, (end - start) * step.signum() < 0, (end - start).checked_div(step).unwrap_or(0) as f64)
     } else {
         let [start, end, step] = [start, end, step].map(Scalar::to::<f64>);
-        (step == 0.0, (end - start) * step.signum() < 0.0, (end - start) / step)
+        (step == 0.0, (end - start) * step.signum() < 0.0, steps_between(start, end, step))
     };
     ensure!(!is_still, "step must be a non-null number, but {step} is 0 for a {}", result.class());
     ensure!(!is_backward, "upper bound and larger bound incoherent with step sign: {start} to {end} by {step}");
     ensure!(steps < MAX_ELEMENTS as f64, "size {:e} overflows", steps + 1.0);
     generate(ctx, result, (steps + 1.0) as usize, Sequence { start, rise: step, run: 1.0, is_exponent: false })
+}
+
+/// Allows for the rounding of fractions, by which 0.3 / 0.1 falls just short of 3.
+fn steps_between(start: f64, end: f64, step: f64) -> f64 {
+    const MOST_SLACK: f64 = 0.01;
+    let are_exact = [start, end, step].iter().all(|number| number.fract() == 0.0);
+    let slack = if are_exact { 0.0 } else { 4.0 * f64::EPSILON * (start.abs() + end.abs()) / step.abs() };
+    (end - start) / step + slack.min(MOST_SLACK)
 }
 
 /// `count` evenly spaced numbers from `start` to `end`, or 10 to their powers.

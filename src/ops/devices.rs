@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::backend::cuda::{self, driver};
 use crate::backend::host;
 use crate::backend::memory::Block;
-use crate::class::Device;
+use crate::class::{Class, Device};
 use crate::context::{Context, Room};
 use crate::error::{Result, bail, ensure};
 use crate::storage::Storage;
@@ -41,6 +41,19 @@ pub fn sleep(ctx: &Context, cycles: usize) -> Result<()> {
         Some(stream) => stream.sleep(cycles)?,
         None => std::thread::sleep(Duration::from_nanos(cycles as u64)),
     }
+    Ok(())
+}
+
+/// Refuses elements where there is no memory, as when a size or a value was given in place of an address.
+pub fn check_pointer(ctx: &Context, class: Class, address: usize, count: usize) -> Result<()> {
+    let Some(last) = count.saturating_mul(class.dtype.size()).checked_sub(1) else { return Ok(()) };
+    ensure!(address != 0, "the pointer is null");
+    let ends = [address, address.saturating_add(last)];
+    let is_there = match class.cuda.then(|| ctx.devices.card(ctx.devices.current())).transpose()?.flatten() {
+        Some(card) => card.within(|| Ok(driver::is_known(ends[0])? && driver::is_known(ends[1])?))?,
+        None => host::is_mapped(ends[0]..=ends[1]),
+    };
+    ensure!(is_there, "the number after a size is an address, but there are not {count} elements at {address:#x}");
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::copy::{contiguous, converted, copy, find};
 use super::index::{Update, apart, numbered_cells, update_slices};
-use super::output::Output;
+use super::output::{Output, check_holds};
 use super::pointwise::{evaluate, run};
 use crate::backend::mask::{Marks, Visit};
 use crate::backend::pointwise::table::{MASKED_FILL, NE_VALUE};
@@ -55,6 +55,7 @@ pub fn copy_into(ctx: &Context, x: &Tensor, mask: &Tensor, source: &Tensor) -> R
 /// A row of subscripts for each element that is not 0.
 pub fn nonzero(ctx: &Context, result: &mut Tensor, x: &Tensor) -> Result<()> {
     let Some(marks) = mark(ctx, &*as_bytes(ctx, x)?)? else { return result.resize(ctx, &[]) };
+    x.sizes().iter().try_for_each(|&size| check_holds(result, size))?;
     let output = Output::contiguous(ctx, result, x.class().with(DType::Long), &[marks.chosen, x.rank()], &[])?;
     let on = ctx.on(x.class())?;
     // SAFETY: the output has a row for each position chosen.

@@ -4,7 +4,7 @@
 //! and a category without weight is never drawn.
 
 use super::copy::{converted, copy, to_vec};
-use super::output::Output;
+use super::output::{Output, check_holds};
 use super::pointwise::{apply, evaluate};
 use super::random::{Source, UNIT};
 use super::{index, reduce, sort};
@@ -33,6 +33,7 @@ pub fn multinomial(source: Source, result: &mut Tensor, weights: &Tensor, sample
         ensure!(samples <= fewest, "cannot sample {samples} without replacement from {fewest} possible categories");
     }
     let sizes = [chances.sizes()[0], samples as usize];
+    check_holds(result, chances.sizes()[1])?;
     let output = Output::contiguous(ctx, result, longs(weights), &sizes[2 - weights.rank()..], &[])?;
     let mut picks = output.reshaped(&sizes).expect("it is contiguous, with as many elements");
     match (weights.class().cuda, replace) {
@@ -50,23 +51,23 @@ pub fn multinomial(source: Source, result: &mut Tensor, weights: &Tensor, sample
 
 /// One uniform number per sample, in Torch7's order, so that a seed picks what it picked there.
 fn from_urns(source: Source, picks: &Tensor, chances: &Tensor, replace: bool) -> Result<()> {
-    let (ctx, mut urn) = (source.ctx, Urn::default());
+    let (ctx, mut urn) = (source.ctx, Urn::new(chances.sizes()[1])?);
     let rows = to_vec::<f64>(ctx, chances)?;
     let on = ctx.on(picks.class())?;
     // SAFETY: the door has checked the range, which is contiguous host memory.
     let all = unsafe { std::slice::from_raw_parts_mut(on.write(picks)?.pointer::<i64>(), picks.count()) };
-    let mut twister = source.twister()?;
-    for (row, row_picks) in rows.chunks(chances.sizes()[1]).zip(all.chunks_mut(picks.sizes()[1])) {
-        urn.refill(row);
-        for pick in row_picks {
-            let item = urn.pick(twister.unit());
-            *pick = item as i64 + 1;
-            if !replace {
-                urn.remove(item);
+    source.with_twister(|twister| {
+        for (row, row_picks) in rows.chunks(chances.sizes()[1]).zip(all.chunks_mut(picks.sizes()[1])) {
+            urn.refill(row);
+            for pick in row_picks {
+                let item = urn.pick(twister.unit());
+                *pick = item as i64 + 1;
+                if !replace {
+                    urn.remove(item);
+                }
             }
         }
-    }
-    Ok(())
+    })
 }
 
 fn from_ladders(source: Source, picks: &mut Tensor, chances: &Tensor) -> Result<()> {
@@ -115,6 +116,7 @@ pub fn alias_draw(source: Source, target: &Tensor, aliases: &Tensor, keeps: &Ten
     let is_pair = keeps.rank() == 1 && aliases.sizes() == keeps.sizes();
     let are_tables = is_pair && aliases.class() == long && keeps.dtype().is_float();
     ensure!(are_tables, "the state must be that of multinomialAliasSetup: a vector of Longs and one of chances");
+    check_holds(target, keeps.count())?;
     if target.is_empty() {
         return Ok(());
     }

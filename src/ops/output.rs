@@ -3,7 +3,7 @@
 use super::copy::copy;
 use crate::class::Class;
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::tensor::Tensor;
 
 /// The caller's result where a primitive can write straight into it, and otherwise a stand-in until `commit`.
@@ -63,6 +63,16 @@ impl Output {
     pub fn commit(self, ctx: &Context) -> Result<()> {
         self.stands_in_for.map_or(Ok(()), |result| copy(ctx, &result, &self.tensor))
     }
+}
+
+/// Refuses a result whose type would round or wrap positions up to `count`.
+pub fn check_holds(result: &Tensor, count: usize) -> Result<()> {
+    ensure!(
+        count as i64 <= result.dtype().whole_range().1,
+        "{} cannot hold every number up to {count}",
+        result.class()
+    );
+    Ok(())
 }
 
 impl std::ops::Deref for Output {

@@ -1,9 +1,7 @@
 //! Random numbers and fills. Host classes draw from a twister, Cuda classes from their card's Philox.
 
-use std::cell::RefMut;
-
 use super::copy::{copy, from_slice, to_vec};
-use super::output::Output;
+use super::output::{Output, check_holds};
 use super::pointwise;
 use crate::backend::pointwise::table::LT;
 use crate::backend::random::{Distribution, Philox, Twister};
@@ -23,17 +21,19 @@ pub struct Source<'a> {
     pub generator: Option<&'a Generator>,
 }
 
-impl<'a> Source<'a> {
-    pub fn twister(self) -> Result<RefMut<'a, Twister>> {
-        let generator = self.generator.map_or_else(|| self.ctx.generators.host().map(|host| &**host), Ok)?;
-        Ok(generator.0.borrow_mut())
+impl Source<'_> {
+    pub fn with_twister<R>(self, work: impl FnOnce(&mut Twister) -> R) -> Result<R> {
+        let generator = match self.generator {
+            Some(given) => given,
+            None => &self.ctx.generators.host()?,
+        };
+        Ok(work(&mut generator.0.borrow_mut()))
     }
 
     /// Moves the current card's generator on by one fill. A generator that was given supplies a seed instead.
     fn philox(self) -> Result<Philox> {
         if self.generator.is_some() {
-            let mut twister = self.twister()?;
-            return Ok(Philox::new(u64::from(twister.word()) << 32 | u64::from(twister.word())));
+            return self.with_twister(Twister::wide_word).map(Philox::new);
         }
         let (generators, card) = (&self.ctx.generators, self.ctx.devices.current());
         let philox = generators.card(card)?;
@@ -43,7 +43,7 @@ impl<'a> Source<'a> {
 
     pub fn number(self, distribution: Distribution) -> Result<Scalar> {
         check(distribution)?;
-        Ok(self.twister()?.sample(distribution))
+        self.with_twister(|twister| twister.sample(distribution))
     }
 
     /// Fills in row-major order. A complex element takes two draws, the real part first.
@@ -61,7 +61,7 @@ impl<'a> Source<'a> {
         unsafe {
             match target.class().cuda {
                 true => on.draw(&view, distribution, self.philox()?)?,
-                false => self.twister()?.fill(&view, distribution),
+                false => self.with_twister(|twister| twister.fill(&view, distribution))?,
             }
         }
         output.commit(self.ctx)
@@ -88,16 +88,15 @@ impl<'a> Source<'a> {
             let units = self.tensor(class.with(class.dtype.compute()), target.sizes(), UNIT)?;
             return pointwise::run(ctx, ctx.device_for(class), &LT, units.dtype(), target, &[&units, chances], &[]);
         }
-        let chances = to_vec::<f64>(ctx, chances)?;
+        let mut chances = to_vec::<f64>(ctx, chances)?;
         chances.iter().try_for_each(|&chance| check(Distribution::Bernoulli { chance }))?;
-        let mut twister = self.twister()?;
-        let flips: Vec<u8> = chances.into_iter().map(|chance| twister.flip(chance).into()).collect();
-        copy(ctx, target, &from_slice(ctx, Device::Host, &[flips.len()], &flips)?)
+        self.with_twister(|twister| chances.iter_mut().for_each(|chance| *chance = twister.flip(*chance).into()))?;
+        copy(ctx, target, &from_slice(ctx, Device::Host, &[chances.len()], &chances)?)
     }
 
     pub fn permutation(self, result: &mut Tensor, count: i64) -> Result<()> {
         ensure!(count > 0, "n must be strictly positive, not {count}");
-        ensure!(count <= largest_whole(result.dtype()), "{} cannot hold every number up to {count}", result.class());
+        check_holds(result, count as usize)?;
         let (ctx, sizes) = (self.ctx, [count as usize]);
         if result.class().cuda {
             return self.fill_resized(result, &sizes, Distribution::Permutation);
@@ -107,25 +106,14 @@ impl<'a> Source<'a> {
         // SAFETY: the door has checked the range, which is contiguous host memory.
         let items = unsafe { std::slice::from_raw_parts_mut(on.write(&output)?.pointer(), sizes[0]) };
         items.iter_mut().zip(1..).for_each(|(item, number)| *item = number);
-        self.twister()?.shuffle(items);
+        self.with_twister(|twister| twister.shuffle(items))?;
         output.commit(ctx)
-    }
-}
-
-/// The end of the run of whole numbers that a type holds exactly.
-fn largest_whole(dtype: DType) -> i64 {
-    match dtype.part() {
-        DType::Byte => u8::MAX.into(),
-        DType::Half => 1 << half::f16::MANTISSA_DIGITS,
-        DType::Float => 1 << f32::MANTISSA_DIGITS,
-        DType::Double => 1 << f64::MANTISSA_DIGITS,
-        signed => i64::MAX >> (64 - 8 * signed.size()),
     }
 }
 
 /// What `random` draws without bounds: the whole numbers from 0 that the type holds, in at most 32 bits.
 pub fn any_whole(dtype: DType) -> Distribution {
-    Distribution::Integers { low: 0, high: largest_whole(dtype).min(u32::MAX.into()) }
+    Distribution::Integers { low: 0, high: dtype.whole_range().1.min(u32::MAX.into()) }
 }
 
 /// Torch7's `p` is the chance that a trial fails, and cutorch's that it succeeds.

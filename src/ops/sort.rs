@@ -1,6 +1,6 @@
 //! Sorting, and picking elements by their place in the order. A `dim` of `None` is the last dimension.
 
-use super::output::Output;
+use super::output::{Output, check_holds};
 use crate::backend::sort::Slices;
 use crate::context::Context;
 use crate::dtype::DType;
@@ -97,6 +97,7 @@ impl Picked {
         picks: usize,
     ) -> Result<Picked> {
         let mut sizes = Dims::from_slice(x.sizes());
+        check_holds(indices, sizes[dim])?;
         sizes[dim] = picks;
         let picked = Picked {
             values: Output::new(ctx, values, x.class(), &sizes, &[x])?,

@@ -28,12 +28,23 @@ Cursor.__index = Cursor
 ---@return string element_type that Lua can read
 local function visited_type(class) return class.type == 'Half' and 'Double' or class.type end
 
+---The tensor, or a copy that Lua can read. Positions that share an element share one in the copy too.
+---@param tensor Tensor
+---@param class rcutorch.Class
+---@return Tensor
+local function readable(tensor, class)
+   local name = 'torch.' .. visited_type(class) .. 'Tensor'
+   if tensor:type() == name or not native.overlaps_itself(tensor) then return tensor:type(name) end
+   local cells = native.spanned(tensor):type(name)
+   return cells:set(cells:storage(), 1, tensor:size(), tensor:stride())
+end
+
 ---@param tensor Tensor
 ---@param class rcutorch.Class
 ---@return rcutorch.Cursor
 function Cursor.new(tensor, class)
    local snapshot = native.new_tensor(class.number, tensor)
-   local host = snapshot:type('torch.' .. visited_type(class) .. 'Tensor')
+   local host = readable(snapshot, class)
    local self = setmetatable({ given = tensor, snapshot = snapshot, host = host, left = 0, run = 0 }, Cursor)
    self.address, self.capacity = native.address(host), snapshot:storage():size()
    self.first = ffi.cast(builtin.pointer_type(builtin.by_name[host:type()]), self.address)
@@ -148,6 +159,11 @@ local function run(name, arity, tensors, visit)
       end
    end
    if count == 0 then return self end
+   if native.overlaps_itself(self) and self:isSetTo(tensors[2] or self) and self:isSetTo(tensors[3] or self) then
+      -- With no other tensor, an element that the view repeats changes once: each visit gets its value from before.
+      local function from_copy(_, x) return visit(select(4 - arity, x, x, x)) end
+      return run(name, 2, { self, self:clone() }, from_copy)
+   end
    for number = 1, arity do cursors[number] = Cursor.new(tensors[number], class) end
    visit_all(name, class, cursors, count, visit)
    check_unmoved(name, cursors)

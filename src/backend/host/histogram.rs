@@ -44,13 +44,20 @@ fn count_part<T: Element, F: Element + Float>(
     range: [f64; 2],
 ) {
     let ([low, high], bins): ([F; 2], F) = (range.map(Element::cast), (counts.len() as i64).cast());
+    // How far rounding may move a position, or an edge, in bins.
+    let slack = 4.0.cast::<F>() * F::epsilon() * bins * (F::one() + low.abs().max(high.abs()) / (high - low));
     let mut local = vec![0; if counts.len() <= LOCAL_BINS.min(columns.len()) { counts.len() } else { 0 }];
     let (first, step) = (x.pointer::<T>().wrapping_add(row * x.strides[0]), x.strides[1]);
     for column in columns {
         // SAFETY: the row and the column lie within the view.
         let value: F = unsafe { *first.add(column * step) }.cast();
         if low <= value && value <= high {
-            let bin = (((value - low) / (high - low) * bins).cast::<i64>() as usize).min(counts.len() - 1);
+            let position = (value - low) / (high - low) * bins;
+            let bin = match [position - slack, position + slack].map(Element::cast::<i64>) {
+                [first, last] if first == last => first as usize,
+                _ => bin_near_edge(value, range, counts.len() as f64),
+            };
+            let bin = bin.min(counts.len() - 1);
             match local.get_mut(bin) {
                 Some(count) => *count += 1,
                 None => _ = counts[bin].fetch_add(1, Relaxed),
@@ -58,4 +65,16 @@ fn count_part<T: Element, F: Element + Float>(
         }
     }
     counts.iter().zip(local).for_each(|(count, own)| _ = count.fetch_add(own, Relaxed));
+}
+
+/// Compares with the nearest edge, rounded as the value was. `kernels/reduce/histogram.cu` does the same.
+#[inline]
+fn bin_near_edge<F: Element + Float>(value: F, [low, high]: [f64; 2], bins: f64) -> usize {
+    let nearest = ((value.cast::<f64>() - low) / (high - low) * bins + 0.5) as i64 as f64;
+    // In a range across 0, adding an offset to `low` would leave its rounding error in the edges near 0.
+    let edge = match low < 0.0 && high > 0.0 {
+        true => (low * (bins - nearest) + high * nearest) / bins,
+        false => low + (high - low) * nearest / bins,
+    };
+    (nearest as usize).saturating_sub((value < edge.cast()).into())
 }

@@ -35,6 +35,10 @@ impl Twister {
             Distribution::Integers { .. } => {
                 fill_tiles::<i64>(target, tiles, &mut |_, tile| tile.fill_with(|| self.sample(distribution).to()));
             }
+            Distribution::Uniform { low, high } => {
+                let cap = uniform_cap(low, high, target.dtype);
+                fill_tiles(target, tiles, &mut |_, tile| tile.fill_with(|| self.uniform(low, high, cap)));
+            }
             _ => fill_tiles::<f64>(target, tiles, &mut |_, tile| tile.fill_with(|| self.sample(distribution).to())),
         }
     }

@@ -58,7 +58,7 @@ macro_rules! totals {
 }
 
 totals! {
-    i64: 0, 1, i64::wrapping_add, i64::wrapping_mul, |total, divisor| total / divisor as i64;
+    i64: 0, 1, i64::wrapping_add, i64::wrapping_mul, |total, _| total;
     f32: 0.0, 1.0, Add::add, Mul::mul, |total, divisor| total / divisor as f32;
     f64: 0.0, 1.0, Add::add, Mul::mul, Div::div;
     Complex64: Complex64::ZERO, Complex64::ONE, Add::add, Mul::mul, Div::div, Complex64::conj;

@@ -2,8 +2,8 @@
 
 use std::f64::consts::PI;
 
-use super::Distribution;
-use crate::dtype::Scalar;
+use super::{Distribution, uniform_cap};
+use crate::dtype::{DType, Scalar};
 
 const WORDS: usize = 624;
 const MIDDLE: usize = 397;
@@ -83,6 +83,17 @@ impl Twister {
         f64::from(self.word()) / 4_294_967_296.0
     }
 
+    /// `cap` is that of `uniform_cap`.
+    #[inline(always)]
+    pub fn uniform(&mut self, low: f64, high: f64, cap: f64) -> f64 {
+        cap.min(self.unit() * (high - low) + low)
+    }
+
+    /// Two words, the first of them high.
+    pub fn wide_word(&mut self) -> u64 {
+        u64::from(self.word()) << 32 | u64::from(self.word())
+    }
+
     #[inline]
     pub fn flip(&mut self, chance: f64) -> bool {
         self.unit() <= chance && chance > 0.0
@@ -103,7 +114,7 @@ impl Twister {
     #[inline(always)]
     pub fn sample(&mut self, distribution: Distribution) -> Scalar {
         Scalar::Float(match distribution {
-            Distribution::Uniform { low, high } => self.unit() * (high - low) + low,
+            Distribution::Uniform { low, high } => self.uniform(low, high, uniform_cap(low, high, DType::Double)),
             Distribution::Normal { mean, deviation } => self.standard_normal() * deviation + mean,
             Distribution::LogNormal { mean, deviation } => (self.standard_normal() * deviation + mean).exp(),
             Distribution::Exponential { rate } => -1.0 / rate * (1.0 - self.unit()).ln(),
@@ -111,7 +122,10 @@ impl Twister {
             Distribution::Geometric { log_failure } => ((1.0 - self.unit()).ln() / log_failure).trunc() + 1.0,
             Distribution::Bernoulli { chance } => self.flip(chance).into(),
             Distribution::Integers { low, high } => {
-                let step = u64::from(self.word()) % high.abs_diff(low).saturating_add(1);
+                let step = match high.abs_diff(low) {
+                    last if last <= u32::MAX.into() => u64::from(self.word()) % (last + 1),
+                    last => ((u128::from(self.wide_word()) * (u128::from(last) + 1)) >> 64) as u64,
+                };
                 return Scalar::Int(low.wrapping_add_unsigned(step));
             }
             Distribution::Permutation => unreachable!("a permutation is made by `shuffle`"),

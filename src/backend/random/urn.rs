@@ -1,16 +1,22 @@
 //! Weighted choices, with or without putting back.
 
+use crate::backend::host::filled;
+use crate::error::Result;
+
 /// A tree of sums over the weights. Sums are always added afresh, so taking a weight out leaves no trace of it.
-#[derive(Default)]
 pub struct Urn {
     /// Node `n` is the sum of nodes `2n` and `2n + 1`; the second half holds the weights.
     sums: Vec<f64>,
 }
 
 impl Urn {
+    pub fn new(items: usize) -> Result<Urn> {
+        Ok(Urn { sums: filled(0.0, 2 * items.next_power_of_two())? })
+    }
+
+    /// There is a weight for each item.
     pub fn refill(&mut self, weights: &[f64]) {
-        let leaves = weights.len().next_power_of_two();
-        self.sums.resize(2 * leaves, 0.0);
+        let leaves = self.sums.len() / 2;
         self.sums[leaves..][..weights.len()].copy_from_slice(weights);
         (1..leaves).rev().for_each(|node| self.add_up(node));
     }

@@ -32,9 +32,15 @@ functions! { |ctx, call|
         (res: OutReal, z: Tensor) => part(ctx, &MODULUS, res, z),
         (res: Receiver, z: AnyTensor) => part(ctx, &MODULUS, res, z),
     }
-    /// Without `p`, the squared modulus of each complex element, as `znorm`.
-    method norm for COMPLEX { (res: Dst, z: Src) => part(ctx, &SQUARED_MODULUS, res, z) }
-    /// The function, unlike the method, is the 2-norm of a complex tensor as of a real one.
+    /// Without `p`: on the host the 2-norm, as in ztorch. For Cuda classes, or with a result, `znorm`, as in z-cutorch.
+    method norm for COMPLEX {
+        (z: Tensor) -> "number|Tensor" => match z.class().cuda {
+            true => part(ctx, &SQUARED_MODULUS, &mut z.clone(), z).map(|()| Value::Argument(0)),
+            false => norm_all(ctx, z, 2.0).map(Value::from),
+        },
+        (res: Receiver, z: Tensor) => part(ctx, &SQUARED_MODULUS, res, z),
+    }
+    /// The function is the 2-norm of any complex tensor, as of a real one.
     torch norm for COMPLEX { (z: Tensor) -> "number" => norm_all(ctx, z, 2.0) }
 
     /// The modulus of each element, as a complex number.

@@ -90,6 +90,10 @@ fn resolve_table(whole: &Layout, table: lua::Table) -> Result<(Layout, bool)> {
                     range.item(number, |bound| (!matches!(bound, Arg::Nil)).then(|| bound.integer()).transpose())
                 };
                 let (first, last) = (bound(1)?, bound(2)?);
+                ensure!(
+                    range.len() <= 2 && bound(3)?.is_none(),
+                    "a range is {{first, last}}, with no step: use unfold or index for other elements"
+                );
                 dim += 1;
                 narrow_between(&layout, dim - 1, first.unwrap_or(1), last.or(first).unwrap_or(-1))
             }

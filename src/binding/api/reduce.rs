@@ -8,17 +8,22 @@ functions! { |ctx, call|
     /// The sum of all elements, or the sums along a dimension.
     maths sum {
         (x: Tensor) -> "number" => reduce::fold_all(ctx, Fold::Sum, x),
-        (res: Out, x: Tensor, dim: Dim) => reduce::along(ctx, &Reduction::of(Fold::Sum), res, x, dim),
+        (res: Out, x: Tensor, dim: Dim) => reduce::sum(ctx, res, x, dim),
     }
     /// The product of all elements, or the products along a dimension.
     maths prod {
         (x: Tensor) -> "number" => reduce::fold_all(ctx, Fold::Product, x),
         (res: Out, x: Tensor, dim: Dim) => reduce::along(ctx, &Reduction::of(Fold::Product), res, x, dim),
     }
-    /// The mean of all elements, or the means along a dimension, which an integer result truncates.
-    maths mean {
+    /// The mean of all elements, or the means along a dimension.
+    maths mean for INEXACT {
         (x: Tensor) -> "number" => reduce::mean_all(ctx, x),
         (res: Out, x: Tensor, dim: Dim) => reduce::mean(ctx, res, x, dim),
+    }
+    /// The means of integers are doubles, unless a result of another floating-point type is given.
+    maths mean for INTEGER {
+        (x: Tensor) -> "number" => reduce::mean_all(ctx, x),
+        (res: OutFractions, x: Tensor, dim: Dim) => reduce::mean(ctx, res, x, dim),
     }
     /// The smallest element, or the smallest along a dimension and where each first occurs. NaN wins.
     maths min {
@@ -107,14 +112,15 @@ functions! { |ctx, call|
     }
 
     /// Counts the elements in each of `bins` even steps from `low` to `high`, or over their range if those are equal.
+    /// The counts of integers and halves are Longs.
     maths histc for REAL {
-        (res: Out, x: Tensor, bins: usize = 100, low: f64 = 0, high: f64 = 0) => {
+        (res: OutCounts, x: Tensor, bins: usize = 100, low: f64 = 0, high: f64 = 0) => {
             reduce::histc(ctx, res, x, bins, [low, high])
         },
     }
     /// As `histc`, with a row of counts for each row of a matrix.
     maths bhistc for REAL {
-        (res: Out, x: Tensor, bins: usize = 100, low: f64 = 0, high: f64 = 0) => {
+        (res: OutCounts, x: Tensor, bins: usize = 100, low: f64 = 0, high: f64 = 0) => {
             reduce::bhistc(ctx, res, x, bins, [low, high])
         },
     }

@@ -23,7 +23,15 @@ fn describe_form(candidate: &Candidate, is_method: bool) -> Value {
     let overload = candidate.overload;
     let types = DType::ALL.into_iter().filter(|&dtype| candidate.types.contains(dtype));
     let is_result = |param: &&Parameter| {
-        matches!(param.kind, Kind::Result | Kind::IndexResult | Kind::PivotResult | Kind::MaskResult | Kind::RealResult)
+        matches!(
+            param.kind,
+            Kind::Result
+                | Kind::IndexResult
+                | Kind::PivotResult
+                | Kind::MaskResult
+                | Kind::RealResult
+                | Kind::AnyRealResult
+        )
     };
     let results: Vec<_> = overload.params.iter().filter(is_result).map(|param| param.kind.lua_type()).collect();
     let describe_param = |param: &Parameter| {

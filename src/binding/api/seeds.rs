@@ -11,26 +11,24 @@ use crate::ops::copy;
 
 functions! { |ctx, call|
     native new_generator { () => Generator::new().map(Named::into_value) }
-    native default_generator { () => Ok(Value::Object(Generator::CLASS, ctx.generators.host()?.clone())) }
+    native default_generator { () => Ok(Value::Object(Generator::CLASS, ctx.generators.host()?)) }
+    native set_default_generator { (g: Any) => object(g).map(|generator| ctx.generators.set_host(generator)) }
 
     /// Restarts a host generator from a seed.
-    torch manualSeed { (g: Own, seed: i64) => from(ctx, g).twister().map(|mut own| *own = Twister::new(seed as u64)) }
+    torch manualSeed { (g: Own, seed: i64) => from(ctx, g).with_twister(|own| *own = Twister::new(seed as u64)) }
     /// Restarts a host generator from a seed of the operating system's, and returns that.
     torch seed {
-        (g: Own) -> "integer" => {
-            let mut twister = from(ctx, g).twister()?;
-            reseed(|seed| *twister = Twister::new(seed))
-        },
+        (g: Own) -> "integer" => from(ctx, g).with_twister(|own| reseed(|seed| *own = Twister::new(seed)))?,
     }
     /// The seed that a host generator last started from.
-    torch initialSeed { (g: Own) -> "integer" => Ok(from(ctx, g).twister()?.seed as i64) }
+    torch initialSeed { (g: Own) -> "integer" => from(ctx, g).with_twister(|own| own.seed as i64) }
     /// A host generator's state, in Torch7's format.
     torch getRNGState {
-        (g: Own) -> "ByteTensor" => state_tensor(ctx, &from(ctx, g).twister()?.to_bytes()),
+        (g: Own) -> "ByteTensor" => state_tensor(ctx, &from(ctx, g).with_twister(|own| own.to_bytes())?),
         (g: Own, state: Receiver) => {
             check_state_class(state)?;
             state.resize_result(ctx, &[Twister::STATE_BYTES])?;
-            copy::copy(ctx, state, &state_tensor(ctx, &from(ctx, g).twister()?.to_bytes())?)
+            copy::copy(ctx, state, &state_tensor(ctx, &from(ctx, g).with_twister(|own| own.to_bytes())?)?)
         },
     }
     /// Puts a host generator back in a state.
@@ -38,7 +36,7 @@ functions! { |ctx, call|
         (g: Own, state: Receiver) => {
             let twister = Twister::from_bytes(&state_bytes(ctx, state)?);
             let twister = twister.ok_or_else(|| Error::invalid("Invalid RNG state"))?;
-            from(ctx, g).twister().map(|mut own| *own = twister)
+            from(ctx, g).with_twister(|own| *own = twister)
         },
     }
 

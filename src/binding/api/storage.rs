@@ -6,9 +6,10 @@ use super::construction::from_table;
 use super::devices::{PinningAllocator, pinned_storage};
 use super::prelude::*;
 use super::queries::{device_number, to_table};
+use crate::backend::host::filled;
 use crate::backend::memory::Block;
 use crate::error::{bail, ensure};
-use crate::ops::{copy, pointwise};
+use crate::ops::{copy, devices, pointwise};
 use crate::storage::Sharing;
 
 functions! { |ctx, call|
@@ -37,7 +38,7 @@ functions! { |ctx, call|
     /// The bytes as a string; or resizes the storage to hold a string's.
     storage string for TEXT {
         (s: Storage) -> "string" => {
-            let mut bytes = vec![0; s.len()];
+            let mut bytes = filled(0, s.len())?;
             s.read_bytes(ctx, 0, &mut bytes).map(|()| bytes)
         },
         (s: Storage, text: Bytes) -> "Storage" => s.resize(ctx, text.len()).and_then(|()| s.write_bytes(ctx, 0, text)).map(receiver),
@@ -94,7 +95,8 @@ fn construct(ctx: &Context, class: Class, args: &[Arg]) -> Result<Storage> {
         (Some(size @ (Arg::Number(_) | Arg::Integer(_))), None) => Storage::new(ctx, class, size.count()?),
         (Some(size @ (Arg::Number(_) | Arg::Integer(_))), Some(pointer)) => {
             let address = if let Arg::Pointer(address) = pointer { *address } else { pointer.count()? };
-            // SAFETY: not checkable. A script that passes a pointer vouches for it, as the manual says.
+            devices::check_pointer(ctx, class, address, size.count()?)?;
+            // SAFETY: the memory is there, but whose it is cannot be checked. A script that passes a pointer vouches for it, as the manual says.
             unsafe { Storage::over(Block::Foreign { address }, ctx.device_for(class), class.dtype, size.count()?) }
         }
         _ => bail!("a size, a table, a file name, a {} or a size and a pointer expected", class.storage_name()),

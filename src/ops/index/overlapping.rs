@@ -10,14 +10,14 @@ use crate::layout::{Dims, Layout};
 use crate::ops::construct::range;
 use crate::ops::copy::copy;
 use crate::ops::pointwise::fill;
+use crate::ops::shape::spanned;
 use crate::tensor::Tensor;
 
 /// All the memory that `x` spans as a vector, and Longs in the shape of `x` that give each element's index in it.
 pub fn numbered_cells(ctx: &Context, x: &Tensor) -> Result<(Tensor, Tensor)> {
     let (span, mut numbers) = (x.layout().span(), Tensor::empty(x.class().with(DType::Long)));
     range(ctx, &mut numbers, Scalar::ONE, Scalar::Int(span as i64), Scalar::ONE)?;
-    let cells = x.with_layout(Layout::contiguous(x.layout().offset(), &[span])?);
-    Ok((cells, numbers.with_layout(Layout::new(0, x.sizes(), x.strides())?)))
+    Ok((spanned(x)?, numbers.with_layout(Layout::new(0, x.sizes(), x.strides())?)))
 }
 
 impl Places<'_> {

@@ -1,15 +1,16 @@
 //! Pointwise ops: the rules on shapes, broadcasting and zero divisors.
 
+mod integers;
 mod statement;
 
-pub use super::pairing::run;
 pub use statement::run_statement;
 
-use super::copy::find;
-use crate::backend::pointwise::{Gives, Op, table};
-use crate::class::Class;
+use super::copy::{clone, find};
+use super::pairing;
+use crate::backend::pointwise::{Gives, MAX_INPUTS, Op, table};
+use crate::class::{Class, Device};
 use crate::context::Context;
-use crate::dtype::{Scalar, with_dtype};
+use crate::dtype::{DType, Scalar, with_dtype};
 use crate::error::{Error, Result, Shape, bail, ensure};
 use crate::layout::{broadcast_shapes, same};
 use crate::tensor::Tensor;
@@ -45,6 +46,11 @@ pub fn apply(
     let class = if op.gives == Gives::Same { result.tensor().class() } else { common_class(inputs) };
     if class.dtype.is_integer() && table::DIVISIONS.contains(&op) {
         check_divisor(ctx, class, op, inputs, scalars)?;
+    }
+    if class.dtype.is_integer()
+        && let Some((op, bounds)) = integers::restated(op, class.dtype, scalars)
+    {
+        return apply_in(ctx, op, class, result, inputs, &bounds);
     }
     if let [value] = scalars {
         if op == &table::POW_VALUE
@@ -101,6 +107,32 @@ fn apply_unevenly(
     run(ctx, ctx.device_for(class), op, class.dtype.compute(), result, inputs, scalars)
 }
 
+/// As `pairing::run`. An op that has no operand but its result changes each element once, however often that repeats it.
+#[inline(always)]
+pub fn run(
+    ctx: &Context,
+    device: Device,
+    op: &'static Op,
+    dtype: DType,
+    result: &Tensor,
+    inputs: &[&Tensor],
+    scalars: &[Scalar],
+) -> Result<()> {
+    if !result.overlaps_itself() || !inputs.iter().all(|x| x.is_set_to(result)) {
+        return pairing::run(ctx, device, op, dtype, result, inputs, scalars);
+    }
+    let [result, before] = &each_element_once(ctx, result)?;
+    pairing::run(ctx, device, op, dtype, result, &[before; MAX_INPUTS][..inputs.len()], scalars)
+}
+
+/// Views to write and to read. Where repeats are left, the second is a copy, so that they all get the same value.
+#[cold]
+fn each_element_once(ctx: &Context, x: &Tensor) -> Result<[Tensor; 2]> {
+    let x = x.with_layout(x.layout().without_repeats()?);
+    x.check_work()?;
+    Ok([x.clone(), if x.overlaps_itself() { clone(ctx, &x)? } else { x }])
+}
+
 /// As `apply`, into a new tensor.
 pub fn evaluate(ctx: &Context, op: &'static Op, inputs: &[&Tensor], scalars: &[Scalar]) -> Result<Tensor> {
     let class = common_class(inputs);
@@ -110,11 +142,6 @@ pub fn evaluate(ctx: &Context, op: &'static Op, inputs: &[&Tensor], scalars: &[S
 }
 
 pub fn fill(ctx: &Context, target: &Tensor, value: Scalar) -> Result<()> {
-    // An expanded dimension is one element, however long it is.
-    let is_expanded = |dim: &usize| target.strides()[*dim] == 0 && target.sizes()[*dim] > 1;
-    if let Some(dim) = (0..target.rank()).find(is_expanded) {
-        return fill(ctx, &target.narrow(dim, 0, 1)?, value);
-    }
     run(ctx, ctx.device_for(target.class()), &table::FILL, target.dtype(), target, &[], &[value])
 }
 

@@ -1,6 +1,6 @@
 //! Histograms of a whole tensor, and of each row of a matrix.
 
-use super::fold_all;
+use super::{fold_all, integers};
 use crate::backend::View;
 use crate::backend::reduce::{Fold, binning_type};
 use crate::context::Context;
@@ -27,6 +27,12 @@ pub fn bhistc(ctx: &Context, result: &mut Tensor, x: &Tensor, bins: usize, range
 fn count_rows(ctx: &Context, result: &mut Tensor, sizes: &[usize], x: &Tensor, range: [f64; 2]) -> Result<()> {
     let bins = sizes[sizes.len() - 1];
     ensure!(bins > 0, "the number of bins must be at least 1");
+    // Floats and doubles round a large count, as they do any sum.
+    if !matches!(result.dtype(), DType::Long | DType::Float | DType::Double) {
+        let mut counts = Tensor::empty(x.class().with(DType::Long));
+        count_rows(ctx, &mut counts, sizes, x, range)?;
+        return integers::store(ctx, result, &counts);
+    }
     let range = resolve_range(ctx, x, range)?;
     let counts = Output::contiguous(ctx, result, x.class().with(DType::Long), sizes, &[x])?;
     fill(ctx, &counts, Scalar::ZERO)?;

@@ -1,10 +1,12 @@
 //! Ops that turn each line along a dimension into a line as long: scans, softmax and layer normalisation.
 
+use super::integers;
 use crate::backend::reduce::{Normalisation, Scan};
 use crate::backend::{View, ViewMut};
 use crate::context::{Context, Executor};
+use crate::dtype::DType;
 use crate::error::{Error, Result, ensure};
-use crate::ops::copy::contiguous;
+use crate::ops::copy::{contiguous, copy_on};
 use crate::ops::output::Output;
 use crate::tensor::Tensor;
 
@@ -27,6 +29,11 @@ fn map_lines(
 
 pub fn scan(ctx: &Context, scan: Scan, result: &mut Tensor, x: &Tensor, dim: usize) -> Result<()> {
     x.layout().check_dim(dim)?;
+    if scan == Scan::Sum && integers::is_narrow(x.dtype()) {
+        let sums = copy_on(ctx, ctx.device_for(x.class()), DType::Long, x)?;
+        self::scan(ctx, scan, &mut sums.clone(), &sums, dim)?;
+        return integers::store(ctx, result, &sums);
+    }
     // SAFETY: `map_lines` gives views of one shape, the same or apart.
     map_lines(ctx, result, x, &[], |on, result, x| unsafe { on.scan(scan, result, x, dim) })
 }

@@ -1,6 +1,7 @@
 //! Reductions, of whole tensors to numbers and along a dimension.
 
 mod histogram;
+mod integers;
 mod lines;
 
 pub use histogram::{bhistc, histc};
@@ -9,10 +10,10 @@ pub use lines::{layer_norm, normalise, scan};
 use std::borrow::Cow;
 
 use super::construct::diagonal;
-use super::copy::{converted, in_shape};
-use super::output::Output;
+use super::copy::{clone, converted, in_shape};
+use super::output::{Output, check_holds};
 use super::pointwise;
-use crate::backend::pointwise::table::MUL;
+use crate::backend::pointwise::table::{DIV_VALUE, MUL};
 use crate::backend::reduce::{Fold, Reduction};
 use crate::context::Context;
 use crate::dtype::{Complex64, DType, Scalar};
@@ -90,7 +91,7 @@ pub fn fold_all(ctx: &Context, fold: Fold, x: &Tensor) -> Result<Scalar> {
 
 pub fn mean_all(ctx: &Context, x: &Tensor) -> Result<Scalar> {
     check_not_empty(x)?;
-    Ok(match fold_all(ctx, Fold::Sum, x)? {
+    Ok(match fold_all(ctx, Fold::Sum, &*integers::summable(ctx, x)?)? {
         Scalar::Complex(sum) => Scalar::Complex(sum / x.count() as f64),
         sum => Scalar::Float(sum.to::<f64>() / x.count() as f64),
     })
@@ -141,7 +142,19 @@ fn reduced_sizes(x: &Tensor, dim: usize) -> Result<Dims> {
 }
 
 pub fn along(ctx: &Context, reduction: &Reduction, result: &mut Tensor, x: &Tensor, dim: usize) -> Result<()> {
-    let class = x.class().with(reduction.value_type(x.dtype()));
+    along_as(ctx, reduction, reduction.value_type(x.dtype()), result, x, dim)
+}
+
+/// The primitive stores its values as `dtype`.
+fn along_as(
+    ctx: &Context,
+    reduction: &Reduction,
+    dtype: DType,
+    result: &mut Tensor,
+    x: &Tensor,
+    dim: usize,
+) -> Result<()> {
+    let class = x.class().with(dtype);
     let output = Output::new(ctx, result, class, &reduced_sizes(x, dim)?, &[x])?;
     let on = ctx.on(class)?;
     // SAFETY: the output has the reduced sizes, and is apart.
@@ -149,8 +162,29 @@ pub fn along(ctx: &Context, reduction: &Reduction, result: &mut Tensor, x: &Tens
     output.commit(ctx)
 }
 
+pub fn sum(ctx: &Context, result: &mut Tensor, x: &Tensor, dim: usize) -> Result<()> {
+    match integers::is_narrow(x.dtype()) {
+        true => integers::store(ctx, result, &wide_sums(ctx, x, dim)?),
+        false => along(ctx, &Reduction::of(Fold::Sum), result, x, dim),
+    }
+}
+
+/// In the widest type of their kind.
+fn wide_sums(ctx: &Context, x: &Tensor, dim: usize) -> Result<Tensor> {
+    let sum = Reduction::of(Fold::Sum);
+    let mut sums = Tensor::empty(x.class().with(sum.total_type(x.dtype())));
+    along_as(ctx, &sum, sums.dtype(), &mut sums, x, dim).map(|()| sums)
+}
+
 pub fn mean(ctx: &Context, result: &mut Tensor, x: &Tensor, dim: usize) -> Result<()> {
-    along(ctx, &Reduction { divisor: x.layout().size(dim)? as f64, ..Reduction::of(Fold::Sum) }, result, x, dim)
+    let divisor = x.layout().size(dim)? as f64;
+    if !x.dtype().is_integer() {
+        return along(ctx, &Reduction { divisor, ..Reduction::of(Fold::Sum) }, result, x, dim);
+    }
+    ensure!(result.dtype().is_float(), "a {} would truncate the means: give a floating-point result", result.class());
+    let sums = wide_sums(ctx, &*integers::summable(ctx, x)?, dim)?;
+    result.resize_result(ctx, sums.sizes())?;
+    pointwise::run(ctx, ctx.device_for(x.class()), &DIV_VALUE, DType::Double, result, &[&sums], &[divisor.into()])
 }
 
 pub fn variance(ctx: &Context, result: &mut Tensor, x: &Tensor, dim: usize, variance: Variance) -> Result<()> {
@@ -171,6 +205,7 @@ pub fn extremes(
     dim: usize,
 ) -> Result<()> {
     let sizes = reduced_sizes(x, dim)?;
+    check_holds(indices, x.sizes()[dim])?;
     let values = Output::new(ctx, values, x.class(), &sizes, &[x])?;
     let indices = Output::new(ctx, indices, x.class().with(DType::Long), &sizes, &[x, &values])?;
     let on = ctx.on(x.class())?;
@@ -194,5 +229,7 @@ pub fn renorm(ctx: &Context, result: &mut Tensor, x: &Tensor, power: f64, dim: u
     unsafe {
         on.reduce(&Reduction { limit: Some(limit), ..Reduction::norm(power) }, on.read(x)?, &[on.write(&factors)?])
     }?;
+    // A view that repeats its elements would be scaled once for each repeat.
+    let x = if result.overlaps_itself() { &clone(ctx, x)? } else { x };
     pointwise::apply(ctx, &MUL, result, &[x, &factors.expand(x.sizes())?], &[])
 }

@@ -150,6 +150,11 @@ pub(super) fn pointer_attribute(address: usize, mut which: sys::CUpointer_attrib
     Ok(value)
 }
 
+/// Whether the driver has allocated or registered the memory there. A card must be bound.
+pub fn is_known(address: usize) -> Result<bool> {
+    Ok(pointer_attribute(address, sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE)? != 0)
+}
+
 /// A card must be bound.
 pub fn is_managed(address: usize) -> Result<bool> {
     Ok(pointer_attribute(address, sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_IS_MANAGED)? != 0)
