@@ -74,6 +74,14 @@ describe('cuSOLVER', function()
          ]], case))
       end
    end)
+
+   it('is not paired with a cuBLAS that is too old for it', function()
+      assert.same({ '1' }, stand_in.run([[
+         torch.mm(torch.CudaDoubleTensor(300, 300), torch.CudaDoubleTensor(300, 300))
+         cutorch.synchronize()
+         say(driver.calls 'cublasGemmEx 12.9.0')
+      ]], { libraries = libraries('nvrtc 12.9.0', 'cublas 12.4.5', 'cublas 12.9.0', 'cusolver 11.7.5') }))
+   end)
 end)
 
 describe('where no copy suits', function()

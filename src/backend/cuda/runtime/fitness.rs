@@ -26,6 +26,12 @@ pub struct Traits {
     pub architectures: Vec<u32>,
 }
 
+impl Traits {
+    fn short_of(self, shortcoming: Option<String>) -> Traits {
+        Traits { shortcoming: self.shortcoming.or(shortcoming), ..self }
+    }
+}
+
 /// The traits, or why the copy cannot be used.
 pub type Verdict = Result<Traits, String>;
 
@@ -119,7 +125,10 @@ fn maths(library: &SharedObject, get_property: &str, firsts: [Version; 3]) -> Ve
 }
 
 pub fn cublas(library: &SharedObject) -> Verdict {
-    maths(library, "cublasGetProperty", [[12, 0, 0], [12, 8, 0], [13, 0, 0]])
+    let traits = maths(library, "cublasGetProperty", [[12, 0, 0], [12, 8, 0], [13, 0, 0]])?;
+    // cuSOLVER calls whichever cuBLAS is loaded, and must not be newer than that.
+    let is_old = traits.version < [12, 6, 3];
+    Ok(traits.short_of(is_old.then(|| "is older than any cuSOLVER that has eig".into())))
 }
 
 pub fn cufft(library: &SharedObject) -> Verdict {
@@ -130,7 +139,7 @@ pub fn cusolver(library: &SharedObject) -> Verdict {
     let traits = maths(library, "cusolverGetProperty", [[11, 4, 2], [11, 7, 2], [12, 0, 0]])?;
     // SAFETY: the function is only looked for.
     let lacks_eig = unsafe { function::<unsafe extern "C" fn()>(library, "cusolverDnXgeev") }.err();
-    Ok(Traits { shortcoming: traits.shortcoming.or(lacks_eig.map(|lack| lack + ", which eig needs")), ..traits })
+    Ok(traits.short_of(lacks_eig.map(|_| "has no eig".into())))
 }
 
 pub fn cudnn(library: &SharedObject) -> Verdict {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::{OsStr, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
 
-use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
+use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL, RTLD_NOW};
 
 /// Unloaded when dropped, so that a rejected library does not pass for a better one of the same name.
 pub struct SharedObject(Library);
@@ -12,7 +12,8 @@ pub struct SharedObject(Library);
 impl SharedObject {
     /// A bare name is left to the system's loader. The error is in its words.
     pub fn open(path: &Path) -> Result<SharedObject, String> {
-        SharedObject::open_with(path, RTLD_LAZY | RTLD_LOCAL)
+        // A function that an older dependency lacks is then an error here, and not the end of the process later.
+        SharedObject::open_with(path, RTLD_NOW | RTLD_LOCAL)
     }
 
     /// Whether the process has one of this name, which then serves all that ask for the name.
