@@ -64,6 +64,10 @@ conversions! {
     &str => |text| Value::Bytes(text.into());
     String => |text| Value::Bytes(text.into());
     Vec<u8> => |bytes| Value::Bytes(bytes);
+    Vec<f64> => |numbers| {
+        let sizes = Dims::from_elem(numbers.len(), 1);
+        Value::Numbers(numbers, sizes)
+    };
     Tensor => |tensor| Value::Tensor(tensor);
     Storage => |storage| Value::Storage(storage);
     Scalar => |scalar| match scalar {

@@ -96,7 +96,7 @@ fn member_record((name, member): (String, Result<Member>)) -> (String, Value) {
         }
         Ok(Member::Strings(Strings { text, ends, shape, fortran_order })) => Value::record([
             ("text", text.into()),
-            ("ends", Value::Numbers(ends)),
+            ("ends", ends.into()),
             ("shape", Value::list(shape)),
             ("fortran_order", fortran_order.into()),
         ]),
