@@ -7,25 +7,13 @@
 // When slices are too few to fill the card, each is cut into parts, and the last block to finish joins them.
 #pragma once
 #include "reduce/folds.cuh"
+#include "reduce/teams.cuh"
 #include "common/overlap.cuh"
 
 using C = Compute<T>;
 using Fold = FOLD<C>;
 using Partial = Fold::Partial;
 static_assert(sizeof(Partial) <= PARTIAL_BYTES);
-
-// Tells the whole block whether it is the last of `parts` to get here, in which case it sees what the others wrote.
-INLINE bool is_last_part(u32* counter, u32 parts) {
-    __shared__ bool is_last;
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        __threadfence();
-        is_last = atomicInc(counter, parts - 1) == parts - 1;
-        __threadfence();
-    }
-    __syncthreads();
-    return is_last;
-}
 
 template <class P> INLINE void store(const Params& p, Index slice, P partial) {
     Index offset[3];

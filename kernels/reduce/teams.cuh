@@ -30,3 +30,16 @@ struct Team {
         return shuffle_from(value, 0, lanes());
     }
 };
+
+// Tells the whole block whether it is the last of `parts` to get here, in which case it sees what the others wrote.
+INLINE bool is_last_part(u32* counter, u32 parts) {
+    __shared__ bool is_last;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence();
+        is_last = atomicInc(counter, parts - 1) == parts - 1;
+        __threadfence();
+    }
+    __syncthreads();
+    return is_last;
+}

@@ -110,4 +110,24 @@ function check.integer(value, name, least)
    return value
 end
 
+---A number that is not NaN.
+---@param value any
+---@param name string
+---@return number value
+function check.number(value, name)
+   if type(value) ~= 'number' or value ~= value then fail('%s must be a number, not %s', name, describe(value)) end
+   return value
+end
+
+---True or false. Nil gives `default`, or false.
+---@param value any
+---@param name string
+---@param default? boolean
+---@return boolean
+function check.flag(value, name, default)
+   if value == nil then return default or false end
+   if type(value) ~= 'boolean' then fail('%s must be true or false, not %s', name, describe(value)) end
+   return value
+end
+
 return check

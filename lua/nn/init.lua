@@ -9,6 +9,17 @@ local FAMILIES = {
    'convolution.rearranged',
    'convolution.unshared',
    'convolution.normalisation',
+   'activations.formulas',
+   'activations.constants',
+   'activations.rectifiers',
+   'activations.softmax',
+   'noise',
+   'normalisation',
+   'lookup_table',
+   'criteria.elementwise',
+   'criteria.classes',
+   'criteria.pairs',
+   'criteria.composite',
 }
 
 local nn = {}

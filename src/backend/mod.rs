@@ -4,15 +4,18 @@
 //! types, shapes and aliasing that its description asks for.
 
 mod address;
+pub mod batch_norm;
 pub mod blas;
 pub mod cat;
 pub mod construct;
 pub mod convolution;
 pub mod cuda;
+pub mod embedding;
 pub mod fft;
 pub mod host;
 pub mod index;
 pub mod lapack;
+pub mod likelihood;
 pub mod mask;
 pub mod math;
 pub mod memory;
@@ -20,6 +23,8 @@ pub mod nn;
 pub mod pointwise;
 pub mod random;
 pub mod reduce;
+pub mod response_norm;
+pub mod softmax;
 pub mod sort;
 mod view;
 
@@ -31,6 +36,11 @@ pub trait Backend:
     memory::Memory
     + blas::Blas
     + lapack::Lapack
+    + batch_norm::BatchNorm
+    + embedding::Embedding
+    + likelihood::Likelihood
+    + response_norm::ResponseNorm
+    + softmax::SoftmaxGradient
     + cat::Cat
     + construct::Construct
     + index::Index

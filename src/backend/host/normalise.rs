@@ -1,29 +1,15 @@
 //! Softmax and layer normalisation on the host. Each line passes through a small tile, once per step.
 
-use std::mem::MaybeUninit;
-
-use num_traits::Float;
-
 use super::Host;
 use super::reduce::Moments;
-use super::simd::vectorised;
-use super::strided::{Patch, convert, copy_patch};
 use super::threads::{GRAIN, for_ranges};
-use super::totals::{Accumulated, Total, in_lanes};
-use crate::backend::math::{Elementary, exp, larger};
+use super::tiles::{Buffer, Line, Real};
+use super::totals::{Total, in_lanes};
+use crate::backend::math::{exp, larger};
 use crate::backend::reduce::{Normalisation, Normalise, Slices};
 use crate::backend::{View, ViewMut};
-use crate::dtype::{DType, Element, with_dtype};
+use crate::dtype::{Element, with_dtype};
 use crate::error::Result;
-
-/// In elements.
-const TILE: usize = 2048;
-
-type Buffer = MaybeUninit<[f64; TILE]>;
-
-trait Real: Accumulated<Total = f64> + Elementary + Float {}
-impl Real for f32 {}
-impl Real for f64 {}
 
 impl Normalise for Host {
     unsafe fn normalise(&self, normalisation: Normalisation, result: ViewMut, x: View, dim: usize) -> Result<()> {
@@ -93,57 +79,4 @@ fn layer_norm<T: Real>(result: &Line, x: &Line, affine: Option<[View; 2]>, epsil
             result.write(first, tile);
         },
     );
-}
-
-/// Live elements in host memory.
-#[derive(Clone, Copy)]
-struct Line {
-    dtype: DType,
-    address: usize,
-    step: usize,
-    length: usize,
-}
-
-impl Line {
-    fn patch_at(&self, first: usize) -> Patch {
-        Patch { address: self.address + first * self.step * self.dtype.size(), down: 0, across: self.step }
-    }
-
-    /// Calls `work` with the position and a copy of each tile.
-    #[inline(always)]
-    fn each_tile<T: Real>(&self, mut work: impl FnMut(usize, &mut [T])) {
-        let mut buffer = Buffer::uninit();
-        for first in (0..self.length).step_by(TILE) {
-            let tile = self.read(first, &mut buffer);
-            vectorised(
-                #[inline(always)]
-                || work(first, tile),
-            );
-        }
-    }
-
-    fn read<'b, T: Real>(&self, first: usize, buffer: &'b mut Buffer) -> &'b mut [T] {
-        let (count, tile, mut spare) = (TILE.min(self.length - first), buffer.as_mut_ptr() as usize, Buffer::uninit());
-        let landing = if self.dtype == T::DTYPE { tile } else { spare.as_mut_ptr() as usize };
-        // SAFETY: the elements are the line's, and each buffer has room for a tile of any real type.
-        unsafe {
-            copy_patch(Patch::packed(landing, count), self.patch_at(first), [1, count], self.dtype.size());
-            if landing != tile {
-                convert((tile, T::DTYPE), (landing, self.dtype), count);
-            }
-            std::slice::from_raw_parts_mut(tile as *mut T, count)
-        }
-    }
-
-    fn write<T: Real>(&self, first: usize, tile: &[T]) {
-        let (count, mut source, mut spare) = (tile.len(), tile.as_ptr() as usize, Buffer::uninit());
-        // SAFETY: as in `read`, and no other thread works on this line.
-        unsafe {
-            if self.dtype != T::DTYPE {
-                convert((spare.as_mut_ptr() as usize, self.dtype), (source, T::DTYPE), count);
-                source = spare.as_ptr() as usize;
-            }
-            copy_patch(self.patch_at(first), Patch::packed(source, count), [1, count], self.dtype.size());
-        }
-    }
 }

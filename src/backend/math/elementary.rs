@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
 use num_traits::Float;
 
-use super::number::{Number, free_functions, reciprocal};
+use super::number::{Number, free_functions, larger, reciprocal};
 use super::{complex, single};
 use crate::dtype::{Complex32, Complex64, Element};
 
@@ -64,6 +64,17 @@ pub fn tangent<T: Elementary>(x: T) -> T {
 #[inline(always)]
 pub fn sigmoid<T: Elementary + std::ops::Neg<Output = T>>(x: T) -> T {
     reciprocal(T::one() + exp(-x))
+}
+
+/// `log(1 + exp(x))`, which neither overflows nor loses small values.
+#[inline(always)]
+pub fn softplus<T: Elementary + Float>(x: T) -> T {
+    larger(x, T::zero()) + log1p(exp(-x.abs()))
+}
+
+#[inline(always)]
+pub fn expm1<T: Float>(x: T) -> T {
+    x.exp_m1()
 }
 
 #[inline(always)]

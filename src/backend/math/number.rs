@@ -247,6 +247,18 @@ pub fn choose<T: Number>(mask: T, if_set: T, otherwise: T) -> T {
     if mask.is_zero() { otherwise } else { if_set }
 }
 
+/// Both values are worked out, so that loops need no branch.
+#[inline(always)]
+pub fn when<T>(condition: bool, then: T, otherwise: T) -> T {
+    if condition { then } else { otherwise }
+}
+
+/// A constant in a formula. In CUDA C this names the step's type, which keeps floats from becoming doubles.
+#[inline(always)]
+pub fn real<T>(constant: T) -> T {
+    constant
+}
+
 /// 1 or 0, as masks hold.
 #[inline(always)]
 pub fn flag(condition: bool) -> u8 {

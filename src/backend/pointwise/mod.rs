@@ -1,6 +1,9 @@
 //! The pointwise primitive: a short program of formulas, run at every position of its operands.
 
+#[macro_use]
 pub mod table;
+
+pub mod layers;
 
 use super::host::Lanes;
 use super::{View, ViewMut};
@@ -31,6 +34,11 @@ pub enum Form {
     TestValue,
     /// As `XY`, with a mask for its result.
     TestY,
+    /// The forms of `layers`, which the binding offers to nn alone.
+    Layer,
+    LayerGradient,
+    Loss,
+    LossGradient,
 }
 
 /// The type of a formula's value.

@@ -38,7 +38,7 @@ use super::registry::{Entry, gather};
 
 pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
     let functions = TABLES.iter().chain(nn::TABLES).copied().flatten();
-    gather(functions.flat_map(Function::candidates).chain(pointwise::candidates()))
+    gather(functions.flat_map(Function::candidates).chain(pointwise::candidates()).chain(nn::formulas::candidates()))
 });
 
 /// Where two tables share a name, the earlier one's overloads are tried first. The pointwise table comes last.

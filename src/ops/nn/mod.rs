@@ -1,7 +1,16 @@
 //! The ops behind layers, one file per family. They are stricter than those of tensors, and never broadcast.
 
+pub mod activation;
+pub mod batch_norm;
 pub mod convolution;
+pub mod embedding;
+pub mod likelihood;
 pub mod linear;
+pub mod loss;
+mod planes;
+pub mod response_norm;
+pub mod softmax;
+mod staged;
 
 use std::borrow::Cow;
 

@@ -1,5 +1,7 @@
 //! The unit that a kernel moves when it does not care what the elements mean.
 
+use crate::backend::View;
+
 /// The widest access that a thread can make.
 pub const PACK_BYTES: usize = 16;
 
@@ -24,4 +26,10 @@ impl Unit {
     pub fn unroll(self, count: usize) -> usize {
         if count < 1 << 18 { 1 } else { (64 / self.0).min(8) }
     }
+}
+
+/// The most elements that make an aligned pack in each of these contiguous views of one type, within runs of `length`.
+pub fn lanes_within(length: usize, views: &[View]) -> usize {
+    let size = views[0].dtype.size();
+    Unit::dividing(views.iter().map(|view| view.address.get()).chain([length * size])).0 / size
 }

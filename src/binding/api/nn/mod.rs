@@ -1,7 +1,10 @@
 //! The ops behind layers, one file per family. Lua gets them as `require 'nn.native'`.
 
+mod classes;
 mod convolution;
+pub mod formulas;
 mod linear;
+mod normalisation;
 
 use super::prelude;
 use crate::binding::function::Function;
@@ -9,5 +12,7 @@ use crate::binding::function::Function;
 #[rustfmt::skip]
 pub static TABLES: &[&[Function]] = &[
     convolution::FUNCTIONS,
+    classes::FUNCTIONS,
     linear::FUNCTIONS,
+    normalisation::FUNCTIONS,
 ];

@@ -170,7 +170,7 @@ fn statements(number: usize, step: &Step, output_type: DType) -> String {
         _ => op.formula.replace('\n', " "),
     };
     format!(
-        "{{ {}v{} = cast<{}>(cast<{}>({})); }} ",
+        "{{ using real = {compute}; {}v{} = cast<{}>(cast<{}>({})); }} ",
         inputs.chain(scalars).collect::<String>(),
         step.output,
         output_type.cuda_name(),
@@ -243,14 +243,14 @@ impl Kernel for PointwiseKernel {
 mod tests {
     use super::*;
     use crate::backend::cuda::runtime::kernel_tests::assert_compiles;
-    use crate::backend::pointwise::table;
+    use crate::backend::pointwise::{layers, table};
 
     const PLAIN: Scheme = Scheme::Rows { lanes: 1, unroll: 1, shifted: false, serial_rank: 0 };
 
     #[test]
     fn every_formula_compiles_for_every_type() {
         assert_compiles(DType::ALL.map(|dtype| {
-            let ops = table::OPS.iter().filter(|op| op.types.contains(dtype));
+            let ops = table::OPS.iter().chain(layers::OPS).filter(|op| op.types.contains(dtype));
             let steps = ops.map(|op| Step { op, dtype: dtype.compute(), output: 0, inputs: [0, 1, 2] }).collect();
             let operands = [(dtype, Access::Strided); 3].into_iter().collect();
             PointwiseKernel { steps, operands, scheme: PLAIN, rank: 0, width: Width::U32, leader: 0, unstored: 0 }

@@ -4,4 +4,7 @@ mod fold;
 mod histogram;
 mod normalise;
 mod scan;
+mod softmax_gradient;
 mod teams;
+
+pub(super) use fold::Finish;

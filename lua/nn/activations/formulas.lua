@@ -1,0 +1,227 @@
+-- Activations that are one formula of src/backend/pointwise/layers.rs, with another for the gradient.
+local check = require 'nn.check'
+local native = require 'nn.native'
+
+local function no_settings() end
+
+---Defines a class. Its gradient `reads` the 'input' or the 'output'. If it `may_overwrite`, the field `inplace` makes
+---it work on the tensors that it is given. `settings` gives the numbers that both formulas take.
+---@param name string
+---@param row {formula: string, gradient?: string, reads: string, may_overwrite?: boolean, settings?: function}
+---@return table class
+local function activation(name, row)
+   local class = torch.class('nn.' .. name, 'nn.Module')
+   local forward, backward = native[row.formula], native[row.gradient or row.formula .. '_gradient']
+   local settings, reads_output, may_overwrite = row.settings or no_settings, row.reads == 'output', row.may_overwrite
+
+   function class:updateOutput(input)
+      return forward(self.output, input, may_overwrite and self.inplace and true or false, settings(self))
+   end
+
+   function class:updateGradInput(input, gradOutput)
+      local x, in_place = reads_output and self.output or input, may_overwrite and self.inplace and true or false
+      return self.gradInput and backward(self.gradInput, x, gradOutput, in_place, settings(self))
+   end
+
+   return class
+end
+
+local init = nn.Module.__init
+
+---`x` where it is above a threshold, and a constant elsewhere.
+---@class nn.Threshold: nn.Module
+local Threshold = activation('Threshold', {
+   formula = 'threshold', reads = 'input', may_overwrite = true,
+   settings = function(self)
+      if self.inplace and self.val > self.threshold then self:validateParameters() end
+      return self.threshold, self.val
+   end,
+})
+
+---@param threshold? number 1e-6 by default
+---@param value? number 0 by default
+---@param inplace? boolean overwrites the input, and the gradient that it is given
+function Threshold:__init(threshold, value, inplace)
+   init(self)
+   self.threshold, self.val = check.number(threshold or 1e-6, 'threshold'), check.number(value or 0, 'value')
+   self.inplace = check.flag(inplace, 'inplace')
+   self:validateParameters()
+end
+
+---Raises an error if the layer works in place, and its output would not tell where the threshold was passed.
+function Threshold:validateParameters()
+   local message = 'in-place processing requires value (%s) not exceed threshold (%s)'
+   check.that(not self.inplace or self.val <= self.threshold, message, self.val, self.threshold)
+end
+
+---`max(0, x)`.
+---@class nn.ReLU: nn.Threshold
+local ReLU = torch.class('nn.ReLU', 'nn.Threshold')
+
+---@param inplace? boolean overwrites the input, and the gradient that it is given
+function ReLU:__init(inplace) Threshold.__init(self, 0, 0, inplace) end
+
+---`min(max(0, x), 6)`.
+---@class nn.ReLU6: nn.Module
+local ReLU6 = activation('ReLU6', {
+   formula = 'hard_tanh', reads = 'input', may_overwrite = true, settings = function() return 0, 6 end,
+})
+
+---@param inplace? boolean overwrites the input, and the gradient that it is given
+function ReLU6:__init(inplace)
+   init(self)
+   self.inplace = check.flag(inplace, 'inplace')
+end
+
+---`x` where it is positive, and a fraction of it elsewhere.
+---@class nn.LeakyReLU: nn.Module
+local LeakyReLU = activation('LeakyReLU', {
+   formula = 'leaky', reads = 'input', may_overwrite = true, settings = function(self) return self.negval end,
+})
+
+---@param slope? number 0.01 by default
+---@param inplace? boolean overwrites the input, and the gradient that it is given, unless the slope is negative
+function LeakyReLU:__init(slope, inplace)
+   init(self)
+   self.negval = check.number(slope ~= true and slope or 0.01, 'slope')
+   self.inplace = self.negval >= 0 and inplace or false
+end
+
+function LeakyReLU:__tostring__() return ('%s(%g)'):format(torch.type(self), self.negval) end
+
+---`x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere.
+---@class nn.ELU: nn.Module
+local ELU = activation('ELU', {
+   formula = 'elu', reads = 'output', may_overwrite = true, settings = function(self) return self.alpha end,
+})
+
+---@param alpha? number 1 by default
+---@param inplace? boolean overwrites the input, and the gradient that it is given
+function ELU:__init(alpha, inplace)
+   init(self)
+   self.alpha, self.inplace = check.number(alpha or 1, 'alpha'), check.flag(inplace, 'inplace')
+end
+
+function ELU:__tostring__() return ('%s (alpha:%f)'):format(torch.type(self), self.alpha) end
+
+---Limits `x` to a range.
+---@class nn.HardTanh: nn.Module
+local HardTanh = activation('HardTanh', {
+   formula = 'hard_tanh', reads = 'input', may_overwrite = true,
+   settings = function(self) return self.min_val or -1, self.max_val or 1 end,
+})
+
+---@param low? number -1 by default
+---@param high? number 1 by default
+---@param inplace? boolean overwrites the input, and the gradient that it is given
+function HardTanh:__init(low, high, inplace)
+   init(self)
+   self.min_val, self.max_val = check.number(low or -1, 'min_value'), check.number(high or 1, 'max_value')
+   self.inplace = check.flag(inplace, 'inplace')
+   check.that(self.max_val > self.min_val, 'max_value must be larger than min_value')
+end
+
+---`nn.HardTanh` under the name of the tensors' method.
+---@class nn.Clamp: nn.HardTanh
+local Clamp = torch.class('nn.Clamp', 'nn.HardTanh')
+
+---@param low number
+---@param high number
+function Clamp:__init(low, high) HardTanh.__init(self, low, high) end
+
+local function lambda_of(self) return self.lambda end
+
+local function init_shrink(self, lambda)
+   init(self)
+   self.lambda = check.number(lambda or 0.5, 'lambda')
+end
+
+---0 where `|x| <= lambda`, and `x` elsewhere.
+---@class nn.HardShrink: nn.Module
+---@param lambda? number 0.5 by default
+activation('HardShrink', {
+   formula = 'hard_shrink', gradient = 'shrink_gradient', reads = 'input', settings = lambda_of,
+}).__init = init_shrink
+
+---Moves `x` toward 0 by `lambda`, and no further than 0.
+---@class nn.SoftShrink: nn.Module
+---@param lambda? number 0.5 by default
+activation('SoftShrink', {
+   formula = 'soft_shrink', gradient = 'shrink_gradient', reads = 'input', settings = lambda_of,
+}).__init = init_shrink
+
+---`x - tanh(x)`.
+---@class nn.TanhShrink: nn.Module
+local TanhShrink = torch.class('nn.TanhShrink', 'nn.Module')
+
+function TanhShrink:__init()
+   init(self)
+   self.tanh = nn.Tanh()
+end
+
+function TanhShrink:updateOutput(input) return torch.csub(self.output, input, self.tanh:updateOutput(input)) end
+
+function TanhShrink:updateGradInput(_, gradOutput)
+   return self.gradInput and native.tanh_shrink_gradient(self.gradInput, self.tanh.output, gradOutput, false)
+end
+
+function TanhShrink:clearState()
+   self.tanh:clearState()
+   return nn.Module.clearState(self)
+end
+
+---`log(1 + exp(beta * x)) / beta`, a smooth ReLU.
+---@class nn.SoftPlus: nn.Module
+local SoftPlus = activation('SoftPlus', {
+   formula = 'soft_plus', reads = 'output', settings = function(self) return self.threshold or 20, self.beta or 1 end,
+})
+
+---@param beta? number 1 by default
+function SoftPlus:__init(beta)
+   init(self)
+   self.beta, self.threshold = check.number(beta or 1, 'beta'), 20
+end
+
+---`sqrt(x + epsilon)`. Its gradient is 0 where its output is.
+---@class nn.Sqrt: nn.Module
+local Sqrt = activation('Sqrt', {
+   formula = 'root', reads = 'output', settings = function(self) return self.eps or 0 end,
+})
+
+---@param epsilon? number 0 by default
+function Sqrt:__init(epsilon)
+   init(self)
+   self.eps = check.number(epsilon or 0, 'epsilon')
+end
+
+---The hyperbolic tangent.
+---@class nn.Tanh: nn.Module
+activation('Tanh', { formula = 'tanh', reads = 'output', may_overwrite = true })
+
+---`1 / (1 + exp(-x))`.
+---@class nn.Sigmoid: nn.Module
+activation('Sigmoid', { formula = 'sigmoid', reads = 'output', may_overwrite = true })
+
+---The logarithm of `nn.Sigmoid`, accurate where that is too small to hold.
+---@class nn.LogSigmoid: nn.Module
+activation('LogSigmoid', { formula = 'log_sigmoid', reads = 'input' })
+
+---`x / (1 + |x|)`.
+---@class nn.SoftSign: nn.Module
+activation('SoftSign', { formula = 'soft_sign', reads = 'input' })
+
+---`|x|`. Its gradient at 0 is 1.
+---@class nn.Abs: nn.Module
+activation('Abs', { formula = 'abs', reads = 'input' })
+
+---`e` to the power of `x`.
+---@class nn.Exp: nn.Module
+activation('Exp', { formula = 'exp', gradient = 'product', reads = 'output' })
+
+---The natural logarithm.
+---@class nn.Log: nn.Module
+activation('Log', { formula = 'log', reads = 'input' })
+
+---`x * x`.
+---@class nn.Square: nn.Module
+activation('Square', { formula = 'square', reads = 'input' })

@@ -1,0 +1,229 @@
+-- Criteria whose targets are the numbers of classes, from 1, in tensors of any real class.
+local check = require 'nn.check'
+local native = require 'nn.native'
+local precision = require 'nn.precision'
+local targets = require 'nn.criteria.targets'
+
+local Criterion = nn.Criterion
+
+---No tensor of classes holds this.
+local NOTHING = -2 ^ 53
+
+---@param self nn.Criterion
+---@param weights? Tensor
+---@param sizeAverage? boolean
+local function init_likelihood(self, weights, sizeAverage)
+   Criterion.__init(self)
+   self.weights = weights and check.tensor(weights, 'weights', 1) and weights
+   self.sizeAverage = check.flag(sizeAverage, 'sizeAverage', true)
+   -- Torch7 looks for these in checkpoints.
+   self.output_tensor, self.total_weight_tensor, self.target = torch.zeros(1), torch.ones(1), torch.LongTensor { 0 }
+end
+
+---@param self nn.Criterion
+---@param ... any
+---@return number loss
+---@return number weight
+local function likelihood(self, ...)
+   local loss, weight = native.likelihood(...)
+   self.output = loss
+   return loss, weight
+end
+
+---Minus the log-probability of the target, for a vector or for each row of a matrix. `forward` also returns the sum of
+---the targets' weights.
+---@class nn.ClassNLLCriterion: nn.Criterion
+local ClassNLL = torch.class('nn.ClassNLLCriterion', 'nn.Criterion')
+
+---@param weights? Tensor one for each class
+---@param sizeAverage? boolean false gives the weighted sum, and not the weighted mean
+---@param ignoreIndex? integer a target that counts for nothing, -100 by default
+function ClassNLL:__init(weights, sizeAverage, ignoreIndex)
+   init_likelihood(self, weights, sizeAverage)
+   self.ignoreIndex = check.integer(ignoreIndex or -100, 'ignoreIndex')
+end
+
+local function operands(self, input, target)
+   check.tensor(input, 'input', 1, 2)
+   return input, targets.classes(target), self.ignoreIndex or -100, self.sizeAverage ~= false, self.weights
+end
+
+function ClassNLL:updateOutput(input, target) return likelihood(self, operands(self, input, target)) end
+
+function ClassNLL:updateGradInput(input, target)
+   return native.likelihood_gradient(self.gradInput, false, operands(self, input, target))
+end
+
+---`nn.ClassNLLCriterion` for each pixel of a batch of pictures, whose planes are the classes.
+---@class nn.SpatialClassNLLCriterion: nn.Criterion
+---@param weights? Tensor one for each class
+---@param sizeAverage? boolean false gives the weighted sum, and not the weighted mean
+local SpatialClassNLL = torch.class('nn.SpatialClassNLLCriterion', 'nn.Criterion')
+SpatialClassNLL.__init = init_likelihood
+
+local function pixel_operands(self, input, target)
+   check.tensor(input, 'input', 4)
+   target = targets.classes(target)
+   local agrees = target:dim() ~= 3 or target:size(2) == input:size(3) and target:size(3) == input:size(4)
+   check.that(agrees, 'size mismatch: the target must have the height and width of the input')
+   return input, target, NOTHING, self.sizeAverage ~= false, self.weights
+end
+
+function SpatialClassNLL:updateOutput(input, target) return likelihood(self, pixel_operands(self, input, target)) end
+
+function SpatialClassNLL:updateGradInput(input, target)
+   return native.likelihood_gradient(self.gradInput, false, pixel_operands(self, input, target))
+end
+
+---`nn.LogSoftMax`, and then `nn.ClassNLLCriterion`. The input may have further dimensions of size 1.
+---@class nn.CrossEntropyCriterion: nn.Criterion
+---@field lsm nn.LogSoftMax
+---@field nll nn.ClassNLLCriterion
+local CrossEntropy = torch.class('nn.CrossEntropyCriterion', 'nn.Criterion')
+
+---@param weights? Tensor one for each class
+---@param sizeAverage? boolean false gives the weighted sum, and not the weighted mean
+function CrossEntropy:__init(weights, sizeAverage)
+   Criterion.__init(self)
+   self.lsm, self.nll = nn.LogSoftMax(), nn.ClassNLLCriterion(weights, sizeAverage)
+   self.sizeAverage, self.oldSizeAverage = self.nll.sizeAverage, self.nll.sizeAverage
+end
+
+---Scripts set `sizeAverage` on this criterion or on the one inside it. The latest change wins.
+---@param self nn.CrossEntropyCriterion
+local function settle_average(self)
+   if self.sizeAverage == self.oldSizeAverage then return end
+   self.nll.sizeAverage, self.oldSizeAverage = self.sizeAverage, self.sizeAverage
+end
+
+function CrossEntropy:updateOutput(input, target)
+   settle_average(self)
+   local rank = check.tensor(input, 'input')
+   target = targets.classes(target)
+   if rank > 2 or rank == 2 and input:size(1) ~= target:nElement() then
+      input = input:nElement() == 1 and input:view(1) or input:squeeze()
+   end
+   check.tensor(input, 'the squeezed input', 1, 2)
+   self.output = self.nll:updateOutput(self.lsm:updateOutput(input), target)
+   return self.output
+end
+
+function CrossEntropy:updateGradInput(input, target)
+   settle_average(self)
+   local logarithms = self.lsm.output
+   check.that(logarithms:nElement() == input:nElement(), 'call forward first, with the same input')
+   native.likelihood_gradient(self.gradInput, true, operands(self.nll, logarithms, target))
+   return self.gradInput:resizeAs(input)
+end
+
+---The scores of a vector or a matrix as a matrix, and the divisor of its loss.
+---@param self nn.Criterion
+---@param input Tensor
+---@return Tensor scores in floats if the input has halves
+---@return number divisor
+local function score_rows(self, input)
+   local classes = input:size(check.tensor(input, 'input', 1, 2))
+   local scores = precision.widen(check.class(input, 'input', self.gradInput)):contiguous():view(-1, classes)
+   return scores, self.sizeAverage ~= false and input:nElement() or classes
+end
+
+---The mean over the other classes of `max(0, margin - x[target] + x[class]) ^ p`.
+---@class nn.MultiMarginCriterion: nn.Criterion
+local MultiMargin = torch.class('nn.MultiMarginCriterion', 'nn.Criterion')
+
+---@param p? integer 1 or 2, by default 1
+---@param weights? Tensor one for each class
+---@param margin? number 1 by default
+function MultiMargin:__init(p, weights, margin)
+   Criterion.__init(self)
+   check.that(p == nil or p == 1 or p == 2, 'only p=1 and p=2 supported')
+   self.p, self.margin, self.sizeAverage = p or 1, check.number(margin or 1, 'margin'), true
+   self.weights = weights and check.tensor(weights, 'weights', 1) and weights
+end
+
+---@param self nn.MultiMarginCriterion
+---@param input Tensor
+---@param target number|Tensor
+---@return Tensor shortfalls of each class's margin, and 0 at the target
+---@return Tensor shares of each row in the loss, expanded
+---@return Tensor is_target
+local function shortfalls_of(self, input, target)
+   local scores, divisor = score_rows(self, input)
+   target = targets.classes(target)
+   -- The gradient of a likelihood is minus the weight at each target. With a bad target on a card, it is all zeros.
+   local function marks(weights)
+      return native.likelihood_gradient(scores.new(), false, scores, target, NOTHING, false, weights)
+   end
+   local marked = marks()
+   local shares = (self.weights and marks(precision.widen(self.weights)) or marked):sum(2):div(-divisor)
+   local own = scores:clone():maskedFill(marked:eq(0), 0):sum(2)
+   local is_target = marked:ne(0)
+   local shortfalls = torch.csub(scores, own:expandAs(scores)):add(self.margin or 1):cmax(0):maskedFill(is_target, 0)
+   return shortfalls, shares:expandAs(scores), is_target
+end
+
+function MultiMargin:updateOutput(input, target)
+   local shortfalls, shares = shortfalls_of(self, input, target)
+   self.output = shortfalls:pow(self.p or 1):cmul(shares):sum()
+   return self.output
+end
+
+function MultiMargin:updateGradInput(input, target)
+   local slopes, shares, is_target = shortfalls_of(self, input, target)
+   if self.p == 2 then slopes:mul(2) else slopes:sign() end
+   slopes:cmul(shares):addcmul(-1, is_target:typeAs(slopes), slopes:sum(2):expandAs(slopes))
+   return self.gradInput:resizeAs(input):copy(slopes)
+end
+
+---The sum of `max(0, 1 - x[label] + x[class])` over each label and each class that is none, divided by the number of
+---classes. The target has the input's sizes: a sample's labels come first in its row, and a 0 ends them.
+---@class nn.MultiLabelMarginCriterion: nn.Criterion
+local MultiLabelMargin = torch.class('nn.MultiLabelMarginCriterion', 'nn.Criterion')
+
+function MultiLabelMargin:__init()
+   Criterion.__init(self)
+   self.sizeAverage, self.isTarget = true, torch.Tensor()
+end
+
+---The loss is linear between its corners, so it is the product of `points` and `slopes`. Sorting the scores of the
+---other classes among those of the labels, less 1, counts the pairs that each is in, with no need to list them.
+---@param self nn.MultiLabelMarginCriterion
+---@param input Tensor
+---@param target Tensor
+---@return Tensor points in doubles: each row has the scores, and then the scores less 1
+---@return Tensor slopes
+local function linear_piece(self, input, target)
+   local scores, divisor = score_rows(self, input)
+   local rows, classes, is_cuda = scores:size(1), scores:size(2), torch.type(scores):find 'Cuda'
+   scores = is_cuda and scores:cudaDouble() or scores:double()
+   local labels = check.shaped(targets.classes(target):typeAs(scores), 'target', scores)
+   local is_listed = labels:ne(0):typeAs(scores):cumprod(2)
+   labels = labels:clone():maskedFill(labels:eq(0), 1)
+   local indices = is_cuda and labels or labels:long()
+
+   -- Only labels that are in range can look up a 1. If one is not, no class has a slope.
+   local found = scores.new(rows, classes):zero():gather(scores.new(rows, classes):fill(1), 2, indices)
+   local is_valid = found:view(-1):min(1):view(1, 1):expand(rows, 2 * classes)
+   local starts = scores.new():range(0, rows - 1):mul(classes):view(rows, 1):expandAs(labels)
+   local cells, mentions = labels:clamp(1, classes):add(starts):view(-1), scores.new(rows, classes):zero()
+   mentions:view(-1):indexAdd(1, is_cuda and cells or cells:long(), is_listed:view(-1))
+
+   local points, none = torch.cat(scores, scores - 1, 2), scores.new(rows, classes):zero()
+   local _, order = points:sort(2)
+   local others = torch.cat(mentions:eq(0):typeAs(scores), none, 2):gather(2, order)
+   local owns = torch.cat(none, mentions, 2):gather(2, order)
+   local others_above = others:sum(2):expandAs(others) - others:cumsum(2)
+   local slopes = owns:cumsum(2):cmul(others):addcmul(-1, owns, others_above)
+   return points, torch.cmul(owns:scatter(2, order, slopes), is_valid):div(divisor)
+end
+
+function MultiLabelMargin:updateOutput(input, target)
+   local points, slopes = linear_piece(self, input, target)
+   self.output = points:maskedFill(slopes:eq(0), 0):dot(slopes)
+   return self.output
+end
+
+function MultiLabelMargin:updateGradInput(input, target)
+   local _, slopes = linear_piece(self, input, target)
+   return self.gradInput:resizeAs(input):copy(slopes:view(slopes:size(1), 2, -1):sum(2))
+end

@@ -1,0 +1,151 @@
+//! The negative log-likelihood on a card. One launch adds up and checks the targets; the gradient takes a second.
+
+use super::unit::lanes_within;
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, Width, params};
+use crate::backend::likelihood::{self, Likelihood, Slope, Tally, bad_target};
+use crate::backend::{AddressMut, ViewMut};
+use crate::dtype::DType;
+use crate::error::{Result, ensure};
+
+/// In a block, and also the most blocks of a tally.
+const THREADS: usize = 256;
+const UNROLL: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct TallyKernel {
+    dtype: DType,
+    target: DType,
+    width: Width,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct GradientKernel {
+    types: TallyKernel,
+    lanes: usize,
+}
+
+params! {
+    struct Samples {
+        x: Ptr("T"),
+        targets: Ptr("Target"),
+        weights: Option<Ptr>("T"),
+        ignored: i64,
+        classes: Divider,
+        plane: Divider,
+    }
+
+    struct TallyParams(kernel: TallyKernel) {
+        samples: Samples,
+        total: PtrMut("struct Tally"),
+        partials: Option<PtrMut>("struct Tally"),
+        counter: PtrMut("u32"),
+        /// Of the targets.
+        count: Index,
+    }
+
+    struct GradientParams(kernel: GradientKernel) {
+        samples: Samples,
+        result: PtrMut("T"),
+        total: Ptr("struct Tally"),
+        fault: Fault,
+        /// Of the elements.
+        count: Index,
+        is_averaged: bool,
+        through_softmax: bool,
+    }
+}
+
+impl Kernel for TallyKernel {
+    type Params<'a> = TallyParams<'a>;
+
+    const AWAITS_EARLIER_WORK: bool = true;
+
+    fn file(&self) -> &'static str {
+        "likelihood/tally.cu"
+    }
+
+    fn width(&self) -> Width {
+        self.width
+    }
+
+    fn specialise(&self, header: &mut Header) {
+        header.dtype("T", self.dtype).dtype("Target", self.target).constant("THREADS", THREADS);
+    }
+}
+
+impl Kernel for GradientKernel {
+    type Params<'a> = GradientParams<'a>;
+
+    const AWAITS_EARLIER_WORK: bool = true;
+
+    fn file(&self) -> &'static str {
+        "likelihood/gradient.cu"
+    }
+
+    fn width(&self) -> Width {
+        self.types.width
+    }
+
+    fn specialise(&self, header: &mut Header) {
+        self.types.specialise(header.constant("LANES", self.lanes).constant("UNROLL", UNROLL));
+    }
+}
+
+fn describe<'a>(samples: &likelihood::Samples<'a>) -> (TallyKernel, Samples<'a>) {
+    let likelihood::Samples { x, targets, weights, ignored } = *samples;
+    let (classes, plane, weights) = (x.sizes[1], x.sizes[2], weights.map(|weights| weights.address));
+    let kernel = TallyKernel { dtype: x.dtype, target: targets.dtype, width: Width::reaching(x.count()) };
+    (kernel, Samples { x: x.address, targets: targets.address, weights, ignored, classes, plane })
+}
+
+impl Stream {
+    fn launch_tally(&self, samples: &likelihood::Samples, total: AddressMut) -> Result<()> {
+        let ((kernel, described), count) = (describe(samples), samples.targets.count());
+        let blocks = count.div_ceil(THREADS * UNROLL).min(THREADS);
+        let scratch = (blocks > 1).then(|| self.scratch(blocks * size_of::<Tally>())).transpose()?;
+        let partials = scratch.as_ref().map(|block| block.address());
+        let params = TallyParams { samples: described, total, partials, counter: self.counters()?, count };
+        self.launch(&kernel, Launch::new(blocks, THREADS), &params)
+    }
+}
+
+impl Likelihood for Stream {
+    unsafe fn tally(&self, samples: &likelihood::Samples) -> Result<Tally> {
+        let [loss, weight] = self.await_mailbox(2, || self.launch_tally(samples, self.mailbox()))?.map(f64::from_bits);
+        ensure!(weight != f64::NEG_INFINITY, "{}", bad_target(loss as i64, samples.x.sizes[1] as i64));
+        Ok(Tally { loss, weight })
+    }
+
+    unsafe fn likelihood_gradient(&self, samples: &likelihood::Samples, slope: Slope, result: ViewMut) -> Result<()> {
+        let total = self.scratch(size_of::<Tally>())?;
+        self.launch_tally(samples, total.address())?;
+        let ((types, described), count) = (describe(samples), result.count());
+        let run = if described.plane == 1 { described.classes } else { 1 };
+        let lanes = lanes_within(run, &[samples.x, result.read_only()]);
+        let params = GradientParams {
+            samples: described,
+            result: result.address,
+            total: total.address().read_only(),
+            fault: self.fault("backward of a criterion", bad_target),
+            count,
+            is_averaged: slope.is_averaged,
+            through_softmax: slope.through_softmax,
+        };
+        let launch = Launch::new(count.div_ceil(THREADS * UNROLL * lanes), THREADS);
+        self.launch(&GradientKernel { types, lanes }, launch, &params)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::cuda::runtime::kernel_tests::assert_compiles;
+
+    #[test]
+    fn the_tally_and_the_gradient_compile() {
+        let cases = [(DType::Half, DType::Half, Width::U32), (DType::Double, DType::Long, Width::U64)];
+        let kernels = cases.map(|(dtype, target, width)| TallyKernel { dtype, target, width });
+        assert_compiles(kernels);
+        assert_compiles(kernels.map(|types| GradientKernel { types, lanes: 2 }));
+    }
+}

@@ -1,0 +1,96 @@
+//! The negative log-likelihood on the host.
+
+use super::Host;
+use super::threads::{GRAIN, for_ranges};
+use super::tiles::{Line, Real, TILE, element};
+use crate::backend::ViewMut;
+use crate::backend::likelihood::{Likelihood, Samples, Slope, Tally, bad_target};
+use crate::backend::math::exp;
+use crate::dtype::{Element, with_dtype};
+use crate::error::{Result, ensure};
+
+/// One position of one sample.
+struct Case {
+    /// Of its first class.
+    offset: usize,
+    /// From 0, with its weight, unless the target is ignored.
+    class: Option<(usize, f64)>,
+}
+
+/// # Safety
+/// The views must be as `Samples` describes them, and `number` less than that of the targets.
+unsafe fn case(samples: &Samples, number: usize) -> Result<Case> {
+    let (classes, plane) = (samples.x.sizes[1], samples.x.sizes[2]);
+    let offset = number / plane * classes * plane + number % plane;
+    // SAFETY: the caller's promise.
+    let target: i64 = unsafe { element(&samples.targets, number) };
+    if target == samples.ignored {
+        return Ok(Case { offset, class: None });
+    }
+    ensure!((1..=classes as i64).contains(&target), "{}", bad_target(target, classes as i64));
+    let class = target as usize - 1;
+    // SAFETY: there is a weight for each class.
+    let weight = samples.weights.map_or(1.0, |weights| unsafe { element(&weights, class) });
+    Ok(Case { offset, class: Some((class, weight)) })
+}
+
+impl Likelihood for Host {
+    unsafe fn tally(&self, samples: &Samples) -> Result<Tally> {
+        let mut tally = Tally { loss: 0.0, weight: 0.0 };
+        for number in 0..samples.targets.count() {
+            // SAFETY: the caller's promise.
+            let Case { offset, class: Some((class, weight)) } = (unsafe { case(samples, number)? }) else { continue };
+            // SAFETY: the class is in range.
+            tally.loss -= weight * unsafe { element::<f64>(&samples.x, offset + class * samples.x.sizes[2]) };
+            tally.weight += weight;
+        }
+        Ok(tally)
+    }
+
+    unsafe fn likelihood_gradient(&self, samples: &Samples, slope: Slope, result: ViewMut) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let total = unsafe { self.tally(samples)? }.weight;
+        let scale = match slope.is_averaged {
+            true if total == 0.0 => 0.0,
+            true => total.recip(),
+            false => 1.0,
+        };
+        let (classes, plane) = (samples.x.sizes[1], samples.x.sizes[2]);
+        for_ranges(samples.targets.count(), GRAIN.div_ceil(2 * classes), &|numbers| {
+            // SAFETY: as above. The tally has found every target good.
+            for Case { offset, class } in numbers.flat_map(|number| unsafe { case(samples, number) }) {
+                // SAFETY: this is a line along the classes of each view.
+                let [result, x] =
+                    [result.read_only(), samples.x].map(|view| unsafe { Line::within(&view, offset, plane, classes) });
+                let (class, weight) = class.unwrap_or((0, 0.0));
+                let x = (slope.through_softmax && weight != 0.0).then_some(x);
+                with_dtype!(result.dtype.compute(), [Float Double], T => {
+                    write_slopes::<T>(result, x, class, (scale * weight).cast());
+                });
+            }
+        });
+        Ok(())
+    }
+}
+
+/// `weight` times the probabilities, if their logarithms are given, less `weight` at the class.
+fn write_slopes<T: Real>(result: Line, logarithms: Option<Line>, class: usize, weight: T) {
+    let finish = |first: usize, tile: &mut [T]| {
+        if let Some(own) = class.checked_sub(first).and_then(|place| tile.get_mut(place)) {
+            *own = *own - weight;
+        }
+        result.write(first, tile);
+    };
+    match logarithms {
+        Some(line) => line.each_tile(
+            #[inline(always)]
+            |first, tile: &mut [T]| {
+                tile.iter_mut().for_each(|x| *x = weight * exp(*x));
+                finish(first, tile);
+            },
+        ),
+        None => (0..result.length).step_by(TILE).for_each(|first| {
+            finish(first, &mut vec![T::zero(); TILE.min(result.length - first)]);
+        }),
+    }
+}

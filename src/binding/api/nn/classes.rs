@@ -1,0 +1,36 @@
+//! Ops that take classes or words by their numbers.
+
+use super::prelude::*;
+use crate::backend::likelihood::Slope;
+use crate::ops::nn::embedding::{self, Accumulation};
+use crate::ops::nn::likelihood::Classified;
+
+functions! { |ctx, call|
+    /// The negative log-likelihood of the targets, and the sum of their weights.
+    nn likelihood for FLOAT {
+        (input: Tensor, target: AnyTensor, ignored: i64, is_averaged: bool, weights: Option<Tensor>) -> "number, number" => {
+            let sums = Classified::new(ctx, input, target, weights, ignored)?.loss(ctx, is_averaged);
+            sums.map(|sums| Value::Many(sums.map(Value::from).into()))
+        },
+    }
+    /// The gradient of `likelihood` with respect to its input, or to the scores of which that is the log-softmax.
+    nn likelihood_gradient for FLOAT {
+        (
+            grad_input: Receiver, through_softmax: bool, input: Tensor, target: AnyTensor, ignored: i64,
+            is_averaged: bool, weights: Option<Tensor>
+        ) => {
+            let slope = Slope { is_averaged, through_softmax };
+            Classified::new(ctx, input, target, weights, ignored)?.gradient(ctx, grad_input, slope)
+        },
+    }
+    /// The rows of `weight` that a vector or matrix of indices names.
+    nn embed {
+        (output: Receiver, input: AnyTensor, weight: Matrix) => embedding::forward(ctx, output, input, weight),
+    }
+    /// Adds `scale` times the gradient of `embed` with respect to its weight.
+    nn embed_accumulate for FLOAT {
+        (grad_weight: Matrix, input: AnyTensor, grad_output: Tensor, scale: f64, padding: i64, is_averaged: bool) => {
+            Accumulation { padding, scale, is_averaged }.run(ctx, grad_weight, input, grad_output)
+        },
+    }
+}
