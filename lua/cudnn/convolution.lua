@@ -3,6 +3,7 @@ local check = require 'nn.check'
 local fields = require 'nn.fields'
 local search = require 'cudnn.search'
 local shared = require 'nn.convolution.shared'
+local twin = require 'cudnn.twin'
 
 ---@class cudnn.Convolution
 local Convolution = {}
@@ -33,18 +34,16 @@ function Convolution:resetMode()
    return self
 end
 
----Does nothing: descriptors are never in a layer's fields, and always follow them.
+---Scripts call it once they have changed the layer's sizes, which every pass here reads afresh.
 ---@return self
-function Convolution:clearDesc() return self end
-
-Convolution.resetWeightDescriptors = Convolution.clearDesc
+function Convolution:resetWeightDescriptors() return self end
 
 ---@param name string of nn's class too
 ---@param form 'plain'|'transposed'|'frames'
 ---@param geometry nn.Geometry
 ---@return table class
 local function define(name, form, geometry)
-   local class, parent = torch.class('cudnn.' .. name, 'nn.' .. name)
+   local class, parent = twin(name)
    shared.add_passes(class, form, geometry, search)
    for method, body in pairs(Convolution) do class[method] = body end
    -- Torch7 saved these views of its last input and output.

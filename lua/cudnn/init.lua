@@ -1,6 +1,10 @@
 -- nn's layers under the names and with the fields of cudnn.torch. Each family is a file here.
 local FAMILIES = {
    'convolution',
+   'activations',
+   'normalisation',
+   'criteria',
+   'functional',
    'convert',
 }
 
