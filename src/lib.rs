@@ -1,6 +1,4 @@
-//! Torch7's and cutorch's tensors for LuaJIT. Each module imports only from those listed after it:
-//! `binding`, `formats`, `ops`, then `tensor`, `storage` and `context` together, `backend`, `layout`, `class`,
-//! `dtype`, `error`.
+//! Torch7's and cutorch's tensors for LuaJIT. `docs/architecture.md` has the layers, which import only downwards.
 
 mod backend;
 mod binding;
@@ -10,8 +8,8 @@ mod dtype;
 mod error;
 mod formats;
 mod layout;
+mod memory;
 mod ops;
-mod storage;
 mod tensor;
 
 // A module finds Lua's functions in the program that loads it; a test binary has to link them.

@@ -1,11 +1,10 @@
 //! A tensor: a layout over a storage. One type serves every class.
 
-use crate::class::{Class, Device};
-use crate::context::Context;
+use crate::class::Class;
 use crate::dtype::DType;
 use crate::error::{Result, Shape, ensure};
-use crate::layout::{Dims, Footprint, Layout, same};
-use crate::storage::Storage;
+use crate::layout::{Dims, Footprint, Layout};
+use crate::memory::Storage;
 
 /// Clones share the storage, as views do.
 #[derive(Clone)]
@@ -19,17 +18,6 @@ impl Tensor {
     #[inline]
     pub fn empty(class: Class) -> Tensor {
         Tensor { class, storage: None, layout: Layout::EMPTY }
-    }
-
-    /// Contiguous and uninitialised, on the class's current device.
-    pub fn new(ctx: &Context, class: Class, sizes: &[usize]) -> Result<Tensor> {
-        Tensor::on(ctx, ctx.device_for(class), class.dtype, sizes)
-    }
-
-    pub fn on(ctx: &Context, device: Device, dtype: DType, sizes: &[usize]) -> Result<Tensor> {
-        let layout = Layout::contiguous(0, sizes)?;
-        let storage = if layout.is_empty() { None } else { Some(Storage::on(ctx, device, dtype, layout.count())?) };
-        Ok(Tensor { class: device.class(dtype), storage, layout })
     }
 
     /// The door checks the layout against the storage at each use.
@@ -68,10 +56,9 @@ impl Tensor {
         &self.layout
     }
 
-    /// Its storage's device, or the one that it would be allocated on.
     #[inline]
-    pub fn device(&self, ctx: &Context) -> Device {
-        self.storage().and_then(Storage::device).unwrap_or_else(|| ctx.device_for(self.class))
+    pub fn layout_mut(&mut self) -> &mut Layout {
+        &mut self.layout
     }
 
     #[inline]
@@ -158,52 +145,6 @@ impl Tensor {
     #[inline]
     pub fn overlaps_itself(&self) -> bool {
         !self.is_contiguous() && crate::layout::overlaps_itself(self.sizes(), self.strides())
-    }
-
-    /// Takes a layout, and grows the storage if it does not reach that far.
-    pub fn set_layout(&mut self, ctx: &Context, layout: Layout) -> Result<()> {
-        let needed = layout.offset() + layout.span();
-        match &self.storage {
-            _ if layout.is_empty() => {}
-            Some(storage) if storage.len() < needed => storage.resize(ctx, needed)?,
-            Some(_) => {}
-            None => self.storage = Some(Storage::new(ctx, self.class, needed)?),
-        }
-        self.layout = layout;
-        Ok(())
-    }
-
-    /// As Torch7's `resize`: the same sizes change nothing, and others make it contiguous from its offset.
-    #[inline]
-    pub fn resize(&mut self, ctx: &Context, sizes: &[usize]) -> Result<()> {
-        if same(self.sizes(), sizes) {
-            return Ok(());
-        }
-        self.set_layout(ctx, Layout::contiguous(self.layout.offset(), sizes)?)
-    }
-
-    /// Resizes a result. A strided one that has the right count is never spread over its neighbours.
-    #[inline]
-    pub fn resize_result(&mut self, ctx: &Context, sizes: &[usize]) -> Result<()> {
-        self.resize_paired(ctx, sizes)?;
-        ensure!(
-            self.is_empty() || same(self.sizes(), sizes),
-            "a result of size {} with strides {:?} cannot take the size {} without overwriting its neighbours",
-            Shape(self.sizes()),
-            self.strides(),
-            Shape(sizes)
-        );
-        Ok(())
-    }
-
-    /// As `resize_result`, for ops that pair elements in row-major order: to them, any shape of the right count will do.
-    #[inline]
-    pub fn resize_paired(&mut self, ctx: &Context, sizes: &[usize]) -> Result<()> {
-        if self.is_contiguous() || same(self.sizes(), sizes) {
-            return self.resize(ctx, sizes);
-        }
-        let layout = self.layout.resized_result(sizes, self.storage().map_or(0, Storage::len))?;
-        layout.map_or(Ok(()), |layout| self.set_layout(ctx, layout))
     }
 
     pub fn narrow(&self, dim: usize, start: usize, length: usize) -> Result<Tensor> {

@@ -27,6 +27,8 @@ pub struct Address<'a, A = Reads> {
 pub type AddressMut<'a> = Address<'a, Writes>;
 
 impl<'a, A: Access> Address<'a, A> {
+    pub const NULL: Self = Address { number: 0, owner: PhantomData };
+
     /// # Safety
     /// The memory there must stay allocated for `'a`, and allow the access.
     #[inline(always)]

@@ -31,6 +31,8 @@ mod view;
 pub use address::{Access, Address, AddressMut, Reads, Writes};
 pub use view::{View, ViewMut};
 
+use crate::error::Result;
+
 #[rustfmt::skip]
 pub trait Backend:
     memory::Memory
@@ -56,7 +58,31 @@ pub trait Backend:
     + reduce::Reduce
     + reduce::Scanning
 {
+    /// There is one on a real card. Ops have no use for it: what differs between back ends is a primitive.
+    fn stream(&self) -> Option<&cuda::Stream>;
+
+    /// Holds later work up.
+    fn sleep(&self, cycles: usize) -> Result<()>;
 }
 
-impl Backend for host::Host {}
-impl Backend for cuda::Stream {}
+impl Backend for host::Host {
+    fn stream(&self) -> Option<&cuda::Stream> {
+        None
+    }
+
+    /// A nanosecond for each cycle.
+    fn sleep(&self, cycles: usize) -> Result<()> {
+        std::thread::sleep(std::time::Duration::from_nanos(cycles as u64));
+        Ok(())
+    }
+}
+
+impl Backend for cuda::Stream {
+    fn stream(&self) -> Option<&cuda::Stream> {
+        Some(self)
+    }
+
+    fn sleep(&self, cycles: usize) -> Result<()> {
+        self.spin(cycles)
+    }
+}

@@ -3,7 +3,7 @@
 use super::call::{ABSENT, Call, Outcome, Returned};
 use super::lua::Arg;
 use crate::error::Result;
-use crate::storage::Storage;
+use crate::memory::Storage;
 use crate::tensor::Tensor;
 
 /// What is kept of an argument while the handler runs.

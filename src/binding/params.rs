@@ -38,7 +38,7 @@ use crate::class::Class;
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result};
 use crate::layout::Dims;
-use crate::storage::Storage;
+use crate::memory::Storage;
 use crate::tensor::Tensor;
 
 pub trait Param {

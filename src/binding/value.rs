@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::dtype::{Complex64, Scalar};
 use crate::layout::Dims;
-use crate::storage::Storage;
+use crate::memory::Storage;
 use crate::tensor::Tensor;
 
 #[derive(Default)]

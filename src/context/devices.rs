@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Once;
 
-use super::Room;
 use crate::backend::cuda::{Card, Stream, StreamKind, driver, loader};
 use crate::class::{Device, MAX_CARDS};
 use crate::error::{Error, Result, bail, ensure};
+use crate::memory::Room;
 
 /// The most streams, and BLAS handles, that a state may reserve.
 const MAX_RESERVED: usize = 1024;
@@ -221,10 +221,7 @@ impl Devices {
     /// The card's room, and the bytes that the process holds on it, in use or not. There is none on the host back end.
     pub fn memory(&self, ordinal: u8) -> Result<Option<(Room, usize)>> {
         let Some(card) = self.card(ordinal)? else { return Ok(None) };
-        let in_slabs: usize = self.open_streams(ordinal).iter().map(|stream| stream.pool.idle_bytes()).sum();
-        let usage = card.within(|| card.arena.usage())?;
-        let free = usage.free + usage.reserved - usage.allocated + in_slabs;
-        Ok(Some((Room { free, total: card.total_bytes }, usage.reserved)))
+        card.usage().map(|usage| Some((Room { free: usage.free, total: card.total_bytes }, usage.reserved)))
     }
 
     /// Of the cards in use that can still say.
@@ -234,13 +231,8 @@ impl Devices {
     }
 
     pub(super) fn empty_pools(&self) -> Result<()> {
-        for streams in self.open_cards().into_iter().map(|ordinal| self.open_streams(ordinal)) {
-            let card = streams[0].card;
-            streams.iter().try_for_each(|stream| stream.pool.empty())?;
-            card.wait()?;
-            card.arena.trim()?;
-        }
-        Ok(())
+        let wait_and_empty = |card: &Card| card.wait().and_then(|()| card.empty_pools());
+        self.open_cards().into_iter().try_for_each(|ordinal| wait_and_empty(Card::get(ordinal.into())?))
     }
 }
 

@@ -5,15 +5,14 @@ use std::rc::Rc;
 
 use super::Context;
 use super::profile::Span;
-use crate::backend::cuda::Stream;
-use crate::backend::host::Host;
-use crate::backend::memory::Block;
+use crate::backend::cuda::{Stream, Users};
+use crate::backend::host::{Host, threads};
 use crate::backend::pointwise::Program;
 use crate::backend::{Address, AddressMut, Backend, View, ViewMut};
 use crate::class::{Class, Device};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
-use crate::storage::Storage;
+use crate::memory::Storage;
 use crate::tensor::Tensor;
 
 /// One device, ready for work. It dereferences to that device's back end.
@@ -47,6 +46,10 @@ impl<'a> Executor<'a> {
             Device::Host => None,
             Device::Card(ordinal) => ctx.devices.stream(ordinal)?,
         };
+        if stream.is_none() {
+            threads::set_count(ctx.threads.get());
+        }
+        ctx.pending.next_step();
         Ok(Executor { ctx, device, stream, is_open: false, span: None })
     }
 
@@ -69,9 +72,16 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    /// The stream, if this device is a real card.
-    pub fn stream(&self) -> Option<&Stream> {
-        self.stream.as_deref()
+    /// For what only a real card can do. `need` reads as in "textures need".
+    pub fn gpu(&self, need: &str) -> Result<&Stream> {
+        let Some(stream) = &self.stream else { bail!("{need} a GPU, but Cuda tensors are computing on the host") };
+        Ok(stream)
+    }
+
+    /// For a block that it has just allocated.
+    #[inline]
+    pub(super) fn as_owner(&self) -> Option<Users> {
+        self.stream.as_ref().map(|stream| Users::owner(stream.queue()))
     }
 
     /// The address of `count` elements from `offset`. Every pointer into a storage comes from here.
@@ -104,10 +114,10 @@ impl<'a> Executor<'a> {
         if let Some(device) = storage.device().filter(|&device| device != self.device) {
             self.ctx.devices.check_reach(self.device, device)?;
         }
-        if let (Some(stream), Block::Device(block)) = (&self.stream, &*storage.block()) {
-            block.lend_to(stream.queue())?;
-        }
-        Ok(())
+        self.stream
+            .as_ref()
+            .zip(storage.allocation().users())
+            .map_or(Ok(()), |(stream, users)| users.admit(stream.queue()))
     }
 
     /// The elements of a tensor, which must not be empty.
@@ -131,8 +141,12 @@ impl<'a> Executor<'a> {
         self.write(tensor).map(|view| view.read_only())
     }
 
-    /// As `write`, for elements that the op adds to.
+    /// As `write`, for elements that the op adds to. From here on, running out of memory cannot add to them twice.
     pub fn update<'e>(&'e self, tensor: &'e Tensor) -> Result<ViewMut<'e>> {
+        match &self.stream {
+            Some(stream) => self.ctx.pending.hold(stream),
+            None => self.ctx.pending.begin_host_sum(),
+        }
         self.write(tensor)
     }
 }

@@ -1,25 +1,30 @@
 //! What belongs to one Lua state. Every op is passed it.
 
+mod allocating;
+mod call;
 mod devices;
+mod elements;
 mod executor;
 mod fusion;
 mod generators;
-mod ledger;
+mod handover;
 mod ordering;
 mod profile;
 
 pub use devices::Devices;
 pub use executor::Executor;
 pub use generators::{Generator, Generators, fresh_seed};
-pub use ledger::{Ledger, Room};
+pub use handover::Parcel;
 pub use ordering::{Event, StreamId};
 
 use std::cell::Cell;
 use std::rc::Rc;
 
+use crate::backend::host::threads;
 use crate::class::{Class, Device};
 use crate::dtype::DType;
 use crate::error::Result;
+use crate::memory::{Ledger, SharedStorages};
 use crate::tensor::Tensor;
 
 pub struct Context {
@@ -35,14 +40,20 @@ pub struct Context {
     pub profile: profile::Profile,
     /// The executors of cards that ops are holding.
     open_executors: Cell<u32>,
+    /// How many threads its large host ops use.
+    pub threads: Cell<usize>,
+    shared: Rc<SharedStorages>,
+    pending: call::Pending,
 }
 
 impl Context {
     pub fn new() -> Context {
+        let ledger = Rc::new(Ledger::open());
         Context {
             devices: Devices::new(),
             generators: Generators::default(),
-            ledger: Rc::default(),
+            shared: SharedStorages::new(&ledger),
+            ledger,
             allows_tf32: Cell::new(
                 std::env::var_os("RCUTORCH_TF32").filter(|value| !value.is_empty()).map(|value| value != "0"),
             ),
@@ -51,6 +62,8 @@ impl Context {
             fusion: Default::default(),
             profile: Default::default(),
             open_executors: Cell::new(0),
+            threads: Cell::new(threads::default_count()),
+            pending: Default::default(),
         }
     }
 
@@ -96,5 +109,12 @@ impl Context {
         crate::backend::host::empty_cache();
         crate::backend::cuda::pinned::empty_cache();
         self.devices.empty_pools()
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.ledger.drop_replaced();
+        self.ledger.inbox.close();
     }
 }

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 
 use super::pairing::run;
-use crate::backend::memory::Block;
+use crate::backend::memory;
 use crate::backend::pointwise::table::COPY;
 use crate::class::{Class, Device};
 use crate::context::Context;
 use crate::dtype::{DType, Element};
 use crate::error::{Error, Result, ensure};
 use crate::layout::Layout;
+use crate::memory::Allocation;
 use crate::tensor::Tensor;
 
 /// Pairs the elements in row-major order. A complex target also takes (re, im) pairs of real numbers.
@@ -77,20 +78,10 @@ fn transfer(ctx: &Context, target: &Tensor, source: &Tensor, finish: Finish) -> 
     let (into, out_of) = (receiver.write(target)?.address, sender.read(source)?.address);
     let bytes = target.count() * target.dtype().size();
     let host_side = if to == Device::Host { target } else { source };
-    let block = host_side.storage().filter(|_| finish == Finish::InStream).map(|storage| storage.block());
-    match (receiver.stream(), sender.stream(), block.as_deref()) {
-        (Some(peer), Some(stream), _) => stream.send_to_peer(peer, into.get(), out_of.get(), bytes),
-        (Some(stream), None, Some(Block::Pinned(block))) => {
-            stream.upload_pinned(into.get(), block, out_of.get(), bytes)
-        }
-        (None, Some(stream), Some(Block::Pinned(block))) => {
-            stream.download_pinned(block, into.get(), out_of.get(), bytes)
-        }
-        // SAFETY: the door has checked the range, and a device without a stream is in host memory.
-        (_, None, _) => unsafe { receiver.upload(into, std::slice::from_raw_parts(out_of.pointer(), bytes)) },
-        // SAFETY: as above.
-        (None, _, _) => unsafe { sender.download(std::slice::from_raw_parts_mut(into.pointer(), bytes), out_of) },
-    }
+    let allocation = host_side.storage().filter(|_| finish == Finish::InStream).map(|storage| storage.allocation());
+    let host_block = allocation.as_deref().map(Allocation::block);
+    // SAFETY: each side's door has checked a run of that many bytes.
+    unsafe { memory::transfer((&*receiver, into), (&*sender, out_of), bytes, host_block) }
 }
 
 /// A new contiguous tensor with the same sizes and values.

@@ -1,14 +1,12 @@
 //! What a device says about itself and its memory, and the small services of one.
 
-use std::time::Duration;
-
 use crate::backend::cuda::{self, driver};
 use crate::backend::host;
 use crate::backend::memory::Block;
 use crate::class::{Class, Device};
-use crate::context::{Context, Room};
+use crate::context::Context;
 use crate::error::{Result, bail, ensure};
-use crate::storage::Storage;
+use crate::memory::{Room, Storage};
 use crate::tensor::Tensor;
 
 /// About a minute, since nothing can interrupt it.
@@ -34,14 +32,10 @@ pub fn properties(ctx: &Context, ordinal: u8) -> Result<(String, Vec<(&'static s
     Ok((card.map_or(Ok("host".into()), |card| driver::name(card.ordinal))?, numbers))
 }
 
-/// Keeps the current stream busy. The host sleeps a nanosecond for each cycle.
+/// Keeps the current stream busy.
 pub fn sleep(ctx: &Context, cycles: usize) -> Result<()> {
     ensure!(cycles <= MAX_SLEEP_CYCLES, "cannot sleep for {cycles} cycles: the limit is {MAX_SLEEP_CYCLES}");
-    match ctx.on_device(Device::Card(ctx.devices.current()))?.stream() {
-        Some(stream) => stream.sleep(cycles)?,
-        None => std::thread::sleep(Duration::from_nanos(cycles as u64)),
-    }
-    Ok(())
+    ctx.on_device(Device::Card(ctx.devices.current()))?.sleep(cycles)
 }
 
 /// Refuses elements where there is no memory, as when a size or a value was given in place of an address.
@@ -59,7 +53,7 @@ pub fn check_pointer(ctx: &Context, class: Class, address: usize, count: usize) 
 
 /// Only a storage made from a pointer can be.
 pub fn is_managed(ctx: &Context, storage: &Storage) -> Result<bool> {
-    let is_foreign = storage.len() > 0 && matches!(*storage.block(), Block::Foreign { .. });
+    let is_foreign = storage.len() > 0 && matches!(storage.allocation().block(), Block::Foreign(_));
     match is_foreign.then(|| ctx.devices.card(ctx.devices.current())).transpose()?.flatten() {
         Some(card) => card.within(|| driver::is_managed(storage.locate(0, 1)?)),
         None => Ok(false),
@@ -71,11 +65,14 @@ pub fn texture(ctx: &Context, x: &Tensor) -> Result<u64> {
     ensure!(x.class() == Device::Card(0).class(crate::dtype::DType::Float), "a CudaTensor expected, got {}", x.class());
     ensure!(x.is_contiguous(), "a texture needs a contiguous tensor");
     let on = ctx.on_device(x.device(ctx))?;
-    let address = on.read(x)?.address.get();
-    ensure!(on.stream().is_some(), "textures need a GPU, but Cuda tensors are computing on the host");
+    let address = on.read(x)?.address;
+    on.gpu("textures need")?;
     let storage = x.storage().expect("the door refuses an empty tensor");
-    let Block::Device(block) = &*storage.block() else { bail!("a storage made from a pointer cannot have a texture") };
-    let handle = block.texture(address, x.count())?;
+    let allocation = storage.allocation();
+    let (Block::Device(block), Some(users)) = (allocation.block(), allocation.users()) else {
+        bail!("a storage made from a pointer cannot have a texture")
+    };
+    let handle = users.texture(block, address, x.count())?;
     storage.expose();
     Ok(handle)
 }

@@ -5,6 +5,6 @@ mod primitives;
 mod runtime;
 
 pub use runtime::{
-    Argument, Card, DeviceBlock, Fence, Launch, PROPERTIES, ScriptKernel, Stopwatch, Stream, StreamKind, USES_SLABS,
-    driver, loader, pinned, probe_cache,
+    Argument, Card, DeviceBlock, Fence, IS_CACHING, Launch, PROPERTIES, Route, ScriptKernel, Stopwatch, Stream,
+    StreamKind, Users, driver, loader, pinned, probe_cache,
 };

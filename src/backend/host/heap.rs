@@ -1,11 +1,12 @@
 //! Host memory. Large blocks are kept for reuse, since faulting fresh pages in costs more than most ops.
 
+use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::Mutex;
 
 use memmap2::{Advice, MmapMut};
 
 use super::{Host, threads};
-use crate::backend::memory::{Block, Memory};
+use crate::backend::memory::{Block, Consume, Memory, Produce, ProduceAt};
 use crate::backend::{Address, AddressMut};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -17,6 +18,12 @@ const MIN_CACHE: usize = 128 << 20;
 
 /// Bytes that are worth another thread's copying.
 const COPY_GRAIN: usize = 1 << 20;
+
+/// How much streaming shows at once. A multiple of every element size.
+const CHUNK_BYTES: usize = 8 << 20;
+
+/// Threads fill whole huge pages, so that no two fault the same one in.
+const PART_BYTES: usize = 2 << 20;
 
 struct Cache {
     /// Oldest first.
@@ -152,5 +159,23 @@ impl Memory for Host {
             threads::for_ranges(bytes, COPY_GRAIN, &copy);
         }
         Ok(())
+    }
+
+    unsafe fn fill_in_order(&self, target: AddressMut, bytes: usize, produce: Produce) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { from_raw_parts_mut(target.pointer(), bytes) }.chunks_mut(CHUNK_BYTES).try_for_each(produce)
+    }
+
+    unsafe fn fill_in_parallel(&self, target: AddressMut, bytes: usize, produce: ProduceAt) -> Result<()> {
+        threads::try_for_each(bytes.div_ceil(PART_BYTES), &|part| {
+            let start = part * PART_BYTES;
+            // SAFETY: the caller's promise, and the parts are apart.
+            produce(start, unsafe { from_raw_parts_mut(target.offset(start).pointer(), PART_BYTES.min(bytes - start)) })
+        })
+    }
+
+    unsafe fn show_in_order(&self, source: Address, bytes: usize, consume: Consume) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { from_raw_parts(source.pointer(), bytes) }.chunks(CHUNK_BYTES).try_for_each(consume)
     }
 }

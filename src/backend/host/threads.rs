@@ -1,45 +1,87 @@
 //! The worker threads that large host ops share.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, OnceLock};
 
 use once_cell::sync::Lazy;
+use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::error::Result;
 
 pub const MAX_THREADS: usize = 1024;
 
 /// Elements of simple work that are worth waking another thread for.
 pub const GRAIN: usize = 1 << 16;
 
-static COUNT: Lazy<AtomicUsize> = Lazy::new(|| {
-    let asked = std::env::var("OMP_NUM_THREADS").ok().and_then(|text| text.parse().ok());
-    AtomicUsize::new(asked.unwrap_or_else(cores).clamp(1, MAX_THREADS))
-});
+/// How many pools of different sizes stay started, for states that differ in their counts.
+const KEPT_POOLS: usize = 4;
 
-static POOL: Mutex<Option<Arc<ThreadPool>>> = Mutex::new(None);
+thread_local! {
+    /// That of the Lua state whose op is running on this thread.
+    static COUNT: Cell<usize> = const { Cell::new(1) };
+}
 
 pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
+    static CORES: Lazy<usize> = Lazy::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
 }
 
+/// What a new Lua state starts with.
+pub fn default_count() -> usize {
+    let asked = std::env::var("OMP_NUM_THREADS").ok().and_then(|text| text.parse().ok());
+    asked.unwrap_or_else(cores).clamp(1, MAX_THREADS)
+}
+
+#[inline]
 pub fn count() -> usize {
-    COUNT.load(Ordering::Relaxed)
+    COUNT.get()
 }
 
+#[inline]
 pub fn set_count(threads: usize) {
-    COUNT.store(threads.clamp(1, MAX_THREADS), Ordering::Relaxed);
+    COUNT.set(threads);
 }
 
-/// The pool, started on first use. There is none for one thread, or if the system refuses to start any.
+pub fn on_all_cores<T>(work: impl FnOnce() -> T) -> T {
+    let before = COUNT.replace(cores());
+    let outcome = work();
+    COUNT.set(before);
+    outcome
+}
+
+/// A pool of `count` threads, started on first use. There is none for one thread, or if the system refuses to start any.
 pub fn pool() -> Option<Arc<ThreadPool>> {
+    /// The process that started them, and the pools, the latest used at the end.
+    static POOLS: Mutex<(u32, Vec<Arc<ThreadPool>>)> = Mutex::new((0, Vec::new()));
     let threads = Some(count()).filter(|&threads| threads > 1)?;
-    let mut pool = POOL.lock().ok()?;
-    if pool.as_ref().is_none_or(|pool| pool.current_num_threads() != threads) {
-        let builder = ThreadPoolBuilder::new().num_threads(threads).thread_name(|n| format!("rcutorch-{n}"));
-        *pool = builder.build().ok().map(Arc::new);
+    let (process, pools) = &mut *POOLS.lock();
+    if std::mem::replace(process, std::process::id()) != *process {
+        // A forked child has none of its parent's threads, and could not even tell them to stop.
+        std::mem::forget(std::mem::take(pools));
     }
-    pool.clone()
+    let pool = match pools.iter().position(|pool| pool.current_num_threads() == threads) {
+        Some(found) => pools.remove(found),
+        None => {
+            let builder = ThreadPoolBuilder::new().num_threads(threads).thread_name(|n| format!("rcutorch-{n}"));
+            Arc::new(builder.start_handler(move |_| set_count(threads)).build().ok()?)
+        }
+    };
+    pools.drain(..pools.len().saturating_sub(KEPT_POOLS - 1));
+    Some(pools.push_mut(pool).clone())
+}
+
+/// Calls `work` on each of `0..tasks`, in parallel, until one fails.
+pub fn try_for_each(tasks: usize, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
+    let failure = OnceLock::new();
+    for_ranges(tasks, 1, &|range| {
+        if let Err(error) = range.take_while(|_| failure.get().is_none()).try_for_each(work) {
+            failure.get_or_init(|| error);
+        }
+    });
+    failure.into_inner().map_or(Ok(()), Err)
 }
 
 /// Calls `work` on ranges that cover `0..tasks`, in parallel if there are at least two lots of `grain` tasks.

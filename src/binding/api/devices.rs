@@ -81,8 +81,8 @@ functions! { |ctx, call|
     rcutorch memoryStats { (device: Option<i64>) -> "table" => memory_stats(ctx, chosen(ctx, device)?) }
     /// Waits for the devices, and gives memory that waits for reuse back to the driver and the system.
     rcutorch emptyCache { () => ctx.empty_caches() }
-    /// Whether small blocks of device memory are cached. `THC_CACHING_ALLOCATOR=0` turns that off.
-    cutorch isCachingAllocatorEnabled { () -> "boolean" => Ok(*cuda::USES_SLABS) }
+    /// Whether freed device memory is cached. `THC_CACHING_ALLOCATOR=0` turns that off.
+    cutorch isCachingAllocatorEnabled { () -> "boolean" => Ok(*cuda::IS_CACHING) }
     /// Whether device memory that tensors take counts towards Lua's next collection.
     cutorch setHeapTracking {
         (enabled: bool) => {

@@ -5,7 +5,7 @@ use crate::backend::cuda::{Argument, Launch, ScriptKernel, Stream};
 use crate::binding::lua;
 use crate::class::Device;
 use crate::context::Executor;
-use crate::error::{Error, bail, ensure};
+use crate::error::{bail, ensure};
 use crate::ops::pointwise::run_statement;
 
 impl Named for ScriptKernel {
@@ -29,7 +29,8 @@ functions! { |ctx, call|
         (kernel: Object<ScriptKernel>, options: Table, arguments: Rest) => {
             let on = current_card(ctx)?;
             let arguments = arguments.iter().map(|&arg| argument(&on, arg)).collect::<Result<Vec<_>>>()?;
-            kernel.launch(gpu(&on)?, geometry(options)?, &arguments)
+            // SAFETY: not checkable. A script vouches for its own code, as the manual says.
+            unsafe { kernel.launch(gpu(&on)?, geometry(options)?, &arguments) }
         },
     }
 }
@@ -39,7 +40,7 @@ fn current_card(ctx: &Context) -> Result<Executor<'_>> {
 }
 
 fn gpu<'e>(on: &'e Executor) -> Result<&'e Stream> {
-    on.stream().ok_or_else(|| Error::invalid("CUDA C needs a GPU, but Cuda tensors are computing on the host"))
+    on.gpu("CUDA C needs")
 }
 
 fn argument(on: &Executor, arg: Arg) -> Result<Argument> {

@@ -1,39 +1,38 @@
 //! `retain` and `free`, made safe: they count, and at most let go of one handle.
 
 use super::prelude::*;
-use crate::binding::lua::Userdata;
 
 functions! { |ctx, call|
-    /// Makes the next `free` do nothing.
-    method retain { (x: Tensor) => retain(call.args[0]) }
+    /// Keeps its memory alive, even when no Lua value refers to it, until a `free` undoes this.
+    method retain {
+        (x: Any) => match x {
+            Arg::Tensor(userdata, _) => userdata.tensor().map(|_| userdata.retained.update(|count| count.saturating_add(1))),
+            other => Err(other.unexpected("tensor")),
+        },
+    }
     /// Undoes a `retain`. Otherwise lets go of the storage at once, and leaves the tensor empty.
     method free {
         (x: Any) => match x {
-            Arg::Tensor(userdata, class) => free_unless_retained(userdata, || userdata.set_tensor(Tensor::empty(class))),
+            Arg::Tensor(userdata, class) => match userdata.retained.replace(userdata.retained.get().saturating_sub(1)) {
+                0 => userdata.set_tensor(Tensor::empty(class)),
+                _ => Ok(()),
+            },
             other => Err(other.unexpected("tensor")),
         },
     }
 
-    /// Makes the next `free` do nothing.
-    storage retain { (s: Storage) => retain(call.args[0]) }
+    /// Keeps it alive, even when no Lua value refers to it, until a `free` undoes this.
+    storage retain {
+        (s: Storage) => {
+            s.retain();
+            Ok(())
+        },
+    }
     /// Undoes a `retain`. Otherwise lets go of the memory, which tensors may still hold, and leaves this empty.
     storage free {
         (s: Storage) => match call.args[0] {
-            Arg::Storage(userdata, class) => free_unless_retained(userdata, || userdata.set_storage(Storage::new(ctx, class, 0)?)),
-            other => Err(other.unexpected("storage")),
+            Arg::Storage(userdata, class) if !s.release() => userdata.set_storage(Storage::new(ctx, class, 0)?),
+            _ => Ok(()),
         },
     }
-}
-
-fn retain(object: Arg) -> Result<()> {
-    if let Arg::Tensor(userdata, _) | Arg::Storage(userdata, _) = object {
-        userdata.retained.update(|count| count.saturating_add(1));
-    }
-    Ok(())
-}
-
-fn free_unless_retained(userdata: &Userdata, release: impl FnOnce() -> Result<()>) -> Result<()> {
-    let retained = userdata.retained.get();
-    userdata.retained.set(retained.saturating_sub(1));
-    if retained == 0 { release() } else { Ok(()) }
 }

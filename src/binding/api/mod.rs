@@ -24,6 +24,7 @@ mod random;
 mod reduce;
 mod reference;
 mod seeds;
+mod sharing;
 mod sort;
 mod state;
 mod storage;
@@ -68,6 +69,7 @@ static TABLES: &[&[Function]] = &[
     reference::FUNCTIONS,
     seeds::FUNCTIONS,
     state::FUNCTIONS,
+    sharing::FUNCTIONS,
     storage::FUNCTIONS,
     streams::FUNCTIONS,
     system::FUNCTIONS,
@@ -84,6 +86,6 @@ mod prelude {
     pub use crate::context::Context;
     pub use crate::dtype::Scalar;
     pub use crate::error::Result;
-    pub use crate::storage::Storage;
+    pub use crate::memory::Storage;
     pub use crate::tensor::Tensor;
 }

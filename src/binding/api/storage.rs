@@ -6,11 +6,12 @@ use super::construction::from_table;
 use super::devices::{PinningAllocator, pinned_storage};
 use super::prelude::*;
 use super::queries::{device_number, to_table};
+use crate::backend::Address;
 use crate::backend::host::filled;
 use crate::backend::memory::Block;
 use crate::error::{bail, ensure};
+use crate::memory::Sharing;
 use crate::ops::{copy, devices, pointwise};
-use crate::storage::Sharing;
 
 functions! { |ctx, call|
     native new_storage { (class: Class, args: Rest) => construct(ctx, class, args) }
@@ -96,8 +97,10 @@ fn construct(ctx: &Context, class: Class, args: &[Arg]) -> Result<Storage> {
         (Some(size @ (Arg::Number(_) | Arg::Integer(_))), Some(pointer)) => {
             let address = if let Arg::Pointer(address) = pointer { *address } else { pointer.count()? };
             devices::check_pointer(ctx, class, address, size.count()?)?;
-            // SAFETY: the memory is there, but whose it is cannot be checked. A script that passes a pointer vouches for it, as the manual says.
-            unsafe { Storage::over(Block::Foreign { address }, ctx.device_for(class), class.dtype, size.count()?) }
+            // SAFETY: the memory is there. For whose it is the script vouches, as the manual says.
+            unsafe {
+                Storage::over(Block::Foreign(Address::new(address)), ctx.device_for(class), class.dtype, size.count()?)
+            }
         }
         _ => bail!("a size, a table, a file name, a {} or a size and a pointer expected", class.storage_name()),
     }

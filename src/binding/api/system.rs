@@ -18,13 +18,13 @@ functions! { |ctx, call|
     torch toc { (start: f64) -> "number" => Ok(time_of_day()? - start) }
     /// The number of cores that the process may use.
     torch getnumcores { () -> "integer" => Ok(threads::cores()) }
-    /// The number of threads that large host ops use.
-    torch getnumthreads { () -> "integer" => Ok(threads::count()) }
-    /// Sets the number of threads that large host ops use. Their results do not depend on it.
+    /// The number of threads that large host ops of this Lua state use.
+    torch getnumthreads { () -> "integer" => Ok(ctx.threads.get()) }
+    /// Sets the number of threads that large host ops of this Lua state use. Their results do not depend on it.
     torch setnumthreads {
         (count: usize) => {
             ensure!((1..=threads::MAX_THREADS).contains(&count), "{count} is not from 1 to {}", threads::MAX_THREADS);
-            threads::set_count(count);
+            ctx.threads.set(count);
             Ok(())
         },
     }

@@ -73,23 +73,37 @@ unsafe fn attempt(stack: Stack, count: c_int, entry: &Entry, outcome: &mut Outco
         };
         entry.call(&stack.state.ctx, args, outcome)
     };
-    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Err(internal_error(&*panic)))
+    stack
+        .state
+        .ctx
+        .run_call(|| catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Err(internal_error(&*panic))))
 }
 
-/// Frees what can be freed and calls again. That is safe because an op allocates before it writes.
+/// Frees what can be freed, in this state and then in the others, and calls again. `Context::run_call` makes that safe.
 ///
 /// # Safety
 /// As `attempt`, outside any `catch_unwind`.
 #[cold]
 unsafe fn retry(stack: Stack, count: c_int, entry: &Entry, outcome: &mut Outcome) -> Result<()> {
-    *outcome = Outcome::default();
+    /// Busy states may fill the room again before this one gets it.
+    const MAX_ROUNDS: usize = 8;
+    let ctx = &stack.state.ctx;
+    let mut again = || {
+        *outcome = Outcome::default();
+        // SAFETY: the caller's promise.
+        ctx.empty_caches().and_then(|()| unsafe { attempt(stack, count, entry, outcome) })
+    };
+    // To end the cycle under way, for a whole one, and for the tensors that only finalized objects held.
     // SAFETY: the caller's promise.
-    unsafe {
-        // To end the cycle under way, for a whole one, and for the tensors that only finalized objects held.
-        (0..3).for_each(|_| collect_garbage(stack));
-        stack.state.ctx.empty_caches()?;
-        attempt(stack, count, entry, outcome)
+    (0..3).for_each(|_| unsafe { collect_garbage(stack) });
+    let mut result = again();
+    for _ in 0..MAX_ROUNDS {
+        if !result.as_ref().is_err_and(Error::is_out_of_memory) || !ctx.ledger.inbox.ask_others_to_collect() {
+            break;
+        }
+        result = again();
     }
+    result
 }
 
 /// Frees at least the garbage that has piled up since the last time.
@@ -109,7 +123,7 @@ unsafe fn collect_garbage(stack: Stack) {
         let finish_cycle = || while ffi::lua_gc(stack.lua, ffi::LUA_GCSTEP, STEP_KILOBYTES) == 0 {};
         finish_cycle();
         // A cycle that was already under way may have marked what has died since.
-        if !ledger.is_within_limits() {
+        if !ledger.has_collected_enough() {
             finish_cycle();
         }
         if !was_running {

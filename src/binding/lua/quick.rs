@@ -7,7 +7,7 @@ use mlua::ffi::{self, lua_State};
 
 use super::userdata::{Content, Userdata};
 use crate::dtype::{DType, Element, Scalar, with_dtype};
-use crate::storage::Storage;
+use crate::memory::Storage;
 
 /// As `lua/rcutorch/quick.lua` declares it.
 #[repr(C)]
@@ -43,7 +43,7 @@ fn element(content: &Content, index: f64) -> Option<(usize, DType)> {
         Content::Storage(storage) => (storage, position(index, storage.len())?),
         _ => return None,
     };
-    let is_plain = !storage.class().cuda && !storage.dtype().is_complex();
+    let is_plain = !storage.class().cuda && !storage.dtype().is_complex() && !storage.is_behind();
     Some((is_plain.then(|| storage.locate(offset, 1).ok())??, storage.dtype()))
 }
 

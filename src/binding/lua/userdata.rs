@@ -8,7 +8,7 @@ use std::rc::Rc;
 use mlua::ffi::{self, lua_State};
 
 use crate::error::{Error, Result};
-use crate::storage::Storage;
+use crate::memory::Storage;
 use crate::tensor::Tensor;
 
 /// Its address starts each of our userdata. Metatables cannot tell them apart, since scripts may change those.
@@ -25,7 +25,7 @@ pub(super) enum Content {
 #[repr(C)]
 pub struct Userdata {
     mark: *const u8,
-    /// Calls of `retain` that `free` has not yet undone.
+    /// Of a tensor: calls of `retain` that `free` has not yet undone.
     pub retained: Cell<u32>,
     pub(super) content: RefCell<Content>,
 }
@@ -112,6 +112,12 @@ pub(super) unsafe extern "C-unwind" fn collect(lua: *mut lua_State) -> c_int {
     // SAFETY: the argument's type is checked, and it stays on the stack.
     let userdata = unsafe { (ffi::lua_type(lua, 1) == ffi::LUA_TUSERDATA).then(|| Userdata::at(lua, 1)) };
     // Refused only while a call is reading the tensor, which is then not garbage.
-    let _ = userdata.flatten().map(|userdata| userdata.set(Content::Collected));
+    let _ = userdata.flatten().map(|userdata| {
+        // A retained tensor has no handle left to free it by, but its memory must stay.
+        if userdata.retained.take() > 0 {
+            userdata.tensor()?.storage().inspect(|storage| storage.retain());
+        }
+        userdata.set(Content::Collected)
+    });
     0
 }

@@ -5,12 +5,12 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
-use crate::backend::pointwise::{MAX_INPUTS, Program, Scalars, Step, fits_one_kernel};
+use crate::backend::pointwise::{MAX_INPUTS, Operands, Program, Scalars, Step, fits_one_kernel};
 use crate::backend::{Address, View};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::layout::{Dims, Footprint, contiguous_strides, overlaps_itself, same};
-use crate::storage::Storage;
+use crate::memory::Storage;
 use crate::tensor::Tensor;
 
 /// Why a step cannot join a group.
@@ -176,20 +176,23 @@ impl Group {
     }
 
     /// Shows `run` each step as the program that it arrived as, so that it finds the same kernel as without fusion.
-    pub fn one_by_one(&self, mut run: impl FnMut(&Program) -> Result<()>) -> Result<()> {
-        self.as_one(0, |whole| {
+    /// If one fails, it and those after it stay in the group.
+    pub fn one_by_one(&mut self, mut run: impl FnMut(&Program) -> Result<()>) -> Result<()> {
+        let mut done = 0;
+        let outcome = self.as_one(0, |whole| {
+            if whole.steps.len() == 1 {
+                return run(whole);
+            }
             whole.steps.iter().zip(whole.scalars).try_for_each(|(step, scalars)| {
-                let mut used = SmallVec::<[usize; 1 + MAX_INPUTS]>::from_slice(&[step.output.into()]);
-                let mut alone = Step { output: 0, inputs: [0; MAX_INPUTS], ..*step };
-                for (place, input) in alone.inputs.iter_mut().zip(step.inputs()) {
-                    *place = used.iter().position(|&known| known == input).unwrap_or_else(|| {
-                        used.push(input);
-                        used.len() - 1
-                    }) as u8;
-                }
-                let operands: SmallVec<[View; 1 + MAX_INPUTS]> = used.iter().map(|&k| whole.operands[k]).collect();
-                run(&Program { operands: &operands, steps: &[alone], scalars: &[*scalars], ..*whole })
+                let inputs: SmallVec<[View; MAX_INPUTS]> = step.inputs().map(|input| whole.operands[input]).collect();
+                let View { dtype, address, sizes, strides } = whole.operands[usize::from(step.output)];
+                // SAFETY: it was writable when the step joined.
+                let output = View { dtype, address: unsafe { Address::new(address.get()) }, sizes, strides };
+                run(&Operands::new(step.op, step.dtype, output, &inputs, scalars).program(&[])).map(|()| done += 1)
             })
-        })
+        });
+        self.steps.drain(..done);
+        self.scalars.drain(..done);
+        outcome
     }
 }

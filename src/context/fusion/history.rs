@@ -1,6 +1,6 @@
 //! Deciding which sequences have earned a kernel. Compiling one costs as much as some 20,000 launches.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// How often a sequence must have been seen when it is fused, unless the script says otherwise.
 pub const DEFAULT_SIGHTINGS: u32 = 3;
@@ -19,14 +19,15 @@ pub struct History {
     /// If set, it replaces the rising default.
     pub sightings: Option<u32>,
     watched: FxHashMap<u64, u32>,
-    fused: FxHashSet<u64>,
+    /// Those that have earned a kernel, with whether it works.
+    fused: FxHashMap<u64, bool>,
 }
 
 impl History {
     /// Counts a sighting, and says whether to fuse.
     pub fn admits(&mut self, signature: u64) -> bool {
-        if self.fused.contains(&signature) {
-            return true;
+        if let Some(&works) = self.fused.get(&signature) {
+            return works;
         }
         if self.fused.len() == MAX_FUSED {
             return false;
@@ -37,7 +38,12 @@ impl History {
         let seen = self.watched.entry(signature).or_default();
         *seen += 1;
         let needed = self.sightings.unwrap_or(DEFAULT_SIGHTINGS + (self.fused.len() / FUSED_PER_SIGHTING) as u32);
-        *seen >= needed && self.fused.insert(signature)
+        *seen >= needed && self.fused.insert(signature, true).is_none()
+    }
+
+    /// Has an admitted sequence run step by step from now on.
+    pub fn ban(&mut self, signature: u64) {
+        self.fused.insert(signature, false);
     }
 }
 

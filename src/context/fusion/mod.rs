@@ -11,7 +11,7 @@ use super::{Context, Executor};
 use crate::backend::pointwise::{Form, Program};
 use crate::class::Device;
 use crate::error::{Result, bail, ensure};
-use crate::storage::Storage;
+use crate::memory::Storage;
 use crate::tensor::Tensor;
 use group::{Group, Refusal};
 use history::History;
@@ -163,7 +163,7 @@ impl Context {
     fn defer(&self, device: Device, work: &Work) -> Result<()> {
         let fusion = &self.fusion;
         // An op that holds an executor may already have addresses that it is about to launch on.
-        let may_wait = self.open_executors.get() == 0 && !must_run_alone(work);
+        let may_wait = self.open_executors.get() == 0 && !self.pending.is_holding() && !must_run_alone(work);
         let has_room = || {
             let group = fusion.group.borrow();
             group.steps().len() < MAX_STEPS && group.operand_count() + work.program.operands.len() <= MAX_OPERANDS
@@ -179,17 +179,19 @@ impl Context {
         self.without_flush(device)?.launch(work.program)
     }
 
+    /// The calls of these steps have returned, so those that cannot be launched stay, and fail every flush until they can.
     fn run_group(&self, device: Device) -> Result<()> {
-        let fusion = &self.fusion;
-        let launched = self.without_flush(device).and_then(|on| {
-            let group = fusion.group.borrow();
-            match group.steps().len() == 1 || fusion.history.borrow_mut().admits(group.signature()) {
-                true => group.as_one(0, |program| on.launch(program)),
-                false => group.one_by_one(|program| on.launch(program)),
-            }
-        });
+        let (fusion, on) = (&self.fusion, self.without_flush(device)?);
+        let (mut group, mut history) = (fusion.group.borrow_mut(), fusion.history.borrow_mut());
+        let signature =
+            (group.steps().len() > 1).then(|| group.signature()).filter(|&signature| history.admits(signature));
+        if signature.is_none() || group.as_one(0, |program| on.launch(program)).is_err() {
+            signature.inspect(|&signature| history.ban(signature));
+            group.one_by_one(|program| on.launch(program))?;
+        }
+        drop(group);
         fusion.forget_group();
-        launched
+        Ok(())
     }
 
     /// From here until `end_trace`, every op on Cuda tensors joins one group or is an error.
@@ -227,6 +229,7 @@ impl Context {
             group.as_one(unstored, |program| self.without_flush(device)?.launch(program))
         });
         fusion.forget_group();
+        self.storage_moved();
         temporaries.iter().for_each(Storage::discard);
         launched
     }

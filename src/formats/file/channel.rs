@@ -4,7 +4,7 @@ use std::io::SeekFrom;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::storage::Storage;
+use crate::memory::Storage;
 
 pub trait Channel {
     /// Fills `bytes` unless the data ends first, and returns how many it read.

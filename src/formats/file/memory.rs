@@ -7,7 +7,7 @@ use crate::class::Class;
 use crate::context::Context;
 use crate::dtype::{DType, Scalar};
 use crate::error::{Result, bail, ensure};
-use crate::storage::Storage;
+use crate::memory::Storage;
 
 const CLASS: Class = Class::host(DType::Char);
 

@@ -17,7 +17,7 @@ use self::stdio::Stdio;
 use super::replacement::Replacement;
 use crate::context::Context;
 use crate::error::{Error, Result, bail, ensure};
-use crate::storage::Storage;
+use crate::memory::Storage;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {

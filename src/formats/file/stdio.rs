@@ -11,7 +11,7 @@ use super::Access;
 use super::channel::Channel;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::storage::Storage;
+use crate::memory::Storage;
 
 /// From this many bytes, a storage is worth reading around the stream's buffer.
 const DIRECT_BYTES: usize = 1 << 20;

@@ -7,7 +7,7 @@ use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, ensure};
 use crate::formats::encoding::{Encoding, Stored};
 use crate::formats::payload::reserve;
-use crate::storage::Storage;
+use crate::memory::Storage;
 use crate::tensor::Tensor;
 
 /// Elements are converted so many bytes at a time, and no larger claim is believed without a look at the file.

@@ -24,13 +24,13 @@ const HALF_LANES: usize = 8;
 const WORTH_PADDING: usize = 1 << 29;
 const SHORT_SIDE: usize = 256;
 
-pub struct Handle {
-    pub raw: sys::cublasHandle_t,
+struct Handle {
+    raw: sys::cublasHandle_t,
     _workspace: DeviceBlock,
 }
 
 impl Handle {
-    pub fn of(stream: &Stream) -> Result<Rc<Handle>> {
+    fn of(stream: &Stream) -> Result<Rc<Handle>> {
         stream.handle(|| {
             CUBLAS.require()?;
             let workspace = stream.scratch(WORKSPACE_BYTES)?;
@@ -39,7 +39,7 @@ impl Handle {
             unsafe {
                 check(sys::cublasCreate_v2(&mut raw))?;
                 let handle = Handle { raw, _workspace: workspace };
-                check(sys::cublasSetStream_v2(raw, stream.raw().cast()))?;
+                stream.queue().call_now(|stream| check(sys::cublasSetStream_v2(raw, stream.cast())))?;
                 check(sys::cublasSetWorkspace_v2(raw, address, WORKSPACE_BYTES))?;
                 // Otherwise partial sums of halves may be rounded to halves.
                 check(sys::cublasSetMathMode(
@@ -52,6 +52,12 @@ impl Handle {
     }
 }
 
+/// Submits a call, which is given the stream's handle.
+pub fn submit(stream: &Stream, call: impl FnOnce(sys::cublasHandle_t) -> sys::cublasStatus_t + 'static) -> Result<()> {
+    let handle = Handle::of(stream)?;
+    stream.queue().call(move |_| check(call(handle.raw)))
+}
+
 impl Drop for Handle {
     fn drop(&mut self) {
         // SAFETY: the handle is ours, and is not used again.
@@ -59,7 +65,7 @@ impl Drop for Handle {
     }
 }
 
-pub fn check(status: sys::cublasStatus_t) -> Result<()> {
+fn check(status: sys::cublasStatus_t) -> Result<()> {
     match status {
         sys::cublasStatus_t::CUBLAS_STATUS_SUCCESS => Ok(()),
         sys::cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => Err(ErrorKind::OutOfMemory("in cuBLAS".into()).into()),
@@ -139,7 +145,6 @@ impl<'a> Operand<'a> {
 /// As `Blas::product`, for a product that `can_multiply` passes.
 pub unsafe fn multiply(stream: &Stream, product: &Product) -> Result<()> {
     let ([batches, rows, columns], depth, dtype) = (product.result.sizes, product.depth(), product.result.dtype);
-    let handle = Handle::of(stream)?;
     let is_large = (batches * rows * columns).saturating_mul(depth) >= WORTH_PADDING;
     let pads = dtype == DType::Half && is_large && rows.min(columns).min(depth) >= SHORT_SIDE;
     let lanes = if pads { HALF_LANES } else { 1 };
@@ -160,26 +165,27 @@ pub unsafe fn multiply(stream: &Stream, product: &Product) -> Result<()> {
     };
     let scales = [product.alpha, product.addend.map_or(Scalar::ZERO, |_| product.beta)]
         .map(|scale| aligned(scale, dtype.compute()));
-    let (alpha, beta) = ((&raw const scales[0]).cast(), (&raw const scales[1]).cast());
+    let ([a_turn, b_turn], [a_pitch, b_pitch, c_pitch]) = ([a.operation, b.operation], [a.pitch, b.pitch, c.pitch]);
     let [m, n, k] = [columns, rows, depth].map(|size| size.next_multiple_of(lanes) as i32);
     let algorithm = sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
     // SAFETY: each operand is live for its shape, and `can_multiply` has checked the sizes.
     #[rustfmt::skip]
-    let status = unsafe {
+    let call = move |handle| unsafe {
+        let (alpha, beta) = ((&raw const scales[0]).cast(), (&raw const scales[1]).cast());
         match batches {
             1 => sys::cublasGemmEx(
-                handle.raw, a.operation, b.operation, m, n, k,
-                alpha, a_start, data, a.pitch, b_start, data, b.pitch,
-                beta, c_start, data, c.pitch, compute, algorithm,
+                handle, a_turn, b_turn, m, n, k,
+                alpha, a_start, data, a_pitch, b_start, data, b_pitch,
+                beta, c_start, data, c_pitch, compute, algorithm,
             ),
             _ => sys::cublasGemmStridedBatchedEx(
-                handle.raw, a.operation, b.operation, m, n, k,
-                alpha, a_start, data, a.pitch, a_step, b_start, data, b.pitch, b_step,
-                beta, c_start, data, c.pitch, c_step, batches as i32, compute, algorithm,
+                handle, a_turn, b_turn, m, n, k,
+                alpha, a_start, data, a_pitch, a_step, b_start, data, b_pitch, b_step,
+                beta, c_start, data, c_pitch, c_step, batches as i32, compute, algorithm,
             ),
         }
     };
-    check(status)?;
+    submit(stream, call)?;
     // SAFETY: the sums are the result, or a copy of its shape.
     unsafe { product.result.assign(stream, Scalar::ONE, &sums.read_only()) }
 }

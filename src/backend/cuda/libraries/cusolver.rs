@@ -31,7 +31,7 @@ impl Solver {
             unsafe {
                 check(sys::cusolverDnCreate(&mut solver.raw))?;
                 check(sys::cusolverDnCreateParams(&mut solver.params))?;
-                check(sys::cusolverDnSetStream(solver.raw, stream.raw().cast()))?;
+                stream.queue().call_now(|stream| check(sys::cusolverDnSetStream(solver.raw, stream.cast())))?;
             }
             Ok(solver)
         })
@@ -54,7 +54,8 @@ impl Solver {
         let on_host = crate::backend::host::Host.allocate(host_bytes.max(1))?;
         // Not every routine writes a report when all is well.
         stream.set_bytes(self.report.address(), 0, size_of::<i32>())?;
-        check(routine(Workspace(on_card.address().pointer(), card_bytes, on_host.address().pointer(), host_bytes)))?;
+        let workspace = Workspace(on_card.address().pointer(), card_bytes, on_host.address().pointer(), host_bytes);
+        stream.queue().call_now(|_| check(routine(workspace)))?;
         let mut info = 0i32;
         // SAFETY: the report is that long.
         unsafe { stream.download(bytemuck::bytes_of_mut(&mut info), self.report.address().read_only()) }?;

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ptr::null_mut;
+use std::rc::Rc;
 
 use cudarc::cufft::sys::{self, cufftResult, cufftType, cufftType_t::*};
 use lru::LruCache;
@@ -50,7 +51,7 @@ impl Plan {
                 batch,
                 work,
             ))?;
-            check(sys::cufftSetStream(handle, stream.raw().cast()))?;
+            stream.queue().call_now(|stream| check(sys::cufftSetStream(handle, stream.cast())))?;
             Ok(plan)
         }
     }
@@ -82,15 +83,17 @@ impl Fourier for Stream {
         let batch = outer.iter().product::<usize>() as i64;
         let problem = Problem { kind, sizes: sizes.iter().map(|&size| size as i64).collect(), batch };
 
-        let plans = self.handle(|| Ok(RefCell::new(LruCache::<Problem, Plan>::new(KEPT_PLANS))))?;
+        let plans = self.handle(|| Ok(RefCell::new(LruCache::<Problem, Rc<Plan>>::new(KEPT_PLANS))))?;
         let mut plans = plans.borrow_mut();
-        let &Plan { handle, work_bytes } = plans.try_get_or_insert_ref(&problem, || Plan::new(self, &problem))?;
-        let work = (work_bytes > 0).then(|| self.scratch(work_bytes)).transpose()?;
+        let plan = plans.try_get_or_insert_ref(&problem, || Plan::new(self, &problem).map(Rc::new))?.clone();
+        let scratch = (plan.work_bytes > 0).then(|| self.scratch(plan.work_bytes)).transpose()?;
+        let work = scratch.as_ref().map(|scratch| scratch.address().pointer());
         let (from, to) = (source.address.get(), target.address.get());
         let sign = if direction == Direction::Forward { -1 } else { 1 };
         // SAFETY: the plan was made for these views' types and sizes, and the work area has the size that it asked.
-        unsafe {
-            work.as_ref().map(|work| check(sys::cufftSetWorkArea(handle, work.address().pointer()))).transpose()?;
+        self.queue().call(move |_| unsafe {
+            let handle = Rc::as_ref(&plan).handle;
+            work.map(|work| check(sys::cufftSetWorkArea(handle, work))).transpose()?;
             check(match kind {
                 CUFFT_R2C => sys::cufftExecR2C(handle, from as _, to as _),
                 CUFFT_D2Z => sys::cufftExecD2Z(handle, from as _, to as _),
@@ -99,7 +102,7 @@ impl Fourier for Stream {
                 CUFFT_C2C => sys::cufftExecC2C(handle, from as _, to as _, sign),
                 CUFFT_Z2Z => sys::cufftExecZ2Z(handle, from as _, to as _, sign),
             })
-        }
+        })
     }
 }
 

@@ -80,10 +80,10 @@ impl Lapack for Stream {
         if info == 0 {
             let (plain, count) = (CUBLAS_OP_N, b.columns as i64);
             // SAFETY: as above.
-            check(unsafe {
-                sys::cusolverDnXgetrs(
+            self.queue().call_now(|_| unsafe {
+                check(sys::cusolverDnXgetrs(
                     handle, params, plain, n, count, data, lu, lu_pitch, order, data, x, x_pitch, report,
-                )
+                ))
             })?;
         }
         Ok(info.checked_sub(1))
@@ -91,26 +91,27 @@ impl Lapack for Stream {
 
     unsafe fn triangular_solve(&self, a: Columns, triangle: Triangle, b: Columns) -> Result<()> {
         use cublas::sys::{self, cublasDiagType_t::*, cublasFillMode_t::*, cublasOperation_t::*, cublasSideMode_t::*};
-        let (handle, [_, _, a_pitch], [m, n, b_pitch]) =
-            (cublas::Handle::of(self)?, narrow_sizes(&a)?, narrow_sizes(&b)?);
+        let ([_, _, a_pitch], [m, n, b_pitch]) = (narrow_sizes(&a)?, narrow_sizes(&b)?);
         let fill = if triangle.upper { CUBLAS_FILL_MODE_UPPER } else { CUBLAS_FILL_MODE_LOWER };
         let operation = if triangle.adjoint { CUBLAS_OP_C } else { CUBLAS_OP_N };
         let diagonal = if triangle.unit_diagonal { CUBLAS_DIAG_UNIT } else { CUBLAS_DIAG_NON_UNIT };
         let one = cublas::aligned(Scalar::ONE, a.dtype);
         macro_rules! call {
             ($routine:ident) => {{
-                let (one, a, b) = ((&raw const one).cast(), a.address.get() as _, b.address.get() as _);
-                let side = CUBLAS_SIDE_LEFT;
+                let (side, a, b) = (CUBLAS_SIDE_LEFT, a.address.pointer(), b.address.pointer());
                 // SAFETY: the matrices are live for the sizes given, in the routine's type.
-                unsafe { sys::$routine(handle.raw, side, fill, operation, diagonal, m, n, one, a, a_pitch, b, b_pitch) }
+                cublas::submit(self, move |handle| unsafe {
+                    let one = (&raw const one).cast();
+                    sys::$routine(handle, side, fill, operation, diagonal, m, n, one, a, a_pitch, b, b_pitch)
+                })
             }};
         }
-        cublas::check(match a.dtype {
+        match a.dtype {
             DType::Float => call!(cublasStrsm_v2),
             DType::Double => call!(cublasDtrsm_v2),
             DType::ZFloat => call!(cublasCtrsm_v2),
             _ => call!(cublasZtrsm_v2),
-        })
+        }
     }
 
     unsafe fn cholesky(&self, a: Columns) -> Result<BadPivot> {

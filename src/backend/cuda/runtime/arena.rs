@@ -1,92 +1,84 @@
-//! A card's stream-ordered memory pool in the driver. It is our own, so the program around us keeps its settings.
+//! The memory that the process has taken from the driver on one card, and the pools that hand it out.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use super::Card;
 use super::driver::{check, output, sys};
+use super::pool::Pool;
 use crate::error::Result;
 
 /// In bytes, for the whole process.
 pub struct Usage {
-    /// Handed out by the arena.
-    pub allocated: usize,
-    /// Held by the arena, handed out or not.
+    /// Held by the process, in use or not.
     pub reserved: usize,
-    /// Held by no process.
+    /// The part of that which waits for reuse.
+    pub idle: usize,
+    /// What tensors could still get: the idle part, and what no process holds.
     pub free: usize,
 }
 
-/// Its methods expect the card to be bound.
-pub struct Arena {
-    handle: sys::CUmemoryPool,
-    total_bytes: usize,
+/// One allocation of the driver's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Segment {
+    pub bytes: usize,
+    pub address: usize,
 }
 
-fn location(device: sys::CUdevice) -> sys::CUmemLocation {
-    sys::CUmemLocation { type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE, id: device }
+#[derive(Default)]
+pub(super) struct Arena {
+    reserved: AtomicUsize,
+    pools: Mutex<Vec<Weak<Pool>>>,
 }
 
 impl Arena {
-    pub(super) fn new(device: sys::CUdevice, total_bytes: usize) -> Result<Arena> {
-        // Without this the driver gives idle memory back at every wait.
-        let mut keep = u64::MAX;
-        let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-        // SAFETY: zeros are the default properties, the device is valid, and the attribute is a u64.
-        unsafe {
-            let allocation = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
-            let properties =
-                sys::CUmemPoolProps { allocType: allocation, location: location(device), ..std::mem::zeroed() };
-            let handle = output(|pool| sys::cuMemPoolCreate(pool, &properties))?;
-            check(sys::cuMemPoolSetAttribute(handle, threshold, (&raw mut keep).cast()))?;
-            Ok(Arena { handle, total_bytes })
-        }
+    pub fn add(&self, pool: &Arc<Pool>) {
+        let mut pools = self.pools.lock();
+        pools.retain(|pool| pool.strong_count() > 0);
+        pools.push(Arc::downgrade(pool));
     }
 
-    /// The address of new memory, unless the card is too full.
-    pub(super) fn allocate(&self, stream: sys::CUstream, bytes: usize) -> Result<Option<usize>> {
-        // The driver would take all that the card has before it gave up.
-        if bytes > self.total_bytes {
-            return Ok(None);
-        }
+    fn pools(&self) -> Vec<Arc<Pool>> {
+        self.pools.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+}
+
+impl Card {
+    /// New memory, unless the card is too full. The card must be bound.
+    pub(super) fn reserve(&self, bytes: usize) -> Result<Option<Segment>> {
         let mut address = 0;
-        // SAFETY: the stream belongs to the bound card.
-        match unsafe { sys::cuMemAllocFromPoolAsync(&mut address, bytes, self.handle, stream) } {
-            sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => Ok(None),
-            status => check(status).map(|()| Some(address as usize)),
+        // SAFETY: the call writes its output.
+        match unsafe { sys::cuMemAlloc_v2(&mut address, bytes) } {
+            sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => return Ok(None),
+            status => check(status)?,
         }
+        self.arena.reserved.fetch_add(bytes, Relaxed);
+        Ok(Some(Segment { bytes, address: address as usize }))
     }
 
-    /// Frees what `allocate` gave, once the stream has reached this point.
-    pub(super) fn free(&self, stream: sys::CUstream, address: usize) -> Result<()> {
-        // SAFETY: the address came from this arena, and its pool frees it once.
-        check(unsafe { sys::cuMemFreeAsync(address as u64, stream) })
+    /// Waits for the work that may still use them, and returns the segments to the driver.
+    pub(super) fn give_back(&self, segments: Vec<Segment>) -> Result<()> {
+        if segments.is_empty() {
+            return Ok(());
+        }
+        self.arena.reserved.fetch_sub(segments.iter().map(|segment| segment.bytes).sum(), Relaxed);
+        // SAFETY: each came from `reserve`, and was idle in the one pool that had it.
+        let free = |segment: &Segment| check(unsafe { sys::cuMemFree_v2(segment.address as u64) });
+        self.within(|| self.wait().and_then(|()| segments.iter().try_for_each(free)))
     }
 
-    /// Returns to the system what has been freed by streams that were waited for since.
-    pub fn trim(&self) -> Result<()> {
-        // SAFETY: the pool lives as long as the process.
-        check(unsafe { sys::cuMemPoolTrimTo(self.handle, 0) })
-    }
-
-    /// Lets another card's kernels and copies reach all of it.
-    pub(super) fn open_to(&self, device: sys::CUdevice) -> Result<()> {
-        let flags = sys::CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
-        // SAFETY: one description is passed.
-        check(unsafe {
-            sys::cuMemPoolSetAccess(self.handle, &sys::CUmemAccessDesc { location: location(device), flags }, 1)
-        })
+    /// Returns to the driver what waits for reuse, in the pools of every stream and every Lua state.
+    pub fn empty_pools(&self) -> Result<()> {
+        self.arena.pools().iter().try_for_each(|pool| pool.empty())
     }
 
     pub fn usage(&self) -> Result<Usage> {
-        use sys::CUmemPool_attribute::*;
-        // SAFETY: both attributes are 64 bits wide, and each call writes its outputs.
-        unsafe {
-            let bytes =
-                |which| output(|bytes: *mut usize| sys::cuMemPoolGetAttribute(self.handle, which, bytes.cast()));
-            let allocated = bytes(CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?;
-            Ok(Usage {
-                allocated,
-                // Another thread may have trimmed between the two readings.
-                reserved: bytes(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?.max(allocated),
-                free: output(|free| sys::cuMemGetInfo_v2(free, &mut 0))?,
-            })
-        }
+        // SAFETY: the call writes its outputs.
+        let untaken = self.within(|| unsafe { output(|free| sys::cuMemGetInfo_v2(free, &mut 0)) })?;
+        let idle = self.arena.pools().iter().map(|pool| pool.idle_bytes()).sum();
+        // Another thread may have given memory back between the readings.
+        Ok(Usage { reserved: self.arena.reserved.load(Relaxed).max(idle), idle, free: untaken + idle })
     }
 }

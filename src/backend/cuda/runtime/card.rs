@@ -47,7 +47,7 @@ pub struct Card {
     /// The most shared memory that a block can ask for.
     pub shared_bytes: usize,
     pub total_bytes: usize,
-    pub arena: Arena,
+    pub(super) arena: Arena,
     modules: Mutex<HashMap<String, sys::CUmodule>>,
 }
 
@@ -79,7 +79,7 @@ impl Card {
                 multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
                 shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
                 total_bytes,
-                arena: Arena::new(device, total_bytes)?,
+                arena: Arena::default(),
                 modules: Mutex::default(),
             })
         }
@@ -126,7 +126,11 @@ impl Card {
         // SAFETY: the call writes its output.
         let is_able = unsafe { output(|able| sys::cuDeviceCanAccessPeer(able, self.device, peer.device)) }? != 0;
         if is_able {
-            peer.within(|| peer.arena.open_to(self.device))?;
+            // SAFETY: both contexts are retained for the life of the process.
+            self.within(|| match unsafe { sys::cuCtxEnablePeerAccess(peer.context, 0) } {
+                sys::CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED => Ok(()),
+                status => check(status),
+            })?;
         }
         Ok(is_able)
     }

@@ -198,7 +198,12 @@ fn failure(status: sys::CUresult) -> Error {
         if text.is_null() { c"unknown error" } else { CStr::from_ptr(text) }
     };
     let message = format!("CUDA error {}: {}", status as u32, text.to_string_lossy());
-    if is_fatal(status) { lost(FATAL.get_or_init(|| message)) } else { Error::device(message) }
+    match status {
+        _ if is_fatal(status) => lost(FATAL.get_or_init(|| message)),
+        // Loading a kernel takes memory too, which emptying our caches may free.
+        sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => crate::error::ErrorKind::OutOfMemory(message).into(),
+        _ => Error::device(message),
+    }
 }
 
 fn is_fatal(status: sys::CUresult) -> bool {

@@ -1,7 +1,6 @@
 //! Page-locked host memory, which cards read and write directly. Locking is slow, so freed blocks are kept.
 
-use std::cell::RefCell;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Card;
 use super::driver::{check, pointer_attribute, sys};
@@ -22,7 +21,7 @@ struct Locked {
     address: usize,
     bytes: usize,
     /// The ends of the copies that may still be using it.
-    fences: RefCell<Vec<Fence>>,
+    fences: Mutex<Vec<Fence>>,
     /// When it was last handed out.
     serial: u64,
 }
@@ -34,19 +33,19 @@ impl Locked {
         // SAFETY: the card is bound during the call.
         card.within(|| match unsafe { sys::cuMemHostAlloc(&mut address, bytes, flags) } {
             sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => Ok(None),
-            status => check(status).map(|()| {
-                Some(Locked { card, address: address as usize, bytes, fences: RefCell::default(), serial: 0 })
-            }),
+            status => check(status)
+                .map(|()| Some(Locked { card, address: address as usize, bytes, fences: Mutex::default(), serial: 0 })),
         })
     }
 
     fn is_quiet(&self) -> bool {
-        self.fences.borrow_mut().retain(|fence| !fence.is_passed());
-        self.fences.borrow().is_empty()
+        let mut fences = self.fences.lock();
+        fences.retain(|fence| !fence.is_passed());
+        fences.is_empty()
     }
 
     fn wait(&self) -> Result<()> {
-        self.fences.take().iter().try_for_each(Fence::wait)
+        self.fences.lock().drain(..).try_for_each(|fence| fence.wait())
     }
 }
 
@@ -67,7 +66,7 @@ struct Cache {
 
 fn cache() -> MutexGuard<'static, Cache> {
     static CACHE: Mutex<Cache> = Mutex::new(Cache { idle: Vec::new(), idle_bytes: 0, used_bytes: 0, handed_out: 0 });
-    CACHE.lock().unwrap_or_else(PoisonError::into_inner)
+    CACHE.lock()
 }
 
 /// Picks one of the idle blocks that have the right size, which come oldest first, and gives its position.
@@ -150,7 +149,7 @@ impl PinnedBlock {
 
     /// Keeps the memory from reuse until a copy has reached this fence.
     pub fn hold_until(&self, fence: Fence) {
-        let mut fences = self.locked().fences.borrow_mut();
+        let mut fences = self.locked().fences.lock();
         let passed = fences.iter().take_while(|fence| fence.is_passed()).count();
         fences.drain(..passed);
         fences.push(fence);

@@ -1,8 +1,7 @@
 //! Whole kernels that scripts supply, launched with arguments that are checked against their parameters.
 
-use std::ffi::c_void;
-
 use super::compile::Source;
+use super::queue::{Arguments, Command};
 use super::{Launch, Stream};
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, bail, ensure};
@@ -77,12 +76,27 @@ fn source_of(text: &str, name: &str) -> Result<Source> {
     Ok(Source::new(format!("{text}\n\n{tail}\n#include \"common/signature.cuh\"\n"), true))
 }
 
+/// # Safety
+/// As `Queue::submit`.
+unsafe fn run(
+    stream: &Stream,
+    function: super::driver::sys::CUfunction,
+    launch: Launch,
+    values: &[u128],
+) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        stream.queue().submit(Command::Launch { function, launch, is_early: false, arguments: Arguments::Each(values) })
+    }
+}
+
 impl ScriptKernel {
     /// Compiles `text`, and asks the compiled code for the parameters of its function `name`.
     pub fn new(stream: &Stream, text: &str, name: &str) -> Result<ScriptKernel> {
         let source = source_of(text, name)?;
-        let (report, mut mailbox) = (stream.card.function(&source, "rcutorch_report_signature")?, stream.mailbox());
-        stream.launch_function(report, Launch::new(1, 1), false, &mut [(&raw mut mailbox).cast()])?;
+        let (report, mailbox) = (stream.card.function(&source, "rcutorch_report_signature")?, stream.mailbox());
+        // SAFETY: our own kernel, which writes less than the mailbox holds.
+        unsafe { run(stream, report, Launch::new(1, 1), &[mailbox.get() as u128]) }?;
         let signature: [u8; 256] = stream.read_mailbox()?;
         let parameters = signature[1..].as_chunks().0[..signature[0].into()].iter().map(Parameter::decode).collect();
         let kernel = ScriptKernel { source, name: name.into(), parameters, functions: Default::default() };
@@ -105,7 +119,9 @@ impl ScriptKernel {
         Ok(function)
     }
 
-    pub fn launch(&self, stream: &Stream, launch: Launch, arguments: &[Argument]) -> Result<()> {
+    /// # Safety
+    /// The code must keep to the memory that it is given.
+    pub unsafe fn launch(&self, stream: &Stream, launch: Launch, arguments: &[Argument]) -> Result<()> {
         let (name, wanted) = (&self.name, self.parameters.len());
         ensure!(arguments.len() == wanted, "{name} takes {wanted} arguments, but {} were given", arguments.len());
         let mut values = [0u128; MAX_PARAMETERS];
@@ -125,8 +141,8 @@ impl ScriptKernel {
                 },
             };
         }
-        let mut pointers = values.each_mut().map(|value| std::ptr::from_mut(value).cast::<c_void>());
-        stream.launch_function(self.function(stream)?, launch, false, &mut pointers[..wanted]).map_err(|error| {
+        // SAFETY: the caller's promise, and there is a value of the right type for each parameter.
+        unsafe { run(stream, self.function(stream)?, launch, &values[..wanted]) }.map_err(|error| {
             Error::device(format_args!("{name} with grid {:?} and block {:?}: {error}", launch.blocks, launch.threads))
         })
     }

@@ -28,7 +28,7 @@ impl Stream {
         self.card.within(|| self.function(&SleepKernel, 0).map(drop))
     }
 
-    pub fn sleep(&self, cycles: usize) -> Result<()> {
+    pub fn spin(&self, cycles: usize) -> Result<()> {
         self.launch(&SleepKernel, Launch::new(1, 1), &Params { cycles: cycles as i64 })
     }
 }

@@ -1,54 +1,44 @@
 //! Measuring the time that a card takes between two points of a stream.
 
-use super::driver::{check, output, sys};
-use super::{Card, Stream};
+use std::rc::Rc;
+
+use super::driver::{output, sys};
+use super::queue::Command;
+use super::{Fence, Queue, Stream};
 use crate::error::{Error, Result};
 
 type ElapsedTime = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> sys::CUresult;
 
 pub struct Stopwatch {
-    card: &'static Card,
-    stream: sys::CUstream,
-    marks: [sys::CUevent; 2],
+    queue: Rc<Queue>,
+    marks: [Fence; 2],
 }
 
 impl Stopwatch {
     pub fn start(stream: &Stream) -> Result<Stopwatch> {
-        let mut stopwatch = Stopwatch { card: stream.card, stream: stream.raw(), marks: [std::ptr::null_mut(); 2] };
-        // SAFETY: the card is bound and the stream is live.
-        unsafe {
-            for mark in &mut stopwatch.marks {
-                *mark = output(|event| sys::cuEventCreate(event, 0))?;
-            }
-            check(sys::cuEventRecord(stopwatch.marks[0], stopwatch.stream))?;
-        }
-        Ok(stopwatch)
+        let stopwatch = Stopwatch { queue: stream.queue().clone(), marks: [Fence::new(true)?, Fence::new(true)?] };
+        stopwatch.mark(0).map(|()| stopwatch)
     }
 
-    /// The stream must still be live. A failure shows in `seconds`.
+    /// A failure shows in `seconds`.
     pub fn stop(self) -> Stopwatch {
-        // SAFETY: the event is ours.
-        let _ = self.card.bind().map(|()| unsafe { sys::cuEventRecord(self.marks[1], self.stream) });
+        let _ = self.mark(1);
         self
+    }
+
+    fn mark(&self, which: usize) -> Result<()> {
+        // SAFETY: it touches no memory.
+        self.queue.card.bind().and_then(|()| unsafe { self.queue.submit(Command::Record(&self.marks[which])) })
     }
 
     /// Waits for the card to pass the second point.
     pub fn seconds(&self) -> Result<f64> {
-        self.card.bind()?;
+        let [start, end] = &self.marks;
+        self.queue.card.bind().and_then(|()| end.wait())?;
         // SAFETY: the events are ours, and the symbol has this type. cudarc's own binding needs CUDA 12.8.
         unsafe {
             let elapsed = sys::culib().get::<ElapsedTime>(b"cuEventElapsedTime\0").map_err(Error::device)?;
-            check(sys::cuEventSynchronize(self.marks[1]))?;
-            Ok(f64::from(output(|milliseconds| elapsed(milliseconds, self.marks[0], self.marks[1]))?) / 1e3)
-        }
-    }
-}
-
-impl Drop for Stopwatch {
-    fn drop(&mut self) {
-        for mark in self.marks.into_iter().filter(|mark| !mark.is_null()) {
-            // SAFETY: the event is ours. A failure means that the context has gone, and the event with it.
-            unsafe { sys::cuEventDestroy_v2(mark) };
+            Ok(f64::from(output(|milliseconds| elapsed(milliseconds, start.0, end.0))?) / 1e3)
         }
     }
 }

@@ -1,14 +1,15 @@
 //! One Lua state's use of one CUDA stream: launching kernels, and the small buffers that they share.
 
 use std::any::{Any, TypeId};
-use std::cell::{Cell, OnceCell, RefCell};
-use std::ffi::c_void;
+use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
+use once_cell::unsync::OnceCell;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::driver::{check, output, sys};
@@ -16,6 +17,7 @@ use super::params::Packed;
 use super::params::fields::Fault;
 use super::pinned::PinnedBlock;
 use super::pool::Pool;
+use super::queue::{Arguments, Command};
 use super::{Card, DeviceBlock, Kernel, Launch, Queue, StreamKind};
 use crate::backend::AddressMut;
 use crate::error::{Result, bail};
@@ -44,12 +46,13 @@ struct Compiled {
 /// Its methods expect the card to be bound, as `Executor` sees to.
 pub struct Stream {
     pub card: &'static Card,
-    raw: sys::CUstream,
-    pub pool: Rc<Pool>,
+    queue: Rc<Queue>,
+    pool: Arc<Pool>,
     /// By the hash of the kernel.
     compiled: Rc<RefCell<FxHashMap<u64, Vec<Compiled>>>>,
     pinned: PinnedBlock,
     counters: OnceCell<DeviceBlock>,
+    are_counters_zero: Cell<bool>,
     faults: RefCell<Vec<FaultText>>,
     handles: RefCell<FxHashMap<TypeId, Rc<dyn Any>>>,
 }
@@ -62,11 +65,12 @@ impl Stream {
         unsafe { pinned.address().pointer::<Pinned>().write_bytes(0, 1) };
         Ok(Stream {
             card,
-            raw: queue.raw,
-            pool: Pool::new(queue),
+            queue,
+            pool: Pool::new(card),
             compiled: sibling.map(|sibling| sibling.compiled.clone()).unwrap_or_default(),
             pinned,
             counters: OnceCell::new(),
+            are_counters_zero: Cell::new(false),
             faults: RefCell::default(),
             handles: RefCell::default(),
         })
@@ -74,51 +78,42 @@ impl Stream {
 
     #[inline]
     pub fn queue(&self) -> &Rc<Queue> {
-        &self.pool.queue
+        &self.queue
     }
 
-    pub fn raw(&self) -> sys::CUstream {
-        self.raw
+    /// Keeps what is submitted from here on from the card, until `release` or `discard`.
+    pub fn hold(&self) {
+        self.pool.set_frozen(true);
+        self.queue.hold();
+    }
+
+    pub fn release(&self) -> Result<()> {
+        let released = self.queue.release();
+        self.pool.set_frozen(false);
+        released
+    }
+
+    /// Drops what is held, and tells whether the card has seen nothing of it.
+    pub fn discard(&self) -> bool {
+        // Their first zeros may be among it.
+        self.are_counters_zero.set(false);
+        self.pool.set_frozen(false);
+        self.queue.discard()
     }
 
     /// Compiles the kernel on first use. The addresses in `params` must reach as far as it goes.
-    pub fn launch<K: Kernel>(&self, kernel: &K, launch: Launch, params: &K::Params<'_>) -> Result<()> {
+    pub(in crate::backend::cuda) fn launch<K: Kernel>(
+        &self,
+        kernel: &K,
+        launch: Launch,
+        params: &K::Params<'_>,
+    ) -> Result<()> {
         let function = self.function(kernel, launch.shared_bytes)?;
         let is_early = K::AWAITS_EARLIER_WORK && self.card.architecture >= 90;
         let mut packed = Packed::new();
-        self.launch_function(function, launch, is_early, &mut [packed.fill(kernel, params).as_ptr().cast_mut().cast()])
-    }
-
-    /// Launches with one pointer per parameter of the function. If `is_early`, it may overlap the kernel before it.
-    pub fn launch_function(
-        &self,
-        function: sys::CUfunction,
-        launch: Launch,
-        is_early: bool,
-        arguments: &mut [*mut c_void],
-    ) -> Result<()> {
-        // The driver refuses a size that saturated.
-        let narrow = |size: usize| u32::try_from(size).unwrap_or(u32::MAX);
-        let ([x, y, z], [tx, ty, tz]) = (launch.blocks.map(narrow), launch.threads.map(narrow));
-        let mut early = sys::CUlaunchAttribute {
-            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-            pad: [0; 4],
-            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
-        };
-        let config = sys::CUlaunchConfig {
-            gridDimX: x,
-            gridDimY: y,
-            gridDimZ: z,
-            blockDimX: tx,
-            blockDimY: ty,
-            blockDimZ: tz,
-            sharedMemBytes: narrow(launch.shared_bytes),
-            hStream: self.raw,
-            attrs: &mut early,
-            numAttrs: is_early.into(),
-        };
-        // SAFETY: the function is loaded on this card, and the driver copies the arguments before it returns.
-        check(unsafe { sys::cuLaunchKernelEx(&config, function, arguments.as_mut_ptr(), std::ptr::null_mut()) })
+        let arguments = Arguments::Struct(packed.fill(kernel, params).into());
+        // SAFETY: the parameters are the kernel's own, and the primitive's caller has vouched for its views.
+        unsafe { self.queue.submit(Command::Launch { function, launch, is_early, arguments }) }
     }
 
     /// The compiled kernel, allowed this much dynamic shared memory.
@@ -156,19 +151,19 @@ impl Stream {
         self.pool.allocate(bytes.max(1))
     }
 
-    pub fn set_bytes(&self, address: AddressMut, value: u8, bytes: usize) -> Result<()> {
-        // SAFETY: the range is a view's or scratch.
-        check(unsafe { sys::cuMemsetD8Async(address.get() as u64, value, bytes, self.raw) })
+    pub(in crate::backend::cuda) fn set_bytes(&self, target: AddressMut, value: u8, bytes: usize) -> Result<()> {
+        // SAFETY: primitives set only their own scratch and their results.
+        unsafe { self.queue.submit(Command::Set { target, value, bytes }) }
     }
 
     /// The address of `COUNTERS` u32 zeros. A kernel that uses them leaves them zero.
     pub fn counters(&self) -> Result<AddressMut<'_>> {
-        if let Some(block) = self.counters.get() {
-            return Ok(block.address());
+        let address = self.counters.get_or_try_init(|| self.scratch(4 * COUNTERS))?.address();
+        if !self.are_counters_zero.get() {
+            self.set_bytes(address, 0, 4 * COUNTERS)?;
+            self.are_counters_zero.set(true);
         }
-        let block = self.scratch(4 * COUNTERS)?;
-        self.set_bytes(block.address(), 0, 4 * COUNTERS)?;
-        Ok(self.counters.get_or_init(|| block).address())
+        Ok(address)
     }
 
     /// Where a kernel may leave up to `MAILBOX_BYTES` for `read_mailbox`.
@@ -194,7 +189,7 @@ impl Stream {
         let mailbox = self.mailbox().pointer::<[u64; 2]>();
         // SAFETY: the mailbox is aligned and large enough, and each earlier user has had its answer.
         unsafe { mailbox.write_volatile([UNANSWERED; 2]) };
-        launch()?;
+        launch().and_then(|()| self.queue.drain())?;
         let started = Instant::now();
         while started.elapsed() < PATIENCE {
             // SAFETY: as above.
@@ -222,9 +217,7 @@ impl Stream {
 
     /// Waits for the stream, and raises a fault if a kernel reported one.
     pub fn wait(&self) -> Result<()> {
-        // SAFETY: the stream is live.
-        check(unsafe { sys::cuStreamSynchronize(self.raw) })?;
-        self.raise_fault()
+        self.queue.wait().and_then(|()| self.raise_fault())
     }
 
     /// The stream must be idle.
@@ -253,9 +246,10 @@ impl Drop for Stream {
     fn drop(&mut self) {
         // Kernels may still write to the mailbox. A failure means that the context has gone, and they with it.
         let _ = self.card.within(|| {
-            let waited = self.wait();
+            let waited = self.queue.wait();
             self.handles.get_mut().clear();
-            waited
+            self.counters.take();
+            self.pool.close().and(waited)
         });
     }
 }

@@ -39,7 +39,7 @@ impl Handle {
             unsafe {
                 call!(cudnnCreate(&mut raw))?;
                 let handle = Handle { raw };
-                call!(cudnnSetStream(raw, stream.raw().cast()))?;
+                stream.queue().call_now(|stream| call!(cudnnSetStream(raw, stream.cast())))?;
                 Ok(handle)
             }
         })

@@ -94,7 +94,7 @@ impl Plan {
     unsafe fn try_out(self: Rc<Plan>, stream: &Stream, at: Addresses, is_timed: bool) -> Result<(Rc<Plan>, f64)> {
         let workspace = stream.scratch(self.workspace_bytes)?;
         // SAFETY: the caller's promise, and the workspace has the size that the plan asked for.
-        let run = || unsafe { self.execute(at, workspace.address().pointer()) };
+        let run = || stream.queue().call_now(|_| unsafe { self.execute(at, workspace.address().pointer()) });
         run()?;
         if !is_timed {
             return Ok((self, 0.0));
@@ -106,9 +106,10 @@ impl Plan {
 
     /// # Safety
     /// The addresses hold the tensors of the plan's graph, and the workspace has `workspace_bytes`.
-    pub unsafe fn launch(self: Rc<Plan>, _stream: &Stream, at: Addresses, workspace: &DeviceBlock) -> Result<()> {
+    pub unsafe fn launch(self: Rc<Plan>, stream: &Stream, at: Addresses, workspace: &DeviceBlock) -> Result<()> {
+        let workspace = workspace.address().pointer();
         // SAFETY: the caller's promise. Memory is reused in the stream's order.
-        unsafe { self.execute(at, workspace.address().pointer()) }
+        stream.queue().call(move |_| unsafe { self.execute(at, workspace) })
     }
 
     /// # Safety

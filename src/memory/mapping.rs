@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use memmap2::MmapOptions;
 
 use super::Storage;
+use crate::backend::Address;
 use crate::backend::memory::Block;
 use crate::class::Device;
 use crate::dtype::DType;
@@ -63,5 +64,12 @@ fn map(name: &Path, dtype: DType, sharing: Sharing, len: usize) -> Result<Storag
     }
     let (address, unlink) = (mapping.as_mut_ptr() as usize, (sharing == Sharing::SharedMemory).then(|| Unlink(path)));
     // SAFETY: the block owns the mapping, which has `len` elements of the file behind it.
-    unsafe { Storage::over(Block::Owned { address, _owner: Box::new((mapping, unlink)) }, Device::Host, dtype, len) }
+    unsafe {
+        Storage::over(
+            Block::Owned { address: Address::new(address), _owner: Box::new((mapping, unlink)) },
+            Device::Host,
+            dtype,
+            len,
+        )
+    }
 }
