@@ -83,7 +83,7 @@ local function take_members(contents, members, metadata)
    for _, name in ipairs((nameable_keys(members))) do
       local member = members[name]
       if member.problem then
-         leave_out(contents, name, member.problem)
+         leave_out(contents, name, 'no tensor can hold them')
       elseif member.tensor then
          contents.tensors[name], contents.shapes[name] = member.tensor, member.shape
       else
@@ -158,7 +158,7 @@ return function(source, target)
       if next(contents.metadata) then print('strings kept: ' .. listed((nameable_keys(contents.metadata)))) end
    end
    for _, reason in ipairs((nameable_keys(contents.left_out))) do
-      print(('values left out, as %s: %s'):format(reason:gsub('%c', '?'), listed(contents.left_out[reason])))
+      print(('values left out, as %s: %s'):format(reason, listed(contents.left_out[reason])))
    end
    if count == 0 then error(source .. ': the file holds no tensors', 0) end
 end
