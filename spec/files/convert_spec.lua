@@ -64,7 +64,7 @@ values left out, as they follow the file's first object: 1 (the rest of the file
 
    it('takes the numbers of an npz that holds other things too', function()
       local output = convert('.', files.fixture 'mixed.npz', path 'a.safetensors')
-      for _, text in ipairs { ': 4 tensors', 'kept: 2 (empty, name)', 'strings: 5 (bytes, grid, ', '1 (date)' } do
+      for _, text in ipairs { ': 4 tensors', 'kept: 2 (empty, name)', 'strings: 5 (bytes, grid, ', '5 (date, ' } do
          assert_has(text, output)
       end
       assert.same({ 1, 2 }, rcutorch.loadsafetensors(path 'a.safetensors').numbers:totable())

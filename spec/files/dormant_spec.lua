@@ -69,6 +69,21 @@ describe('a function in a file', function()
       end
    end)
 
+   it('stays so in another Lua state, where a live one runs', function()
+      torch.save(path 'f', counter(0))
+      local script = [[
+         local ffi = require 'ffi'
+         ffi.cdef 'void* luaL_newstate(); void luaL_openlibs(void*); int luaL_loadstring(void*, const char*);'
+         ffi.cdef 'int lua_pcall(void*, int, int, int);'
+         local bytes = torch.serialize { function() return 7 end, torch.load((arg[0]:gsub('script$', 'f')))[1] }
+         local source = "require 'rcutorch' local list = torch.deserialize(%q) print(list[1](), pcall(list[2]))"
+         local state = ffi.C.luaL_newstate()
+         ffi.C.luaL_openlibs(state)
+         assert(ffi.C.luaL_loadstring(state, source:format(bytes)) == 0 and ffi.C.lua_pcall(state, 0, 0, 0) == 0)]]
+      local output = files.run(path 'script', script, 'RCUTORCH_TRUST_CODE=0')
+      assert.matches(('7\tfalse\tthis function came from %s,'):format(path 'f'), output, 1, true)
+   end)
+
    it('is saved again with the same bytes', function()
       for _, mode in ipairs { 'binary', 'ascii' } do
          for _, bytes in ipairs { torch.save(path 'f', counter(3), mode) or files.read(path 'f'),

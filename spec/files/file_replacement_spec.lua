@@ -103,6 +103,11 @@ describe('a pipe', function()
       reader:close()
    end)
 
+   it('gets nothing twice from a save that runs out of memory', function()
+      local script = "pcall(rcutorch.savenpy, '/dev/stdout', torch.ones(1):expand(2 ^ 45))"
+      assert.equal(1, select(2, files.run(path 'script', script):gsub('NUMPY', '')))
+   end)
+
    it('can bring an npz', function()
       local script = "io.write(rcutorch.loadnpz('/dev/stdin').int8[2][3])"
       assert.equal('3', files.run(path 'script', script, ('cat %s |'):format(files.fixture 'types.npz')))

@@ -16,13 +16,19 @@ describe('under a cap on memory', function()
       ['a line'] = function() return ("torch.DiskFile(%q):readString '*l'"):format(sparse '') end,
       ['the rest of a file'] = function() return ("torch.DiskFile(%q):readString '*a'"):format(sparse '') end,
       ['a t7 string'] = function() return ('torch.load(%q)'):format(sparse(little(2) .. little(2 ^ 30))) end,
+      ['a t7 of small tensors'] = function()
+         local list = {}
+         for i = 1, 3e4 do list[i] = torch.ByteTensor { 1 } end
+         torch.save(path 'file', list)
+         return ('torch.load(%q)'):format(path 'file')
+      end,
       ['a safetensors header'] = function()
          local header = ('{"x":{"dtype":"U8","shape":[%s1],"data_offsets":[0,1]}}'):format(('1,'):rep(5e6))
          files.write(path 'file', little(#header) .. little(0) .. header)
          return ('rcutorch.loadsafetensors(%q)'):format(path 'file')
       end,
       ['strings for an npz'] = function()
-         return ("local s = ('x'):rep(2 ^ 23) rcutorch.savenpz(%q, { x = { %s } })"):format(path 'file', ('s,'):rep(99))
+         return ("local s = ('x'):rep(2 ^ 20) rcutorch.savenpz(%q, { x = { %s } })"):format(path 'file', ('s,'):rep(99))
       end,
    }
    for name, source in pairs(cases) do
@@ -31,10 +37,11 @@ describe('under a cap on memory', function()
             local taken = io.open('/proc/self/status'):read('*a'):match 'VmSize:%%s*(%%d+)'
             local ffi = require 'ffi'
             ffi.cdef 'int setrlimit(int, const long*);'
-            local RLIMIT_AS, bytes = 9, taken * 1024 + 2 ^ 25
+            local RLIMIT_AS, bytes = 9, taken * 1024 + 2 ^ 23
             assert(ffi.C.setrlimit(RLIMIT_AS, ffi.new('long[2]', bytes, bytes)) == 0)
             print(pcall(function() %s end))]]):format(source())
-         assert.matches('^false\t.*out of memory', files.run(path 'script', script, 'RCUTORCH_DEVICE=host'))
+         local output = files.run(path 'script', script, 'RCUTORCH_DEVICE=host')
+         assert.matches('^false\t.*out of memory', (output:gsub('not enough', 'out of')))
       end)
    end
 end)

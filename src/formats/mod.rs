@@ -12,4 +12,11 @@ pub mod provenance;
 mod replacement;
 pub mod safetensors;
 
-pub use payload::Array;
+pub use payload::{Array, check_headroom};
+
+use crate::error::Error;
+
+/// Keeps the binding from repeating a call that has run out of memory, which would repeat the part that was done.
+fn as_final(error: Error) -> Error {
+    if error.is_out_of_memory() { Error::invalid(error) } else { error }
+}

@@ -11,8 +11,9 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::npy::{self, Header, Strings};
-use super::payload::{Array, Source, require_memory};
+use super::payload::{Array, Source};
 use super::replacement::Replacement;
+use crate::backend::host::check_room;
 use crate::class::Device;
 use crate::context::Context;
 use crate::error::{Error, Result, ensure};
@@ -45,7 +46,7 @@ fn zip_error(error: ZipError) -> Error {
 pub fn load(ctx: &Context, path: &Path, device: Device) -> Result<Loaded> {
     let file = open_seekable(path)?;
     let mut unclaimed = file.metadata()?.len();
-    require_memory(claimed_members(&file, unclaimed) * MEMBER_MEMORY_BYTES)?;
+    check_room(claimed_members(&file, unclaimed) * MEMBER_MEMORY_BYTES)?;
     let mut archive = ZipArchive::new(BufReader::new(file))
         .map_err(|error| Error::invalid(format_args!("not an npz file, or cut short: {}", zip_error(error))))?;
     let mut members = Loaded::new();

@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 
 use super::encoding::Encoding;
+use crate::backend::host::check_room;
 use crate::class::Device;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result, Shape, ensure};
@@ -84,6 +85,7 @@ impl<'a> Source<'a> {
         let bytes = (count * width) as u64;
         self.require(bytes, format_args!("an array of size {}", Shape(sizes)))?;
         let tensor = Tensor::on(ctx, device, dtype, sizes)?;
+        check_headroom()?;
         match (tensor.storage(), &self.reader) {
             (None, _) => {}
             (Some(storage), Reader::Regular(file)) if encoding.is_plain() => {
@@ -106,9 +108,9 @@ pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
     items.try_reserve(more).map_err(|_| ErrorKind::OutOfMemory(format!("no room for {bytes} bytes")).into())
 }
 
-/// Fails unless so much could be allocated. It comes before a library that would abort.
-pub fn require_memory(bytes: usize) -> Result<()> {
-    reserve(std::hint::black_box(&mut Vec::<u8>::new()), bytes)
+/// A file may hold any number of small tensors, whose handles cannot be allocated fallibly. This comes with each.
+pub fn check_headroom() -> Result<()> {
+    check_room(128 << 10)
 }
 
 /// A tensor with the shape that it has in a file, where it may have no sizes at all, or a 0 among others.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD, OFlags, XattrFlags};
 use tempfile::TempPath;
 
+use super::as_final;
 use crate::error::Result;
 
 const ACCESS_LIST: &str = "system.posix_acl_access";
@@ -73,7 +74,7 @@ impl Replacement {
     /// Commits what `write` writes, if that succeeds.
     pub fn with(self, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
         let mut writer = BufWriter::new(&self.file);
-        write(&mut writer)?;
+        write(&mut writer).map_err(|error| if self.is_stream() { as_final(error) } else { error })?;
         writer.flush()?;
         drop(writer);
         self.commit()

@@ -10,8 +10,9 @@ use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
 use super::encoding::{Encoding, Stored};
-use super::payload::{self, Array, Source, require_memory};
+use super::payload::{self, Array, Source};
 use super::replacement::Replacement;
+use crate::backend::host::check_room;
 use crate::class::Device;
 use crate::context::Context;
 use crate::dtype::DType;
@@ -66,7 +67,7 @@ fn read_header(source: &mut Source) -> Result<Metadata> {
     let length = source.number(8, "a safetensors header")?;
     ensure!(length <= MAX_HEADER_BYTES, "not a safetensors file: its header would have {length} bytes");
     let json = source.bytes(length, "the header")?;
-    require_memory(length * PARSING_BYTES)?;
+    check_room(length * PARSING_BYTES)?;
     let header: Metadata = serde_json::from_slice(&json)
         .map_err(|error| Error::invalid(format_args!("the header is damaged: {error}")))?;
     let bytes = header.data_len() as u64;

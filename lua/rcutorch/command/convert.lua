@@ -22,7 +22,7 @@ local function leave_out(contents, name, reason)
 end
 
 ---@param fields table
----@return (string|number|boolean)[] keys that can be part of a name, in an order that does not vary
+---@return any[] keys that can be part of a name, in an order that does not vary
 ---@return integer others how many cannot
 local function nameable_keys(fields)
    local keys, others = {}, 0

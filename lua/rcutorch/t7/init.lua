@@ -160,7 +160,8 @@ end
 ---@return any object
 ---@return boolean has_more whether the file goes on after it
 function t7.load_data(path, mode)
-   return unpack(using_data(path, function(file) return { read(file, mode), has_more(file) } end), 1, 2)
+   local results = using_data(path, function(file) return { read(file, mode), has_more(file) } end)
+   return results[1], results[2]
 end
 
 ---An object in the t7 format, as a CharStorage.
@@ -188,7 +189,10 @@ function torch.serialize(object, mode) return torch.serializeToStorage(object, m
 ---@return any
 function torch.deserializeFromStorage(storage, mode)
    check_options(mode)
-   if torch.isTensor(storage) then storage = storage:clone():storage() or torch.CharStorage() end
+   if torch.isTensor(storage) then
+      ---@cast storage Tensor
+      storage = storage:clone():storage() or torch.CharStorage()
+   end
    if not torch.isStorage(storage) then raise('torch.CharStorage expected, got ' .. torch.type(storage)) end
    local file = torch.MemoryFile():binary()
    file:writeChar(storage)

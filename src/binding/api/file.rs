@@ -9,7 +9,7 @@ use super::prelude::*;
 use crate::binding::call::{integers, sizes};
 use crate::error::{Shape, bail, ensure};
 use crate::formats::file::{Access, File, Flags};
-use crate::formats::provenance;
+use crate::formats::{check_headroom, provenance};
 use crate::layout::Layout;
 
 pub struct Handle(RefCell<File>);
@@ -165,7 +165,9 @@ functions! { |ctx, call|
     native ends_inside_line { (f: F) => f.with(|file| file.ends_inside_line(ctx)) }
     native read_counted { (f: F) => f.with(|file| file.read_counted(ctx)) }
     native write_counted { (f: F, text: Bytes) => f.with(|file| file.write_counted(ctx, text)) }
-    native read_storage { (f: F, s: Storage, count: usize) => f.with(|file| file.read_resizing(ctx, s, count)) }
+    native read_storage {
+        (f: F, s: Storage, count: usize) => check_headroom().and_then(|()| f.with(|file| file.read_resizing(ctx, s, count))),
+    }
     native read_tensor {
         (x: Receiver, storage: Any, offset: Position, sizes: Any, strides: Any) => restore(ctx, x, storage, offset, [sizes, strides]),
     }
@@ -201,6 +203,7 @@ fn storage_of(class: Class, arg: Arg, alternatives: &str) -> Result<Storage> {
 /// Sets a tensor to what a file says of it. Unlike `set`, this never grows the storage: over one that has been
 /// emptied, as programs do to their buffers, the tensor is empty.
 fn restore(ctx: &Context, x: &mut Tensor, storage: Arg, offset: usize, geometry: [Arg; 2]) -> Result<()> {
+    check_headroom()?;
     let [sizes, strides] = geometry.map(|numbers| match numbers.is_long_storage() {
         true => sizes(&integers(ctx, &[numbers])?),
         false => Err(numbers.unexpected("torch.LongStorage")),

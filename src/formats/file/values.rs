@@ -5,6 +5,7 @@ use super::{Access, File, Flags, text};
 use crate::context::Context;
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, ensure};
+use crate::formats::as_final;
 use crate::formats::encoding::{Encoding, Stored};
 use crate::formats::payload::reserve;
 use crate::memory::Storage;
@@ -162,8 +163,6 @@ impl File {
         let mut flags = self.flags;
         let outcome = work(&mut Codec { ctx, channel: self.channel(Some(access))?, flags: &mut flags, dtype });
         self.flags = flags;
-        // Repeating the call, as the binding does when memory runs out, would repeat the part that was done.
-        let as_final = |error: Error| if error.is_out_of_memory() { Error::invalid(error) } else { error };
         self.report(outcome.map_err(as_final))
     }
 
