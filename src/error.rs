@@ -41,6 +41,11 @@ impl Error {
         ErrorKind::Shapes { problem, left: left.to_vec(), right: right.to_vec() }.into()
     }
 
+    /// What a kernel reported of its data, raised by a later call.
+    pub fn earlier(op: &str, problem: String) -> Error {
+        Error::invalid(format_args!("an earlier {op} failed on the device: {problem}"))
+    }
+
     #[cold]
     pub fn device(message: impl fmt::Display) -> Error {
         ErrorKind::Device(message.to_string()).into()

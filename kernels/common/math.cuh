@@ -57,6 +57,10 @@ template <class T> INLINE T shift_right(T x, T bits) {
     else return x / exp2(bits);
 }
 
+template <class T> INLINE bool is_zero(T x) { return x == T{}; }
+template <class T> INLINE bool is_pole(T base, T exponent) { return base == T(0) && exponent < T(0); }
+template <class T> INLINE bool is_chance(T x) { return x >= T(0) && x <= T(1); }
+
 template <class T> INLINE T larger(T x, T y) { return is_nan(x) || order_key(x) > order_key(y) ? x : y; }
 template <class T> INLINE T smaller(T x, T y) { return is_nan(x) || order_key(x) < order_key(y) ? x : y; }
 template <class T> INLINE T clamp(T x, T low, T high) { return x < low ? low : x > high ? high : x; }

@@ -2,7 +2,7 @@
 // It uses nothing of the prelude, whose names the script is free to use for itself.
 namespace rcutorch_signature {
 
-// Declared in front: MAX_PARAMETERS, Kind and Parameter, whose `kind` and `size` for a pointer are of what it points to.
+// Declared in front: MAX_PARAMETERS, Kind and Parameter. A pointer's `kind` and `size` are of what it points to.
 struct Signature { unsigned char count; Parameter parameters[MAX_PARAMETERS]; };
 
 template <class T> struct Describe { static constexpr unsigned char POINTER = 0, KIND = OTHER, SIZE = 0; };

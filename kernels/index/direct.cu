@@ -1,7 +1,7 @@
 // Moves units between a dense tensor and the places of a table that indices name. A thread takes UNROLL positions of
 // LANES units each, and starts all their loads before it waits for one. Also declared in front: THREADS, IS_SERIAL,
-// HAS_CLAIMS (with the positions TURN and SLICE among the OPERANDS), IS_HASHED, IN_STRIPS (of STRIP columns), and one of
-// TAKE, PUT, FILL, CLAIM and ADD (with Term, a unit's type of number).
+// HAS_CLAIMS (with the positions TURN and SLICE among the OPERANDS), IS_HASHED, IN_STRIPS (of STRIP columns), and
+// one of TAKE, PUT, FILL, CLAIM and ADD (with Term, a unit's type of number).
 #include "index/shared.cuh"
 #ifdef ADD
 #include "common/atomic_add.cuh"

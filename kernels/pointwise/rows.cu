@@ -62,7 +62,7 @@ INLINE void run_packs(const Params& p, const Index (&origin)[OPERANDS]) {
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
         if (place[u].length < 0) return;
-        run_program(p, item[u]);
+        run_program(p, item[u], [&](int lane) { return place[u].has(lane); });
 #define X(k, T, LOADED, STORED, ACCESS) \
     if (STORED) \
         transfer<STORED, ACCESS>(item[u].pack##k, p.operands.base##k + place[u].row[k], p.rows.step[k], place[u]);

@@ -2,7 +2,7 @@
 //   Index, THREADS, OPERANDS, LANES, and the enum Access
 //   RANK              of the axes outside a row or a tile
 //   EACH_OPERAND(X)   X(number, type, is loaded, is stored, access) for each operand
-//   PROGRAM           statements on the variables v0, v1, ... and the scalars in `p`
+//   PROGRAM           statements on the variables v0, v1, ... and the scalars in `p`, which may ask `exists(lane)`
 #pragma once
 #include "common/math.cuh"
 #include "common/overlap.cuh"
@@ -14,7 +14,8 @@ struct Item {
 #undef X
 };
 
-INLINE void run_program(const Params& p, Item& item) {
+// `exists` tells the lanes that hold elements, which alone can have a flaw.
+template <class Exists> INLINE void run_program(const Params& p, Item& item, Exists exists) {
 #pragma unroll
     for (int lane = 0; lane < LANES; lane++) {
 #define X(k, T, LOADED, STORED, ACCESS) T& v##k = item.pack##k.at[lane];

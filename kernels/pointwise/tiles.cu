@@ -60,7 +60,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) pointwise_tiles(const Para
     if (ACCESS == Transposed) item[i].pack##k.at[0] = turned##k[x][y];
         EACH_OPERAND(X)
 #undef X
-        run_program(p, item[i]);
+        run_program(p, item[i], [&](int) { return x < width && y < height; });
 #define X(k, T, LOADED, STORED, ACCESS) \
     if (x < width && y < height) store_if<STORED>(CELL(k, x, y), item[i].pack##k.at[0]);
         EACH_OPERAND(X)

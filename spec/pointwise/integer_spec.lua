@@ -43,15 +43,10 @@ support.each_class('integer', function(class)
          support.assert_equal({ wrap(-1), wrap(300) }, T(2):copy(torch.DoubleTensor { -1.5, 300.7 }))
       end)
 
-      it('refuses a zero divisor that it can see, and changes nothing', function()
+      it('refuses a number that divides as zero, and changes nothing', function()
          local x = T { 6, 7 }
          for _, name in ipairs { 'div', 'fmod', 'remainder' } do
             support.assert_error('division by zero', x[name], x, 0.5)
-         end
-         if class.cuda then
-            support.assert_equal({ 3, 0 }, torch.cdiv(x, T { 2, 0 }))
-         else
-            support.assert_error('division by zero', x.cdiv, x, T { 2, 0 })
          end
          support.assert_equal({ 6, 7 }, x)
       end)

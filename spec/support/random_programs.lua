@@ -11,7 +11,7 @@ local CALLS = {
    function(rng, x, y) x:add(rng(), y) end,
    function(_, x, y, z) x:cmul(y, z) end,
    function(rng, x, y, z) x:addcmul(rng(), y, z) end,
-   function(_, x, y, z) x:addcdiv(y, z) end,
+   function(_, x, y, z) x:addcdiv(y, z.tanh and z or torch.bitor(z, 1)) end,
    function(_, x, y) x:neg(y) end,
    function(_, x, y) x:cmax(y) end,
    function(_, x, y) if x.tanh then x:tanh(y) end end,

@@ -65,7 +65,13 @@ impl<'a> Executor<'a> {
     pub(super) fn launch(&self, program: &Program) -> Result<()> {
         let span = self.begin_span()?;
         // SAFETY: only fusion calls this, with what `submit` was given or a group of such.
-        unsafe { self.pointwise(program) }?;
+        unsafe {
+            if self.stream.is_none() && program.steps.iter().any(|step| step.flaw().is_some()) {
+                self.ctx.fusion.note_flawed(Host.pointwise_finding_flaws(program)?);
+            } else {
+                self.pointwise(program)?;
+            }
+        }
         let Some(span) = span else { return Ok(()) };
         self.ctx.profile.count_bytes(program.bytes_moved());
         self.ctx.profile.end(*span, program.steps.iter().map(|step| step.op.name).collect::<Vec<_>>().join("+"));

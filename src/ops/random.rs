@@ -3,7 +3,7 @@
 use super::copy::{copy, from_slice, to_vec};
 use super::output::{Output, check_holds};
 use super::pointwise;
-use crate::backend::pointwise::table::LT;
+use crate::backend::pointwise::table::FLIP;
 use crate::backend::random::{Distribution, Philox, Twister};
 use crate::class::{Class, Device};
 use crate::context::{Context, Generator};
@@ -77,7 +77,7 @@ impl Source<'_> {
         self.fill(&tensor, distribution).map(|()| tensor)
     }
 
-    /// Sets each element to 1 with its partner's chance. Chances on a card are not checked, as that would mean a wait.
+    /// Sets each element to 1 with its partner's chance. A bad one on a card is raised at the next wait.
     pub fn flip_each(self, target: &Tensor, chances: &Tensor) -> Result<()> {
         let (ctx, class) = (self.ctx, chances.class());
         ensure!(class.dtype.is_float(), "probabilities must be floating-point, not {class}");
@@ -86,7 +86,7 @@ impl Source<'_> {
         }
         if class.cuda {
             let units = self.tensor(class.with(class.dtype.compute()), target.sizes(), UNIT)?;
-            return pointwise::run(ctx, ctx.device_for(class), &LT, units.dtype(), target, &[&units, chances], &[]);
+            return pointwise::run(ctx, ctx.device_for(class), &FLIP, units.dtype(), target, &[&units, chances], &[]);
         }
         let mut chances = to_vec::<f64>(ctx, chances)?;
         chances.iter().try_for_each(|&chance| check(Distribution::Bernoulli { chance }))?;

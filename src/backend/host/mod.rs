@@ -8,6 +8,7 @@ mod construct;
 mod convolution;
 mod embedding;
 mod fft;
+mod flaws;
 mod heap;
 mod histogram;
 mod index;

@@ -18,7 +18,7 @@ pub trait Number: Copy + PartialEq + Zero + One + Add<Output = Self> + Sub<Outpu
 
     /// What comparisons look at: the modulus of a complex number, else the value.
     fn order_key(self) -> Self::Key;
-    /// An integer divided by 0 gives 0.
+    /// An integer divided by 0 gives 0, which its op reports as a `Flaw`.
     fn quotient(self, divisor: Self) -> Self;
     fn power(self, exponent: Self) -> Self;
     fn sign(self) -> Self;
@@ -222,6 +222,22 @@ pub fn reciprocal<T: Number>(x: T) -> T {
 #[inline(always)]
 pub fn is_nan<T: Number>(x: T) -> bool {
     x.ne(&x)
+}
+
+#[inline(always)]
+pub fn is_zero<T: Number>(x: T) -> bool {
+    x.is_zero()
+}
+
+/// Whether a power is the reciprocal of 0.
+#[inline(always)]
+pub fn is_pole<T: Real>(base: T, exponent: T) -> bool {
+    base.is_zero() & (exponent < T::zero())
+}
+
+#[inline(always)]
+pub fn is_chance<T: Real>(x: T) -> bool {
+    (x >= T::zero()) & (x <= T::one())
 }
 
 /// NaN wins.

@@ -65,9 +65,24 @@ pub struct Op {
     pub formula: &'static str,
     /// The formula compiled for the host.
     pub host: fn(DType, &Lanes),
+    pub flaw: Option<&'static Flaw>,
+}
+
+/// Arguments for which an op has no value. On a card they are found as the op runs, and raised at the next wait.
+pub struct Flaw {
+    /// Flags them, in the types where they are wrong. It has the op's inputs, and its scalars or none.
+    pub test: Op,
+    /// Takes the two numbers of any kernel's fault, and needs neither.
+    pub describe: fn(i64, i64) -> String,
 }
 
 impl Op {
+    /// What the op refuses when it computes in `dtype`.
+    #[inline]
+    pub fn flaw_in(&self, dtype: DType) -> Option<&'static Flaw> {
+        self.flaw.filter(|flaw| flaw.test.types.contains(dtype))
+    }
+
     /// The type of the value when the op computes in `dtype`.
     #[inline]
     pub fn value_type(&self, dtype: DType) -> DType {
@@ -103,6 +118,16 @@ pub struct Step {
 }
 
 impl Step {
+    #[inline]
+    pub fn flaw(&self) -> Option<&'static Flaw> {
+        self.op.flaw_in(self.dtype)
+    }
+
+    /// What its scalars, and the place to report its flaw, take of a kernel's parameters.
+    pub fn scalar_bytes(&self) -> usize {
+        self.op.scalars.len() * self.dtype.size().max(8) + self.flaw().map_or(0, |_| 16)
+    }
+
     #[inline]
     pub fn inputs(&self) -> impl Iterator<Item = usize> {
         self.inputs[..self.op.inputs.len()].iter().map(|&input| input.into())

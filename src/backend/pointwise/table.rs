@@ -3,7 +3,7 @@
 //! A formula is compiled as Rust for the host and as CUDA C for the GPU, so it keeps to what both read alike:
 //! operators, and the functions of `backend::math` and `kernels/common/math.cuh`. Halves compute as floats.
 
-use super::{Form, Gives, Op};
+use super::{Flaw, Form, Gives, Op};
 use crate::backend::math::*;
 use crate::dtype::{Types, with_dtype};
 
@@ -28,7 +28,8 @@ macro_rules! host_loops {
 }
 
 macro_rules! row {
-    ($form:ident $gives:ident ($($input:ident),*; $($scalar:ident),*) $doc:literal $name:literal $types:ident $formula:expr) => {
+    ($form:ident $gives:ident ($($input:ident),*; $($scalar:ident),*) $doc:literal $name:literal
+        $types:ident $formula:expr $(, $flaw:ident)?) => {
         Op {
             name: $name,
             doc: $doc,
@@ -39,20 +40,43 @@ macro_rules! row {
             scalars: &[$(stringify!($scalar)),*],
             formula: stringify!($formula),
             host: compute_types!($types, ($($input),*; $($scalar),*) $formula),
+            flaw: row!(@flaw $($flaw)?),
         }
     };
+    (@flaw) => { None };
+    (@flaw $flaw:ident) => { Some(&$flaw) };
     (@types ANY) => { Types::ALL };
     (@types $types:ident) => { Types::$types };
 }
 
 /// Rows come in groups: `Form(tensors; scalars) -> Gives { CONSTANT "name" TYPES => formula, "meaning"; }`.
+/// `unless FLAW` after the meaning names arguments that are an error.
 macro_rules! table {
     ($($form:ident $names:tt -> $gives:ident {
-        $($constant:ident $name:literal $types:ident => $formula:expr, $doc:literal;)*
+        $($constant:ident $name:literal $types:ident => $formula:expr, $doc:literal $(unless $flaw:ident)?;)*
     })*) => {
-        $($(pub static $constant: Op = row!($form $gives $names $doc $name $types $formula);)*)*
+        $($(pub static $constant: Op = row!($form $gives $names $doc $name $types $formula $(, $flaw)?);)*)*
         pub static OPS: &[&Op] = &[$($(&$constant,)*)*];
     };
+}
+
+/// Rows of `CONSTANT(tensors; scalars) TYPES => condition, "problem";`.
+macro_rules! flaws {
+    ($($constant:ident $names:tt $types:ident => $condition:expr, $problem:literal;)*) => {$(
+        static $constant: Flaw = Flaw {
+            test: row!(Internal Flag $names "" "" $types flag($condition)),
+            describe: |_, _| $problem.into(),
+        };
+    )*};
+}
+
+flaws! {
+    ZERO_Y(_x, y;) INTEGER => is_zero(y), "integer division by zero";
+    ZERO_Z(_x, _y, z;) INTEGER => is_zero(z), "integer division by zero";
+    POLE(x, y;) INTEGER => is_pole(x, y), "integer division by zero: 0 to a negative power";
+    POLE_AT_VALUE(x; value) INTEGER => is_pole(x, value), "integer division by zero: 0 to a negative power";
+    POLE_OF_VALUE(x; value) INTEGER => is_pole(value, x), "integer division by zero: 0 to a negative power";
+    NO_CHANCE(_x, y;) FLOAT => !is_chance(y), "p must be >= 0 and <= 1";
 }
 
 table! {
@@ -85,6 +109,9 @@ table! {
     }
     Internal(x, mask; value) -> Same {
         MASKED_FILL "maskedFill" ALL => choose(mask, value, x), "";
+    }
+    Internal(x, y;) -> Flag {
+        FLIP "bernoulli" FLOAT => flag(x < y), "" unless NO_CHANCE;
     }
     X(x;) -> Same {
         NEG "neg" ALL => -x, "Negates each element.";
@@ -126,7 +153,8 @@ table! {
         SUB_VALUE "csub" ALL => x - value, "Subtracts a number, a tensor, or a multiple of a tensor.";
         MUL_VALUE "mul" ALL => x * value, "Multiplies by a number.";
         DIV_VALUE "div" ALL => quotient(x, value), "Divides by a number. Integers truncate.";
-        POW_VALUE "pow" ALL => power(x, value), "Raises each element to a power, or a number to each element.";
+        POW_VALUE "pow" ALL => power(x, value), "Raises each element to a power, or a number to each element."
+            unless POLE_AT_VALUE;
         FMOD_VALUE "fmod" REAL => truncated_remainder(x, value), "The remainder by a number, with the dividend's sign.";
         REMAINDER_VALUE "remainder" REAL => floored_remainder(x, value), "The remainder by a number, with its sign.";
         MAX_VALUE "cmax" ALL => larger(x, value), "The larger of each element and a number or its partner.";
@@ -138,16 +166,18 @@ table! {
         XOR_VALUE "bitxor" INTEGER => x ^ value, "Bitwise exclusive or with a number.";
     }
     ValueX(x; value) -> Same {
-        POW_OF_VALUE "pow" ALL => power(value, x), "";
+        POW_OF_VALUE "pow" ALL => power(value, x), "" unless POLE_OF_VALUE;
     }
     XY(x, y;) -> Same {
         ADD "add" ALL => x + y, "";
         SUB "csub" ALL => x - y, "";
         MUL "cmul" ALL => x * y, "Multiplies element by element.";
-        DIV "cdiv" ALL => quotient(x, y), "Divides element by element. Integers truncate.";
-        POW "cpow" ALL => power(x, y), "Raises each element to the power of its partner.";
-        FMOD "cfmod" REAL => truncated_remainder(x, y), "Remainders element by element, with the dividend's sign.";
-        REMAINDER "cremainder" REAL => floored_remainder(x, y), "Remainders element by element, with the divisor's sign.";
+        DIV "cdiv" ALL => quotient(x, y), "Divides element by element. Integers truncate." unless ZERO_Y;
+        POW "cpow" ALL => power(x, y), "Raises each element to the power of its partner." unless POLE;
+        FMOD "cfmod" REAL => truncated_remainder(x, y), "Remainders, each with its dividend's sign."
+            unless ZERO_Y;
+        REMAINDER "cremainder" REAL => floored_remainder(x, y), "Remainders, each with its divisor's sign."
+            unless ZERO_Y;
         MAX "cmax" ALL => larger(x, y), "";
         MIN "cmin" ALL => smaller(x, y), "";
         ATAN2 "atan2" FLOAT => atan2(x, y), "The angle whose tangent is x / y, in the right quadrant.";
@@ -169,11 +199,11 @@ table! {
     }
     XYZ(x, y, z;) -> Same {
         ADDCMUL "addcmul" ALL => x + y * z, "Adds value * y * z, element by element.";
-        ADDCDIV "addcdiv" ALL => x + quotient(y, z), "Adds value * y / z, element by element.";
+        ADDCDIV "addcdiv" ALL => x + quotient(y, z), "Adds value * y / z, element by element." unless ZERO_Z;
     }
     XValueYZ(x, y, z; value) -> Same {
         ADDCMUL_SCALED "addcmul" ALL => x + value * y * z, "";
-        ADDCDIV_SCALED "addcdiv" ALL => x + quotient(value * y, z), "";
+        ADDCDIV_SCALED "addcdiv" ALL => x + quotient(value * y, z), "" unless ZERO_Z;
     }
     TestValue(x; value) -> Flag {
         LT_VALUE "lt" ALL => flag(order_key(x) < order_key(value)), "1 where x is less, else 0.";

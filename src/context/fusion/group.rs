@@ -82,7 +82,7 @@ impl Group {
         for ((number, input), x) in numbers.iter_mut().zip(step.inputs()).zip(inputs) {
             *number = if input == 0 { output } else { self.number_of(&program.operands[input], x)? as u8 };
         }
-        let scalar_bytes = self.scalar_bytes + step.op.scalars.len() * step.dtype.size().max(8);
+        let scalar_bytes = self.scalar_bytes + step.scalar_bytes();
         let rank = self.sizes.len();
         if !fits_one_kernel(self.operands.len(), rank, scalar_bytes) {
             return Err(Refusal::Full);

@@ -8,9 +8,9 @@ mod history;
 use std::cell::{Cell, RefCell};
 
 use super::{Context, Executor};
-use crate::backend::pointwise::{Form, Program};
+use crate::backend::pointwise::{Form, Program, Step};
 use crate::class::Device;
-use crate::error::{Result, bail, ensure};
+use crate::error::{Error, Result, bail, ensure};
 use crate::memory::Storage;
 use crate::tensor::Tensor;
 use group::{Group, Refusal};
@@ -37,6 +37,8 @@ pub struct Fusion {
     history: RefCell<History>,
     /// What the traced function has allocated and nobody has claimed.
     temporaries: RefCell<Vec<Storage>>,
+    /// Without a card: a step that has met its flaw, which the next flush raises as a wait would.
+    flawed: Cell<Option<Step>>,
 }
 
 impl Default for Fusion {
@@ -49,6 +51,7 @@ impl Default for Fusion {
             group: RefCell::default(),
             history: RefCell::default(),
             temporaries: RefCell::default(),
+            flawed: Cell::new(None),
         }
     }
 }
@@ -86,6 +89,10 @@ impl Fusion {
     /// A storage that a traced function puts into an existing tensor is a result, not a temporary.
     pub fn keep_if_adopted(&self, before: Option<&Storage>, after: Option<&Storage>) {
         after.filter(|new| !before.is_some_and(|old| old.shares_root_with(new))).inspect(|new| self.keep(new));
+    }
+
+    pub(super) fn note_flawed(&self, step: Option<Step>) {
+        self.flawed.update(|earlier| earlier.or(step));
     }
 
     fn join(&self, device: Device, work: &Work) -> Result<(), Refusal> {
@@ -149,6 +156,15 @@ impl Context {
     #[inline]
     pub fn flush(&self) -> Result<()> {
         ensure!(!self.fusion.is_tracing(), "rcutorch.fuse cannot trace this call: it takes only pointwise ops");
+        self.run_waiting()?;
+        match self.fusion.flawed.take().and_then(|step| Some((step.op.name, step.flaw()?))) {
+            Some((op, flaw)) => Err(Error::earlier(op, (flaw.describe)(0, 0))),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn run_waiting(&self) -> Result<()> {
         self.fusion.waiting_on.get().map_or(Ok(()), |device| self.run_group(device))
     }
 
@@ -171,7 +187,7 @@ impl Context {
         if may_wait && has_room() && fusion.join(device, work).is_ok() {
             return Ok(());
         }
-        self.flush()?;
+        self.run_waiting()?;
         if may_wait && fusion.join(device, work).is_ok() {
             return Ok(());
         }

@@ -7,7 +7,7 @@ pub use statement::run_statement;
 
 use super::copy::{clone, find};
 use super::pairing;
-use crate::backend::pointwise::{Gives, MAX_INPUTS, Op, table};
+use crate::backend::pointwise::{Flaw, Gives, MAX_INPUTS, Op, table};
 use crate::class::{Class, Device};
 use crate::context::Context;
 use crate::dtype::{DType, Scalar, with_dtype};
@@ -46,6 +46,14 @@ pub fn apply(
     let class = if op.gives == Gives::Same { result.tensor().class() } else { common_class(inputs) };
     if class.dtype.is_integer() && table::DIVISIONS.contains(&op) {
         check_divisor(ctx, class, op, inputs, scalars)?;
+    } else if let Some(flaw) = op.flaw_in(class.dtype) {
+        // A number for an exponent keeps its sign, which a narrow type might lose, and is safe unless negative.
+        let is_negative = (op == &table::POW_VALUE).then(|| scalars[0].to::<i64>() < 0);
+        let class = if is_negative == Some(true) { class.with(DType::Long) } else { class };
+        if !class.cuda && is_negative != Some(false) {
+            check_flaw(ctx, flaw, class, inputs, scalars)?;
+        }
+        return apply_in(ctx, op, class, result, inputs, scalars);
     }
     if class.dtype.is_integer()
         && let Some((op, bounds)) = integers::restated(op, class.dtype, scalars)
@@ -184,7 +192,7 @@ fn power_shortcut(exponent: Scalar) -> Option<&'static Op> {
     shortcuts.into_iter().find(|(value, _)| exponent == value.into()).map(|(_, op)| op)
 }
 
-/// A divisor on a card is not looked at, since that would mean a wait; there the result is 0.
+/// A divisor on a card is left to the kernel, since looking would mean a wait.
 fn check_divisor(ctx: &Context, class: Class, op: &Op, inputs: &[&Tensor], scalars: &[Scalar]) -> Result<()> {
     let divisor = inputs[inputs.len() - 1];
     let has_zero = if op.inputs.len() == 1 {
@@ -196,5 +204,15 @@ fn check_divisor(ctx: &Context, class: Class, op: &Op, inputs: &[&Tensor], scala
         with_dtype!(class.dtype, [Byte Char Short Int Long], T => find(ctx, divisor, |x: T| x == 0)?.is_some())
     };
     ensure!(!has_zero, "integer division by zero");
+    Ok(())
+}
+
+/// Looks through host operands before anything is written.
+#[inline(never)]
+fn check_flaw(ctx: &Context, flaw: &'static Flaw, class: Class, inputs: &[&Tensor], scalars: &[Scalar]) -> Result<()> {
+    inputs.iter().try_for_each(|x| x.check_work())?;
+    let mut flags = Tensor::empty(class.with(DType::Byte));
+    apply_in(ctx, &flaw.test, class, &mut flags, inputs, scalars)?;
+    ensure!(flags.is_empty() || find(ctx, &flags, |flag: u8| flag != 0)?.is_none(), "{}", (flaw.describe)(0, 0));
     Ok(())
 }

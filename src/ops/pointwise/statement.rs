@@ -40,6 +40,7 @@ fn op_for(code: &str, others: usize) -> &'static Op {
         inputs: &["x", "y", "z"][..=others],
         scalars: &[],
         formula: code.to_owned().leak(),
+        flaw: None,
         host: |_, _| unreachable!("statements are refused on the host"),
     }));
     rows.entry(op.formula).or_insert(op)

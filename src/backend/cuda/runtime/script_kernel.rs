@@ -8,7 +8,7 @@ use crate::error::{Error, Result, bail, ensure};
 
 const MAX_PARAMETERS: usize = 64;
 
-/// The kinds of number that `kernels/common/signature.cuh` tells apart, by its names, with the types that pass for each.
+/// The kinds of number that `kernels/common/signature.cuh` tells apart, with the types that pass for each.
 const KINDS: [(&str, &[DType]); 3] = [
     ("OTHER", &[]),
     ("INTEGER", &[DType::Byte, DType::Short, DType::Int, DType::Long]),

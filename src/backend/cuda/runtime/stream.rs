@@ -20,7 +20,7 @@ use super::pool::Pool;
 use super::queue::{Arguments, Command};
 use super::{Card, DeviceBlock, Kernel, Launch, Queue, StreamKind};
 use crate::backend::AddressMut;
-use crate::error::{Result, bail};
+use crate::error::{Error, Result};
 
 pub const MAILBOX_BYTES: usize = 256;
 pub const COUNTERS: usize = 4096;
@@ -225,7 +225,7 @@ impl Stream {
         // SAFETY: the block holds a `Pinned`, and nothing else touches the record of an idle stream.
         let [tag, value, limit] = unsafe { (&raw mut (*self.mailbox().pointer::<Pinned>()).fault).replace([0; 3]) };
         match self.faults.borrow().get((tag as usize).wrapping_sub(1)) {
-            Some((op, describe)) => bail!("an earlier {op} failed on the device: {}", describe(value, limit)),
+            Some((op, describe)) => Err(Error::earlier(op, describe(value, limit))),
             None => Ok(()),
         }
     }

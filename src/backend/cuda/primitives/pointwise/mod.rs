@@ -40,7 +40,7 @@ fn launch_rows(stream: &Stream, shape: &Shape, plan: &RowPlan) -> Result<()> {
         serial: serial.map(|offsets| Serial { repeats: offsets.count(), offsets }),
     };
     let kernel = kernel(shape, scheme, |operand| plan.access(shape, operand));
-    stream.launch(&kernel, Launch::new(plan.blocks(), THREADS), &Params { rows: Some(rows), ..params(shape) })
+    stream.launch(&kernel, Launch::new(plan.blocks(), THREADS), &Params { rows: Some(rows), ..params(stream, shape) })
 }
 
 fn launch_tiles(stream: &Stream, shape: &Shape, plan: &TilePlan) -> Result<()> {
@@ -54,7 +54,11 @@ fn launch_tiles(stream: &Stream, shape: &Shape, plan: &TilePlan) -> Result<()> {
         down: plan.tiles_down,
     };
     let kernel = kernel(shape, scheme, |operand| plan.access(shape, operand));
-    stream.launch(&kernel, Launch::new(plan.blocks(shape), THREADS), &Params { tiles: Some(tiles), ..params(shape) })
+    stream.launch(
+        &kernel,
+        Launch::new(plan.blocks(shape), THREADS),
+        &Params { tiles: Some(tiles), ..params(stream, shape) },
+    )
 }
 
 #[inline]
@@ -73,7 +77,7 @@ fn kernel(shape: &Shape, scheme: Scheme, access: impl Fn(usize) -> Access) -> Po
 
 /// What rows and tiles have in common.
 #[inline]
-fn params<'a>(shape: &'a Shape) -> Params<'a> {
-    let (operands, scalars) = (Addresses(shape.program.operands), Numbers(shape.program.scalars));
+fn params<'a>(stream: &'a Stream, shape: &'a Shape) -> Params<'a> {
+    let (operands, scalars) = (Addresses(shape.program.operands), Numbers(shape.program.scalars, stream));
     Params { operands, rows: None, tiles: None, outer: &shape.outer, scalars }
 }

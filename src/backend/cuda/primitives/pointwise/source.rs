@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use crate::backend::View;
-use crate::backend::cuda::runtime::params::fields::{Element, Ptr, PtrMut};
+use crate::backend::cuda::runtime::params::fields::{Element, Fault, Ptr, PtrMut};
 use crate::backend::cuda::runtime::params::{Field, Layout, Member, Packed};
-use crate::backend::cuda::runtime::{Header, Kernel, Width, params};
+use crate::backend::cuda::runtime::{Header, Kernel, Stream, Width, params};
 use crate::backend::pointwise::{Form, Scalars, Step, is_loaded, is_written};
 use crate::dtype::DType;
 
@@ -120,9 +120,9 @@ impl Field for Addresses<'_> {
     }
 }
 
-/// Each step's scalars, under their names in the formula and the step's number.
+/// Each step's scalars, under their names in the formula, and its `fault` if it has a flaw. The step's number follows.
 #[derive(Clone, Copy)]
-pub struct Numbers<'a>(pub &'a [Scalars]);
+pub struct Numbers<'a>(pub &'a [Scalars], pub &'a Stream);
 
 impl Field for Numbers<'_> {
     type Spec = PointwiseKernel;
@@ -133,6 +133,7 @@ impl Field for Numbers<'_> {
         let mut layout = Layout::EMPTY;
         for step in &kernel.steps {
             layout.append(Element::layout(width, &step.dtype).repeated(step.op.scalars.len()));
+            layout.append(Fault::layout(width, &()).repeated(step.flaw().is_some().into()));
         }
         layout.padded()
     }
@@ -142,18 +143,22 @@ impl Field for Numbers<'_> {
         for (number, step) in kernel.steps.iter().enumerate() {
             let member = |name| Member::of::<Element>(format!("{name}{number}"), width, &step.dtype, header);
             members.extend(step.op.scalars.iter().map(member));
+            members.extend(step.flaw().map(|_| Member::of::<Fault>(format!("fault{number}"), width, &(), header)));
         }
         header.structure("Numbers", &members)
     }
 
     #[inline]
-    fn pack(Numbers(scalars): &Numbers, width: Width, kernel: &PointwiseKernel, packed: &mut Packed) {
+    fn pack(Numbers(scalars, stream): &Numbers, width: Width, kernel: &PointwiseKernel, packed: &mut Packed) {
         let alignment = Self::layout(width, kernel).alignment;
         packed.align(alignment);
         for (step, scalars) in kernel.steps.iter().zip(*scalars) {
             scalars[..step.op.scalars.len()]
                 .iter()
                 .for_each(|scalar| Element::pack(scalar, width, &step.dtype, packed));
+            if let Some(flaw) = step.flaw() {
+                Fault::pack(&stream.fault(step.op.name, flaw.describe), width, &(), packed);
+            }
         }
         packed.align(alignment);
     }
@@ -165,13 +170,16 @@ fn statements(number: usize, step: &Step, output_type: DType) -> String {
     let inputs =
         op.inputs.iter().zip(step.inputs()).map(|(name, k)| format!("{compute} {name} = cast<{compute}>(v{k}); "));
     let scalars = op.scalars.iter().map(|name| format!("{compute} {name} = p.scalars.{name}{number}; "));
+    let check = step
+        .flaw()
+        .map(|flaw| format!("if ({} && exists(lane)) p.scalars.fault{number}.report(0, 0); ", flaw.test.formula));
     let formula = match op.form {
         Form::Statement => format!("(statement({}), x)", op.inputs.join(", ")),
         _ => op.formula.replace('\n', " "),
     };
     format!(
         "{{ using real = {compute}; {}v{} = cast<{}>(cast<{}>({})); }} ",
-        inputs.chain(scalars).collect::<String>(),
+        inputs.chain(scalars).chain(check).collect::<String>(),
         step.output,
         output_type.cuda_name(),
         op.value_type(step.dtype).cuda_name(),

@@ -7,9 +7,10 @@ use crate::backend::{Address, AddressMut};
 use crate::dtype::{DType, Scalar};
 use crate::layout::Walk;
 
-/// Fields that are one number in C: `Field(Spec), Value => |value| the number as its type, |spec| the C type;`.
+/// Fields that are one number in C: `Field, Spec, Value => |value| the number, its type, |spec| the C type;`.
 macro_rules! numbers {
-    ($($field:ty, $spec_type:ty, $value_type:ty => |$value:ident| $number:expr, $as:ty, |$spec:pat_param| $name:expr;)*) => {$(
+    ($($field:ty, $spec_type:ty, $value_type:ty
+        => |$value:ident| $number:expr, $as:ty, |$spec:pat_param| $name:expr;)*) => {$(
         impl Field for $field {
             type Spec = $spec_type;
             type Value<'a> = $value_type;

@@ -48,7 +48,8 @@ macro_rules! params {
         $(#[$attribute])*
         #[derive(Clone, Copy)]
         $visibility struct $name<'a> {
-            $($(#[$doc])* pub $field: params!(@value 'a, params!(@kind $kind $(<$of>)? $([$length])*) $(, $condition)?),)*
+            $($(#[$doc])*
+            pub $field: params!(@value 'a, params!(@kind $kind $(<$of>)? $([$length])*) $(, $condition)?),)*
         }
 
         #[allow(unused_parens, unused_variables)]
@@ -61,7 +62,8 @@ macro_rules! params {
                     $(let $spec = spec;)?
                     let members = [$((true $(&& $condition)?).then(|| {
                         let spec = &params!(@spec ($($($argument),*)?) $([$length])*);
-                        Member::of::<params!(@kind $kind $(<$of>)? $([$length])*)>(stringify!($field), width, spec, header)
+                        let name = stringify!($field);
+                        Member::of::<params!(@kind $kind $(<$of>)? $([$length])*)>(name, width, spec, header)
                     })),*];
                     members.into_iter().flatten().collect()
                 }
@@ -94,7 +96,7 @@ macro_rules! params {
                     packed.align(alignment);
                     $(if true $(&& $condition)? {
                         let (value, spec) = (&value.$field, &params!(@spec ($($($argument),*)?) $([$length])*));
-                        $(let value = value.as_ref().expect(concat!("a parameter is wanted if ", stringify!($condition)));)?
+                        $(let value = value.as_ref().expect(concat!("wanted if ", stringify!($condition)));)?
                         <params!(@kind $kind $(<$of>)? $([$length])*)>::pack(value, width, spec, packed);
                     })*
                     packed.align(alignment);
@@ -273,3 +275,6 @@ impl Packed {
         self.length += count;
     }
 }
+
+#[cfg(test)]
+mod tests;
