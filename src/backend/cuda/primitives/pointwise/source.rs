@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::backend::View;
 use crate::backend::cuda::runtime::params::fields::{Element, Fault, Ptr, PtrMut};
-use crate::backend::cuda::runtime::params::{Field, Layout, Member, Packed};
+use crate::backend::cuda::runtime::params::{Field, Layout, Member, Packer};
 use crate::backend::cuda::runtime::{Header, Kernel, Stream, Width, params};
 use crate::backend::pointwise::{Form, Scalars, Step, is_loaded, is_written};
 use crate::dtype::DType;
@@ -114,9 +114,9 @@ impl Field for Addresses<'_> {
         header.structure("Addresses", &members)
     }
 
-    #[inline]
-    fn pack(Addresses(views): &Addresses, width: Width, _: &PointwiseKernel, packed: &mut Packed) {
-        views.iter().for_each(|view| Ptr::pack(&view.address, width, &"void", packed));
+    #[inline(always)]
+    fn pack(Addresses(views): &Addresses, width: Width, _: &PointwiseKernel, packer: &mut Packer) {
+        views.iter().for_each(|view| Ptr::pack(&view.address, width, &"void", packer));
     }
 }
 
@@ -148,19 +148,19 @@ impl Field for Numbers<'_> {
         header.structure("Numbers", &members)
     }
 
-    #[inline]
-    fn pack(Numbers(scalars, stream): &Numbers, width: Width, kernel: &PointwiseKernel, packed: &mut Packed) {
+    #[inline(always)]
+    fn pack(Numbers(scalars, stream): &Numbers, width: Width, kernel: &PointwiseKernel, packer: &mut Packer) {
         let alignment = Self::layout(width, kernel).alignment;
-        packed.align(alignment);
+        packer.align(alignment);
         for (step, scalars) in kernel.steps.iter().zip(*scalars) {
             scalars[..step.op.scalars.len()]
                 .iter()
-                .for_each(|scalar| Element::pack(scalar, width, &step.dtype, packed));
+                .for_each(|scalar| Element::pack(scalar, width, &step.dtype, packer));
             if let Some(flaw) = step.flaw() {
-                Fault::pack(&stream.fault(step.op.name, flaw.describe), width, &(), packed);
+                Fault::pack(&stream.fault(step.op.name, flaw.describe), width, &(), packer);
             }
         }
-        packed.align(alignment);
+        packer.align(alignment);
     }
 }
 

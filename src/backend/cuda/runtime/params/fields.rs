@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Field, Header, Layout, Packed, Struct, Width, params};
+use super::{Field, Header, Layout, Packer, Struct, Width, params};
 use crate::backend::{Address, AddressMut};
 use crate::dtype::{DType, Scalar};
 use crate::layout::Walk;
@@ -24,9 +24,9 @@ macro_rules! numbers {
                 $name.into()
             }
 
-            #[inline]
-            fn pack(&$value: &Self::Value<'_>, _: Width, _: &Self::Spec, packed: &mut Packed) {
-                packed.write(&<$as>::to_ne_bytes($number));
+            #[inline(always)]
+            fn pack(&$value: &Self::Value<'_>, _: Width, _: &Self::Spec, packer: &mut Packer) {
+                packer.write(&<$as>::to_ne_bytes($number));
             }
         }
     )*};
@@ -68,11 +68,11 @@ impl Field for Index {
         width.cuda_name().into()
     }
 
-    #[inline]
-    fn pack(&value: &usize, width: Width, _: &(), packed: &mut Packed) {
+    #[inline(always)]
+    fn pack(&value: &usize, width: Width, _: &(), packer: &mut Packer) {
         match width {
-            Width::U32 => packed.write(&(value as u32).to_ne_bytes()),
-            Width::U64 => packed.write(&(value as u64).to_ne_bytes()),
+            Width::U32 => packer.write(&(value as u32).to_ne_bytes()),
+            Width::U64 => packer.write(&(value as u64).to_ne_bytes()),
         }
     }
 }
@@ -112,9 +112,9 @@ impl Field for Raw {
         name.into()
     }
 
-    #[inline]
-    fn pack(bytes: &[u8; 16], _: Width, &(_, size): &Self::Spec, packed: &mut Packed) {
-        packed.write(&bytes[..size]);
+    #[inline(always)]
+    fn pack(bytes: &[u8; 16], _: Width, &(_, size): &Self::Spec, packer: &mut Packer) {
+        packer.write(&bytes[..size]);
     }
 }
 
@@ -133,9 +133,9 @@ impl Field for Element {
         dtype.cuda_name().into()
     }
 
-    #[inline]
-    fn pack(value: &Scalar, _: Width, &dtype: &DType, packed: &mut Packed) {
-        packed.write(&value.to_bytes(dtype)[..dtype.size()]);
+    #[inline(always)]
+    fn pack(value: &Scalar, _: Width, &dtype: &DType, packer: &mut Packer) {
+        packer.write(&value.to_bytes(dtype)[..dtype.size()]);
     }
 }
 
@@ -154,14 +154,14 @@ impl<F: Field> Field for Array<F> {
         format!("Array<{}, {length}>", F::declare(width, spec, header))
     }
 
-    #[inline]
-    fn pack(values: &Self::Value<'_>, width: Width, (length, spec): &Self::Spec, packed: &mut Packed) {
+    #[inline(always)]
+    fn pack(values: &Self::Value<'_>, width: Width, (length, spec): &Self::Spec, packer: &mut Packer) {
         assert!(values.len() <= *length, "a kernel's array is too short");
-        values.iter().for_each(|value| F::pack(value, width, spec, packed));
+        values.iter().for_each(|value| F::pack(value, width, spec, packer));
         if values.len() < *length {
             let item = F::layout(width, spec);
-            packed.align(item.alignment);
-            packed.zeros((length - values.len()) * item.size);
+            packer.align(item.alignment);
+            packer.zeros((length - values.len()) * item.size);
         }
     }
 }
@@ -202,15 +202,15 @@ impl<P: Position> Field for Divider<P> {
     }
 
     /// By Granlund and Montgomery's method.
-    #[inline]
-    fn pack(&divisor: &usize, width: Width, _: &(), packed: &mut Packed) {
+    #[inline(always)]
+    fn pack(&divisor: &usize, width: Width, _: &(), packer: &mut Packer) {
         let shift = divisor.next_power_of_two().trailing_zeros() as usize;
         let excess = (1 << shift) - divisor;
         let magic = match P::width(width) {
             Width::U32 => (excess << 32) / divisor + 1,
             Width::U64 => (((excess as u128) << 64) / divisor as u128) as usize + 1,
         };
-        DividerMembers::pack(&DividerMembers { divisor, magic, shift }, P::width(width), &(), packed);
+        DividerMembers::pack(&DividerMembers { divisor, magic, shift }, P::width(width), &(), packer);
     }
 }
 
@@ -232,15 +232,15 @@ impl<P: Position> Field for Offsets<P> {
         format!("Offsets<{index}, {rank}, {operands}>")
     }
 
-    #[inline]
-    fn pack(walk: &&Walk, width: Width, (rank, operands): &Self::Spec, packed: &mut Packed) {
+    #[inline(always)]
+    fn pack(walk: &&Walk, width: Width, (rank, operands): &Self::Spec, packer: &mut Packer) {
         assert!(walk.rank() <= *rank, "a kernel's offsets have too few axes");
         for _ in walk.rank()..*rank {
-            AxisMembers::pack(&AxisMembers { size: 1, stride: &[] }, P::width(width), operands, packed);
+            AxisMembers::pack(&AxisMembers { size: 1, stride: &[] }, P::width(width), operands, packer);
         }
         for axis in walk.axes() {
             let members = AxisMembers { size: axis.size, stride: &axis.strides };
-            AxisMembers::pack(&members, P::width(width), operands, packed);
+            AxisMembers::pack(&members, P::width(width), operands, packer);
         }
     }
 }

@@ -54,7 +54,7 @@ macro_rules! params {
 
         #[allow(unused_parens, unused_variables)]
         const _: () = {
-            use $crate::backend::cuda::runtime::params::{Field, Layout, Member, Packed, Struct};
+            use $crate::backend::cuda::runtime::params::{Field, Layout, Member, Packer, Struct};
             use $crate::backend::cuda::runtime::{Header, Width};
 
             impl Struct for $name<'_> {
@@ -89,17 +89,17 @@ macro_rules! params {
                     header.structure(stringify!($name), &members)
                 }
 
-                #[inline]
-                fn pack(value: &$name, width: Width, spec: &Self::Spec, packed: &mut Packed) {
+                #[inline(always)]
+                fn pack(value: &$name, width: Width, spec: &Self::Spec, packer: &mut Packer) {
                     $(let $spec = spec;)?
                     let alignment = Self::layout(width, spec).alignment;
-                    packed.align(alignment);
+                    packer.align(alignment);
                     $(if true $(&& $condition)? {
                         let (value, spec) = (&value.$field, &params!(@spec ($($($argument),*)?) $([$length])*));
                         $(let value = value.as_ref().expect(concat!("wanted if ", stringify!($condition)));)?
-                        <params!(@kind $kind $(<$of>)? $([$length])*)>::pack(value, width, spec, packed);
+                        <params!(@kind $kind $(<$of>)? $([$length])*)>::pack(value, width, spec, packer);
                     })*
-                    packed.align(alignment);
+                    packer.align(alignment);
                 }
             }
         };
@@ -172,7 +172,7 @@ pub trait Field {
     /// Returns the C type, once the header has what that needs.
     fn declare(width: Width, spec: &Self::Spec, header: &mut Header) -> String;
 
-    fn pack(value: &Self::Value<'_>, width: Width, spec: &Self::Spec, packed: &mut Packed);
+    fn pack(value: &Self::Value<'_>, width: Width, spec: &Self::Spec, packer: &mut Packer);
 }
 
 /// What `params!` declares.
@@ -233,46 +233,63 @@ fn round_up(size: usize, alignment: usize) -> usize {
     (size + alignment - 1) & !(alignment - 1)
 }
 
-/// The bytes of one launch's parameters. Padding is zeros, so equal parameters have equal bytes.
-#[repr(C, align(16))]
-pub struct Packed {
-    bytes: [MaybeUninit<u8>; MAX_PARAM_BYTES],
-    length: usize,
-}
+/// Room for the bytes of one launch's parameters.
+#[repr(align(16))]
+pub struct Packed([MaybeUninit<u8>; MAX_PARAM_BYTES]);
 
 impl Packed {
     #[inline(always)]
     pub fn new() -> Packed {
-        Packed { bytes: [const { MaybeUninit::uninit() }; MAX_PARAM_BYTES], length: 0 }
+        Packed([const { MaybeUninit::uninit() }; MAX_PARAM_BYTES])
     }
 
-    /// Returns the kernel's `Params` as C lays it out.
+    /// Returns the kernel's `Params` as C lays it out. Padding is zeros, so equal parameters have equal bytes.
     #[inline]
     pub fn fill<'a, K: Kernel>(&mut self, kernel: &K, params: &K::Params<'a>) -> &[u8] {
-        self.length = 0;
-        K::Params::<'a>::pack(params, kernel.width(), kernel, self);
-        // SAFETY: `write` and `zeros` alone move the length, and each sets all the bytes that it passes.
-        unsafe { self.bytes[..self.length].assume_init_ref() }
+        let mut packer = Packer { bytes: &mut self.0, length: 0 };
+        // With `pack` inlined, each arm knows its width, and tests it for no field.
+        match kernel.width() {
+            Width::U32 => K::Params::<'a>::pack(params, Width::U32, kernel, &mut packer),
+            Width::U64 => K::Params::<'a>::pack(params, Width::U64, kernel, &mut packer),
+        }
+        let length = packer.length;
+        // SAFETY: a packer sets every byte that it takes.
+        unsafe { self.0[..length].assume_init_ref() }
     }
+}
 
-    #[inline]
+/// The end of what has been packed so far.
+pub struct Packer<'a> {
+    bytes: &'a mut [MaybeUninit<u8>; MAX_PARAM_BYTES],
+    length: usize,
+}
+
+impl Packer<'_> {
+    #[inline(always)]
     pub fn align(&mut self, alignment: usize) {
-        if self.length & (alignment - 1) != 0 {
-            self.zeros(round_up(self.length, alignment) - self.length);
+        while self.length & (alignment - 1) != 0 {
+            std::hint::cold_path();
+            self.zeros(1);
         }
     }
 
     /// Something that is aligned to its size.
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, bytes: &[u8]) {
         self.align(bytes.len());
-        self.bytes[self.length..][..bytes.len()].write_copy_of_slice(bytes);
-        self.length += bytes.len();
+        self.take(bytes.len()).write_copy_of_slice(bytes);
     }
 
+    #[inline(always)]
     fn zeros(&mut self, count: usize) {
-        self.bytes[self.length..][..count].fill(MaybeUninit::new(0));
+        self.take(count).fill(MaybeUninit::new(0));
+    }
+
+    #[inline(always)]
+    fn take(&mut self, count: usize) -> &mut [MaybeUninit<u8>] {
+        let start = self.length;
         self.length += count;
+        &mut self.bytes[start..start + count]
     }
 }
 
