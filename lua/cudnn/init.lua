@@ -5,6 +5,7 @@ local FAMILIES = {
    'normalisation',
    'criteria',
    'functional',
+   'pooling',
    'convert',
 }
 

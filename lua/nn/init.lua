@@ -20,6 +20,8 @@ local FAMILIES = {
    'criteria.classes',
    'criteria.pairs',
    'criteria.composite',
+   'pooling',
+   'resampling',
 }
 
 local nn = {}

@@ -63,6 +63,13 @@ local FAMILIES = {
       F():range(1, 2 ^ 24) torch.tril(D(MANY, 9)) torch.cross(D(MANY, 3), D(MANY, 3), 2)
       F():match(F(MANY, 9), F(9, 9))
    ]],
+   window = [[
+      local nn = require 'nn'
+      for _, layer in ipairs { nn.SpatialMaxPooling(3, 3, 2, 2, 1, 1), nn.SpatialUpSamplingBilinear(2) } do
+         local x = D(MANY, 4, 9, 9)
+         layer:cudaDouble():backward(x, layer:forward(x))
+      end
+   ]],
    random = [[
       D(2 ^ 28):normal() H(MANY, 9):t():uniform() torch.multinomial(F(MANY, 100), 50, true)
    ]],

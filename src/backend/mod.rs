@@ -52,6 +52,7 @@ pub trait Backend:
     + sort::Sort
     + convolution::Convolution
     + nn::convolution::Convolve
+    + nn::window::Window
     + random::Random
     + reduce::Histogram
     + reduce::Normalise

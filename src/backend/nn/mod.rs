@@ -1,3 +1,4 @@
 //! The primitives that only layers use.
 
 pub mod convolution;
+pub mod window;

@@ -11,6 +11,7 @@ mod planes;
 pub mod response_norm;
 pub mod softmax;
 mod staged;
+pub mod window;
 
 use std::borrow::Cow;
 

@@ -1,3 +1,4 @@
 //! The primitives of layers, in host memory.
 
 mod convolution;
+mod window;

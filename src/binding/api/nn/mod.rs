@@ -5,6 +5,7 @@ mod convolution;
 pub mod formulas;
 mod linear;
 mod normalisation;
+mod window;
 
 use super::prelude;
 use crate::binding::function::Function;
@@ -15,4 +16,5 @@ pub static TABLES: &[&[Function]] = &[
     classes::FUNCTIONS,
     linear::FUNCTIONS,
     normalisation::FUNCTIONS,
+    window::FUNCTIONS,
 ];

@@ -1,3 +1,4 @@
 //! The primitives of layers, on a card.
 
 mod convolution;
+mod window;

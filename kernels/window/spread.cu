@@ -1,0 +1,82 @@
+// Each thread sums the gradient of one position of the input, in several planes, over the windows that hold it.
+#include "window/shared.cuh"
+
+// The positions of the output whose windows hold a position of the input. For a maximum there may be more.
+struct Holders {
+    const Axis& axis;
+    Index position, first, count;
+
+    INLINE Holders(const Axis& axis, Index position) : axis(axis), position(position) {
+        const Divider<Index>& rise = axis.rise;
+        Index run = axis.run.divisor, padded = position + axis.padding, end;
+        if constexpr (RULE == Sliding) {
+            Index extent = (axis.size - 1) * axis.dilation.divisor + 1;
+            first = padded < extent ? 0 : rise.quotient(padded - extent) + 1;
+            end = rise.quotient(padded) + 1;
+        } else if constexpr (RULE == Adaptive || RULE == Nearest) {
+            first = RULE == Adaptive ? rise.quotient(position * run) : ceiling(rise, position * run);
+            end = ceiling(rise, (position + 1) * run);
+        } else if constexpr (RULE == Fractional) {
+            // Whatever the sample, a window starts within 1 of its share of the way. Another 1 allows for rounding.
+            first = rise.quotient((position - min(position, axis.size + 1)) * run);
+            end = rise.quotient((position + 2) * run) + 1;
+        } else if constexpr (RULE == Linear) {
+            first = position == 0 ? 0 : rise.quotient((position - 1) * run) + 1;
+            end = axis.input == 1 ? axis.output : ceiling(rise, (position + 1) * run);
+        } else {
+            bool repeats = RULE == Replicate;
+            first = repeats && position == 0 ? 0 : max(Signed(padded), Signed(0));
+            end = repeats && position + 1 == axis.input ? axis.output : max(Signed(padded + 1), Signed(0));
+        }
+        count = RULE == Reflect ? 3 : max(first, min(end, axis.output)) - first;
+    }
+
+    INLINE Tap at(Index k) const {
+        Tap tap = {first + k, 0, true, 1};
+        if constexpr (RULE == Reflect) {
+            // The element itself, and its images in the two edges.
+            Index edge = k == 1 ? 0 : axis.input - 1;
+            tap.position = axis.padding + (k == 0 ? position : 2 * edge - position);
+            tap.is_real = tap.position < axis.output && (k == 0 || position != edge);
+        } else if constexpr (RULE == Sliding) {
+            tap.number = position + axis.padding - tap.position * axis.rise.divisor;
+            if (DILATED) tap.is_real = axis.dilation.take_remainder(tap.number) == 0;
+        }
+        if constexpr (RULE == Linear) {
+            Span span(axis, tap.position);
+            tap.weight = span.first == position ? 1 - span.fraction : span.fraction;
+        } else if constexpr (COMBINE == Mean || COMBINE == PaddedMean) {
+            tap.weight = 1 / A(Span(axis, tap.position).divisor);
+        }
+        return tap;
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS) window_spread(const Params p) {
+    await_earlier_work();
+    Index number = Index(blockIdx.x) * THREADS + threadIdx.x;
+    if (number >= p.units) return;
+    const Place place(p, number);
+    const Holders holders[3] = {{p.axes[0], place.at[0]}, {p.axes[1], place.at[1]}, {p.axes[2], place.at[2]}};
+    Index own = (place.at[0] * p.axes[1].input + place.at[1]) * p.axes[2].input + place.at[2] + 1;
+
+    A total[PLANES] = {};
+    each_tap(holders, p.axes[1].output, p.axes[2].output, [&](Tap tap) {
+#pragma unroll
+        for (int u = 0; u < PLANES; u++) {
+            Index from = place.plane[u] * p.source_plane + tap.position * p.features.divisor + place.feature;
+            A value = cast<A>(p.source[from]);
+            bool counts = tap.is_real;
+            if constexpr (COMBINE == Max) {
+                // Indices are only compared, so their low halves do where those can tell all elements apart.
+                using Low = Conditional<NUMBERS_TAPS, u32, Index>;
+                counts &= *reinterpret_cast<const Low*>(p.indices + from) == (NUMBERS_TAPS ? tap.number : own);
+            }
+            total[u] += counts ? tap.weight * value : A(0);
+        }
+    });
+#pragma unroll
+    for (int u = 0; u < PLANES; u++) {
+        if (place.exists[u]) p.target[number + u * p.units] = cast<T>(total[u]);
+    }
+}

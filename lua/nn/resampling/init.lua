@@ -1,0 +1,2 @@
+require 'nn.resampling.padding'
+require 'nn.resampling.upsampling'
