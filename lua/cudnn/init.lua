@@ -6,6 +6,7 @@ local FAMILIES = {
    'criteria',
    'functional',
    'pooling',
+   'rnn',
    'convert',
 }
 

@@ -52,6 +52,7 @@ pub trait Backend:
     + sort::Sort
     + convolution::Convolution
     + nn::convolution::Convolve
+    + nn::recurrence::Recurrence
     + nn::window::Window
     + random::Random
     + reduce::Histogram

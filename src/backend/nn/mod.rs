@@ -1,4 +1,5 @@
 //! The primitives that only layers use.
 
 pub mod convolution;
+pub mod recurrence;
 pub mod window;

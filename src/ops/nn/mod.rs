@@ -8,6 +8,7 @@ pub mod likelihood;
 pub mod linear;
 pub mod loss;
 mod planes;
+pub mod recurrence;
 pub mod response_norm;
 pub mod softmax;
 mod staged;

@@ -1,4 +1,5 @@
 //! The primitives of layers, in host memory.
 
 mod convolution;
+mod recurrence;
 mod window;

@@ -5,6 +5,7 @@ mod convolution;
 pub mod formulas;
 mod linear;
 mod normalisation;
+mod recurrence;
 mod window;
 
 use super::prelude;
@@ -16,5 +17,6 @@ pub static TABLES: &[&[Function]] = &[
     classes::FUNCTIONS,
     linear::FUNCTIONS,
     normalisation::FUNCTIONS,
+    recurrence::FUNCTIONS,
     window::FUNCTIONS,
 ];

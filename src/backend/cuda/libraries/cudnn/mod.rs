@@ -3,6 +3,7 @@
 pub mod convolution;
 mod descriptor;
 mod plan;
+mod recurrence;
 
 use std::ffi::CStr;
 use std::fmt::Display;
