@@ -98,6 +98,19 @@ function check.list(list, name, count)
    return #list
 end
 
+---Turns a layer's dimension into one of `x`. A negative one counts from the last.
+---@param x any
+---@param dim integer
+---@param sample_rank? integer an `x` with one dimension more than this is a batch, whose first is not counted
+---@return integer dim
+---@return integer rank
+function check.dimension(x, dim, sample_rank)
+   local rank = check.tensor(x, 'input')
+   local found = dim < 0 and rank + dim + 1 or rank - 1 == sample_rank and dim + 1 or dim
+   if found < 1 or found > rank then fail('dimension %s exceeds input dimensions: the input is %s', dim, x) end
+   return found, rank
+end
+
 ---A whole number, of at least `least`.
 ---@param value any
 ---@param name string

@@ -1,5 +1,6 @@
 -- What modules and criteria do alike with their fields.
 local check = require 'nn.check'
+local errors = require 'nn.errors'
 local utils = require 'nn.utils'
 
 local fields = {}
@@ -38,6 +39,68 @@ function fields.release(layer, ...)
       if torch.isTensor(layer[name]) then layer[name] = layer[name].new() else utils.clear(layer, name) end
    end
    return layer
+end
+
+---Marks a class whose `output` and `gradInput` are what it was given, so that clearing or converting spares those.
+---@param class table
+function fields.borrow(class)
+   function class:clearState() return fields.release(self, 'output', 'gradInput') end
+   function class:type(name, cache) return nn.Module.type(name and self:clearState() or self, name, cache) end
+end
+
+---The list in a field, with a tensor for each of `models` and no more.
+---@param layer table
+---@param name string
+---@param models Tensor[] new tensors get their classes
+---@return Tensor[]
+function fields.list(layer, name, models)
+   local list = layer[name]
+   if type(list) ~= 'table' then
+      list = {}
+      layer[name] = list
+   end
+   for i = 1, #models do
+      if not rawequal(getmetatable(list[i]), getmetatable(models[i])) then list[i] = models[i].new() end
+   end
+   return fields.trim(list, #models)
+end
+
+---Removes the items after the first `count`.
+---@generic T: table
+---@param list T
+---@param count integer
+---@return T list
+function fields.trim(list, count)
+   for i = #list, count + 1, -1 do list[i] = nil end
+   return list
+end
+
+---Draws from the uniform distribution that has this standard deviation, or by default within 1 / sqrt(inputs) of 0.
+---@param deviation? number
+---@param inputs integer
+---@param ... Tensor? parameters, of which those that are nil are skipped
+function fields.draw(deviation, inputs, ...)
+   local bound = deviation and deviation * math.sqrt(3) or 1 / math.sqrt(inputs)
+   for i = 1, select('#', ...) do
+      local parameter = select(i, ...)
+      if parameter then parameter:uniform(-bound, bound) end
+   end
+end
+
+---Takes a step of gradient descent by accumulating straight into the parameters.
+---@param layer nn.Module
+---@param names table<string, string> the field of each gradient, and that of its parameter
+---@param input nn.Activity
+---@param gradOutput nn.Activity
+---@param rate number
+function fields.step(layer, names, input, gradOutput, rate)
+   local gradients = {}
+   for gradient, parameter in pairs(names) do
+      gradients[gradient], layer[gradient] = layer[gradient], layer[parameter]
+   end
+   local ok, message = pcall(layer.accGradParameters, layer, input, gradOutput, -rate)
+   for gradient in pairs(names) do layer[gradient] = gradients[gradient] end
+   if not ok then errors.rethrow(message, layer, 'accGradParameters', input, gradOutput) end
 end
 
 ---Copies of the objects, through their `write` and `read` methods. What they share, the copies share.

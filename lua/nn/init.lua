@@ -4,6 +4,10 @@ local FAMILIES = {
    'criterion',
    'containers.container',
    'containers.sequential',
+   'containers.concat',
+   'containers.parallel',
+   'containers.decorators',
+   'containers.gpu',
    'linear',
    'convolution.layers',
    'convolution.rearranged',
@@ -22,6 +26,24 @@ local FAMILIES = {
    'criteria.composite',
    'pooling',
    'resampling',
+   'shapes.views',
+   'shapes.slices',
+   'shapes.passing',
+   'shapes.conversions',
+   'lists.arithmetic',
+   'lists.structure',
+   'lists.stacking',
+   'reductions',
+   'scaling',
+   'products',
+   'distances',
+   'weight_norm',
+   'sparse.partial',
+   'sparse.pairs',
+   'sparse.keyed',
+   'kmeans',
+   'composites',
+   'stochastic_gradient',
 }
 
 local nn = {}
@@ -31,5 +53,8 @@ rawset(table, 'unpack', rawget(table, 'unpack') or unpack)
 
 nn.utils = require 'nn.utils'
 for _, family in ipairs(FAMILIES) do require('nn.' .. family) end
+nn.Jacobian, nn.SparseJacobian = unpack(require 'nn.jacobian')
+nn.hessian = require 'nn.hessian'
+require 'nn.THNN'
 require('nn.classes').publish(nn, 'nn')
 return nn

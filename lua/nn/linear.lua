@@ -1,4 +1,5 @@
 local check = require 'nn.check'
+local fields = require 'nn.fields'
 local native = require 'nn.native'
 local utils = require 'nn.utils'
 
@@ -25,9 +26,7 @@ function Linear:noBias()
 end
 
 function Linear:reset(deviation)
-   local bound = deviation and deviation * math.sqrt(3) or 1 / math.sqrt(self.weight:size(2))
-   self.weight:uniform(-bound, bound)
-   if self.bias then self.bias:uniform(-bound, bound) end
+   fields.draw(deviation, self.weight:size(2), self.weight, self.bias)
    return self
 end
 

@@ -101,11 +101,7 @@ end
 ---@param gradOutput nn.Activity
 ---@param rate number
 function Module:defaultAccUpdateGradParameters(input, gradOutput, rate)
-   local gradWeight, gradBias = self.gradWeight, self.gradBias
-   self.gradWeight, self.gradBias = self.weight, self.bias
-   local ok, message = pcall(self.accGradParameters, self, input, gradOutput, -rate)
-   self.gradWeight, self.gradBias = gradWeight, gradBias
-   if not ok then rethrow(message, self, 'accGradParameters', input, gradOutput) end
+   fields.step(self, { gradWeight = 'weight', gradBias = 'bias' }, input, gradOutput, rate)
 end
 
 ---Takes the step by way of the gradients, which it overwrites.

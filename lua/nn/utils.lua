@@ -1,5 +1,6 @@
 -- Work on tensors that are nested in tables, and on the fields of layers.
 local check = require 'nn.check'
+local native = require 'nn.native'
 
 local is_tensor, type_of = torch.isTensor, torch.type
 
@@ -143,10 +144,7 @@ function utils.addSingletonDimension(...)
    check.that(is_tensor(x), 'input tensor expected')
    dim = dim or 1
    check.that(dim >= 1 and dim <= x:dim() + 1, 'invalid dimension %s for %s', dim, x)
-   local sizes, strides = x:size():totable(), x:stride():totable()
-   table.insert(strides, dim, sizes[dim] and sizes[dim] * strides[dim] or 1)
-   table.insert(sizes, dim, 1)
-   return (view or x.new()):set(x:storage(), x:storageOffset(), torch.LongStorage(sizes), torch.LongStorage(strides))
+   return native.repeated(view or x.new(), x, dim, 1)
 end
 
 ---Makes `output`, which may be nil, a view of `input` under other sizes, or of a copy if that is not contiguous.

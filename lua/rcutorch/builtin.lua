@@ -39,10 +39,17 @@ function builtin.pointer_type(class)
    return class.pointer_type
 end
 
+local by_handle = setmetatable({}, { __mode = 'v' })
+
+---@param handle ffi.cdata* from `cdata`
+---@return Tensor|Storage|nil
+function builtin.object_of(handle) return by_handle[tonumber(ffi.cast('intptr_t', handle))] end
+
 ---An opaque handle, valid while the object lives.
 ---@param self Tensor|Storage
 ---@return ffi.cdata*
 local function cdata(self)
+   by_handle[torch.pointer(self)] = self
    return ffi.cast('struct rcutorch_object*', torch.pointer(self))
 end
 

@@ -11,6 +11,13 @@ use crate::tensor::Tensor;
 /// The most views that one call returns.
 const MAX_PIECES: usize = 1 << 24;
 
+/// Makes the result a view. It keeps its class, which its metatable stands for.
+pub fn alias(result: &mut Tensor, view: Tensor) -> Result<()> {
+    ensure!(result.class() == view.class(), "a {} cannot view a {}", result.class(), view.class());
+    *result = view;
+    Ok(())
+}
+
 pub fn view(x: &Tensor, wanted: &[i64]) -> Result<Tensor> {
     let sizes = x.layout().infer_sizes(wanted)?;
     ensure!(x.is_contiguous(), "expecting a contiguous tensor, but the strides are {:?}", x.strides());

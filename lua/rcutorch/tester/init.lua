@@ -4,9 +4,6 @@ local torch = require 'rcutorch.torch'
 
 local LINE_WIDTH = 80
 
----The tests behind each suite.
-local suite_tests = setmetatable({}, { __mode = 'k' })
-
 ---A table for tests, which takes only functions, and each name once.
 ---@return table suite
 function torch.TestSuite()
@@ -16,9 +13,7 @@ function torch.TestSuite()
       if type(test) ~= 'function' then raise('Only functions are supported as members of a TestSuite') end
       tests[name] = test
    end
-   local suite = setmetatable({}, { __index = tests, __newindex = define })
-   suite_tests[suite] = tests
-   return suite
+   return setmetatable({ __tests = tests }, { __index = tests, __newindex = define })
 end
 
 ---What has happened in one test, or outside any.
@@ -66,8 +61,8 @@ function Tester:setSummaryOnly(enabled) self.summaryOnly = enabled end
 function Tester:add(test, name)
    if type(test) == 'table' then
       if name then raise 'a table of tests takes no name' end
-      if not suite_tests[test] then self:_warning 'Should use TestSuite rather than plain lua table' end
-      for key, member in pairs(suite_tests[test] or test) do
+      if not test.__tests then self:_warning 'Should use TestSuite rather than plain lua table' end
+      for key, member in pairs(test.__tests or test) do
          if type(member) == 'table' then raise 'Nested sets of tests are not supported' end
          self:add(member, key)
       end

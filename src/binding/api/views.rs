@@ -5,7 +5,7 @@ use super::prelude::*;
 use crate::binding::call::{integers, sizes};
 use crate::error::ensure;
 use crate::layout::Dims;
-use crate::ops::shape;
+use crate::ops::shape::{self, alias};
 
 functions! { |ctx, call|
     /// `length` slices from `start` along a dimension.
@@ -73,13 +73,6 @@ functions! { |ctx, call|
             super::queries::long_storage(ctx, &shape::common_shape(shapes.iter().map(|shape| &shape[..]))?)
         },
     }
-}
-
-/// Makes the result a view. It keeps its class, which its metatable stands for.
-fn alias(result: &mut Tensor, view: Tensor) -> Result<()> {
-    ensure!(result.class() == view.class(), "a {} cannot view a {}", result.class(), view.class());
-    *result = view;
-    Ok(())
 }
 
 fn sub(x: &Tensor, bounds: &[Arg]) -> Result<Tensor> {

@@ -10,6 +10,7 @@ pub mod loss;
 mod planes;
 pub mod recurrence;
 pub mod response_norm;
+pub mod routing;
 pub mod softmax;
 mod staged;
 pub mod window;

@@ -6,6 +6,7 @@ pub mod formulas;
 mod linear;
 mod normalisation;
 mod recurrence;
+mod routing;
 mod window;
 
 use super::prelude;
@@ -19,4 +20,5 @@ pub static TABLES: &[&[Function]] = &[
     normalisation::FUNCTIONS,
     recurrence::FUNCTIONS,
     window::FUNCTIONS,
+    routing::FUNCTIONS,
 ];

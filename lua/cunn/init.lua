@@ -1,0 +1,8 @@
+-- Every layer of nn takes Cuda tensors by itself, so this adds only the container for several GPUs.
+require 'nn'
+require 'cunn.data_parallel'
+require('nn.classes').publish(nn, 'nn')
+
+local cunn = rawget(_G, 'cunn') or {}
+rawset(_G, 'cunn', cunn)
+return cunn

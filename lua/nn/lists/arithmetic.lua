@@ -1,0 +1,149 @@
+-- Layers that combine a table of tensors element by element. All must have as many elements as the first, whose shape
+-- the output takes.
+local check = require 'nn.check'
+local fields = require 'nn.fields'
+local native = require 'nn.native'
+local utils = require 'nn.utils'
+
+local Module = torch.getmetatable 'nn.Module'
+local combine, copy_as = native.combine, native.copy_as
+
+---@param self nn.Module
+local function init(self)
+   Module.__init(self)
+   self.gradInput = {}
+end
+
+---@param name string
+---@param op string the method of tensors that it applies from left to right
+---@param count? integer of inputs, if that is fixed
+---@param derive fun(result: Tensor, i: integer, input: Tensor[], gradOutput: Tensor, self: any) the gradient of one
+---@return table class
+local function define(name, op, count, derive)
+   local class = torch.class(name, 'nn.Module')
+   class.__init = init
+
+   function class:updateOutput(input)
+      check.list(input, 'input', count)
+      return combine(self.inplace and self.output:set(input[1]) or self.output, op, input[1], input)
+   end
+
+   function class:updateGradInput(input, gradOutput)
+      check.list(input, 'input', count)
+      local gradients = fields.list(self, 'gradInput', input)
+      for i = 1, #input do derive(gradients[i], i, input, gradOutput, self) end
+      return gradients
+   end
+   return class
+end
+
+---The sum of the tensors.
+---@class nn.CAddTable: nn.Module
+local CAddTable = define('nn.CAddTable', 'add', nil, function(result, i, input, gradOutput, self)
+   if self.inplace then
+      result:set(check.shaped(gradOutput, 'gradOutput', input[i]))
+   else
+      copy_as(result, gradOutput, input[i])
+   end
+end)
+
+---@param inplace? boolean whether to add into the first tensor, and let the gradients be views of `gradOutput`
+function CAddTable:__init(inplace)
+   init(self)
+   self.inplace = inplace
+end
+
+---The first tensor less the second.
+---@class nn.CSubTable: nn.Module
+define('nn.CSubTable', 'csub', 2, function(result, i, input, gradOutput)
+   result:mul(check.shaped(gradOutput, 'gradOutput', input[i]), i == 1 and 1 or -1)
+end)
+
+---The product of the tensors.
+---@class nn.CMulTable: nn.Module
+define('nn.CMulTable', 'cmul', nil, function(result, i, input, gradOutput)
+   local factors = { gradOutput }
+   for j = 1, #input do
+      if j ~= i then factors[#factors + 1] = input[j] end
+   end
+   combine(result, 'cmul', input[i], factors)
+end)
+
+---The first tensor divided by the second.
+---@class nn.CDivTable: nn.Module
+define('nn.CDivTable', 'cdiv', 2, function(result, i, input, gradOutput, self)
+   if i == 1 then
+      combine(result, 'cdiv', input[1], { gradOutput, input[2] })
+   else
+      combine(result, 'cdiv', input[2], { self.gradInput[1], input[2] }):cmul(input[1]):neg()
+   end
+end)
+
+---@param name string
+---@param extreme 'max'|'min'
+---@param beats 'gt'|'lt'
+local function define_extreme(name, extreme, beats)
+   local class, winners = torch.class(name, 'nn.Module'), extreme .. 'Idx'
+   local buffers = { winners, extreme .. 'Vals', 'mask', 'gradMaxVals' }
+
+   function class:__init()
+      init(self)
+      for _, buffer in ipairs(buffers) do self[buffer] = torch.Tensor() end
+   end
+
+   function class:updateOutput(input)
+      for i = 1, check.list(input, 'input') do check.count(input[i], 'item ' .. i, input[1]) end
+      local output = copy_as(self.output, input[1], input[1])
+      self[winners]:resizeAs(output):fill(1)
+      for i = 2, #input do
+         self[winners]:maskedFill(input[i][beats](input[i], output), i)
+         output['c' .. extreme](output, input[i])
+      end
+      return output
+   end
+
+   function class:updateGradInput(input, gradOutput)
+      check.list(input, 'input')
+      for i, gradient in ipairs(fields.list(self, 'gradInput', input)) do
+         copy_as(gradient, gradOutput, input[i]):maskedFill(self[winners]:ne(i), 0)
+      end
+      return self.gradInput
+   end
+
+   function class:clearState()
+      self.maskByteTensor = nil
+      return Module.clearState(utils.clear(self, buffers))
+   end
+end
+
+---The largest of the tensors at each position. Of equals, the first gets the gradient.
+---@class nn.CMaxTable: nn.Module
+define_extreme('nn.CMaxTable', 'max', 'gt')
+
+---The smallest of the tensors at each position. Of equals, the first gets the gradient.
+---@class nn.CMinTable: nn.Module
+define_extreme('nn.CMinTable', 'min', 'lt')
+
+---Takes `{x, {a, b, ...}}`, and gives `{x + a, x + b, ...}`.
+---@class nn.CAddTensorTable: nn.Module
+local CAddTensorTable = torch.class('nn.CAddTensorTable', 'nn.Module')
+
+CAddTensorTable.__init = init
+
+function CAddTensorTable:updateOutput(input)
+   check.list(input, 'input', 2)
+   check.list(input[2], 'item 2')
+   for i, sum in ipairs(fields.list(self, 'output', input[2])) do
+      combine(sum, 'add', input[1], { input[1], input[2][i] })
+   end
+   return self.output
+end
+
+function CAddTensorTable:updateGradInput(input, gradOutput)
+   check.list(input, 'input', 2)
+   check.list(gradOutput, 'gradOutput', check.list(input[2], 'item 2'))
+   local gradients = self.gradInput
+   gradients[1] = combine(gradients[1] or input[1].new(), 'add', input[1], gradOutput)
+   gradients[2] = utils.recursiveCopy(gradients[2], gradOutput)
+   return gradients
+end

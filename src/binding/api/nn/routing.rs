@@ -1,0 +1,25 @@
+//! What layers that only move, join or split tensors do in one call. A `model` gives a shape, and is not read.
+
+use super::prelude::*;
+use crate::ops::nn::routing;
+
+functions! { |ctx, call|
+    /// Copies `source`, which has as many elements as `model`, into `model`'s shape.
+    nn copy_as { (result: Receiver, source: Tensor, model: AnyTensor) => routing::copy_as(ctx, result, source, model) }
+    /// As `copy_as`, but shares the storage of a contiguous `source`.
+    nn view_as { (result: Receiver, source: Tensor, model: AnyTensor) => routing::view_as(ctx, result, source, model) }
+    /// A gradient in the shape that `model` would have with `length` slices along `dim`.
+    nn shaped_along {
+        (gradient: Tensor, model: AnyTensor, dim: Dim, length: usize) -> "Tensor" => {
+            routing::shaped_along(ctx, gradient, model, dim, length)
+        },
+    }
+    /// A view of `x` with a new dimension, along which it repeats.
+    nn repeated {
+        (result: Receiver, x: Tensor, dim: Dim, count: usize) => routing::repeated(result, x, dim, count),
+    }
+    /// Applies `add`, `csub`, `cmul` or `cdiv` from left to right, to tensors with as many elements as `model`.
+    nn combine {
+        (result: Receiver, op: Text, model: Tensor, items: Tensors) => routing::combine(ctx, result, op, model, items),
+    }
+}
