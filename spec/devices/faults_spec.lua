@@ -25,8 +25,7 @@ describe('a lost context', function()
    it('is named by every later call, and leaves the host working', function()
       local said = child.run [[
          local x, pinned = torch.CudaTensor { 1, 2 }, cutorch.createCudaHostTensor(2):fill(3)
-         -- A storage over a pointer is the one way to make a kernel fault.
-         torch.CudaTensor(torch.CudaStorage(100, 4096)):fill(1)
+         rcutorch.kernel('extern "C" __global__ void stray(float* x) { *(float*)4096 = *x; }', 'stray')({}, x)
          for _, call in ipairs {
             cutorch.synchronize, cutorch.getMemoryUsage, cutorch.Event, rcutorch.emptyCache,
             function() return x:add(1) end, function() return x[1] end, function() return torch.CudaTensor(2) end,

@@ -8,7 +8,7 @@ describe('a steady loop', function()
       assert.same({ '0 0 0 true' }, stand_in.run [[
          local function step()
             local made, addresses = {}, {}
-            for i, count in ipairs { 10, 5000, 300000, 3e6, 2.9e6, 2e7 } do made[i] = torch.CudaTensor(count):fill(1) end
+            for i, count in ipairs { 10, 5e3, 3e5, 3e6, 2.9e6, 2e7 } do made[i] = torch.CudaTensor(count):fill(1) end
             made[#made + 1] = made[3]:cumsum(1)
             made[#made + 1] = made[4]:resize(1000, 3000):sum(1)
             for i, x in ipairs(made) do addresses[i] = tostring(x:data()) end

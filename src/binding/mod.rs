@@ -1,9 +1,11 @@
 //! The only code that knows Lua.
 //!
-//! `api` declares each function's overloads as data, with a handler in plain Rust. `lua` does the raw stack work.
+//! `api` declares each function's overloads as data, with a handler in plain Rust. `entry` calls them, and `lua` does
+//! the raw stack work.
 
 mod api;
 mod call;
+mod entry;
 mod function;
 mod held;
 mod lua;

@@ -3,15 +3,13 @@
 //! A Lua error that crosses `catch_unwind` aborts the process, and any allocation can raise one through a finalizer.
 //! So `read` allocates nothing in Lua and runs inside the catch; `push` runs after it.
 
-mod dispatch;
-mod open;
-mod overrides;
 mod push;
 mod quick;
 mod read;
 mod userdata;
 
-pub use quick::QUICK_CALLS;
+pub use push::push_metatable;
+pub use quick::{QUICK_CALLS, slice};
 pub use read::{Arg, Table};
 pub use userdata::Userdata;
 
@@ -23,20 +21,20 @@ use crate::class::Class;
 use crate::context::Context;
 
 /// What the module keeps for one Lua state. The numbers are references in the Lua registry.
-struct State {
-    ctx: Context,
-    tensor_metatables: [c_int; Class::COUNT],
-    storage_metatables: [c_int; Class::COUNT],
+pub struct State {
+    pub ctx: Context,
+    pub tensor_metatables: [c_int; Class::COUNT],
+    pub storage_metatables: [c_int; Class::COUNT],
     /// The functions of `lua/rcutorch/cdata.lua`.
-    identify_cdata: c_int,
-    make_complex: c_int,
+    pub identify_cdata: c_int,
+    pub make_complex: c_int,
     /// The function of `lua/rcutorch/class/override.lua`.
-    find_override: c_int,
+    pub find_override: c_int,
 }
 
 /// The stack of a running call.
 #[derive(Clone, Copy)]
-struct Stack<'a> {
-    lua: *mut lua_State,
-    state: &'a State,
+pub struct Stack<'a> {
+    pub lua: *mut lua_State,
+    pub state: &'a State,
 }

@@ -14,7 +14,7 @@ impl Stack<'_> {
     ///
     /// # Safety
     /// The stack must have room for four values, and no `catch_unwind` may lie between here and Lua.
-    pub(super) unsafe fn push(self, value: Value) -> c_int {
+    pub unsafe fn push(self, value: Value) -> c_int {
         let lua = self.lua;
         // SAFETY: the caller's promise; containers make room for their items.
         unsafe {
@@ -124,7 +124,7 @@ impl Stack<'_> {
     /// # Safety
     /// As `push`.
     #[inline]
-    pub(super) unsafe fn push_tensor(self, tensor: Tensor) {
+    pub unsafe fn push_tensor(self, tensor: Tensor) {
         let metatable = self.state.tensor_metatables[tensor.class().number()];
         // SAFETY: the caller's promise.
         unsafe { self.push_instance(Content::Tensor(tensor), metatable) }
@@ -147,7 +147,7 @@ impl Stack<'_> {
 ///
 /// # Safety
 /// As `Stack::push`.
-pub(super) unsafe fn push_metatable(lua: *mut ffi::lua_State, class: &str) {
+pub unsafe fn push_metatable(lua: *mut ffi::lua_State, class: &str) {
     // SAFETY: the caller's promise; at most three values are added to the stack.
     unsafe {
         let push_text = |text: &str| ffi::lua_pushlstring_(lua, text.as_ptr().cast(), text.len());

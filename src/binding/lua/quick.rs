@@ -79,7 +79,7 @@ unsafe extern "C" fn size(object: *const Userdata, dim: f64) -> f64 {
 }
 
 /// `x[i]` of a matrix or more. It makes a userdata, so it is a Lua C function; it returns nothing to decline.
-pub(super) unsafe extern "C-unwind" fn slice(lua: *mut lua_State) -> c_int {
+pub unsafe extern "C-unwind" fn slice(lua: *mut lua_State) -> c_int {
     // SAFETY: the first argument's type is checked, it stays on the stack, and no borrow of it spans the allocation.
     unsafe {
         let (index, is_userdata) = (ffi::lua_tonumber(lua, 2), ffi::lua_type(lua, 1) == ffi::LUA_TUSERDATA);

@@ -39,7 +39,7 @@ impl<'a> Stack<'a> {
     /// # Safety
     /// `index` must be an absolute index of a value that stays on the stack for `'a`.
     #[inline(always)]
-    pub(super) unsafe fn arg(self, index: c_int) -> Arg<'a> {
+    pub unsafe fn arg(self, index: c_int) -> Arg<'a> {
         let lua = self.lua;
         // SAFETY: the caller's promise; each accessor is used on its own type.
         unsafe {

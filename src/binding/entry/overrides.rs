@@ -4,8 +4,8 @@ use std::ffi::c_int;
 
 use mlua::ffi;
 
-use super::Stack;
 use crate::binding::function::Scope;
+use crate::binding::lua::Stack;
 use crate::binding::registry::Entry;
 
 impl Stack<'_> {

@@ -5,9 +5,8 @@ use std::ffi::{CString, c_int};
 use mlua::ffi::{self, LUA_REGISTRYINDEX, lua_State};
 
 use super::dispatch::{OWN_CHUNK, Target, dispatch, raise};
-use super::push::push_metatable;
-use super::{Stack, State};
 use crate::binding::api::ENTRIES;
+use crate::binding::lua::{Stack, State, push_metatable, slice};
 use crate::class::Class;
 use crate::context::Context;
 use crate::error::Error;
@@ -30,7 +29,7 @@ pub unsafe extern "C-unwind" fn luaopen_rcutorch(lua: *mut lua_State) -> c_int {
         push_chunk(lua, "rcutorch/init.lua");
         push_functions(lua, state);
         push_loaders(lua);
-        ffi::lua_pushcfunction(lua, super::quick::slice);
+        ffi::lua_pushcfunction(lua, slice);
         ffi::lua_call(lua, 3, 1);
     }
     1

@@ -8,8 +8,8 @@ use std::time::Instant;
 use mlua::ffi::{self, lua_State};
 use smallvec::SmallVec;
 
-use super::{Arg, Stack, State};
 use crate::binding::call::{Outcome, Returned};
+use crate::binding::lua::{Arg, Stack, State};
 use crate::binding::registry::Entry;
 use crate::binding::value::Value;
 use crate::error::{Error, Result};
