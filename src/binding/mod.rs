@@ -5,6 +5,7 @@
 
 mod api;
 mod call;
+mod declare;
 mod entry;
 mod function;
 mod held;

@@ -78,7 +78,7 @@ static TABLES: &[&[Function]] = &[
 
 /// What the files here import.
 mod prelude {
-    pub(in crate::binding) use crate::binding::function::functions;
+    pub(in crate::binding) use crate::binding::declare::functions;
     pub use crate::binding::lua::Arg;
     pub use crate::binding::params::*;
     pub use crate::binding::value::Value;
