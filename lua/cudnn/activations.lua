@@ -3,7 +3,7 @@ local check = require 'nn.check'
 local native = require 'nn.native'
 local twin = require 'cudnn.twin'
 
----@param self nn.Module
+---@param self table
 ---@param inplace? boolean
 local function init(self, inplace)
    nn.Module.__init(self)
@@ -12,22 +12,29 @@ end
 
 ---As `nn.ReLU`.
 ---@class cudnn.ReLU: nn.ReLU
----@param inplace? boolean overwrites the input, and the gradient that it is given
 local ReLU = twin 'ReLU'
-ReLU.__init, ReLU.threshold, ReLU.val = init, 0, 0
+ReLU.threshold, ReLU.val = 0, 0
+
+---@param inplace? boolean overwrites the input, and the gradient that it is given
+function ReLU:__init(inplace) init(self, inplace) end
 
 ---As `nn.Tanh`.
 ---@class cudnn.Tanh: nn.Tanh
----@param inplace? boolean overwrites the input, and the gradient that it is given
-twin('Tanh').__init = init
+local Tanh = twin 'Tanh'
+
+---@param inplace? boolean
+function Tanh:__init(inplace) init(self, inplace) end
 
 ---As `nn.Sigmoid`.
 ---@class cudnn.Sigmoid: nn.Sigmoid
----@param inplace? boolean overwrites the input, and the gradient that it is given
-twin('Sigmoid').__init = init
+local Sigmoid = twin 'Sigmoid'
+
+---@param inplace? boolean
+function Sigmoid:__init(inplace) init(self, inplace) end
 
 ---`min(max(0, x), ceiling)`.
 ---@class cudnn.ClippedReLU: nn.Module
+---@field inplace? boolean
 local Clipped = twin('ClippedReLU', 'nn.Module')
 
 ---@param ceiling number
@@ -37,8 +44,9 @@ function Clipped:__init(ceiling, inplace)
    self.ceiling = check.number(ceiling, 'the ceiling')
 end
 
-function Clipped:updateOutput(input) return native.hard_tanh(self.output, input, self.inplace or false, 0,
-   self.ceiling) end
+function Clipped:updateOutput(input)
+   return native.hard_tanh(self.output, input, self.inplace or false, 0, self.ceiling)
+end
 
 function Clipped:updateGradInput(input, gradOutput)
    return self.gradInput
@@ -81,9 +89,8 @@ local function softmax(name, is_log, fold)
    function class:updateOutput(input) return native.softmax(self.output, fold(self, input), is_log):resizeAs(input) end
 
    function class:updateGradInput(input, gradOutput)
-      local output = self.output
-      return self.gradInput and native.softmax_gradient(self.gradInput, fold(self, output), gradOutput,
-         is_log):resizeAs(output)
+      if not self.gradInput then return end
+      return native.softmax_gradient(self.gradInput, fold(self, self.output), gradOutput, is_log):resizeAs(self.output)
    end
 
    function class:clearState()

@@ -27,6 +27,7 @@ end
 
 ---As `cudnn.SpatialCrossEntropyCriterion`, with time before the height.
 ---@class cudnn.VolumetricCrossEntropyCriterion: nn.Criterion
+---@field sizeAverage? boolean
 local Volumetric = torch.class('cudnn.VolumetricCrossEntropyCriterion', 'nn.Criterion')
 
 ---@param weights? Tensor one for each class
@@ -42,7 +43,7 @@ end
 local function as_pictures(input, target)
    check.tensor(input, 'input', 5)
    local samples, width = input:size(1), input:size(5)
-   local fits = check.tensor(target, 'target') ~= 4 or target:isSameSizeAs(input:select(2, 1))
+   local fits = check.tensor(target, 'target') ~= 4 or target:isSameSizeAs(input:select(2, 1) --[[@as Tensor]])
    check.that(fits, 'size mismatch: the target must have the sizes of the input, without its classes')
    return input:contiguous():view(samples, input:size(2), -1, width), target:contiguous():view(-1)
 end

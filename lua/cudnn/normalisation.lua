@@ -19,7 +19,7 @@ function Batch:type(class, cache)
    return self
 end
 
-local Module = torch.getmetatable 'nn.Module'
+local Module = torch.getmetatable 'nn.Module' --[[@as table]]
 local flatten_parameters = Module.getParameters
 
 -- One vector cannot hold both floats and halves, so beside halves these layers give up their floats.

@@ -6,7 +6,7 @@ local function keep(layer) return layer end
 ---@return table class
 ---@return table parent
 return function(name, parent)
-   local class, inherited = torch.class('cudnn.' .. name, parent or 'nn.' .. name)
+   local class, inherited = torch.class('cudnn.' .. name, parent or ('nn.' .. name))
    class.clearDesc = keep
    return class, inherited
 end

@@ -182,7 +182,9 @@ end
 
 local read = FullVolumetric.read
 
-function FullVolumetric:read(file)
+---@param self table
+---@param file File
+function FullVolumetric.read(self, file)
    read(self, file)
    if self.adjW then return end
    -- Before it had adjustments, its output planes came first and its paddings had other names.
@@ -216,6 +218,9 @@ function Temporal:sharedAccUpdateGradParameters(...) return self:defaultAccUpdat
 
 ---Slides a filter of its own along each feature of frames × features, or a batch of those.
 ---@class nn.TemporalRowConvolution: nn.Module
+---@field inputFrameSize integer
+---@field kW integer
+---@field dW integer
 local Row = torch.class('nn.TemporalRowConvolution', 'nn.Module')
 shared.add_upkeep(Row, frames_fan_in)
 

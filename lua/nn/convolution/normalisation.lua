@@ -59,6 +59,9 @@ end
 
 ---Subtracts the weighted mean of its neighbourhood in all planes from each element.
 ---@class nn.SpatialSubtractiveNormalization: nn.Module
+---@field nInputPlane integer
+---@field kernel Tensor
+---@field coverage Tensor
 local Subtractive = torch.class('nn.SpatialSubtractiveNormalization', 'nn.Module')
 Subtractive.clearState = clear
 
@@ -85,6 +88,9 @@ end
 
 ---Divides each element by the weighted root mean square of its neighbourhood in all planes.
 ---@class nn.SpatialDivisiveNormalization: nn.Module
+---@field nInputPlane integer
+---@field kernel Tensor
+---@field coverage Tensor
 local Divisive = torch.class('nn.SpatialDivisiveNormalization', 'nn.Module')
 Divisive.clearState = clear
 

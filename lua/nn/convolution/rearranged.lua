@@ -122,10 +122,9 @@ end
 local function start_map(layer, connections, kW, kH, dW, dH)
    check.tensor(connections, 'the table of connections', 2)
    check.that(connections:size(2) == 2 and connections:min() >= 1, 'each connection must be two planes, counted from 1')
-   shared.start(layer, { 'kW', 'kH' }, {
-      nInputPlane = connections:select(2, 1):max(), nOutputPlane = connections:select(2, 2):max(),
-      kW = kW, kH = kH, dW = dW or 1, dH = dH or 1,
-   })
+   local inputs, outputs = unpack(connections:max(1):view(2):totable())
+   shared.start(layer, { 'kW', 'kH' },
+      { nInputPlane = inputs, nOutputPlane = outputs, kW = kW, kH = kH, dW = dW or 1, dH = dH or 1 })
    layer.connTable = connections
    shared.add_parameters(layer, { connections:size(1), kH, kW }, layer.nOutputPlane)
 end
@@ -133,7 +132,7 @@ end
 ---Draws each kernel and bias within a bound that suits the connections of its output.
 ---@param layer table
 ---@param deviation? number
----@param Draws table the class of tensors that Torch7 drew the kernels in
+---@param Draws any the class of tensors that Torch7 drew the kernels in
 local function reset_map(layer, deviation, Draws)
    local outputs, fans = layer.connTable:select(2, 2):totable(), {}
    for _, output in ipairs(outputs) do fans[output] = (fans[output] or 0) + layer.kW * layer.kH end
@@ -195,7 +194,7 @@ function Map:reset(deviation) return reset_map(self, deviation, self.weight) end
 ---Shrinks the parameters by this fraction.
 ---@param decay number
 function Map:decayParameters(decay)
-   for _, parameter in ipairs((self:parameters())) do parameter:mul(1 - decay) end
+   for _, parameter in ipairs(self:parameters() or {}) do parameter:mul(1 - decay) end
 end
 
 ---The transpose of `nn.SpatialConvolutionMap`.

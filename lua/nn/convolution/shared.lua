@@ -11,7 +11,7 @@ local shared = {}
 ---@param layer table
 ---@param axis 'T'|'H'|'W'
 ---@param padding number
----@param target? Tensor whose size a transposed output is to have
+---@param target Tensor whose size a transposed output is to have
 ---@param dim integer the axis in `target`, as 0 for its last dimension
 ---@return number
 local function adjustment(layer, axis, padding, target, dim)
@@ -99,9 +99,9 @@ end
 ---@param of_bias? Tensor
 function shared.accumulate(layer, scale, of_weight, of_bias)
    local gradWeight = layer.gradWeight and check.count(layer.gradWeight, 'gradWeight', of_weight)
-   local gradBias = layer.bias and layer.gradBias and check.count(layer.gradBias, 'gradBias', of_bias)
+   local gradBias = of_bias and layer.gradBias and check.count(layer.gradBias, 'gradBias', of_bias)
    if gradWeight then gradWeight:add(scale, of_weight) end
-   if gradBias then gradBias:add(scale, of_bias) end
+   if of_bias and gradBias then gradBias:add(scale, of_bias) end
 end
 
 ---@param layer table

@@ -4,6 +4,11 @@ local shared = require 'nn.convolution.shared'
 
 ---As `nn.SpatialConvolution`, with filters and biases of its own at each position of the output.
 ---@class nn.SpatialConvolutionLocal: nn.Module
+---@field nOutputPlane integer
+---@field dW integer
+---@field dH integer
+---@field padW integer
+---@field padH integer
 local Local = torch.class('nn.SpatialConvolutionLocal', 'nn.Module')
 shared.add_upkeep(Local, shared.fan_in)
 Local.__tostring__ = shared.describe
@@ -97,5 +102,5 @@ end
 function Local:accGradParameters(input, gradOutput, scale)
    local gradient = by_position(self, input, gradOutput)
    local of_weight = torch.bmm(gradient:transpose(2, 3), patches(self, input))
-   shared.accumulate(self, scale or 1, of_weight, gradient:sum(2):transpose(1, 3))
+   shared.accumulate(self, scale or 1, of_weight, self.bias and gradient:sum(2):transpose(1, 3))
 end
