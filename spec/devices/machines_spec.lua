@@ -15,6 +15,21 @@ describe('a machine', function()
       assert.same({ 'cuda 1 2 3' }, stand_in.run(ROUND_TRIP, old))
    end)
 
+   it('needs no memory pools, which the stand-in lacks', function()
+      assert.same({ 'true', '0' }, stand_in.run([[
+         local x = torch.CudaByteTensor(2 ^ 28)
+         cutorch.setDevice(2)
+         torch.CudaByteTensor(9):copy(x:narrow(1, 1, 9))
+         cutorch.setDevice(1)
+         local free, total = cutorch.getMemoryUsage(1)
+         say(total - free >= 2 ^ 28)
+         x = nil
+         collectgarbage()
+         rcutorch.emptyCache()
+         say(math.floor(driver.live 'device' / 2 ^ 28))
+      ]], { cards = '75,75' }))
+   end)
+
    it('computes on the host if the driver sees no card', function()
       assert.equal('host', backend { cards = '' })
       assert_has('RCUTORCH_DEVICE is cuda, but', backend { cards = '', variables = { RCUTORCH_DEVICE = 'cuda' } })

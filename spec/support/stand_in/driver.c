@@ -22,11 +22,11 @@ enum {
 };
 enum { MAX_CARDS = 8, MAX_NAMES = 1024, DEFAULT_SHARED_BYTES = 48 << 10 };
 
-// A card is also its own context and its own memory pool.
+// A card is also its own context.
 typedef struct { int architecture, peers; size_t used_bytes; } Card;
 
 static Card cards[MAX_CARDS];
-static int card_count, driver_version, busy_card, has_pools, is_lagging, is_started;
+static int card_count, driver_version, busy_card, is_lagging, is_started;
 static size_t total_bytes;
 static long answer;
 static _Thread_local Card* current;
@@ -77,7 +77,6 @@ __attribute__((constructor)) static void read_settings(void) {
     driver_version = setting("STAND_IN_DRIVER", 13000);
     total_bytes = setting("STAND_IN_MEBIBYTES", 16 << 10) << 20;
     busy_card = setting("STAND_IN_BUSY", 0);
-    has_pools = setting("STAND_IN_POOLS", 1);
     answer = setting("STAND_IN_ANSWER", 0);
     is_lagging = setting("STAND_IN_LAG", 0);
     int status;
@@ -214,7 +213,6 @@ int cuDeviceGetAttribute(int* value, int which, int device) {
         case 75: *value = sm / 10; break;
         case 76: *value = sm % 10; break;
         case 97: *value = shared_bytes(&cards[device]); break;
-        case 115: *value = has_pools; break;
         default: *value = 0;
     }
     return SUCCESS;
@@ -240,7 +238,7 @@ int cuCtxEnablePeerAccess(Card* peer, unsigned flags) {
     return current->peers == before ? PEER_ACCESS_ALREADY_ENABLED : SUCCESS;
 }
 
-// Memory.
+// Memory. Like the fractions of a card that clouds rent out, these cards have no memory pools.
 
 int cuMemAlloc_v2(void** start, size_t bytes) { BOUND; return make(DEVICE, bytes, start); }
 int cuMemFree_v2(void* start) { BOUND; waits++; return destroy(DEVICE, start); }
@@ -252,24 +250,6 @@ int cuMemGetInfo_v2(size_t* unused, size_t* total) {
     *unused = total_bytes - current->used_bytes, *total = total_bytes;
     return SUCCESS;
 }
-
-int cuMemPoolCreate(Card** pool, const int* properties) {
-    STARTED;
-    *pool = &cards[properties[3]];
-    return has_pools ? SUCCESS : NOT_SUPPORTED;
-}
-
-int cuMemPoolSetAttribute(Card* pool, int which, void* value) { STARTED; return SUCCESS; }
-int cuMemPoolGetAttribute(Card* pool, int which, size_t* bytes) { STARTED; *bytes = pool->used_bytes; return SUCCESS; }
-int cuMemPoolSetAccess(Card* pool, const void* peers, size_t count) { STARTED; return SUCCESS; }
-int cuMemPoolTrimTo(Card* pool, size_t bytes) { STARTED; return SUCCESS; }
-
-int cuMemAllocFromPoolAsync(void** start, size_t bytes, Card* pool, void* stream) {
-    IN_STREAM(stream);
-    return make(DEVICE, bytes, start);
-}
-
-int cuMemFreeAsync(void* start, void* stream) { IN_STREAM(stream); return destroy(DEVICE, start); }
 
 int cuPointerGetAttributes(unsigned count, const int* which, unsigned** values, void* address) {
     enum { MEMORY_TYPE = 2 };

@@ -12,7 +12,6 @@ local SETTINGS = {
    cards = 'STAND_IN_CARDS', -- their architectures, as '75,120'; by default '90'
    driver = 'STAND_IN_DRIVER', -- its CUDA, as 12040; by default 13000
    mebibytes = 'STAND_IN_MEBIBYTES', -- of each card; by default 16384
-   pools = 'STAND_IN_POOLS', -- 0 for cards without memory pools
    busy = 'STAND_IN_BUSY', -- the number of a card that does not open
    lag = 'STAND_IN_LAG', -- 1 if events are not passed until the host waits
    answer = 'STAND_IN_ANSWER', -- the 64 bits that each really compiled kernel reports, such as a mask's count
