@@ -54,10 +54,12 @@ local OPERATORS = {
 ---@operator div(number): Tensor
 ---@operator mod(number): Tensor
 ---@operator unm: Tensor
----@operator len: LongStorage
 ]],
    Storage = '---@operator len: integer\n',
 }
+
+---For editors, these have only their usual result, or each caller would have to rule the other one out.
+local USUAL_RESULTS = { ['Tensor.select'] = 'Tensor', ['torch.getmetatable'] = 'table' }
 
 ---The `@class` and `@alias` comments of the files that have been read, by the name that they declare.
 ---@type table<string, string>
@@ -242,6 +244,7 @@ end
 local function definition(class, name, forms)
    local function declared(param) return param.name .. (param.optional and param.name ~= '...' and '?' or '') end
    local calls = distinct_calls(forms)
+   for _, call in ipairs(calls) do call.returns = USUAL_RESULTS[class .. '.' .. name] or call.returns end
    local first, lines = calls[1], { '---' .. meaning(forms) }
    for _, param in ipairs(first.params) do
       lines[#lines + 1] = ('---@param %s %s'):format(declared(param), param.type)

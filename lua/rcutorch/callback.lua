@@ -18,6 +18,7 @@ end
 ---@return boolean succeeded
 ---@return any ...
 function callback.protected(pause, f, ...)
+   ---@diagnostic disable-next-line: deprecated -- LuaJIT 2.1 has it, which the checker does not know.
    if not coroutine.isyieldable() then return pcall(f, ...) end
    local thread = coroutine.create(function(...) return f(...) end)
    return pcall(follow, thread, pause, coroutine.resume(thread, ...))
