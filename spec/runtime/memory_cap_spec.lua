@@ -4,7 +4,11 @@ local child = require 'spec.support.child'
 local SWEEP = [[
    local ffi = require 'ffi'
    ffi.cdef 'int setrlimit(int, const unsigned long*);'
-   local function cap(bytes) assert(ffi.C.setrlimit(9, ffi.new('unsigned long[2]', bytes, -1LL)) == 0) end
+   local limits, setrlimit = ffi.new('unsigned long[2]', 0, -1LL), ffi.C.setrlimit
+   local function cap(bytes)
+      limits[0] = bytes
+      assert(setrlimit(9, limits) == 0)
+   end
    local function held()
       local status = assert(io.open '/proc/self/statm')
       local pages = status:read '*n'
@@ -12,12 +16,14 @@ local SWEEP = [[
       return pages * 4096
    end
    torch.setnumthreads(1)
+   jit.off() -- LuaJIT can crash if its own memory runs out in compiled code.
    local room, refusals = 2 ^ 20, 0
    repeat
       collectgarbage()
       rcutorch.emptyCache()
       cap(held() + room)
       local done, problem = pcall(work)
+      collectgarbage()
       cap(2 ^ 46)
       assert(done or problem:find 'out of memory' or problem == 'not enough memory', problem)
       room, refusals = math.floor(room * 1.3), refusals + (done and 0 or 1)
@@ -43,6 +49,7 @@ describe('under a limit on memory', function()
       sort = { 'local x = torch.ByteTensor(3e5):random()', 'x:sort()' },
       multinomial = { 'local x = torch.ones(3e5)', 'torch.multinomial(x, 1)' },
       bernoulli = { 'local x = torch.FloatTensor(3e5):fill(1)', 'x:bernoulli(x)' },
+      ['making many small tensors'] = { '', 'local all = {}; for i = 1, 3e4 do all[i] = torch.Tensor(2) end' },
       string = { 'local s = torch.CharStorage(4e6):fill(1)', 's:string()' },
    } do
       it(name .. ' fails with an error, and works once there is room', function()

@@ -9,6 +9,7 @@ use super::lua::Arg;
 use super::matching::{Pattern, signature};
 use super::memo::{Fingerprint, Memo};
 use super::value::Value;
+use crate::backend::host::hold_spare;
 use crate::backend::pointwise::Op;
 use crate::class::Class;
 use crate::context::Context;
@@ -88,6 +89,7 @@ impl Entry {
 
     #[inline]
     pub fn call(&self, ctx: &Context, args: &[Arg], outcome: &mut Outcome) -> Result<()> {
+        hold_spare()?;
         ctx.profile.call.set(self.name);
         let called = self.call_as(ctx, args, ctx.default_class.get(), outcome);
         called.unwrap_or_else(|| self.call_unusually(ctx, args, outcome))

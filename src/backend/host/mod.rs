@@ -27,6 +27,7 @@ mod scan;
 pub mod simd;
 mod softmax;
 mod sort;
+mod spare;
 pub mod strided;
 pub mod threads;
 mod tiles;
@@ -35,6 +36,7 @@ mod totals;
 pub use heap::{HeapBlock, PhysicalBytes, is_mapped, physical_bytes};
 pub use pointwise::Lanes;
 pub use room::{check_room, filled, reserved};
+pub use spare::hold_spare;
 
 pub struct Host;
 
