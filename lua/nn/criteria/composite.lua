@@ -180,3 +180,9 @@ function CriterionTable:updateGradInput(input)
    self.gradInput = { delegate(self, 'updateGradInput', input) }
    return self.gradInput
 end
+
+function CriterionTable:clearState()
+   Module.clearState(self)
+   self.gradInput = { self.criterion.gradInput }
+   return self
+end

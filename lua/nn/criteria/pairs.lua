@@ -33,7 +33,7 @@ end
 ---@param margin number
 local function init(self, margin)
    Criterion.__init(self)
-   self.margin, self.gradInput = check.number(margin, 'margin'), { torch.Tensor(), torch.Tensor() }
+   self.margin, self.gradInput = check.number(margin, 'margin'), { torch.zeros(1), torch.zeros(1) }
 end
 
 ---`max(0, margin - t * (x1 - x2))`: where the target is 1, the first input should be the larger.
