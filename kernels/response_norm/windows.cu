@@ -1,20 +1,30 @@
 // Local response normalisation across channels. A thread takes CHANNELS neighbouring channels at one position, and
-// adds each window up afresh: the cache serves the repeats, and a sliding sum would lose small values after large ones.
-// Also declared in front: T, THREADS, and the PASS.
+// adds each window up afresh: a sliding sum would lose small values after large ones.
+// Also declared in front: T, THREADS, CHANNELS and the PASS.
 #include "common/overlap.cuh"
 
 using C = Compute<T>;
+
+// The channels of a window that one round of loads serves. Most windows have no more.
+constexpr int SPAN = 5;
 
 // Adds term(x) for the channels from `before` below to `after` above each of the thread's own.
 template <class Stored, class Term>
 INLINE void add_windows(C (&sums)[CHANNELS], const Params& p, const Stored* x, Index first, Index before, Index after,
                         Term term) {
-    for (Index shift = 0; shift <= before + after; shift++) {
+#pragma unroll 1
+    for (Index done = 0; done <= before + after; done += SPAN) {
+        C terms[CHANNELS + SPAN - 1];
 #pragma unroll
-        for (int i = 0; i < CHANNELS; i++) {
+        for (int i = 0; i < CHANNELS + SPAN - 1; i++) {
             // Below the first channel this wraps round, to beyond the last.
-            Index channel = first + i + shift - before;
-            if (channel < p.channels) sums[i] += term(cast<C>(x[channel * p.plane.divisor]));
+            Index channel = first + done + i - before;
+            terms[i] = channel < p.channels ? term(cast<C>(x[channel * p.plane.divisor])) : 0;
+        }
+#pragma unroll
+        for (int shift = 0; shift < SPAN; shift++) {
+#pragma unroll
+            for (int i = 0; i < CHANNELS; i++) sums[i] += done + shift <= before + after ? terms[i + shift] : 0;
         }
     }
 }

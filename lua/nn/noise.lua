@@ -14,7 +14,7 @@ local function check_chance(p)
 end
 
 ---Sets `result` to `x` times the layer's noise, or times a number.
----@param self nn.Module
+---@param self table
 ---@param result Tensor
 ---@param x Tensor
 ---@param factor Tensor|number
@@ -63,7 +63,7 @@ local function dropout(name, draw, spread)
    return class
 end
 
----@param self nn.Module
+---@param self table
 ---@param p? number
 ---@param stochasticInference? boolean
 local function init(self, p, stochasticInference)
@@ -75,6 +75,7 @@ end
 ---In training, sets each element to 0 with the chance `p`, and scales the others up to make good the loss. `setp(p)`
 ---changes the chance.
 ---@class nn.Dropout: nn.Module
+---@field p number
 local Dropout = dropout('Dropout', function(self, input)
    self.noise = (self.noise or input.new()):resizeAs(input):bernoulli(1 - self.p)
    if self.v2 and self.p < 1 then self.noise:div(1 - self.p) end
@@ -92,26 +93,31 @@ end
 
 ---@param name string
 ---@param dims integer of a plane
+---@return table class
 local function plane_dropout(name, dims)
    local function draw(self, input)
       local rank, sizes = check.tensor(input, 'input', dims + 1, dims + 2), input:size()
       for dim = rank - dims + 1, rank do sizes[dim] = 1 end
       self.noise = (self.noise or input.new()):resize(sizes):bernoulli(1 - self.p)
    end
-   dropout(name, draw, function(noise, input) return noise:expandAs(input) end).__init = init
+   return dropout(name, draw, function(noise, input) return noise:expandAs(input) end)
 end
 
 ---In training, sets each plane of a picture to 0 with the chance `p`. In evaluation, scales by `1 - p`.
 ---@class nn.SpatialDropout: nn.Module
+local SpatialDropout = plane_dropout('SpatialDropout', 2)
+
 ---@param p? number 0.5 by default
 ---@param stochasticInference? boolean drops in evaluation too
-plane_dropout('SpatialDropout', 2)
+function SpatialDropout:__init(p, stochasticInference) init(self, p, stochasticInference) end
 
 ---As `nn.SpatialDropout`, for planes of three dimensions.
 ---@class nn.VolumetricDropout: nn.Module
+local VolumetricDropout = plane_dropout('VolumetricDropout', 3)
+
 ---@param p? number 0.5 by default
 ---@param stochasticInference? boolean drops in evaluation too
-plane_dropout('VolumetricDropout', 3)
+function VolumetricDropout:__init(p, stochasticInference) init(self, p, stochasticInference) end
 
 ---In training, adds normal noise. In evaluation, adds its mean.
 ---@class nn.WhiteNoise: nn.Module

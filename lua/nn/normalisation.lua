@@ -86,9 +86,9 @@ end
 local function backward(self, input, gradOutput, gradInput, scale)
    local batch, is_measured = batch_of(self, input)
    local gradWeight, gradBias = scale and self.weight and self.gradWeight, scale and self.bias and self.gradBias
-   local mean, spread, epsilon = self.running_mean, self.running_var, self.eps or 1e-5
+   local mean, spread, epsilon = self.running_mean, self.running_var, not is_measured and (self.eps or 1e-5) or nil
    if is_measured then
-      mean, spread, epsilon = self.save_mean, self.save_std, nil
+      mean, spread = self.save_mean, self.save_std
       check.that(mean and spread and mean:dim() > 0, 'must call :updateOutput() first')
    end
    if gradInput then
@@ -142,7 +142,8 @@ SpatialBatchNormalization.__version, SpatialBatchNormalization.nDim = 2, 4
 
 ---`nn.BatchNormalization` of each plane of a batch of volumes.
 ---@class nn.VolumetricBatchNormalization: nn.BatchNormalization
-torch.class('nn.VolumetricBatchNormalization', 'nn.BatchNormalization').nDim = 5
+local VolumetricBatchNormalization = torch.class('nn.VolumetricBatchNormalization', 'nn.BatchNormalization')
+VolumetricBatchNormalization.nDim = 5
 
 ---Divides each element of a picture by `(k + alpha / size * s) ^ beta`, where `s` is the sum of the squares at its
 ---place in the nearest `size` planes.
@@ -159,7 +160,7 @@ function LRN:__init(size, alpha, beta, k)
    self.beta, self.k = check.number(beta or 0.75, 'beta'), check.number(k or 1, 'k')
 end
 
----@param self nn.SpatialCrossMapLRN
+---@param self table
 ---@param result Tensor
 ---@param input Tensor
 ---@param gradOutput? Tensor

@@ -27,6 +27,7 @@ local FAMILIES = {
       local x = D(3000, 3000)
       x:var(1) x:max(2) x:sum()
       for _, length in ipairs { 100, 8192, 2 ^ 20 } do torch.softmax(D(4, length), 2) end
+      require('nn').SoftMax():cudaDouble()(x, x) nn.LogSoftMax():cudaHalf()(H(2, 2 ^ 20), H(2, 2 ^ 20))
       torch.histc(F(2 ^ 20), 100, 0, 1) torch.histc(F(2 ^ 20), 2 ^ 20, 0, 1) torch.bhistc(F(MANY, 9), 5, 0, 1)
    ]],
    sort = [[
@@ -69,6 +70,23 @@ local FAMILIES = {
          local x = D(MANY, 4, 9, 9)
          layer:cudaDouble():backward(x, layer:forward(x))
       end
+   ]],
+   batch_norm = [[
+      require 'nn'
+      for _, x in ipairs { D(3, MANY, 1, 1), D(MANY, 3, 1, 1), D(1, 1, 9000, 9000), H(64, 300, 56, 56) } do
+         local layer = nn.SpatialBatchNormalization(x:size(2)):type(x:type())
+         layer(x, x) layer:evaluate() layer(x, x)
+      end
+   ]],
+   response_norm = [[
+      local x = D(MANY, 9, 20, 20)
+      require('nn').SpatialCrossMapLRN(5):cudaDouble()(x, x)
+   ]],
+   likelihood = [[
+      require('nn').ClassNLLCriterion():cudaDouble():backward(D(2 ^ 22, 9), L(2 ^ 22))
+   ]],
+   embedding = [[
+      require('nn').LookupTable(3, 300):cudaDouble():backward(L(MANY), D(MANY, 300))
    ]],
    random = [[
       D(2 ^ 28):normal() H(MANY, 9):t():uniform() torch.multinomial(F(MANY, 100), 50, true)

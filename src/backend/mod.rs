@@ -4,18 +4,15 @@
 //! types, shapes and aliasing that its description asks for.
 
 mod address;
-pub mod batch_norm;
 pub mod blas;
 pub mod cat;
 pub mod construct;
 pub mod convolution;
 pub mod cuda;
-pub mod embedding;
 pub mod fft;
 pub mod host;
 pub mod index;
 pub mod lapack;
-pub mod likelihood;
 pub mod mask;
 pub mod math;
 pub mod memory;
@@ -23,8 +20,6 @@ pub mod nn;
 pub mod pointwise;
 pub mod random;
 pub mod reduce;
-pub mod response_norm;
-pub mod softmax;
 pub mod sort;
 mod view;
 
@@ -38,11 +33,11 @@ pub trait Backend:
     memory::Memory
     + blas::Blas
     + lapack::Lapack
-    + batch_norm::BatchNorm
-    + embedding::Embedding
-    + likelihood::Likelihood
-    + response_norm::ResponseNorm
-    + softmax::SoftmaxGradient
+    + nn::batch_norm::BatchNorm
+    + nn::embedding::Embedding
+    + nn::likelihood::Likelihood
+    + nn::response_norm::ResponseNorm
+    + nn::softmax::SoftmaxGradient
     + cat::Cat
     + construct::Construct
     + index::Index

@@ -3,7 +3,7 @@ local check = require 'nn.check'
 local native = require 'nn.native'
 
 ---An expanded tensor has no room for its results.
----@param self nn.Module
+---@param self nn.AddConstant|nn.MulConstant
 ---@param x Tensor
 ---@return boolean
 local function overwrites(self, x)
@@ -16,7 +16,7 @@ local function overwrites(self, x)
 end
 
 ---The tensor to write a function of `x` to: `field`, which becomes a view of `x` if the layer works in place.
----@param self nn.Module
+---@param self nn.AddConstant|nn.MulConstant
 ---@param field Tensor
 ---@param x Tensor
 ---@return Tensor field

@@ -2,7 +2,7 @@
 local check = require 'nn.check'
 local native = require 'nn.native'
 
-local function no_settings() end
+local function no_settings(_) end
 
 ---Defines a class. Its gradient `reads` the 'input' or the 'output'. If it `may_overwrite`, the field `inplace` makes
 ---it work on the tensors that it is given. `settings` gives the numbers that both formulas take.
@@ -138,17 +138,21 @@ end
 
 ---0 where `|x| <= lambda`, and `x` elsewhere.
 ---@class nn.HardShrink: nn.Module
----@param lambda? number 0.5 by default
-activation('HardShrink', {
+local HardShrink = activation('HardShrink', {
    formula = 'hard_shrink', gradient = 'shrink_gradient', reads = 'input', settings = lambda_of,
-}).__init = init_shrink
+})
+
+---@param lambda? number 0.5 by default
+function HardShrink:__init(lambda) init_shrink(self, lambda) end
 
 ---Moves `x` toward 0 by `lambda`, and no further than 0.
 ---@class nn.SoftShrink: nn.Module
----@param lambda? number 0.5 by default
-activation('SoftShrink', {
+local SoftShrink = activation('SoftShrink', {
    formula = 'soft_shrink', gradient = 'shrink_gradient', reads = 'input', settings = lambda_of,
-}).__init = init_shrink
+})
+
+---@param lambda? number 0.5 by default
+function SoftShrink:__init(lambda) init_shrink(self, lambda) end
 
 ---`x - tanh(x)`.
 ---@class nn.TanhShrink: nn.Module

@@ -61,7 +61,7 @@ local RReLU = torch.class('nn.RReLU', 'nn.Module')
 ---@param inplace? boolean overwrites the input, and the gradient that it is given
 function RReLU:__init(lower, upper, inplace)
    parent.__init(self)
-   self.lower, self.upper = check.number(lower or 1 / 8, 'lower'), check.number(upper or 1 / 3, 'upper')
+   self.lower, self.upper = check.number(lower or (1 / 8), 'lower'), check.number(upper or (1 / 3), 'upper')
    check.that(0 <= self.lower and self.lower <= self.upper, 'the slopes must satisfy 0 <= lower <= upper')
    self.noise, self.train, self.inplace = torch.Tensor(), true, check.flag(inplace, 'inplace')
 end

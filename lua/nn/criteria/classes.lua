@@ -9,7 +9,7 @@ local Criterion = nn.Criterion
 ---No tensor of classes holds this.
 local NOTHING = -2 ^ 53
 
----@param self nn.Criterion
+---@param self table
 ---@param weights? Tensor
 ---@param sizeAverage? boolean
 local function init_likelihood(self, weights, sizeAverage)
@@ -20,7 +20,7 @@ local function init_likelihood(self, weights, sizeAverage)
    self.output_tensor, self.total_weight_tensor, self.target = torch.zeros(1), torch.ones(1), torch.LongTensor { 0 }
 end
 
----@param self nn.Criterion
+---@param self table
 ---@param ... any
 ---@return number loss
 ---@return number weight
@@ -33,6 +33,7 @@ end
 ---Minus the log-probability of the target, for a vector or for each row of a matrix. `forward` also returns the sum of
 ---the targets' weights.
 ---@class nn.ClassNLLCriterion: nn.Criterion
+---@field sizeAverage boolean
 local ClassNLL = torch.class('nn.ClassNLLCriterion', 'nn.Criterion')
 
 ---@param weights? Tensor one for each class
@@ -56,10 +57,11 @@ end
 
 ---`nn.ClassNLLCriterion` for each pixel of a batch of pictures, whose planes are the classes.
 ---@class nn.SpatialClassNLLCriterion: nn.Criterion
+local SpatialClassNLL = torch.class('nn.SpatialClassNLLCriterion', 'nn.Criterion')
+
 ---@param weights? Tensor one for each class
 ---@param sizeAverage? boolean false gives the weighted sum, and not the weighted mean
-local SpatialClassNLL = torch.class('nn.SpatialClassNLLCriterion', 'nn.Criterion')
-SpatialClassNLL.__init = init_likelihood
+function SpatialClassNLL:__init(weights, sizeAverage) init_likelihood(self, weights, sizeAverage) end
 
 local function pixel_operands(self, input, target)
    check.tensor(input, 'input', 4)
@@ -117,7 +119,7 @@ function CrossEntropy:updateGradInput(input, target)
 end
 
 ---The scores of a vector or a matrix as a matrix, and the divisor of its loss.
----@param self nn.Criterion
+---@param self table
 ---@param input Tensor
 ---@return Tensor scores in floats if the input has halves
 ---@return number divisor

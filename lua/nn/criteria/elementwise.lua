@@ -4,7 +4,12 @@ local check = require 'nn.check'
 local native = require 'nn.native'
 local targets = require 'nn.criteria.targets'
 
-local Criterion = nn.Criterion
+---@param self table
+---@param sizeAverage? boolean
+local function init(self, sizeAverage)
+   nn.Criterion.__init(self)
+   self.sizeAverage = check.flag(sizeAverage, 'sizeAverage', true)
+end
 
 ---@param name string
 ---@param formula string
@@ -19,11 +24,6 @@ local function criterion(name, formula, is_weighted)
       return self.sizeAverage ~= false, takes_margin and (self.margin or 1) or 0, is_weighted and self.weights or nil
    end
 
-   function class:__init(sizeAverage)
-      Criterion.__init(self)
-      self.sizeAverage = check.flag(sizeAverage, 'sizeAverage', true)
-   end
-
    function class:updateOutput(input, target)
       self.output = total(input, target, settings(self))
       return self.output
@@ -36,42 +36,55 @@ end
 
 ---`|x - t|`.
 ---@class nn.AbsCriterion: nn.Criterion
+local Abs = criterion('AbsCriterion', 'abs_loss')
+
 ---@param sizeAverage? boolean false gives the sum over the elements, and not their mean
-criterion('AbsCriterion', 'abs_loss')
+function Abs:__init(sizeAverage) init(self, sizeAverage) end
 
 ---`(x - t) ^ 2`.
 ---@class nn.MSECriterion: nn.Criterion
----@param sizeAverage? boolean false gives the sum over the elements, and not their mean
 local MSE = criterion('MSECriterion', 'square_loss')
+
+---@param sizeAverage? boolean false gives the sum over the elements, and not their mean
+function MSE:__init(sizeAverage) init(self, sizeAverage) end
 
 ---`(x - t) ^ 2 / 2` where `|x - t| < 1`, and `|x - t| - 1/2` elsewhere.
 ---@class nn.SmoothL1Criterion: nn.Criterion
+local SmoothL1 = criterion('SmoothL1Criterion', 'smooth_loss')
+
 ---@param sizeAverage? boolean false gives the sum over the elements, and not their mean
-criterion('SmoothL1Criterion', 'smooth_loss')
+function SmoothL1:__init(sizeAverage) init(self, sizeAverage) end
 
 ---`t * (log(t) - x)`: the Kullback-Leibler divergence of log-probabilities from probabilities.
 ---@class nn.DistKLDivCriterion: nn.Criterion
-criterion('DistKLDivCriterion', 'divergence_loss').__init = function(self) MSE.__init(self) end
+local DistKLDiv = criterion('DistKLDivCriterion', 'divergence_loss')
+
+function DistKLDiv:__init() init(self) end
 
 ---`log(1 + exp(-x * t))`, for targets of 1 and -1.
 ---@class nn.SoftMarginCriterion: nn.Criterion
-criterion('SoftMarginCriterion', 'soft_margin_loss').__init = function(self) MSE.__init(self) end
+local SoftMargin = criterion('SoftMarginCriterion', 'soft_margin_loss')
+
+function SoftMargin:__init() init(self) end
 
 local function init_with_margin(self, margin)
-   MSE.__init(self)
+   init(self)
    self.margin = check.number(margin or 1, 'margin')
 end
 
 ---`max(0, margin - x * t)`, for targets of 1 and -1.
 ---@class nn.MarginCriterion: nn.Criterion
+local Margin = criterion('MarginCriterion', 'margin_loss')
+
 ---@param margin? number 1 by default
-criterion('MarginCriterion', 'margin_loss').__init = init_with_margin
+function Margin:__init(margin) init_with_margin(self, margin) end
 
 ---For distances: `x` where the target is 1, and `max(0, margin - x)` where it is -1. One number may stand for all.
 ---@class nn.HingeEmbeddingCriterion: nn.Criterion
----@param margin? number 1 by default
 local HingeEmbedding = criterion('HingeEmbeddingCriterion', 'embedding_loss')
-HingeEmbedding.__init = init_with_margin
+
+---@param margin? number 1 by default
+function HingeEmbedding:__init(margin) init_with_margin(self, margin) end
 
 for _, method in ipairs { 'updateOutput', 'updateGradInput' } do
    local of_tensors = HingeEmbedding[method]
@@ -81,16 +94,17 @@ for _, method in ipairs { 'updateOutput', 'updateGradInput' } do
 end
 
 local function init_with_weights(self, weights, sizeAverage)
-   MSE.__init(self, sizeAverage)
+   init(self, sizeAverage)
    self.weights = weights and check.tensor(weights, 'weights', 1) and weights
 end
 
 ---`-t * log(x) - (1 - t) * log(1 - x)`, for probabilities. It stays finite at 0 and 1.
 ---@class nn.BCECriterion: nn.Criterion
+local BCE = criterion('BCECriterion', 'binary_loss', true)
+
 ---@param weights? Tensor one for each column
 ---@param sizeAverage? boolean false gives the sum over the elements, and not their mean
-local BCE = criterion('BCECriterion', 'binary_loss', true)
-BCE.__init = init_with_weights
+function BCE:__init(weights, sizeAverage) init_with_weights(self, weights, sizeAverage) end
 
 local binary_loss = BCE.updateOutput
 
@@ -142,14 +156,13 @@ end)
 
 ---@param weight Tensor with the sizes of one sample
 function WeightedMSE:__init(weight)
-   MSE.__init(self)
+   init(self)
    check.tensor(weight, 'weight')
    self.weight = weight:clone()
 end
 
 ---`nn.MSECriterion` against the middle of a target picture, or batch of them, that may be larger than the input.
 ---@class nn.SpatialAutoCropMSECriterion: nn.MSECriterion
----@param sizeAverage? boolean false gives the sum over the elements, and not their mean
 squared_error('SpatialAutoCropMSECriterion', function(_, input, target)
    local rank = check.tensor(input, 'input', 3, 4)
    check.tensor(target, 'target', rank)
@@ -171,7 +184,7 @@ end)
 
 ---@param classes integer
 function ClassSimplex:__init(classes)
-   MSE.__init(self)
+   init(self)
    self.nClasses = check.integer(classes, 'nClasses', 2)
    self.simplex, self._target = torch.zeros(classes, classes), torch.Tensor(classes)
    -- Along each axis one corner balances all those that come after it.

@@ -29,7 +29,7 @@ local function deliver(self, input, first, second)
    return self.gradInput
 end
 
----@param self nn.Criterion
+---@param self table
 ---@param margin number
 local function init(self, margin)
    Criterion.__init(self)
@@ -38,6 +38,7 @@ end
 
 ---`max(0, margin - t * (x1 - x2))`: where the target is 1, the first input should be the larger.
 ---@class nn.MarginRankingCriterion: nn.Criterion
+---@field margin number
 local MarginRanking = torch.class('nn.MarginRankingCriterion', 'nn.Criterion')
 
 ---@param margin? number 1 by default
@@ -55,7 +56,7 @@ end
 local function ranking(self, input, target)
    local first, second = pair_of(input)
    local signs = targets.signs(target, first)
-   local samples = torch.isTensor(target) and target:size(1) or first:size(1)
+   local samples = type(target) == 'number' and first:size(1) or target:size(1)
    return (second - first):cmul(signs):add(self.margin), signs, self.sizeAverage and samples or 1
 end
 
@@ -72,6 +73,7 @@ end
 
 ---`nn.HingeEmbeddingCriterion` of the L1 distance between two tensors. The target is a number.
 ---@class nn.L1HingeEmbeddingCriterion: nn.Criterion
+---@field margin number
 local L1HingeEmbedding = torch.class('nn.L1HingeEmbeddingCriterion', 'nn.Criterion')
 
 ---@param margin? number 1 by default
@@ -105,6 +107,7 @@ end
 ---`1 - cos(x1, x2)` where the target is 1, and `max(0, cos(x1, x2) - margin)` where it is -1, for two vectors or for
 ---the rows of two matrices.
 ---@class nn.CosineEmbeddingCriterion: nn.Criterion
+---@field margin number
 local CosineEmbedding = torch.class('nn.CosineEmbeddingCriterion', 'nn.Criterion')
 
 ---@param margin? number 0 by default

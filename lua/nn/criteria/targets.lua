@@ -3,7 +3,7 @@ local check = require 'nn.check'
 
 local targets = {}
 
----@param target number|Tensor
+---@param target any a number or a tensor
 ---@return Tensor classes
 function targets.classes(target)
    if type(target) == 'number' then return torch.LongTensor { target } end

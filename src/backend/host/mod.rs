@@ -1,31 +1,26 @@
 //! The back end that computes in host memory.
 
-mod batch_norm;
 mod blas;
 mod bypass;
 mod cat;
 mod construct;
 mod convolution;
-mod embedding;
 mod fft;
 mod flaws;
 mod heap;
 mod histogram;
 mod index;
 mod lapack;
-mod likelihood;
 mod mask;
 mod nn;
 mod normalise;
 mod pointwise;
 mod random;
 mod reduce;
-mod response_norm;
 mod room;
 mod runs;
 mod scan;
 pub mod simd;
-mod softmax;
 mod sort;
 mod spare;
 pub mod strided;

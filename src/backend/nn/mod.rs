@@ -1,5 +1,10 @@
 //! The primitives that only layers use.
 
+pub mod batch_norm;
 pub mod convolution;
+pub mod embedding;
+pub mod likelihood;
 pub mod recurrence;
+pub mod response_norm;
+pub mod softmax;
 pub mod window;

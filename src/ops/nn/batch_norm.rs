@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::check_count;
 use super::planes::Planes;
 use super::staged::Staged;
-use crate::backend::batch_norm::{Backward, Forward, Statistics};
+use crate::backend::nn::batch_norm::{Backward, Forward, Statistics};
 use crate::class::Class;
 use crate::context::Context;
 use crate::error::{Result, Shape, ensure};

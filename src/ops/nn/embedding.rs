@@ -2,7 +2,7 @@
 
 use super::check_count;
 use super::staged::Staged;
-use crate::backend::embedding::Additions;
+use crate::backend::nn::embedding::Additions;
 use crate::context::Context;
 use crate::dtype::DType;
 use crate::error::{Result, Shape, ensure};

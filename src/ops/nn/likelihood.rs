@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::check_count;
 use super::planes::Planes;
-use crate::backend::likelihood::{Samples, Slope, Tally};
+use crate::backend::nn::likelihood::{Samples, Slope, Tally};
 use crate::context::{Context, Executor};
 use crate::error::{Result, Shape, ensure};
 use crate::ops::copy::{contiguous, converted};

@@ -2,7 +2,7 @@
 
 use super::check_count;
 use super::planes::Planes;
-use crate::backend::response_norm::Window;
+use crate::backend::nn::response_norm::Window;
 use crate::context::Context;
 use crate::error::{Result, Shape, ensure};
 use crate::ops::output::Output;

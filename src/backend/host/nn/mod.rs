@@ -1,5 +1,10 @@
 //! The primitives of layers, in host memory.
 
+mod batch_norm;
 mod convolution;
+mod embedding;
+mod likelihood;
 mod recurrence;
+mod response_norm;
+mod softmax;
 mod window;

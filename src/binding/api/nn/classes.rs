@@ -1,7 +1,7 @@
 //! Ops that take classes or words by their numbers.
 
 use super::prelude::*;
-use crate::backend::likelihood::Slope;
+use crate::backend::nn::likelihood::Slope;
 use crate::ops::nn::embedding::{self, Accumulation};
 use crate::ops::nn::likelihood::Classified;
 

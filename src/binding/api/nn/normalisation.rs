@@ -16,40 +16,37 @@ functions! { |ctx, call|
             softmax::backward(ctx, grad_input, output, grad_output, is_log)
         },
     }
-    /// Normalises by the running statistics. With a momentum, it uses the batch's, saves them and moves the running ones.
+    /// Normalises by the running statistics. With a momentum, it saves and uses the batch's, and moves those.
     nn batch_norm for FLOAT {
-        (output: Receiver, input: Tensor, weight: Any, bias: Any, mean: Real, variance: Real, epsilon: f64) => {
-            let (weight, bias) = (optional(weight)?, optional(bias)?);
-            batch_norm::forward(ctx, output, input, [mean, variance], epsilon, [weight.as_ref(), bias.as_ref()], None)
-        },
         (
-            output: Receiver, input: Tensor, weight: Any, bias: Any, mean: Real, variance: Real, epsilon: f64,
-            momentum: f64, saved_mean: Real, saved_inverse: Real
+            output: Receiver, input: Tensor, weight: Option<Real>, bias: Option<Real>, mean: Real, variance: Real,
+            epsilon: f64
+        ) => batch_norm::forward(ctx, output, input, [mean, variance], epsilon, [weight, bias], None),
+        (
+            output: Receiver, input: Tensor, weight: Option<Real>, bias: Option<Real>, mean: Real, variance: Real,
+            epsilon: f64, momentum: f64, saved_mean: Real, saved_inverse: Real
         ) => {
-            let (weight, bias) = (optional(weight)?, optional(bias)?);
             let training = Some(Training { momentum, saved: [saved_mean, saved_inverse] });
-            batch_norm::forward(ctx, output, input, [mean, variance], epsilon, [weight.as_ref(), bias.as_ref()], training)
+            batch_norm::forward(ctx, output, input, [mean, variance], epsilon, [weight, bias], training)
         },
     }
     /// The gradients of `batch_norm`: from the saved statistics, or with an epsilon from the running ones.
     nn batch_norm_gradient for FLOAT {
         (
-            grad_input: Receiver, input: Tensor, grad_output: Tensor, weight: Any, grad_weight: Any, grad_bias: Any,
-            scale: f64, mean: Real, spread: Real, epsilon: Option<f64>
+            grad_input: Receiver, input: Tensor, grad_output: Tensor, weight: Option<Real>, grad_weight: Option<Real>,
+            grad_bias: Option<Real>, scale: f64, mean: Real, spread: Real, epsilon: Option<f64>
         ) => {
-            let (weight, of_weight, of_bias) = (optional(weight)?, optional(grad_weight)?, optional(grad_bias)?);
-            let gradients = Gradients { input: Some(grad_input), totals: [of_weight.as_ref(), of_bias.as_ref()], scale };
-            batch_norm::backward(ctx, gradients, input, grad_output, [mean, spread], epsilon, weight.as_ref())
+            let gradients = Gradients { input: Some(grad_input), totals: [grad_weight, grad_bias], scale };
+            batch_norm::backward(ctx, gradients, input, grad_output, [mean, spread], epsilon, weight)
         },
     }
     /// As `batch_norm_gradient`, for the weight and the bias alone.
     nn batch_norm_accumulate for FLOAT {
         (
-            input: Tensor, grad_output: Tensor, grad_weight: Any, grad_bias: Any, scale: f64, mean: Real, spread: Real,
-            epsilon: Option<f64>
+            input: Tensor, grad_output: Tensor, grad_weight: Option<Real>, grad_bias: Option<Real>, scale: f64,
+            mean: Real, spread: Real, epsilon: Option<f64>
         ) => {
-            let (of_weight, of_bias) = (optional(grad_weight)?, optional(grad_bias)?);
-            let gradients = Gradients { input: None, totals: [of_weight.as_ref(), of_bias.as_ref()], scale };
+            let gradients = Gradients { input: None, totals: [grad_weight, grad_bias], scale };
             batch_norm::backward(ctx, gradients, input, grad_output, [mean, spread], epsilon, None)
         },
     }
@@ -59,9 +56,4 @@ functions! { |ctx, call|
             Response { size, alpha, beta, k }.run(ctx, result, input, grad_output)
         },
     }
-}
-
-/// A tensor or nil, which unlike an `Option` may come before other arguments.
-fn optional(arg: Arg) -> Result<Option<Tensor>> {
-    if matches!(arg, Arg::Nil) { Ok(None) } else { arg.tensor().map(Some) }
 }

@@ -1,4 +1,8 @@
 //! The primitives of layers, on a card.
 
+mod batch_norm;
 mod convolution;
+mod embedding;
+mod likelihood;
+mod response_norm;
 mod window;

@@ -3,7 +3,7 @@
 use super::teams::{Packing, Team};
 use crate::backend::cuda::primitives::unit::lanes_within;
 use crate::backend::cuda::runtime::{Header, Kernel, MAX_THREADS, Stream, Width, params};
-use crate::backend::softmax::SoftmaxGradient;
+use crate::backend::nn::softmax::SoftmaxGradient;
 use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
 use crate::error::Result;

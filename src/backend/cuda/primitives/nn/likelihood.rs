@@ -1,8 +1,8 @@
 //! The negative log-likelihood on a card. One launch adds up and checks the targets; the gradient takes a second.
 
-use super::unit::lanes_within;
+use crate::backend::cuda::primitives::unit::lanes_within;
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, Width, params};
-use crate::backend::likelihood::{self, Likelihood, Slope, Tally, bad_target};
+use crate::backend::nn::likelihood::{self, Likelihood, Slope, Tally, bad_target};
 use crate::backend::{AddressMut, ViewMut};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};

@@ -1,6 +1,6 @@
 //! The gradient of looking rows up in a table.
 
-use super::{View, ViewMut};
+use crate::backend::{View, ViewMut};
 use crate::error::Result;
 
 /// Adds each of `rows` to the row of `table` that its key names. All the views are contiguous.

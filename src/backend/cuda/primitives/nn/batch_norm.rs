@@ -1,11 +1,11 @@
 //! Batch normalisation on a card: one launch where whole channels fill it, and otherwise two.
 
-use super::reduce::Finish;
-use super::unit::{PACK_BYTES, lanes_within};
 use crate::backend::View;
-use crate::backend::batch_norm::{Backward, BatchNorm, Forward, Statistics};
+use crate::backend::cuda::primitives::reduce::Finish;
+use crate::backend::cuda::primitives::unit::{PACK_BYTES, lanes_within};
 use crate::backend::cuda::runtime::params::Field;
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, WARP, Width, params};
+use crate::backend::nn::batch_norm::{Backward, BatchNorm, Forward, Statistics};
 use crate::dtype::DType;
 use crate::error::Result;
 

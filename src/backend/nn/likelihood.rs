@@ -1,6 +1,6 @@
 //! The negative log-likelihood of classes, and its gradient.
 
-use super::{View, ViewMut};
+use crate::backend::{View, ViewMut};
 use crate::error::Result;
 
 /// All contiguous. Targets are looked at here, since on a card only a kernel can do that without a wait.

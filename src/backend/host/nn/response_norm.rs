@@ -1,9 +1,9 @@
 //! Local response normalisation on the host. A thread takes a strip of positions through all the channels.
 
-use super::Host;
-use super::threads::{GRAIN, for_ranges};
-use super::tiles::{Buffer, Line, Real};
-use crate::backend::response_norm::{ResponseNorm, Window};
+use crate::backend::host::Host;
+use crate::backend::host::threads::{GRAIN, for_ranges};
+use crate::backend::host::tiles::{Buffer, Line, Real};
+use crate::backend::nn::response_norm::{ResponseNorm, Window};
 use crate::backend::{View, ViewMut};
 use crate::dtype::{Element, with_dtype};
 use crate::error::Result;

@@ -1,6 +1,6 @@
 //! The gradient of the softmax that `reduce::Normalise` computes.
 
-use super::{View, ViewMut};
+use crate::backend::{View, ViewMut};
 use crate::error::Result;
 
 pub trait SoftmaxGradient {

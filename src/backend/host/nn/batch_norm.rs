@@ -1,14 +1,14 @@
 //! Batch normalisation on the host. Threads take whole channels, and add up in doubles.
 
-use super::Host;
-use super::reduce::Moments;
-use super::simd::vectorised;
-use super::strided::Patch;
-use super::threads::{GRAIN, for_ranges};
-use super::tiles::{Buffer, Real, TILE, Tile, change_element, element};
-use super::totals::{Total, in_lanes};
 use crate::backend::View;
-use crate::backend::batch_norm::{Backward, BatchNorm, Forward, Statistics, inverse_deviation};
+use crate::backend::host::Host;
+use crate::backend::host::reduce::Moments;
+use crate::backend::host::simd::vectorised;
+use crate::backend::host::strided::Patch;
+use crate::backend::host::threads::{GRAIN, for_ranges};
+use crate::backend::host::tiles::{Buffer, Real, TILE, Tile, change_element, element};
+use crate::backend::host::totals::{Total, in_lanes};
+use crate::backend::nn::batch_norm::{Backward, BatchNorm, Forward, Statistics, inverse_deviation};
 use crate::dtype::{Element, with_dtype};
 use crate::error::Result;
 

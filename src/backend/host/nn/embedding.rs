@@ -1,10 +1,10 @@
 //! Adding rows to a table on the host. The thread that has the first of a run of equal keys adds the whole run.
 
-use super::Host;
-use super::threads::{GRAIN, for_ranges};
-use super::tiles::{Buffer, Line, Real, element};
-use crate::backend::embedding::{Additions, Embedding};
+use crate::backend::host::Host;
+use crate::backend::host::threads::{GRAIN, for_ranges};
+use crate::backend::host::tiles::{Buffer, Line, Real, element};
 use crate::backend::index::out_of_range;
+use crate::backend::nn::embedding::{Additions, Embedding};
 use crate::dtype::{Element, with_dtype};
 use crate::error::{Result, ensure};
 
@@ -23,26 +23,26 @@ impl Embedding for Host {
                 if key == additions.padding {
                     continue;
                 }
-                let run = (first..count).take_while(|&position| key_at(position) == key);
+                let length = (first..count).take_while(|&position| key_at(position) == key).count();
                 // SAFETY: origins name rows, and a key between the first and the last names one of the table's.
-                let (target, terms): (_, Vec<_>) = unsafe {
+                let (target, terms) = unsafe {
                     let row = |at| Line::within(rows, (element::<i64>(origins, at) as usize - 1) * width, 1, width);
-                    (Line::within(table, (key as usize - 1) * width, 1, width), run.map(row).collect())
+                    (Line::within(table, (key as usize - 1) * width, 1, width), (first..first + length).map(row))
                 };
-                let scale = additions.scale / if additions.is_averaged { terms.len() as f64 } else { 1.0 };
-                with_dtype!(table.dtype.compute(), [Float Double], T => add::<T>(target, &terms, scale.cast()));
+                let scale = additions.scale / if additions.is_averaged { length as f64 } else { 1.0 };
+                with_dtype!(table.dtype.compute(), [Float Double], T => add::<T>(target, terms, scale.cast()));
             }
         });
         Ok(())
     }
 }
 
-fn add<T: Real>(target: Line, terms: &[Line], scale: T) {
+fn add<T: Real>(target: Line, terms: impl Iterator<Item = Line> + Clone, scale: T) {
     let mut buffer = Buffer::uninit();
     target.each_tile(
         #[inline(always)]
         |first, sums: &mut [T]| {
-            for row in terms {
+            for row in terms.clone() {
                 sums.iter_mut()
                     .zip(row.read::<T>(first, &mut buffer))
                     .for_each(|(sum, term)| *sum = *sum + scale * *term);

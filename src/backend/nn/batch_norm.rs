@@ -3,7 +3,7 @@
 //! Activities are contiguous views of one floating type, whose three sizes are samples, channels and positions. Vectors
 //! are contiguous, with an element per channel, and have one type: that of the activities, or the one those compute in.
 
-use super::{View, ViewMut};
+use crate::backend::{View, ViewMut};
 use crate::error::Result;
 
 #[derive(Clone, Copy)]

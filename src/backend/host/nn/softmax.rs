@@ -1,11 +1,11 @@
 //! The gradient of a softmax on the host.
 
-use super::Host;
-use super::threads::{GRAIN, for_ranges};
-use super::tiles::{Buffer, Line, Real};
-use super::totals::{Total, in_lanes};
+use crate::backend::host::Host;
+use crate::backend::host::threads::{GRAIN, for_ranges};
+use crate::backend::host::tiles::{Buffer, Line, Real};
+use crate::backend::host::totals::{Total, in_lanes};
 use crate::backend::math::exp;
-use crate::backend::softmax::SoftmaxGradient;
+use crate::backend::nn::softmax::SoftmaxGradient;
 use crate::backend::{View, ViewMut};
 use crate::dtype::{Element, with_dtype};
 use crate::error::Result;

@@ -1,11 +1,11 @@
 //! The negative log-likelihood on the host.
 
-use super::Host;
-use super::threads::{GRAIN, for_ranges};
-use super::tiles::{Line, Real, TILE, element};
 use crate::backend::ViewMut;
-use crate::backend::likelihood::{Likelihood, Samples, Slope, Tally, bad_target};
+use crate::backend::host::Host;
+use crate::backend::host::threads::{GRAIN, for_ranges};
+use crate::backend::host::tiles::{Line, Real, TILE, element};
 use crate::backend::math::exp;
+use crate::backend::nn::likelihood::{Likelihood, Samples, Slope, Tally, bad_target};
 use crate::dtype::{Element, with_dtype};
 use crate::error::{Result, ensure};
 

@@ -1,8 +1,8 @@
 //! Adding rows to a table on a card.
 
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, WARP, params};
-use crate::backend::embedding::{Additions, Embedding};
 use crate::backend::index::out_of_range;
+use crate::backend::nn::embedding::{Additions, Embedding};
 use crate::dtype::DType;
 use crate::error::Result;
 

@@ -1,6 +1,6 @@
 //! Local response normalisation across channels.
 
-use super::{View, ViewMut};
+use crate::backend::{View, ViewMut};
 use crate::error::Result;
 
 /// Divides each element by `(floor + gain * the sum of the squares in its window) ^ power`.

@@ -1,7 +1,7 @@
 //! Local response normalisation on a card. Its gradient takes two launches, and keeps nothing from the forward pass.
 
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, Width, params};
-use crate::backend::response_norm::{ResponseNorm, Window};
+use crate::backend::nn::response_norm::{ResponseNorm, Window};
 use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
 use crate::error::Result;
