@@ -174,8 +174,11 @@ end)
 
 describe('nn.CReLU', function()
    it('joins the planes of both signs', function()
-      layers.check(nn.CReLU(2), T { { 1, -2 } }, { { 1, 0 }, { 0, 2 } })
-      layers.check(nn.CReLU(1, true), T { { 1, -2 }, { -3, 4 } }, { { 1, 0, 0, 2 }, { 0, 4, 3, 0 } })
+      -- Its errors call it as it prints, which is without the package's name.
+      local options, layer = { takes_any_gradient = true }, nn.CReLU(2)
+      layers.check(layer, T { { 1, -2 } }, { { 1, 0 }, { 0, 2 } }, options)
+      layers.check(nn.CReLU(1, true), T { { 1, -2 }, { -3, 4 } }, { { 1, 0, 0, 2 }, { 0, 4, 3, 0 } }, options)
+      support.assert_error('gradOutput must have 4 elements', layer.backward, layer, T(1, 2), T(5))
    end)
 end)
 

@@ -2,17 +2,24 @@
 local check = require 'nn.check'
 local native = require 'nn.native'
 
-local function no_settings(_) end
+---Formulas whose gradient is worked out from their output. The others' needs their input.
+local READS_OUTPUT = { elu = true, exp = true, root = true, sigmoid = true, soft_plus = true, tanh = true }
 
----Defines a class. Its gradient `reads` the 'input' or the 'output'. If it `may_overwrite`, the field `inplace` makes
----it work on the tensors that it is given. `settings` gives the numbers that both formulas take.
+---Formulas that may work in place, since their gradient needs nothing that their output does not tell.
+local MAY_OVERWRITE = { elu = true, hard_tanh = true, leaky = true, sigmoid = true, tanh = true, threshold = true }
+
+---Gradients that are not named after their formula.
+local GRADIENTS = { exp = 'product', hard_shrink = 'shrink_gradient', soft_shrink = 'shrink_gradient' }
+
 ---@param name string
----@param row {formula: string, gradient?: string, reads: string, may_overwrite?: boolean, settings?: function}
+---@param formula string
+---@param settings? fun(self: table): number, number? gives the numbers that the formula and its gradient take
 ---@return table class
-local function activation(name, row)
+local function activation(name, formula, settings)
    local class = torch.class('nn.' .. name, 'nn.Module')
-   local forward, backward = native[row.formula], native[row.gradient or row.formula .. '_gradient']
-   local settings, reads_output, may_overwrite = row.settings or no_settings, row.reads == 'output', row.may_overwrite
+   local forward, backward = native[formula], native[GRADIENTS[formula] or (formula .. '_gradient')]
+   local reads_output, may_overwrite = READS_OUTPUT[formula], MAY_OVERWRITE[formula]
+   settings = settings or function() return 0 end
 
    function class:updateOutput(input)
       return forward(self.output, input, may_overwrite and self.inplace and true or false, settings(self))
@@ -30,13 +37,10 @@ local init = nn.Module.__init
 
 ---`x` where it is above a threshold, and a constant elsewhere.
 ---@class nn.Threshold: nn.Module
-local Threshold = activation('Threshold', {
-   formula = 'threshold', reads = 'input', may_overwrite = true,
-   settings = function(self)
-      if self.inplace and self.val > self.threshold then self:validateParameters() end
-      return self.threshold, self.val
-   end,
-})
+local Threshold = activation('Threshold', 'threshold', function(self)
+   if self.inplace and self.val > self.threshold then self:validateParameters() end
+   return self.threshold, self.val
+end)
 
 ---@param threshold? number 1e-6 by default
 ---@param value? number 0 by default
@@ -63,9 +67,7 @@ function ReLU:__init(inplace) Threshold.__init(self, 0, 0, inplace) end
 
 ---`min(max(0, x), 6)`.
 ---@class nn.ReLU6: nn.Module
-local ReLU6 = activation('ReLU6', {
-   formula = 'hard_tanh', reads = 'input', may_overwrite = true, settings = function() return 0, 6 end,
-})
+local ReLU6 = activation('ReLU6', 'hard_tanh', function() return 0, 6 end)
 
 ---@param inplace? boolean overwrites the input, and the gradient that it is given
 function ReLU6:__init(inplace)
@@ -75,9 +77,7 @@ end
 
 ---`x` where it is positive, and a fraction of it elsewhere.
 ---@class nn.LeakyReLU: nn.Module
-local LeakyReLU = activation('LeakyReLU', {
-   formula = 'leaky', reads = 'input', may_overwrite = true, settings = function(self) return self.negval end,
-})
+local LeakyReLU = activation('LeakyReLU', 'leaky', function(self) return self.negval end)
 
 ---@param slope? number 0.01 by default
 ---@param inplace? boolean overwrites the input, and the gradient that it is given, unless the slope is negative
@@ -91,9 +91,7 @@ function LeakyReLU:__tostring__() return ('%s(%g)'):format(torch.type(self), sel
 
 ---`x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere.
 ---@class nn.ELU: nn.Module
-local ELU = activation('ELU', {
-   formula = 'elu', reads = 'output', may_overwrite = true, settings = function(self) return self.alpha end,
-})
+local ELU = activation('ELU', 'elu', function(self) return self.alpha end)
 
 ---@param alpha? number 1 by default
 ---@param inplace? boolean overwrites the input, and the gradient that it is given
@@ -106,10 +104,9 @@ function ELU:__tostring__() return ('%s (alpha:%f)'):format(torch.type(self), se
 
 ---Limits `x` to a range.
 ---@class nn.HardTanh: nn.Module
-local HardTanh = activation('HardTanh', {
-   formula = 'hard_tanh', reads = 'input', may_overwrite = true,
-   settings = function(self) return self.min_val or -1, self.max_val or 1 end,
-})
+local HardTanh = activation('HardTanh', 'hard_tanh', function(self)
+   return self.min_val or -1, self.max_val or 1
+end)
 
 ---@param low? number -1 by default
 ---@param high? number 1 by default
@@ -138,18 +135,14 @@ end
 
 ---0 where `|x| <= lambda`, and `x` elsewhere.
 ---@class nn.HardShrink: nn.Module
-local HardShrink = activation('HardShrink', {
-   formula = 'hard_shrink', gradient = 'shrink_gradient', reads = 'input', settings = lambda_of,
-})
+local HardShrink = activation('HardShrink', 'hard_shrink', lambda_of)
 
 ---@param lambda? number 0.5 by default
 function HardShrink:__init(lambda) init_shrink(self, lambda) end
 
 ---Moves `x` toward 0 by `lambda`, and no further than 0.
 ---@class nn.SoftShrink: nn.Module
-local SoftShrink = activation('SoftShrink', {
-   formula = 'soft_shrink', gradient = 'shrink_gradient', reads = 'input', settings = lambda_of,
-})
+local SoftShrink = activation('SoftShrink', 'soft_shrink', lambda_of)
 
 ---@param lambda? number 0.5 by default
 function SoftShrink:__init(lambda) init_shrink(self, lambda) end
@@ -176,9 +169,7 @@ end
 
 ---`log(1 + exp(beta * x)) / beta`, a smooth ReLU.
 ---@class nn.SoftPlus: nn.Module
-local SoftPlus = activation('SoftPlus', {
-   formula = 'soft_plus', reads = 'output', settings = function(self) return self.threshold or 20, self.beta or 1 end,
-})
+local SoftPlus = activation('SoftPlus', 'soft_plus', function(self) return self.threshold or 20, self.beta or 1 end)
 
 ---@param beta? number 1 by default
 function SoftPlus:__init(beta)
@@ -188,9 +179,7 @@ end
 
 ---`sqrt(x + epsilon)`. Its gradient is 0 where its output is.
 ---@class nn.Sqrt: nn.Module
-local Sqrt = activation('Sqrt', {
-   formula = 'root', reads = 'output', settings = function(self) return self.eps or 0 end,
-})
+local Sqrt = activation('Sqrt', 'root', function(self) return self.eps or 0 end)
 
 ---@param epsilon? number 0 by default
 function Sqrt:__init(epsilon)
@@ -200,32 +189,32 @@ end
 
 ---The hyperbolic tangent.
 ---@class nn.Tanh: nn.Module
-activation('Tanh', { formula = 'tanh', reads = 'output', may_overwrite = true })
+activation('Tanh', 'tanh')
 
 ---`1 / (1 + exp(-x))`.
 ---@class nn.Sigmoid: nn.Module
-activation('Sigmoid', { formula = 'sigmoid', reads = 'output', may_overwrite = true })
+activation('Sigmoid', 'sigmoid')
 
 ---The logarithm of `nn.Sigmoid`, accurate where that is too small to hold.
 ---@class nn.LogSigmoid: nn.Module
-activation('LogSigmoid', { formula = 'log_sigmoid', reads = 'input' })
+activation('LogSigmoid', 'log_sigmoid')
 
 ---`x / (1 + |x|)`.
 ---@class nn.SoftSign: nn.Module
-activation('SoftSign', { formula = 'soft_sign', reads = 'input' })
+activation('SoftSign', 'soft_sign')
 
 ---`|x|`. Its gradient at 0 is 1.
 ---@class nn.Abs: nn.Module
-activation('Abs', { formula = 'abs', reads = 'input' })
+activation('Abs', 'abs')
 
 ---`e` to the power of `x`.
 ---@class nn.Exp: nn.Module
-activation('Exp', { formula = 'exp', gradient = 'product', reads = 'output' })
+activation('Exp', 'exp')
 
 ---The natural logarithm.
 ---@class nn.Log: nn.Module
-activation('Log', { formula = 'log', reads = 'input' })
+activation('Log', 'log')
 
 ---`x * x`.
 ---@class nn.Square: nn.Module
-activation('Square', { formula = 'square', reads = 'input' })
+activation('Square', 'square')

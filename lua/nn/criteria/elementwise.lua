@@ -191,7 +191,7 @@ function ClassSimplex:__init(classes)
    for axis = 1, classes - 1 do
       local later = classes - axis
       local height = math.sqrt(classes / (classes - 1) * later / (later + 1))
-      self.simplex:select(2, axis):narrow(1, axis, later + 1):fill(-height / later)[1] = height
+      self.simplex:sub(axis, classes, axis, axis):fill(-height / later)[1] = height
    end
 end
 

@@ -49,7 +49,7 @@ end
 
 ---@param self nn.MarginRankingCriterion
 ---@param input Tensor[]
----@param target number|Tensor
+---@param target any a number or a tensor
 ---@return Tensor shortfalls
 ---@return Tensor signs
 ---@return number divisor

@@ -126,7 +126,7 @@ impl Likelihood for Stream {
             samples: described,
             result: result.address,
             total: total.address().read_only(),
-            fault: self.fault("backward of a criterion", bad_target),
+            fault: self.fault("criterion", bad_target),
             count,
             is_averaged: slope.is_averaged,
             through_softmax: slope.through_softmax,
