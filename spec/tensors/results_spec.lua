@@ -14,6 +14,7 @@ support.each_class('Float', function(class)
       cat = { M(), function(r) return r:cat(M():sub(1, 1), M():sub(2, 2), 1) end },
       index = { { 4, 5, 6, 1, 2, 3 }, function(r) return r:index(M(), 1, rows(2, 1)) end },
       sort = { { 3, 2, 1, 6, 5, 4 }, function(r) return (torch.sort(r, rows(), M(), 2, true)) end },
+      renorm = { M(), function(r) return r:renorm(M(), 2, 1, 100) end },
       tril = { { 1, 0, 0, 4, 5, 0 }, function(r) return r:tril(M()) end },
       eye = { { 1, 0, 0, 0, 1, 0 }, function(r) return r:eye(2, 3) end },
       ones = { { 1, 1, 1, 1, 1, 1 }, function(r) return r:ones(2, 3) end },

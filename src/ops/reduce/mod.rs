@@ -229,6 +229,7 @@ pub fn renorm(ctx: &Context, result: &mut Tensor, x: &Tensor, power: f64, dim: u
     unsafe {
         on.reduce(&Reduction { limit: Some(limit), ..Reduction::norm(power) }, on.read(x)?, &[on.write(&factors)?])
     }?;
+    result.resize_result(ctx, x.sizes())?;
     // A view that repeats its elements would be scaled once for each repeat.
     let x = if result.overlaps_itself() { &clone(ctx, x)? } else { x };
     pointwise::apply(ctx, &MUL, result, &[x, &factors.expand(x.sizes())?], &[])
