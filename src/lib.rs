@@ -11,6 +11,7 @@ mod layout;
 mod memory;
 mod ops;
 mod tensor;
+mod threading;
 
 // A module finds Lua's functions in the program that loads it; a test binary has to link them.
 #[cfg(test)]

@@ -3,7 +3,7 @@ local shell = require 'spec.support.shell'
 
 -- Under each module, its children from the top down. Each may name only those after it.
 local ORDERS = {
-   [''] = 'binding formats ops context tensor memory backend layout class dtype error',
+   [''] = 'binding threading formats ops context tensor memory backend layout class dtype error',
    ['backend::cuda'] = 'primitives libraries runtime',
 }
 

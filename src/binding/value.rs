@@ -7,6 +7,7 @@ use crate::dtype::{Complex64, Scalar};
 use crate::layout::Dims;
 use crate::memory::Storage;
 use crate::tensor::Tensor;
+use crate::threading::Link;
 
 #[derive(Default)]
 pub enum Value {
@@ -21,6 +22,8 @@ pub enum Value {
     /// One of the call's own arguments, counting from 0.
     Argument(usize),
     Tensor(Tensor),
+    /// A new handle of a tensor that has others.
+    Linked(Box<Link>),
     Storage(Storage),
     /// A userdata of the named class, which Lua defines. Handlers get it back through `Object<T>`.
     Object(&'static str, Rc<dyn Any>),

@@ -15,6 +15,13 @@ pub struct Parcel {
     is_from_real_cards: Option<bool>,
 }
 
+impl Parcel {
+    /// The same for all parcels of one storage.
+    pub fn identity(&self) -> usize {
+        self.ticket.identity()
+    }
+}
+
 impl Context {
     pub fn send(&self, storage: &Storage) -> Result<Parcel> {
         let is_from_real_cards = storage.class().cuda.then(|| self.devices.are_real()).transpose()?;

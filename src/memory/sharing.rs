@@ -85,6 +85,10 @@ pub struct Ticket {
 }
 
 impl Ticket {
+    pub fn identity(&self) -> usize {
+        self.commons.key()
+    }
+
     pub fn device(&self) -> Option<Device> {
         self.commons.latest.lock().device()
     }

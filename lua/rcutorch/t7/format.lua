@@ -17,6 +17,7 @@ local format = {
 ---@field referenced boolean whether an object that comes again is only referred to
 ---@field data_only? boolean whether reading may not run anything
 ---@field is_memory boolean whether functions are sealed, to stay live
+---@field aside? {classes: table<string, true>, objects: any, count: integer} instances that travel beside the bytes
 ---@field depth integer of the instance whose `read` or `write` is running
 ---@field read table<integer, any> objects by their number
 ---@field spare_fields integer that instances may still copy from tables, so that memory stays in step with the file

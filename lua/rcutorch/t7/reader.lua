@@ -110,6 +110,11 @@ end
 ---@return any
 local function read_instance(state, depth, number)
    local name, version = read_class(state.file)
+   local aside = state.aside
+   if aside and aside.classes[name] then
+      aside.count = aside.count + 1
+      return remember(state, number, aside.objects[aside.count])
+   end
    if tensor_readers[name] or name:find '^tds' then state.instances_with_longs = state.instances_with_longs + 1 end
    local method = state.data_only and tensor_readers[name]
    if state.data_only and not method and name ~= 'torch.Generator' then

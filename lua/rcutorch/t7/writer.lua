@@ -78,6 +78,8 @@ local function write_instance(state, depth, object, hook)
    local name = torch.typename(object)
    write_string(state.file, 'V ' .. (torch.version(object) or 0))
    write_string(state.file, name)
+   local aside = state.aside
+   if aside and aside.classes[name] then return aside.objects:insert(object) end
    local method = format.method(name, 'write')
    if method then return format.call(state, depth, method, object) end
    if type(object) ~= 'table' then

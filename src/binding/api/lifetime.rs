@@ -14,7 +14,7 @@ functions! { |ctx, call|
     method free {
         (x: Any) => match x {
             Arg::Tensor(userdata, class) => match userdata.retained.replace(userdata.retained.get().saturating_sub(1)) {
-                0 => userdata.set_tensor(Tensor::empty(class)),
+                0 => userdata.set_tensor(Tensor::empty(class)).map(|()| userdata.set_link(None)),
                 _ => Ok(()),
             },
             other => Err(other.unexpected("tensor")),

@@ -30,6 +30,8 @@ mod state;
 mod storage;
 mod streams;
 mod system;
+mod tds;
+mod threads;
 mod views;
 
 use once_cell::sync::Lazy;
@@ -70,6 +72,8 @@ static TABLES: &[&[Function]] = &[
     seeds::FUNCTIONS,
     state::FUNCTIONS,
     sharing::FUNCTIONS,
+    tds::FUNCTIONS,
+    threads::FUNCTIONS,
     storage::FUNCTIONS,
     streams::FUNCTIONS,
     system::FUNCTIONS,

@@ -1,51 +1,65 @@
-//! Passing tensors and storages between the Lua states of one process, by tickets that are plain numbers.
+//! Passing values between the Lua states of one process.
 
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use parking_lot::Mutex;
+use std::any::Any;
+use std::ops::Deref;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use super::prelude::*;
-use crate::context::Parcel;
-use crate::error::Error;
-use crate::layout::Layout;
+use crate::error::{Error, bail};
+use crate::threading::{self, Item};
 
-enum Shared {
-    Storage(Parcel),
-    Tensor(Class, Layout, Option<Parcel>),
+/// What Lua holds of an object that several states may have. The packages wrap it in their own classes.
+pub struct Common(pub Arc<dyn Any + Send + Sync>);
+
+impl Named for Common {
+    const CLASS: &'static str = "rcutorch.Common";
 }
 
-static UNCLAIMED: Mutex<BTreeMap<usize, Shared>> = Mutex::new(BTreeMap::new());
+impl Common {
+    pub fn value<T: Any + Send + Sync + Default>() -> Value {
+        Common(Arc::new(T::default())).into_value()
+    }
+
+    pub fn get<T: Any>(&self) -> Result<&T> {
+        self.0.deref().downcast_ref().ok_or_else(|| Error::invalid("the object is of another class"))
+    }
+}
 
 functions! { |ctx, call|
-    /// A ticket with which any Lua state of the process can `claim` the same memory, once.
+    /// A ticket with which any Lua state of the process can `claim` the same tensor or storage, once.
     rcutorch share {
-        (x: AnyTensor) -> "integer" => {
-            let parcel = x.storage().map(|storage| ctx.send(storage)).transpose()?;
-            Ok(issue(Shared::Tensor(x.class(), x.layout().clone(), parcel)))
-        },
-        (s: AnyStorage) -> "integer" => Ok(issue(Shared::Storage(ctx.send(s)?))),
+        (x: AnyTensor) -> "integer" => item_of(ctx, call.args[0]).map(threading::issue),
+        (s: AnyStorage) -> "integer" => item_of(ctx, call.args[0]).map(threading::issue),
     }
     /// The tensor or storage that `share` was given, without a copy.
-    rcutorch claim { (ticket: usize) -> "Tensor|Storage" => claim(ctx, ticket) }
+    rcutorch claim { (ticket: usize) -> "Tensor|Storage" => threading::claim(ticket, |item| value_of(ctx, item)) }
+
+    native share_common { (object: Object<Common>) => Ok(threading::issue(Item::Object(object.0.clone()))) }
 }
 
-fn issue(shared: Shared) -> usize {
-    static LAST: AtomicUsize = AtomicUsize::new(0);
-    let ticket = LAST.fetch_add(1, Ordering::Relaxed) + 1;
-    UNCLAIMED.lock().insert(ticket, shared);
-    ticket
+pub(super) fn item_of(ctx: &Context, value: Arg) -> Result<Item> {
+    let common = |userdata: &crate::binding::lua::Userdata| userdata.object::<Common>().map(|own: Rc<_>| own.0.clone());
+    Ok(match value {
+        Arg::Nil | Arg::Absent => Item::Nil,
+        Arg::Boolean(flag) => Item::Boolean(flag),
+        Arg::Number(number) => Item::Number(number),
+        Arg::String(bytes) => Item::Bytes(bytes.into()),
+        Arg::Tensor(userdata, _) => Item::Tensor(userdata.send(ctx)?.into()),
+        Arg::Storage(userdata, _) => Item::Storage(ctx.send(&userdata.storage()?)?.into()),
+        Arg::Object(userdata) if let Some(object) = common(userdata) => Item::Object(object),
+        other => bail!("unsupported key/value type <{}>", other.type_name()),
+    })
 }
 
-fn claim(ctx: &Context, ticket: usize) -> Result<Value> {
-    let unknown = || Error::invalid(format_args!("{ticket} is no ticket of rcutorch.share, or has been claimed"));
-    let shared = UNCLAIMED.lock().remove(&ticket).ok_or_else(unknown)?;
-    let claimed = match &shared {
-        Shared::Storage(parcel) => ctx.receive(parcel).map(Value::from),
-        Shared::Tensor(_, layout, Some(parcel)) => {
-            ctx.receive(parcel).map(|storage| Tensor::over(storage, layout.clone()).into())
-        }
-        Shared::Tensor(class, ..) => Ok(Tensor::empty(*class).into()),
-    };
-    claimed.inspect_err(|_| _ = UNCLAIMED.lock().insert(ticket, shared))
+pub(super) fn value_of(ctx: &Context, item: &Item) -> Result<Value> {
+    Ok(match item {
+        Item::Nil => Value::Nil,
+        Item::Boolean(flag) => (*flag).into(),
+        Item::Number(number) => (*number).into(),
+        Item::Bytes(bytes) => bytes.to_vec().into(),
+        Item::Tensor(sent) => Value::Linked(sent.receive(ctx)?.into()),
+        Item::Storage(parcel) => ctx.receive(parcel)?.into(),
+        Item::Object(object) => Common(object.clone()).into_value(),
+    })
 }

@@ -71,12 +71,21 @@ unsafe fn attempt(stack: Stack, count: c_int, entry: &Entry, outcome: &mut Outco
             2 => &[arg(1), arg(2)],
             _ => &(1..=count).map(arg).collect::<SmallVec<[Arg; 8]>>(),
         };
-        entry.call(&stack.state.ctx, args, outcome)
+        entry.call(&stack.state.ctx, args, outcome)?;
+        if stack.state.has_seen_link.get() { publish_changes(stack.state, args) } else { Ok(()) }
     };
     stack
         .state
         .ctx
         .run_call(|| catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Err(internal_error(&*panic))))
+}
+
+/// Tells the other handles of linked tensors that the call has resized or set.
+#[cold]
+fn publish_changes(state: &State, args: &[Arg]) -> Result<()> {
+    state.has_seen_link.set(false);
+    args.iter()
+        .try_for_each(|arg| if let Arg::Tensor(userdata, _) = arg { userdata.publish(&state.ctx) } else { Ok(()) })
 }
 
 /// Frees what can be freed, in this state and then in the others, and calls again. `Context::run_call` makes that safe.

@@ -107,6 +107,7 @@ unsafe fn new_state(lua: *mut lua_State) -> *const Option<State> {
             tensor_metatables: metatables(|class| class.to_string()),
             storage_metatables: metatables(Class::storage_name),
             ctx: Context::new(),
+            has_seen_link: Default::default(),
         };
         let place = ffi::lua_newuserdata(lua, size_of::<Option<State>>()).cast::<Option<State>>();
         place.write(Some(state));

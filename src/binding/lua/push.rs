@@ -32,6 +32,10 @@ impl Stack<'_> {
                 Value::Bytes(bytes) => ffi::lua_pushlstring_(lua, bytes.as_ptr().cast(), bytes.len()),
                 Value::Argument(position) => ffi::lua_pushvalue(lua, position as c_int + 1),
                 Value::Tensor(tensor) => self.push_tensor(tensor),
+                Value::Linked(link) => {
+                    self.push_tensor(link.tensor.clone());
+                    Userdata::at(lua, -1).expect("it has just been pushed").set_link(Some(link));
+                }
                 Value::Storage(storage) => {
                     let metatable = self.state.storage_metatables[storage.class().number()];
                     self.push_instance(Content::Storage(storage), metatable);

@@ -30,7 +30,7 @@ fn position(number: f64, count: usize) -> Option<usize> {
 #[inline(always)]
 unsafe fn inspect<R>(object: *const Userdata, look: impl FnOnce(&Content) -> Option<R>) -> Option<R> {
     // SAFETY: the caller's promise.
-    look(&*unsafe { Userdata::marked(object) }?.content.try_borrow().ok()?)
+    look(&*unsafe { Userdata::marked(object) }.filter(|own| !own.is_behind())?.content.try_borrow().ok()?)
 }
 
 /// The address of a real element of a host vector or storage.
@@ -84,7 +84,7 @@ pub unsafe extern "C-unwind" fn slice(lua: *mut lua_State) -> c_int {
     unsafe {
         let (index, is_userdata) = (ffi::lua_tonumber(lua, 2), ffi::lua_type(lua, 1) == ffi::LUA_TUSERDATA);
         let slice_of = |x: &Userdata| {
-            let x = x.tensor().ok().filter(|x| x.rank() > 1)?;
+            let x = x.tensor().ok().filter(|own| own.rank() > 1 && !x.is_behind())?;
             x.select(0, position(index, x.sizes()[0])?).ok()
         };
         let Some(slice) = is_userdata.then(|| Userdata::at(lua, 1)).flatten().and_then(slice_of) else { return 0 };

@@ -46,6 +46,7 @@ impl<'a> Stack<'a> {
             match ffi::lua_type(lua, index) {
                 ffi::LUA_TNUMBER => Arg::Number(ffi::lua_tonumber(lua, index)),
                 ffi::LUA_TUSERDATA => match Userdata::at(lua, index) {
+                    Some(userdata) if userdata.is_linked.get() => self.linked_arg(userdata),
                     Some(userdata) => match &*userdata.content.borrow() {
                         Content::Tensor(tensor) => Arg::Tensor(userdata, tensor.class()),
                         Content::Storage(storage) => Arg::Storage(userdata, storage.class()),
@@ -56,6 +57,14 @@ impl<'a> Stack<'a> {
                 other => self.rarer_arg(index, other),
             }
         }
+    }
+
+    #[cold]
+    fn linked_arg(self, userdata: &'a Userdata) -> Arg<'a> {
+        self.state.has_seen_link.set(true);
+        // It fails only with a card that cannot be used, which the call will find too.
+        let _ = userdata.catch_up(&self.state.ctx);
+        userdata.tensor().map_or(Arg::Object(userdata), |tensor| Arg::Tensor(userdata, tensor.class()))
     }
 
     /// # Safety

@@ -7,9 +7,11 @@ use std::rc::Rc;
 
 use mlua::ffi::{self, lua_State};
 
+use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::memory::Storage;
 use crate::tensor::Tensor;
+use crate::threading::{Link, SentTensor};
 
 /// Its address starts each of our userdata. Metatables cannot tell them apart, since scripts may change those.
 static MARK: u8 = 0;
@@ -27,6 +29,9 @@ pub struct Userdata {
     mark: *const u8,
     /// Of a tensor: calls of `retain` that `free` has not yet undone.
     pub retained: Cell<u32>,
+    /// Whether the tensor has other handles, in this state or in others.
+    pub(super) is_linked: Cell<bool>,
+    link: Cell<Option<Box<Link>>>,
     pub(super) content: RefCell<Content>,
 }
 
@@ -40,7 +45,8 @@ impl Userdata {
         // SAFETY: Lua gives memory of this size, aligned for pointers.
         unsafe {
             let place = ffi::lua_newuserdata(lua, size_of::<Userdata>()).cast::<Userdata>();
-            place.write(Userdata { mark: &MARK, retained: Cell::new(0), content: RefCell::new(content) });
+            let (retained, is_linked, link) = Default::default();
+            place.write(Userdata { mark: &MARK, retained, is_linked, link, content: RefCell::new(content) });
         }
     }
 
@@ -102,6 +108,47 @@ impl Userdata {
     }
 }
 
+/// A tensor's ties to its other handles.
+impl Userdata {
+    pub fn set_link(&self, link: Option<Box<Link>>) {
+        self.is_linked.set(link.is_some());
+        self.link.set(link);
+    }
+
+    #[inline]
+    fn with_link<R>(&self, work: impl FnOnce(&mut Link) -> R) -> Option<R> {
+        let mut link = self.link.take()?;
+        let outcome = work(&mut link);
+        self.link.set(Some(link));
+        Some(outcome)
+    }
+
+    /// Whether another handle has changed it since this one last looked.
+    #[inline]
+    pub(super) fn is_behind(&self) -> bool {
+        self.is_linked.get() && self.with_link(|link| link.is_behind()).unwrap_or(false)
+    }
+
+    pub(super) fn catch_up(&self, ctx: &Context) -> Result<()> {
+        // A call that is reading the tensor keeps it as it is.
+        let is_due = self.is_behind() && self.content.try_borrow_mut().is_ok();
+        let take_up = |link: &mut Link| link.catch_up(ctx).and_then(|()| self.set_tensor(link.tensor.clone()));
+        is_due.then(|| self.with_link(take_up)).flatten().unwrap_or(Ok(()))
+    }
+
+    pub fn publish(&self, ctx: &Context) -> Result<()> {
+        self.with_link(|link| link.publish(ctx, &*self.tensor()?)).unwrap_or(Ok(()))
+    }
+
+    /// Makes another handle of the tensor, for any state.
+    pub fn send(&self, ctx: &Context) -> Result<SentTensor> {
+        let link = self.link.take().map_or_else(|| self.tensor().map(|own| Box::new(Link::new(own.clone()))), Ok)?;
+        let sent = link.send(ctx);
+        self.set_link(Some(link));
+        sent
+    }
+}
+
 #[cold]
 fn collected() -> Error {
     Error::invalid("the object has been collected")
@@ -117,6 +164,7 @@ pub(super) unsafe extern "C-unwind" fn collect(lua: *mut lua_State) -> c_int {
         if userdata.retained.take() > 0 {
             userdata.tensor()?.storage().inspect(|storage| storage.retain());
         }
+        userdata.set_link(None);
         userdata.set(Content::Collected)
     });
     0

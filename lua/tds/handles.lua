@@ -1,0 +1,56 @@
+-- The objects of tds are cdata, for which every LuaJIT honours `#`, `pairs` and `ipairs`. Behind each is a native one.
+local Common = require 'rcutorch.common'
+local ffi = require 'ffi'
+local native = require 'rcutorch.native'
+
+local handles = {}
+
+---@type table<any, userdata>
+local natives = setmetatable({}, { __mode = 'k' })
+
+---@type table<string, ffi.ctype*>
+local types = {}
+
+---What native functions take in place of a value.
+---@param value any
+---@return any
+function handles.unwrap(value) return type(value) == 'cdata' and natives[value] or value end
+
+---The reverse.
+---@param value any
+---@return any
+function handles.wrap(value)
+   if type(value) ~= 'userdata' or getmetatable(value) ~= Common then return value end
+   local handle = types[native.common_kind(value)]()
+   natives[handle] = value
+   return handle
+end
+
+---Defines `tds.<name>`, and returns what constructs it.
+---@param name string
+---@param class table its metamethods, `read` and `write`
+---@param create fun(): userdata
+---@param fill fun(self: any, ...) takes the constructor's arguments
+---@return table
+function handles.define(name, class, create, fill)
+   local function factory() return handles.wrap(create()) end
+   -- It has no field, which would hide a key of that name.
+   local ctype = ffi.typeof(('struct { /* %s */ }'):format(name))
+   class.__factory, class.__version = factory, 0
+   function class.__eq(left, right)
+      return natives[left] ~= nil and natives[right] ~= nil
+         and native.common_address(natives[left]) == native.common_address(natives[right])
+   end
+   types[name] = ffi.metatype(ctype, class)
+   torch.metatype('tds.' .. name, class, ctype)
+   return setmetatable({}, {
+      __index = class,
+      __call = function(_, ...)
+         local self = factory()
+         fill(self, ...)
+         return self
+      end,
+   })
+end
+
+return handles
