@@ -41,8 +41,8 @@ end
 local function measure_coverage(layer, input)
    local rank = check.tensor(check.class(input, 'input', layer.kernel), 'input', 3, 4)
    local ones = input.new(input:size(rank - 2), input:size(rank - 1), input:size(rank)):fill(1)
-   local coverage = layer.meanestimator:updateOutput(ones):narrow(1, 1, 1):clone()
-   layer.coverage = (rank == 4 and coverage:view(1, 1, ones:size(2), ones:size(3)) or coverage):expandAs(input)
+   local sizes = { 1, 1, ones:size(2), ones:size(3) }
+   layer.coverage = layer.meanestimator:updateOutput(ones)[1]:clone():view(unpack(sizes, 5 - rank)):expandAs(input)
 end
 
 ---@param layer table
@@ -146,6 +146,7 @@ function Contrastive:updateOutput(input)
 end
 
 function Contrastive:updateGradInput(input, gradOutput)
+   check.count(gradOutput, 'gradOutput', input)
    self.gradInput = self.gradInput and self.normalizer:updateGradInput(input, gradOutput)
    return self.gradInput
 end
