@@ -1,5 +1,5 @@
 // Where windows lie along an axis, by the rules of src/backend/nn/window.rs, and how a thread goes through them.
-// Declared in front: T, Index, Params, Axis, RULE, COMBINE, NUMBERS_TAPS, DILATED, RANK, PLANES, BOUNDS, THREADS.
+// Declared in front: T, Index, Params, Axis, and the constants of `WindowKernel`.
 #pragma once
 #include "common/overlap.cuh"
 

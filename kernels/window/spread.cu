@@ -1,4 +1,5 @@
 // Each thread sums the gradient of one position of the input, in several planes, over the windows that hold it.
+// For a maximum it may take ROWS positions, one below the other, which most of those windows share.
 #include "window/shared.cuh"
 
 // The positions of the output whose windows hold a position of the input. For a maximum there may be more.
@@ -6,13 +7,13 @@ struct Holders {
     const Axis& axis;
     Index position, first, count;
 
-    INLINE Holders(const Axis& axis, Index position) : axis(axis), position(position) {
+    INLINE Holders(const Axis& axis, Index position, Index rows = 1) : axis(axis), position(position) {
         const Divider<Index>& rise = axis.rise;
         Index run = axis.run.divisor, padded = position + axis.padding, end;
         if constexpr (RULE == Sliding) {
             Index extent = (axis.size - 1) * axis.dilation.divisor + 1;
             first = padded < extent ? 0 : rise.quotient(padded - extent) + 1;
-            end = rise.quotient(padded) + 1;
+            end = rise.quotient(padded + rows - 1) + 1;
         } else if constexpr (RULE == Adaptive || RULE == Nearest) {
             first = RULE == Adaptive ? rise.quotient(position * run) : ceiling(rise, position * run);
             end = ceiling(rise, (position + 1) * run);
@@ -57,26 +58,35 @@ extern "C" __global__ void __launch_bounds__(THREADS) window_spread(const Params
     Index number = Index(blockIdx.x) * THREADS + threadIdx.x;
     if (number >= p.units) return;
     const Place place(p, number);
-    const Holders holders[3] = {{p.axes[0], place.at[0]}, {p.axes[1], place.at[1]}, {p.axes[2], place.at[2]}};
-    Index own = (place.at[0] * p.axes[1].input + place.at[1]) * p.axes[2].input + place.at[2] + 1;
+    Index y = place.at[1] * ROWS, height = p.axes[1].input, width = p.axes[2].input;
+    const Holders holders[3] = {{p.axes[0], place.at[0]}, {p.axes[1], y, ROWS}, {p.axes[2], place.at[2]}};
+    Index own = (place.at[0] * height + y) * width + place.at[2];
 
-    A total[PLANES] = {};
+    A total[PLANES][ROWS] = {};
     each_tap(holders, p.axes[1].output, p.axes[2].output, [&](Tap tap) {
 #pragma unroll
         for (int u = 0; u < PLANES; u++) {
             Index from = place.plane[u] * p.source_plane + tap.position * p.features.divisor + place.feature;
             A value = cast<A>(p.source[from]);
-            bool counts = tap.is_real;
             if constexpr (COMBINE == Max) {
                 // Indices are only compared, so their low halves do where those can tell all elements apart.
-                using Low = Conditional<NUMBERS_TAPS, u32, Index>;
-                counts &= *reinterpret_cast<const Low*>(p.indices + from) == (NUMBERS_TAPS ? tap.number : own);
+                Index index = *reinterpret_cast<const Conditional<NUMBERS_TAPS, u32, Index>*>(p.indices + from);
+#pragma unroll
+                for (int r = 0; r < ROWS; r++) {
+                    bool won = index == (NUMBERS_TAPS ? tap.number : own + r * width + 1);
+                    total[u][r] += tap.is_real & won ? value : A(0);
+                }
+            } else {
+                total[u][0] += tap.is_real ? tap.weight * value : A(0);
             }
-            total[u] += counts ? tap.weight * value : A(0);
         }
     });
 #pragma unroll
     for (int u = 0; u < PLANES; u++) {
-        if (place.exists[u]) p.target[number + u * p.units] = cast<T>(total[u]);
+#pragma unroll
+        for (int r = 0; r < ROWS; r++) {
+            Index into = place.plane[u] * p.target_plane + (own + r * width) * p.features.divisor + place.feature;
+            if (place.exists[u] && (r == 0 || y + r < height)) p.target[into] = cast<T>(total[u][r]);
+        }
     }
 }

@@ -31,6 +31,8 @@ struct WindowKernel {
     is_dilated: bool,
     /// Planes for each thread. They share its arithmetic, and their loads are in flight together.
     planes: usize,
+    /// Rows for each thread.
+    rows: usize,
     /// The most taps along each axis, or 0 where the loop is not unrolled.
     bounds: [usize; 3],
 }
@@ -54,13 +56,14 @@ params! {
         samples: Option<Ptr>("T"),
         indices: Option<Ptr>("i64"),
         found: Option<PtrMut>("i64"),
-        /// Threads, and the planes of the target that they cover with one element each.
+        /// Threads, and how many planes of the target they cover with the first of their own.
         units: Index,
         groups: Index,
         planes: Index,
         source_plane: Index,
+        target_plane: Index,
         features: Divider,
-        /// Of the target.
+        /// Threads along each axis.
         sizes: Divider[3],
         axes: Axis[3],
     }
@@ -86,7 +89,8 @@ impl Kernel for WindowKernel {
         let combine = if let Max(_) = self.combine { "Max".into() } else { format!("{:?}", self.combine) };
         header.constant("RULE", format_args!("{:?}", self.rule)).constant("COMBINE", combine);
         header.constant("NUMBERS_TAPS", self.combine == Max(Numbering::Taps)).constant("DILATED", self.is_dilated);
-        header.constant("RANK", self.rank).constant("PLANES", self.planes).constant("THREADS", THREADS);
+        header.constant("RANK", self.rank).constant("PLANES", self.planes).constant("ROWS", self.rows);
+        header.constant("THREADS", THREADS);
         let [deep, down, across] = self.bounds;
         header.line(format_args!("constexpr int BOUNDS[] = {{{deep}, {down}, {across}}};"));
     }
@@ -120,15 +124,22 @@ fn most_taps(pass: Pass, rule: Rule, axis: &window::Axis) -> Option<usize> {
 impl WindowKernel {
     fn new(pass: Pass, windows: &Windows, dtype: DType, targets: usize) -> WindowKernel {
         let Windows { rule, combine, rank, axes, .. } = *windows;
+        let routes = pass == Pass::Spread && rule == Rule::Sliding && combine == Combine::Max(Numbering::Positions);
+        let rows = if routes && axes[1].stride == 2 { 2 } else { 1 };
         let (mut bounds, mut unrolled) = ([0; 3], 1);
         for number in (3 - rank..3).rev() {
-            let Some(taps) = most_taps(pass, rule, &axes[number]).filter(|&taps| taps <= UNROLLED / unrolled) else {
-                break;
+            let axis = &axes[number];
+            let taps = match number == 1 && rows == 2 {
+                // With odd padding, a window starts on the second of the two rows.
+                true => Some((axis.extent() + axis.padding as usize % 2).div_ceil(2)),
+                false => most_taps(pass, rule, axis),
             };
+            let taps = taps.map(|taps| taps.min(if pass == Pass::Gather { axis.input } else { axis.output }));
+            let Some(taps) = taps.filter(|&taps| taps <= UNROLLED / unrolled) else { break };
             (bounds[number], unrolled) = (taps, unrolled * taps);
         }
         // Each plane has windows of its own under the fractional rule.
-        let most_planes = if rule == Rule::Fractional { 1 } else { windows.planes.min(targets / BUSY) };
+        let most_planes = if rule == Rule::Fractional { 1 } else { windows.planes.min(targets / rows / BUSY) };
         let wanted = if unrolled <= 2 { 8 } else { 4 };
         let planes = [wanted, 4].into_iter().find(|&planes| planes <= most_planes).unwrap_or(1);
 
@@ -140,7 +151,7 @@ impl WindowKernel {
         });
         let width = Width::reaching(positions.chain(elements).fold(0, usize::max));
         let is_dilated = axes.iter().any(|axis| axis.dilation > 1);
-        WindowKernel { pass, rule, combine, dtype, width, rank, is_dilated, planes, bounds }
+        WindowKernel { pass, rule, combine, dtype, width, rank, is_dilated, planes, rows, bounds }
     }
 }
 
@@ -155,7 +166,9 @@ struct Extras<'a> {
 fn launch(stream: &Stream, pass: Pass, windows: &Windows, source: View, target: ViewMut, extras: Extras) -> Result<()> {
     let kernel = WindowKernel::new(pass, windows, source.dtype, target.count());
     let groups = windows.planes.div_ceil(kernel.planes);
-    let units = target.count() / windows.planes * groups;
+    let mut sizes = windows.axes.map(|axis| if pass == Pass::Gather { axis.output } else { axis.input });
+    sizes[1] = sizes[1].div_ceil(kernel.rows);
+    let units = groups * sizes.iter().product::<usize>() * windows.features;
     let axes = windows.axes.map(|axis| {
         let (window::Axis { input, output, size, dilation, .. }, [rise, run]) = (axis, pace(windows.rule, &axis));
         Axis { input, output, size, padding: axis.padding as usize, dilation, rise, run }
@@ -170,8 +183,9 @@ fn launch(stream: &Stream, pass: Pass, windows: &Windows, source: View, target: 
         groups,
         planes: windows.planes,
         source_plane: source.count() / windows.planes,
+        target_plane: target.count() / windows.planes,
         features: windows.features,
-        sizes: &windows.axes.map(|axis| if pass == Pass::Gather { axis.output } else { axis.input }),
+        sizes: &sizes,
         axes: &axes,
     };
     stream.launch(&kernel, Launch::new(units.div_ceil(THREADS), THREADS), &params)
@@ -219,7 +233,8 @@ mod tests {
         for pass in [Pass::Gather, Pass::Spread] {
             assert_compiles(samples.map(|(rule, combine, dtype, rank, bounds)| {
                 let (width, planes) = if dtype == Float { (Width::U32, 4) } else { (Width::U64, 1) };
-                WindowKernel { pass, rule, combine, dtype, width, rank, is_dilated: dtype == Half, planes, bounds }
+                let (is_dilated, rows) = (dtype == Half, if bounds == [0, 3, 3] { 2 } else { 1 });
+                WindowKernel { pass, rule, combine, dtype, width, rank, is_dilated, planes, rows, bounds }
             }));
         }
     }
