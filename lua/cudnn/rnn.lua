@@ -7,6 +7,21 @@ local utils = require 'nn.utils'
 ---from `hiddenInput` and `cellInput`, or zeros, and leaves its last states in `hiddenOutput` and `cellOutput`. Its
 ---tensors start as CudaTensors. This class has ReLU cells.
 ---@class cudnn.RNN: nn.Module
+---@field inputSize integer
+---@field hiddenSize integer
+---@field numLayers integer
+---@field numDirections integer
+---@field mode 'CUDNN_RNN_RELU'|'CUDNN_RNN_TANH'|'CUDNN_LSTM'|'CUDNN_GRU' call `reset` after changing any of these three
+---@field bidirectional 'CUDNN_UNIDIRECTIONAL'|'CUDNN_BIDIRECTIONAL'
+---@field inputMode 'CUDNN_LINEAR_INPUT'|'CUDNN_SKIP_INPUT' the second adds the input to the first gates as it is
+---@field batchFirst boolean
+---@field dropout number
+---@field seed integer of dropout's masks
+---@field rememberStates boolean
+---@field hiddenOutput Tensor
+---@field cellOutput Tensor
+---@field gradHiddenInput Tensor
+---@field gradCellInput Tensor
 ---@field hiddenInput? Tensor `numLayers * numDirections x batch x hiddenSize`, as all the states are
 ---@field cellInput? Tensor
 ---@field gradHiddenOutput? Tensor added by `backward` to the gradient of the last state
@@ -37,7 +52,7 @@ local STATES = { hiddenInput = 'hiddenOutput', cellInput = 'cellOutput' }
 ---@type table<cudnn.RNN, cudnn.Pass>
 local passes = setmetatable({}, { __mode = 'k' })
 
----@param layer cudnn.RNN
+---@param layer table
 ---@param mode string
 ---@param directions integer
 ---@param inputSize integer
@@ -73,7 +88,7 @@ end
 
 function RNN:reset(bound)
    local offsets = native.recurrent_offsets(self)
-   bound = bound or 1 / math.sqrt(self.hiddenSize)
+   bound = bound or (1 / math.sqrt(self.hiddenSize))
    self.weight:resize(offsets[#offsets]):uniform(-bound, bound)
    if self.gradWeight then self.gradWeight:resizeAs(self.weight):zero() end
    self:resetDropoutDescriptor()
@@ -92,6 +107,7 @@ local function turned(layer, x) return layer.batchFirst and x:dim() == 3 and x:t
 ---@return Tensor rows
 ---@return table settings for the native functions
 local function problem(layer, input, pass)
+   ---@type table<string, any>
    local settings = { dropout = pass.dropout }
    for _, name in ipairs(SETTINGS) do settings[name] = pass.initial[name] or layer[name] end
    if torch.type(input) == 'table' then

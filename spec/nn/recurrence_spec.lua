@@ -192,6 +192,20 @@ describe('a recurrent network', function()
       end)
    end)
 
+   it('runs from the fields of an early checkpoint, whatever its buffers hold', function()
+      local model, x = made('GRU', 2, 3, 2, true, 0.5), layers.random { 2, 4, 2 }
+      local layer = torch.factory 'cudnn.GRU' ()
+      for name in ('mode bidirectional inputSize hiddenSize numLayers numDirections batchFirst dropout'):gmatch '%S+' do
+         layer[name] = model[name]
+      end
+      for name in ('output gradInput reserve dropoutStates hiddenOutput cellOutput'):gmatch '%S+' do
+         layer[name] = torch.CudaTensor(3, 5, 7):fill(0 / 0):transpose(1, 2)
+      end
+      layer.weight, layer.train = model.weight:cuda(), false
+      layer = torch.deserialize(torch.serialize(layer))
+      support.assert_close(batch_by_definition(model, x), layer:forward(x:cuda()), 1e-5)
+   end)
+
    it('refuses what does not fit', function()
       local x = layers.random { 3, 2, 2 }
       local function with(name, value)

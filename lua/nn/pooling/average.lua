@@ -2,9 +2,10 @@ local passes = require 'nn.pooling.passes'
 
 local Module = torch.getmetatable 'nn.Module'
 
----The mean over windows of each plane, for `[batch x] planes x height x width`. After `ceil()`, windows that hang over
----the end count too; `floor()` undoes that.
+---The mean over windows of each plane, for `[batch x] planes x height x width`.
 ---@class nn.SpatialAveragePooling: nn.Module
+---@field ceil fun(self): self counts the windows that hang over the end too
+---@field floor fun(self): self leaves them out, which is the default
 local Spatial = torch.class('nn.SpatialAveragePooling', 'nn.Module')
 
 ---@param kW integer

@@ -89,8 +89,9 @@ end
 local SPATIAL, VOLUMETRIC = { 'W', 'H' }, { 'T', 'W', 'H' }
 
 ---Maxima over windows that overlap at random, for `[batch x] planes x height x width`. Each `forward` draws new
----windows, until `fixPoolingRegions()`.
+---windows.
 ---@class nn.SpatialFractionalMaxPooling: nn.Module
+---@field fixPoolingRegions fun(self, fixed?: boolean): self keeps the windows that it has, or with false stops
 local Spatial = torch.class('nn.SpatialFractionalMaxPooling', 'nn.Module')
 
 ---@param poolSizeW integer
@@ -105,6 +106,7 @@ define(Spatial, SPATIAL)
 
 ---As `nn.SpatialFractionalMaxPooling`, for `[batch x] planes x height x width x time`: here time comes last.
 ---@class nn.VolumetricFractionalMaxPooling: nn.Module
+---@field fixPoolingRegions fun(self, fixed?: boolean): self keeps the windows that it has, or with false stops
 local Volumetric = torch.class('nn.VolumetricFractionalMaxPooling', 'nn.Module')
 
 ---@param poolSizeT integer

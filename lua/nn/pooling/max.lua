@@ -19,8 +19,11 @@ end
 passes.add_max(Temporal, function(layer) return 'max by tap', 'floor', layer.kW, layer.dW, 0, 1 end)
 
 ---The maximum over windows of each plane, for `[batch x] planes x height x width`. `indices` holds where in its plane
----each was found. After `ceil()`, windows that hang over the end count too; `floor()` undoes that.
+---each was found.
 ---@class nn.SpatialMaxPooling: nn.Module
+---@field indices Tensor
+---@field ceil fun(self): self counts the windows that hang over the end too
+---@field floor fun(self): self leaves them out, which is the default
 local Spatial = torch.class('nn.SpatialMaxPooling', 'nn.Module')
 
 ---@param kW integer
@@ -58,6 +61,8 @@ end
 
 ---As `nn.SpatialMaxPooling`, for `[batch x] planes x time x height x width`.
 ---@class nn.VolumetricMaxPooling: nn.Module
+---@field ceil fun(self): self counts the windows that hang over the end too
+---@field floor fun(self): self leaves them out, which is the default
 local Volumetric = torch.class('nn.VolumetricMaxPooling', 'nn.Module')
 Volumetric.__version = 2
 

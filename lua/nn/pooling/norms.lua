@@ -20,7 +20,7 @@ function Spatial:__init(nInputPlane, pnorm, kW, kH, dW, dH)
    passes.set(self, 'k', 2, nil, kW, kH)
    passes.set(self, 'd', 2, 'k', dW, dH)
    self:add(pnorm == 2 and nn.Square() or nn.Power(pnorm))
-   self:add(nn.SpatialAveragePooling(kW, kH, self.dW, self.dH)):add(nn.MulConstant(kW * kH))
+   self:add(nn.SpatialAveragePooling(kW, kH, dW or kW, dH or kH)):add(nn.MulConstant(kW * kH))
    self:add(pnorm == 2 and nn.Sqrt() or nn.Power(1 / pnorm))
 end
 

@@ -23,7 +23,7 @@ function passes.set(layer, prefix, rank, default, ...)
 end
 
 ---Sets sizes, strides and paddings from arguments in that order. Windows lie side by side by default.
----@param layer nn.Module
+---@param layer table
 ---@param rank integer
 ---@param ... integer?
 function passes.set_windows(layer, rank, ...)

@@ -1,5 +1,6 @@
 -- The sum over each window, times a weight, plus a bias. Each plane or feature has its own of both.
 local check = require 'nn.check'
+local fields = require 'nn.fields'
 local native = require 'nn.native'
 local passes = require 'nn.pooling.passes'
 
@@ -31,9 +32,7 @@ local function define(class, rank, windows)
    end
 
    function class:reset(deviation)
-      local bound = deviation and deviation * math.sqrt(3) or 1 / math.sqrt(self.kW * (self.kH or 1))
-      self.weight:uniform(-bound, bound)
-      if self.bias then self.bias:uniform(-bound, bound) end
+      fields.draw(deviation, self.kW * (self.kH or 1), self.weight, self.bias)
       return self
    end
 

@@ -12,6 +12,7 @@ local function construct(layer, names, ...)
 end
 
 local SIDES = { 'pad_l', 'pad_r', 'pad_t', 'pad_b' }
+local FACES = { 'pleft', 'pright', 'ptop', 'pbottom', 'pfront', 'pback' }
 
 ---@param class table
 ---@param rule string
@@ -70,7 +71,7 @@ local Volumetric = torch.class('nn.VolumetricReplicationPadding', 'nn.Module')
 ---@param front? integer
 ---@param back? integer
 function Volumetric:__init(left, right, top, bottom, front, back)
-   construct(self, { 'pleft', 'pright', 'ptop', 'pbottom', 'pfront', 'pback' }, left, right, top, bottom, front, back)
+   construct(self, FACES, left, right, top, bottom, front, back)
 end
 
 add_passes(Volumetric, function(layer)
@@ -78,6 +79,7 @@ add_passes(Volumetric, function(layer)
 end)
 
 function Volumetric:__tostring__()
-   local format = '%s(left=%d, right=%d, top=%d, bottom=%d, front=%d, back=%d)'
-   return format:format(torch.type(self), self.pleft, self.pright, self.ptop, self.pbottom, self.pfront, self.pback)
+   local parts = {}
+   for i, name in ipairs(FACES) do parts[i] = name:sub(2) .. '=' .. self[name] end
+   return ('%s(%s)'):format(torch.type(self), table.concat(parts, ', '))
 end

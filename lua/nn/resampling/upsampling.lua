@@ -41,6 +41,9 @@ add_passes(Nearest, function(layer) return spatial(layer, 'nearest') end)
 
 ---Resizes each plane of `[batch x] planes x height x width` by linear interpolation. The corners keep their values.
 ---@class nn.SpatialUpSamplingBilinear: nn.Module
+---@field scale_factor? integer
+---@field oheight? integer
+---@field owidth? integer
 local Bilinear = torch.class('nn.SpatialUpSamplingBilinear', 'nn.Module')
 
 ---@param size integer|nn.OutputSizes a factor, or the sizes of the output
@@ -54,6 +57,10 @@ end
 
 ---As `nn.SpatialUpSamplingNearest` or `nn.SpatialUpSamplingBilinear`, for `batch x planes x [depth x] height x width`.
 ---@class nn.UpSampling: nn.Module
+---@field scale_factor? integer
+---@field oheight? integer
+---@field owidth? integer
+---@field odepth? integer
 local UpSampling = torch.class('nn.UpSampling', 'nn.Module')
 
 local MODES = { nearest = 'nearest', linear = 'linear', bilinear = 'linear', trilinear = 'linear' }
