@@ -2,6 +2,7 @@ local Replicas = require 'cunn.replicas'
 local branches = require 'nn.containers.branches'
 local check = require 'nn.check'
 local fields = require 'nn.fields'
+local outcome = require('nn.errors').outcome
 local placement = require 'nn.containers.placement'
 
 ---Splits each batch among several GPUs, each with a copy of one network, and sums their gradients on the first.
@@ -268,8 +269,8 @@ end
 
 function DataParallelTable:updateGradInput(_, gradOutput) return propagate(self, 'updateGradInput', gradOutput) end
 
-function DataParallelTable:backward(_, gradOutput, scale)
-   propagate(self, 'backward', gradOutput, scale)
+function DataParallelTable:backward(input, gradOutput, scale)
+   outcome(self, 'backward', input, gradOutput, pcall(propagate, self, 'backward', gradOutput, scale))
    reduce(self)
    return self.gradInput
 end
@@ -314,6 +315,7 @@ end
 
 function DataParallelTable:type(class, cache)
    if not class then return self.typeStr end
+   check.that(class:find 'Cuda', 'DataParallelTable supports only Cuda classes: take its network out with get(1)')
    for _, network in ipairs(self.modules) do
       cutorch.withDevice(self.gpuAssignments[1], function() network:type(class, cache) end)
    end

@@ -26,7 +26,7 @@ local LayerNormalization = torch.class('nn.LayerNormalization', 'nn.Sequential')
 ---@param affine? boolean whether there are a gain and a bias; true by default
 function LayerNormalization:__init(nOutput, bias, eps, affine)
    Sequential.__init(self)
-   local means = nn.Sequential():add(nn.Mean(1, 1)):add(nn.Replicate(nOutput, 1, 1))
+   local means = nn.Sequential():add(nn.Mean(1, 1)):add(nn.Replicate(nOutput, 2))
    local steps = {
       nn.ConcatTable():add(nn.Identity()):add(means), nn.CSubTable(),
       nn.Normalize(2, eps or 1e-10), nn.MulConstant(math.sqrt(nOutput)),

@@ -2,6 +2,7 @@ local check = require 'nn.check'
 local errors = require 'nn.errors'
 local fields = require 'nn.fields'
 local flatten = require 'nn.flatten'
+local rcutorch = require 'rcutorch.module'
 local utils = require 'nn.utils'
 
 local pcall, outcome, rethrow = pcall, errors.outcome, errors.rethrow
@@ -233,7 +234,7 @@ function Module:read(file)
    check.that(type(saved) == 'table', '%s was not saved as a table of fields', torch.type(self))
    for key, value in pairs(saved) do self[key] = value end
    -- Before 2017, `share` stored a method in the layer.
-   if type(saved.accUpdateGradParameters) == 'function' then self.accUpdateGradParameters, self.shared = nil, true end
+   if rcutorch.isDormant(saved.accUpdateGradParameters) then self.accUpdateGradParameters, self.shared = nil, true end
 end
 
 ---Converts every tensor of the layer to a class. With no class, gives the present one.

@@ -84,7 +84,7 @@ local function run(layer, input, target, class, rng, rounding)
    for _, gradient in pairs(gradients) do gradient:zero() end
    local output = layers.cast(forward(layer, input, target), DOUBLE)
    local gradInput = layer:backward(input, is_criterion(layer) and target or cast(gradient_for(output)))
-   return { output, layers.cast(gradInput or {}, DOUBLE), layers.cast(gradients, DOUBLE) }
+   return { output, layers.cast(gradInput or {}, DOUBLE), layers.cast(select(2, parameters_of(layer)), DOUBLE) }
 end
 
 local function assert_runs_agree(expected, actual, tolerance, label)

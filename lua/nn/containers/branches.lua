@@ -1,6 +1,7 @@
 -- What containers whose layers stand side by side have in common.
 local check = require 'nn.check'
 local native = require 'nn.native'
+local outcome = require('nn.errors').outcome
 
 local is_tensor, type_of = torch.isTensor, torch.type
 
@@ -62,7 +63,8 @@ function branches.fan_out(class, divide)
    end
 
    function class:backward(input, gradOutput, scale)
-      local layers, shares = self.modules, divide(self, gradOutput)
+      local layers = self.modules
+      local shares = outcome(self, 'backward', input, gradOutput, pcall(divide, self, gradOutput))
       -- A later layer must refuse its share before an earlier one has accumulated. Only the layer can judge it.
       for i = 2, #layers do
          if not seems_to_fit(layers[i].output, shares[i]) then

@@ -1,0 +1,66 @@
+local layers = require 'spec.support.layers'
+local support = require 'spec.support'
+
+local T = torch.DoubleTensor
+local A, B, C = T { { 1, 6 }, { 3, 8 } }, T { { 2, 4 }, { 5, 1 } }, T { { 4, 3 }, { 2, 2 } }
+
+describe('table layers', function()
+   for number, case in ipairs {
+      { nn.CAddTable(), { A, B, C }, { { 7, 13 }, { 10, 11 } } },
+      { nn.CAddTable(), { A }, A },
+      { nn.CAddTable(true), { A, B:view(4) }, { { 3, 10 }, { 8, 9 } } },
+      { nn.CSubTable(), { A, B }, { { -1, 2 }, { -2, 7 } } },
+      { nn.CMulTable(), { A, B, C }, { { 8, 72 }, { 30, 16 } } },
+      { nn.CDivTable(), { A, B }, { { 0.5, 1.5 }, { 0.6, 8 } } },
+      { nn.CMaxTable(), { A, B, C }, { { 4, 6 }, { 5, 8 } } },
+      { nn.CMinTable(), { A, B, C }, { { 1, 3 }, { 2, 1 } } },
+      { nn.CAddTensorTable(), { A[1], { B[1], C[1] } }, { T { 3, 10 }, T { 5, 9 } } },
+      { nn.SelectTable(-1), { { A }, B }, B },
+      { nn.SelectTable(1), { { A, C }, B }, { A, C } },
+      { nn.NarrowTable(2, 2), { A, B, { C }, A }, { B, { C } } },
+      { nn.FlattenTable(), { A, { { B }, C } }, { A, B, C } },
+      { nn.ZipTable(), { { A, B }, { C, A }, { B, C } }, { { A, C, B }, { B, A, C } } },
+      { nn.ZipTableOneToMany(), { A, { B, C } }, { { A, B }, { A, C } } },
+      { nn.SplitTable(1, 1), A, { T { 1, 3 }, T { 6, 8 } } },
+      { nn.JoinTable(1, 1), { A, T { { 0 }, { 9 } } }, { { 1, 6, 0 }, { 3, 8, 9 } } },
+      { nn.JoinTable(-2), { A, T { { 0, 9 } } }, { { 1, 6 }, { 3, 8 }, { 0, 9 } } },
+      { nn.MixtureTable(), { A, { B, C } }, { { 26, 22 }, { 31, 19 } } },
+      { nn.MixtureTable(), { A[1], B }, { 32, 10 } },
+      { nn.MixtureTable(3), { A, torch.cat(B, C, 3) }, { { 26, 22 }, { 31, 19 } } },
+   } do
+      it(('%s computes case %d'):format(torch.type(case[1]), number), function() layers.check(unpack(case)) end)
+   end
+
+   it('never broadcast', function()
+      for _, name in ipairs { 'CAddTable', 'CSubTable', 'CMulTable', 'CDivTable', 'CMaxTable', 'CMinTable' } do
+         layers.assert_refuses('size mismatch', nn[name](), { A, A[1] })
+         layers.assert_refuses('size mismatch', nn[name](), { A, B }, A[1])
+         layers.assert_refuses('must be a table', nn[name](), A)
+      end
+      layers.assert_refuses('inconsistent tensor sizes', nn.JoinTable(1), { A, T(1, 3):zero() })
+      layers.assert_refuses('index does not exist', nn.SelectTable(3), { A, B })
+      layers.assert_refuses('one gater output per expert', nn.MixtureTable(), { A, { B } })
+   end)
+
+   it('follow a table that shrinks', function()
+      for _, layer in ipairs { nn.CAddTable(), nn.CMulTable(), nn.CMaxTable(), nn.JoinTable(1), nn.SelectTable(1) } do
+         layer:backward({ A, B, C }, layer:forward { A, B, C })
+         assert.equal(2, #layer:backward({ A, B }, layer:forward { A, B }))
+      end
+   end)
+
+   it('join tensors of other classes', function()
+      local layer, x = nn.JoinTable(1), { torch.LongTensor { 1 }, T { 2.5 } }
+      support.assert_equal({ 1, 2.5 }, layer:forward(x))
+      assert.equal('torch.LongTensor', layer:backward(x, T { 3, 4 })[1]:type())
+   end)
+
+   it('write into the storages that their fields have', function()
+      for _, layer in ipairs { nn.CAddTable(), nn.CMulTable(), nn.JoinTable(1) } do
+         local storage = torch.DoubleStorage(1)
+         layer.output, layer.gradInput = T(storage, 1, 0), { T(storage, 1, 0) }
+         assert.equal(storage, layer:forward({ A, B }):storage())
+         assert.equal(storage, layer:backward({ A, B }, layer.output:clone())[1]:storage())
+      end
+   end)
+end)
