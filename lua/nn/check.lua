@@ -50,8 +50,8 @@ end
 ---@param model Tensor
 ---@return Tensor x
 function check.class(x, name, model)
-   if not rawequal(metatable_of(x), metatable_of(model)) then
-      fail('%s must be a %s, not %s', name, torch.type(model), describe(x))
+   if type(x) ~= 'userdata' or not rawequal(metatable_of(x), metatable_of(model)) then
+      fail('%s must be a %s, not %s', name, is_tensor(model) and torch.type(model) or 'tensor', describe(x))
    end
    return x
 end
@@ -63,8 +63,9 @@ end
 ---@param count? integer by default, as many as `model` has
 ---@return Tensor x
 function check.count(x, name, model, count)
+   check.class(x, name, model)
    count = count or model:nElement()
-   if check.class(x, name, model):nElement() ~= count then
+   if x:nElement() ~= count then
       fail('size mismatch: %s must have %d elements, but is %s', name, count, x)
    end
    return x
@@ -122,6 +123,11 @@ function check.integer(value, name, least)
    end
    return value
 end
+
+---A number of dimensions, which may be left out.
+---@param value any
+---@return integer? value
+function check.sample_rank(value) return value and check.integer(value, 'the number of dimensions', 0) or nil end
 
 ---A number that is not NaN.
 ---@param value any

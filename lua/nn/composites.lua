@@ -1,4 +1,6 @@
 -- Layers that are fixed sequences of others.
+local check = require 'nn.check'
+
 local Sequential = torch.getmetatable 'nn.Sequential'
 
 ---Each output is the largest of several linear functions of the input.
@@ -11,7 +13,8 @@ local Maxout = torch.class('nn.Maxout', 'nn.Sequential')
 ---@param preprocess? nn.Module applied to their values, before the largest is taken
 function Maxout:__init(inputSize, outputSize, maxoutNumber, preprocess)
    Sequential.__init(self)
-   self:add(nn.Linear(inputSize, outputSize * maxoutNumber)):add(nn.View(maxoutNumber, outputSize):setNumInputDims(1))
+   local count = check.integer(outputSize, 'outputSize', 1) * check.integer(maxoutNumber, 'maxoutNumber', 1)
+   self:add(nn.Linear(inputSize, count)):add(nn.View(maxoutNumber, outputSize):setNumInputDims(1))
    self:add(nn.Max(1, 2))
    if preprocess then self:insert(preprocess, 3) end
 end
@@ -26,6 +29,7 @@ local LayerNormalization = torch.class('nn.LayerNormalization', 'nn.Sequential')
 ---@param affine? boolean whether there are a gain and a bias; true by default
 function LayerNormalization:__init(nOutput, bias, eps, affine)
    Sequential.__init(self)
+   check.integer(nOutput, 'nOutput', 1)
    local means = nn.Sequential():add(nn.Mean(1, 1)):add(nn.Replicate(nOutput, 2))
    local steps = {
       nn.ConcatTable():add(nn.Identity()):add(means), nn.CSubTable(),

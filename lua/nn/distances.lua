@@ -9,12 +9,13 @@ local Module = torch.getmetatable 'nn.Module'
 ---The least length that a vector counts as having.
 local TINY = 1e-12
 
+---@param self nn.Module
 ---@param input any
 ---@return Tensor a
 ---@return Tensor b
-local function pair_of(input)
+local function pair_of(self, input)
    check.list(input, 'input', 2)
-   local a = rows.of(input[1], 'the first tensor')
+   local a = rows.of(check.class(input[1], 'the first tensor', self.output), 'the first tensor')
    return a, check.shaped(input[2], 'the second tensor', a)
 end
 
@@ -32,12 +33,12 @@ local function define_pairwise(name, measure, derive)
    end
 
    function class:updateOutput(input)
-      local column = check.class(measure(self, pair_of(input)), 'the input', self.output)
+      local column = measure(self, pair_of(self, input))
       return self.output:resize(column:size(1)):copy(column)
    end
 
    function class:updateGradInput(input, gradOutput)
-      local a, b = pair_of(input)
+      local a, b = pair_of(self, input)
       local slopes = { derive(self, a, b, native.shaped_along(gradOutput, a, 2, 1):expandAs(a)) }
       for i, gradient in ipairs(fields.list(self, 'gradInput', input)) do
          native.copy_as(gradient, slopes[i], input[i])
@@ -82,7 +83,7 @@ end)
 ---@param p? number the norm; 2 by default
 function PairwiseDistance:__init(p)
    Module.__init(self)
-   self.norm, self.gradInput = p or 2, {}
+   self.norm, self.gradInput = check.number(p or 2, 'p'), {}
 end
 
 ---@param self nn.Module
@@ -111,21 +112,29 @@ function Cosine:__init(inputSize, outputSize)
    self:reset()
 end
 
+---@param self nn.Cosine
+---@param input Tensor
+---@return Tensor directions
+---@return Tensor norms
+local function input_directions(self, input)
+   return rows.directions(rows.of(check.class(input, 'input', self.weight), 'input'), TINY)
+end
+
 function Cosine:updateOutput(input)
-   local directions = rows.directions(rows.of(input, 'input'), TINY):viewAs(input)
+   local directions = input_directions(self, input):viewAs(input)
    return native.linear(self.output, directions, (rows.directions(self.weight, TINY)))
 end
 
 function Cosine:updateGradInput(input, gradOutput)
    if not self.gradInput then return nil end
-   local directions, norms = rows.directions(rows.of(input, 'input'), TINY)
+   local directions, norms = input_directions(self, input)
    local slopes = native.linear_grad_input(input.new(), directions, gradOutput, (rows.directions(self.weight, TINY)))
    return native.copy_as(self.gradInput, rows.through_directions(slopes, directions, norms), input)
 end
 
 function Cosine:accGradParameters(input, gradOutput, scale)
    local slopes = self.weight:clone():zero()
-   native.linear_accumulate(rows.directions(rows.of(input, 'input'), TINY), gradOutput, 1, slopes)
+   native.linear_accumulate(input_directions(self, input), gradOutput, 1, slopes)
    self.gradWeight:add(scale or 1, (rows.through_directions(slopes, rows.directions(self.weight, TINY))))
 end
 

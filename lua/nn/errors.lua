@@ -26,12 +26,13 @@ end
 ---@return string
 local function title_of(layer)
    local printable, text = pcall(tostring, layer)
-   local title = printable and not text:find '\n' and text or torch.type(layer)
+   local name = torch.type(layer)
+   local title = printable and not text:find '\n' and text:find(name, 1, true) and text or name
    local class = type(layer) == 'table' and rawget(layer, '_type')
    return type(class) == 'string' and ('%s of %s'):format(title, class) or title
 end
 
----Raises a layer's error again, under a line about the call unless a layer inside it has added one.
+---Raises a layer's error again, under a line about the call unless its first line names the layer already.
 ---@param message any
 ---@param layer nn.Module|nn.Criterion
 ---@param method string
@@ -40,7 +41,7 @@ end
 ---@param place? string
 function errors.rethrow(message, layer, method, input, second, place)
    if type(message) ~= 'string' then error(message, 0) end
-   if not message:find '^In [^\n]*:\n' then
+   if not (message:match '^In [^\n]*:\n' or ''):find(torch.type(layer), 1, true) then
       local given = errors.describe(input) .. (second ~= nil and ' and ' .. errors.describe(second) or '')
       message = ('In %s of %s, given %s:\n%s'):format(method, title_of(layer), given, message)
    end

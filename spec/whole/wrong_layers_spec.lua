@@ -13,7 +13,8 @@ local TRACE = os.getenv 'SPEC_TRACE'
 local ARGUMENTS = {
    '', '2', '0.5', '2, 2', '-1, 1', '2, 2, 2', '2, 2, 2, 2', '2, 2, 2, 2, 2', '2, 2, 1, 1, 1, 1', '2, 2, 2, 2, 2, 2',
    '{ 1, 2 }', 'nn.Linear(2, 2)', 'nn.Linear(2, 2), 1', 'nn.MSECriterion()', 'nn.MSECriterion(), nn.Linear(2, 2)',
-   'torch.ones(2)', 'nn.tables.full(2, 2), 2, 2', "2, 'nearest'",
+   'torch.ones(2)', 'nn.tables.full(2, 2), 2, 2', "2, 'nearest'", 'nn.SpatialMaxPooling(2, 2)',
+   'nn.VolumetricMaxPooling(2, 2, 2)',
 }
 local BAD_NUMBERS = { '0', '-1', '0.5', '0/0', '1/0', '2^53', 'nil', "'x'", '{}' }
 local ODDITIES = { 'nil', '1', "'x'", '{}', 'T()', '{ T(), T() }', '{ 1, 2 }', 'torch.ShortTensor(2, 2):fill(1)' }
@@ -38,11 +39,14 @@ end
 
 local function state_of(layer)
    local parameters, gradients = nn.Module.parameters(layer)
-   if layer.parameters then parameters, gradients = layer:parameters() end
-   local numbers = {}
+   -- A decorator may have been built around a criterion, which has no parameters to list.
+   pcall(function() parameters, gradients = layer:parameters() end)
+   local numbers, seen = {}, {}
    for _, list in ipairs { parameters or {}, gradients } do
       for _, x in pairs(list) do
-         if torch.isTensor(x) then table.insert(numbers, table.concat(support.flat(x), ' ')) end
+         -- A MapTable makes clones as it goes, which list the same tensors again.
+         local text = torch.isTensor(x) and table.concat(support.flat(x), ' ')
+         if text and not seen[text] then numbers[#numbers + 1], seen[text] = text, true end
       end
    end
    return table.concat(numbers, ' ')
@@ -113,7 +117,7 @@ describe('wrong arguments', function()
          for _ = 1, TRIALS do
             local arguments = sound[rng(math.min(#sound, 3))]
             exercise(rng, ('nn.%s(%s)'):format(name, arguments), faults)
-            local spoilt = rng(sound):gsub('%f[%d]%d%f[^%d.)]', function() return rng(3) == 1 and rng(BAD_NUMBERS) end)
+            local spoilt = rng(sound):gsub('[%d.]*%d', function() return rng(3) == 1 and rng(BAD_NUMBERS) end)
             exercise(rng, ('nn.%s(%s)'):format(name, spoilt), faults)
          end
          assert(#faults == 0, table.concat(faults, '\n'))

@@ -18,7 +18,8 @@ end
 ---@param layer nn.Module
 ---@return self
 function Container:add(layer)
-   check.that(type(layer) == 'table', '%s:add expects a module, not %s', torch.type(self), torch.type(layer))
+   local is_layer = type(layer) == 'table' and layer.updateOutput
+   check.that(is_layer, '%s:add expects a module, not %s', torch.type(self), torch.type(layer))
    table.insert(self.modules, layer)
    return self
 end

@@ -73,7 +73,7 @@ local MixtureTable = torch.class('nn.MixtureTable', 'nn.Module')
 ---@param dim? integer along which a tensor of experts is sliced; by default, the first after the batch
 function MixtureTable:__init(dim)
    Module.__init(self)
-   self.dim, self.gradInput, self.batchSize = dim, {}, 0
+   self.dim, self.gradInput, self.batchSize = dim and check.integer(dim, 'dim', 1), {}, 0
    self.size, self.size2 = torch.LongStorage(), torch.LongStorage()
 end
 
@@ -112,7 +112,7 @@ function MixtureTable:updateGradInput(input, gradOutput)
    local gates, experts = members(self, input)
    self.gradInput = utils.recursiveResizeAs(self.gradInput, input)
    local gate_gradients, expert_gradients = members(self, self.gradInput)
-   local products = gradOutput.new()
+   local products = experts[1].new()
    for i, expert in ipairs(experts) do
       native.combine(products, 'cmul', expert, { gradOutput, expert })
       gate_gradients[i]:copy(products:view(gates[i]:size(1), -1):sum(2))

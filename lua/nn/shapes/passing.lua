@@ -69,12 +69,12 @@ GradientReversal.__version, GradientReversal.updateOutput = 2, ZeroGrad.updateOu
 ---@param lambda? number 1 by default
 function GradientReversal:__init(lambda)
    Module.__init(self)
-   self.lambda = lambda or 1
+   self:setLambda(lambda or 1)
 end
 
 ---Changes the factor.
 ---@param lambda number
-function GradientReversal:setLambda(lambda) self.lambda = lambda end
+function GradientReversal:setLambda(lambda) self.lambda = check.number(lambda, 'lambda') end
 
 function GradientReversal:updateGradInput(input, gradOutput)
    return self.gradInput:mul(check.shaped(gradOutput, 'gradOutput', input), -(self.lambda or 1))
@@ -90,7 +90,8 @@ Constant.updateGradInput = zero_gradient
 ---@param nInputDim? integer the dimensions of one sample
 function Constant:__init(value, nInputDim)
    Module.__init(self)
-   self.value, self.nInputDim = type(value) == 'number' and torch.Tensor { value } or value, nInputDim
+   self.value = type(value) == 'number' and torch.Tensor { value } or value
+   self.nInputDim = check.sample_rank(nInputDim)
    check.tensor(self.value, 'the value')
 end
 

@@ -32,7 +32,7 @@ local Narrow = torch.class('nn.Narrow', 'nn.Module')
 function Narrow:__init(dimension, offset, length)
    Module.__init(self)
    self.dimension, self.index = check.integer(dimension, 'dimension'), check.integer(offset, 'offset')
-   self.length = length or 1
+   self.length = check.integer(length or 1, 'length')
 end
 
 add_passes(Narrow, function(self, x)

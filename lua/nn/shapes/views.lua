@@ -18,7 +18,7 @@ end
 ---@param count? integer
 ---@return T
 local function set_sample_rank(self, count)
-   self.numInputDims = count
+   self.numInputDims = check.sample_rank(count)
    return self
 end
 
@@ -142,7 +142,7 @@ local Squeeze = torch.class('nn.Squeeze', 'nn.Module')
 ---@param numInputDims? integer the dimensions of one sample, so that a batch's first is kept
 function Squeeze:__init(dim, numInputDims)
    Module.__init(self)
-   self.dim, self.numInputDims = dim and check.integer(dim, 'dim'), numInputDims
+   self.dim, self.numInputDims = dim and check.integer(dim, 'dim'), check.sample_rank(numInputDims)
 end
 
 ---Says how many dimensions one sample has.
@@ -167,7 +167,7 @@ local Unsqueeze = torch.class('nn.Unsqueeze', 'nn.Module')
 ---@param numInputDims? integer the dimensions of one sample; by default, those of the first input
 function Unsqueeze:__init(pos, numInputDims)
    Module.__init(self)
-   self.pos, self.numInputDims = check.integer(pos, 'the position'), numInputDims
+   self.pos, self.numInputDims = check.integer(pos, 'the position'), check.sample_rank(numInputDims)
 end
 
 ---Says how many dimensions one sample has.
@@ -194,7 +194,7 @@ local Replicate = torch.class('nn.Replicate', 'nn.Module')
 function Replicate:__init(nFeatures, dim, ndim)
    Module.__init(self)
    -- Some programs set the count only once they know their input.
-   self.nfeatures, self.dim, self.ndim = nFeatures, check.integer(dim or 1, 'dim', 1), ndim
+   self.nfeatures, self.dim, self.ndim = nFeatures, check.integer(dim or 1, 'dim', 1), check.sample_rank(ndim)
 end
 
 ---@param self nn.Replicate
@@ -223,7 +223,9 @@ local Transpose = torch.class('nn.Transpose', 'nn.Module')
 function Transpose:__init(...)
    Module.__init(self)
    self.permutations = { ... }
-   for _, pair in ipairs(self.permutations) do check.list(pair, 'a pair of dimensions', 2) end
+   for _, pair in ipairs(self.permutations) do
+      for i = 1, check.list(pair, 'a pair of dimensions', 2) do check.integer(pair[i], 'a dimension', 1) end
+   end
 end
 
 ---Says how many dimensions one sample has, so that those of a batch are not counted.
