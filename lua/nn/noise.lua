@@ -163,6 +163,7 @@ local function weight_for(self, input) return self.l1weight / (self.sizeAverage 
 
 function L1Penalty:updateOutput(input)
    check.tensor(input, 'input')
+   check.that(input.norm, 'input must hold floating-point numbers, but is %s', input)
    self.loss, self.output = weight_for(self, input) * input:norm(1), input
    return input
 end

@@ -15,6 +15,7 @@ end
 ---@param adjustments table<string, integer> by axis
 local function adjust(layer, adjustments)
    for axis, adjustment in pairs(adjustments) do
+      check.integer(adjustment, 'adj' .. axis, 0)
       check.that(adjustment < layer['d' .. axis], 'adj%s must be smaller than d%s', axis, axis)
       layer['adj' .. axis] = adjustment
    end

@@ -124,7 +124,8 @@ end
 ---@return Tensor scores in floats if the input has halves
 ---@return number divisor
 local function score_rows(self, input)
-   local classes = input:size(check.tensor(input, 'input', 1, 2))
+   local rank = check.tensor(input, 'input', 1, 2)
+   local classes = input:size(rank)
    local scores = precision.widen(check.class(input, 'input', self.gradInput)):contiguous():view(-1, classes)
    return scores, self.sizeAverage ~= false and input:nElement() or classes
 end

@@ -120,7 +120,7 @@ local ModuleCriterion = torch.class('nn.ModuleCriterion', 'nn.Criterion')
 ---@param targetModule? nn.Module
 ---@param castTarget? boolean false keeps `type` from converting `targetModule`
 function ModuleCriterion:__init(criterion, inputModule, targetModule, castTarget)
-   check.that(type(criterion) == 'table', 'no criterion provided')
+   check.that(type(criterion) == 'table' and criterion.forward, 'no criterion provided')
    self.criterion, self.inputModule, self.targetModule = criterion, inputModule, targetModule
    self.castTarget = check.flag(castTarget, 'castTarget', true)
    if inputModule and #(inputModule:parameters() or {}) > 0 then

@@ -212,7 +212,7 @@ function ClassSimplex:getTopPrediction(input) return select(2, self:getPredictio
 local L1Cost = torch.class('nn.L1Cost', 'nn.Criterion')
 
 function L1Cost:updateOutput(input)
-   check.tensor(input, 'input')
+   check.tensor(check.class(input, 'input', self.gradInput), 'input')
    self.output = input:norm(1)
    return self.output
 end

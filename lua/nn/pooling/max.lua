@@ -129,7 +129,7 @@ local KMax = torch.class('nn.TemporalDynamicKMaxPooling', 'nn.Module')
 ---@param factor? number k is this share of the frames, where that is more than `minK`
 function KMax:__init(minK, factor)
    Module.__init(self)
-   self.minK, self.factor = check.integer(minK, 'minK', 1), factor or 0
+   self.minK, self.factor = check.integer(minK, 'minK', 1), check.number(factor or 0, 'factor')
 end
 
 function KMax:updateOutput(input)
