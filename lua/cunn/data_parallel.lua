@@ -15,9 +15,8 @@ DataParallelTable.__version = 3
 ---Each holds what the copies were last given or gave.
 local PARTS = { 'inputGpu', 'gradOutputGpu', 'outputGpu', 'gradInputGpu' }
 
----@generic T: table
----@param self T
----@return T self
+---@param self table
+---@return table self
 local function drop_parts(self)
    for _, name in ipairs(PARTS) do self[name] = {} end
    self.buffer = nil
@@ -48,13 +47,13 @@ function DataParallelTable:add(network, devices)
       check.that(type(devices) == 'table' and #devices > 0, 'table of GPU IDs required')
       check.that(#self.modules == 0, 'add should only be called once with a table of GPU assignments')
    end
-   devices = type(devices) == 'number' and { devices } or devices
-   for _, device in ipairs(devices) do
+   local list = type(devices) == 'table' and devices or { devices }
+   for _, device in ipairs(list) do
       local count = cutorch.getDeviceCount()
       check.that(check.integer(device, 'a GPU', 1) <= count, 'there is no GPU %d: there are %d', device, count)
    end
    if #self.modules == 0 then parent.add(self, network) end
-   for _, device in ipairs(devices) do table.insert(self.gpuAssignments, device) end
+   for _, device in ipairs(list) do table.insert(self.gpuAssignments, device) end
    renew_replicas(self)
    return self
 end

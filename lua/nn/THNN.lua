@@ -14,7 +14,7 @@ function THNN.optionalTensor(x) return x and x:cdata() end
 local function tensor_of(handle)
    local x = type(handle) == 'cdata' and builtin.object_of(handle)
    check.that(torch.isTensor(x), "THNN: a tensor's cdata() expected, got %s", torch.type(handle))
-   return x
+   return x --[[@as Tensor]]
 end
 
 local kernels = setmetatable({}, {

@@ -9,8 +9,8 @@ local classes = {}
 ---@param package_name string
 function classes.publish(module, package_name)
    for name, constructor in pairs(module) do
-      local class = type(constructor) == 'table' and getmetatable(constructor)
-      if registry[class] then
+      local class = getmetatable(constructor)
+      if class and registry[class] then
          rawset(class, '__index', class)
          package.loaded[package_name .. '.' .. name] = constructor
       end

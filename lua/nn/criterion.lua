@@ -7,6 +7,7 @@ local pcall = pcall
 ---@class nn.Criterion
 ---@field output number of the last `forward`
 ---@field gradInput nn.Activity of the last `backward`
+---@field [string] any scripts and checkpoints bring fields of their own
 local Criterion = torch.class('nn.Criterion')
 
 function Criterion:__init() self.output, self.gradInput = 0, torch.Tensor() end

@@ -55,7 +55,9 @@ local function times(a, b) return a.new():cmul(a, b) end
 
 ---Takes two vectors, or two matrices, and gives the dot product of each pair of rows.
 ---@class nn.DotProduct: nn.Module
-define_pairwise('nn.DotProduct', function(_, a, b) return times(a, b):sum(2) end, function(_, a, b, g)
+define_pairwise('nn.DotProduct', function(_, a, b)
+   return times(a, b):sum(2)
+end, function(_, a, b, g)
    return times(g, b), times(g, a)
 end)
 

@@ -107,7 +107,7 @@ end
 ---@param object any
 ---@param later? table written once `object` has been
 ---@return any object
----@return table? later
+---@return any later
 function fields.copy(object, later)
    local file = torch.MemoryFile('rw'):binary()
    file:writeObject(object)

@@ -104,7 +104,7 @@ local function new_checker(values_of)
    ---@param parameter Tensor
    ---@return Tensor
    function checker.backwardUpdate(layer, input, parameter)
-      local parameters = layer:parameters()
+      local parameters = layer:parameters() or {}
       local saved = nn.utils.recursiveCopy(nil, parameters)
       return by_columns(layer, input, parameter:nElement(), function(gradOutput)
          layer:backwardUpdate(input, gradOutput, 1)

@@ -20,6 +20,7 @@ local pcall, outcome, rethrow = pcall, errors.outcome, errors.rethrow
 ---@field gradBias? Tensor
 ---@field modules? nn.Module[]
 ---@field train? boolean
+---@field [string] any scripts and checkpoints bring fields of their own
 local Module = torch.class('nn.Module')
 
 function Module:__init()
@@ -43,8 +44,8 @@ end
 function Module:backward(input, gradOutput, scale)
    local ok, message = pcall(self.updateGradInput, self, input, gradOutput)
    if not ok then rethrow(message, self, 'updateGradInput', input, gradOutput) end
-   ok, message = pcall(self.accGradParameters, self, input, gradOutput, scale or 1)
-   if not ok then rethrow(message, self, 'accGradParameters', input, gradOutput) end
+   local accumulated, failure = pcall(self.accGradParameters, self, input, gradOutput, scale or 1)
+   if not accumulated then rethrow(failure, self, 'accGradParameters', input, gradOutput) end
    return self.gradInput
 end
 
@@ -136,7 +137,7 @@ end
 ---@param rate number
 function Module:updateParameters(rate)
    local parameters, gradients = self:parameters()
-   if not gradients then return end
+   if not (parameters and gradients) then return end
    for i, gradient in pairs(gradients) do parameters[i]:add(-rate, gradient) end
 end
 
@@ -183,18 +184,21 @@ function Module:share(other, ...)
    return self
 end
 
----While `clone` writes: the fields to share, and for each of their tensors the empty one that is written for it.
----@type {names: string[], stand_ins: table<Tensor, Tensor>, list: Tensor[], originals: Tensor[]}?
-local sharing
+---The fields to share, and for each of their tensors the empty one that is written for it.
+---@alias nn.Sharing {names: string[], stand_ins: table<Tensor, Tensor>, list: Tensor[], originals: Tensor[]}
+
+---Set while `clone` writes.
+---@type nn.Sharing?
+local cloning
 
 ---A deep copy, which shares the named fields.
 ---@param ... string
 ---@return self
 function Module:clone(...)
-   local outer, own = sharing, { names = { ... }, stand_ins = {}, list = {}, originals = {} }
-   sharing = own
+   local outer, own = cloning, { names = { ... }, stand_ins = {}, list = {}, originals = {} }
+   cloning = own
    local ok, clone, stand_ins = pcall(fields.copy, self, own.list)
-   sharing = outer
+   cloning = outer
    if not ok then error(clone, 0) end
    for i, original in ipairs(own.originals) do stand_ins[i]:set(original) end
    if ... then clone:share(self, ...) end
@@ -202,7 +206,8 @@ function Module:clone(...)
 end
 
 ---@param saved table fields that are about to be written
-local function spare_shared(saved)
+---@param sharing nn.Sharing
+local function spare_shared(saved, sharing)
    for _, name in ipairs(sharing.names) do
       local tensor = saved[name]
       if tensor ~= nil and not sharing.stand_ins[tensor] then
@@ -223,7 +228,7 @@ function Module:write(file)
       -- A Sequential's raw length is made of these.
       if value or type(key) ~= 'number' then saved[key] = value end
    end
-   if sharing then spare_shared(saved) end
+   if cloning then spare_shared(saved, cloning) end
    file:writeObject(saved)
 end
 

@@ -59,9 +59,9 @@ function Mean:__init(dimension, nInputDims) Sum.__init(self, dimension, nInputDi
 
 ---@param name string
 ---@param extreme 'max'|'min'
+---@return table class
 local function define_extreme(name, extreme)
    local class = torch.class(name, 'nn.Module')
-   class.__init = init
 
    function class:updateOutput(input)
       local dim, rank = check.dimension(input, self.dimension, self.nInputDims)
@@ -85,16 +85,21 @@ local function define_extreme(name, extreme)
    end
 
    function class:clearState() return Module.clearState(utils.clear(self, '_indices', '_output')) end
+   return class
 end
 
 ---The largest values along a dimension.
 ---@class nn.Max: nn.Module
+local Max = define_extreme('nn.Max', 'max')
+
 ---@param dimension? integer 1 by default; a negative one counts from the last
 ---@param nInputDims? integer the dimensions of one sample
-define_extreme('nn.Max', 'max')
+function Max:__init(dimension, nInputDims) init(self, dimension, nInputDims) end
 
 ---The smallest values along a dimension.
 ---@class nn.Min: nn.Module
+local Min = define_extreme('nn.Min', 'min')
+
 ---@param dimension? integer 1 by default; a negative one counts from the last
 ---@param nInputDims? integer the dimensions of one sample
-define_extreme('nn.Min', 'min')
+function Min:__init(dimension, nInputDims) init(self, dimension, nInputDims) end

@@ -114,8 +114,8 @@ end
 
 ---Adds `scale` times each tensor of `source` to its counterpart. The scale may be left out.
 ---@param target nn.Activity
----@param scale? number|nn.Activity
----@param source? nn.Activity
+---@param scale any a number, or `source`
+---@param source? any
 ---@return nn.Activity target
 ---@return nn.Activity source
 function utils.recursiveAdd(target, scale, source)
@@ -157,7 +157,7 @@ function utils.contiguousView(output, input, ...) return (output or input.new())
 ---Empties the named fields: a tensor lets go of its storage, a table is replaced, and anything else is removed.
 ---@generic T
 ---@param layer T
----@param ... string|string[]
+---@param ... any names, or one list of them
 ---@return T layer
 function utils.clear(layer, ...)
    for _, name in ipairs(type((...)) == 'table' and ... or { ... }) do

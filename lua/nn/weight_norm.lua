@@ -198,7 +198,7 @@ end
 
 function WeightNorm:write(file)
    local weight, gradWeight = self.modules[1].weight, self.modules[1].gradWeight
-   self.weightSize = weight:size()
+   self.weightSize = self.weightSize or self.weight:size()
    set_derived(self, nil, nil)
    local ok, message = pcall(Decorator.write, self, file)
    set_derived(self, weight, gradWeight)

@@ -83,7 +83,8 @@ local function run(layer, input, target, class, rng, rounding)
    local _, gradients = parameters_of(layer)
    for _, gradient in pairs(gradients) do gradient:zero() end
    local output = layers.cast(forward(layer, input, target), DOUBLE)
-   local gradInput = layer:backward(input, is_criterion(layer) and target or cast(gradient_for(output)))
+   if not is_criterion(layer) then target = cast(gradient_for(output)) end
+   local gradInput = layer:backward(input, target)
    return { output, layers.cast(gradInput or {}, DOUBLE), layers.cast(select(2, parameters_of(layer)), DOUBLE) }
 end
 

@@ -13,7 +13,7 @@ local TRACE = os.getenv 'SPEC_TRACE'
 local ARGUMENTS = {
    '', '2', '0.5', '2, 2', '-1, 1', '2, 2, 2', '2, 2, 2, 2', '2, 2, 2, 2, 2', '2, 2, 1, 1, 1, 1', '2, 2, 2, 2, 2, 2',
    '{ 1, 2 }', 'nn.Linear(2, 2)', 'nn.Linear(2, 2), 1', 'nn.MSECriterion()', 'nn.MSECriterion(), nn.Linear(2, 2)',
-   'torch.ones(2)', 'nn.tables.full(2, 2), 2, 2', "2, 'nearest'", 'nn.SpatialMaxPooling(2, 2)',
+   'torch.ones(2)', 'connections, 2, 2', "2, 'nearest'", 'nn.SpatialMaxPooling(2, 2)',
    'nn.VolumetricMaxPooling(2, 2, 2)',
 }
 local BAD_NUMBERS = { '0', '-1', '0.5', '0/0', '1/0', '2^53', 'nil', "'x'", '{}' }
@@ -34,7 +34,8 @@ local function draw_value(rng)
 end
 
 local function evaluate(source, T)
-   return setfenv(assert(loadstring('return ' .. source)), { nn = nn, torch = torch, T = T })()
+   local environment = { nn = nn, torch = torch, T = T, connections = nn.tables.full(2, 2) }
+   return setfenv(assert(loadstring('return ' .. source)), environment)()
 end
 
 local function state_of(layer)
@@ -117,7 +118,7 @@ describe('wrong arguments', function()
          for _ = 1, TRIALS do
             local arguments = sound[rng(math.min(#sound, 3))]
             exercise(rng, ('nn.%s(%s)'):format(name, arguments), faults)
-            local spoilt = rng(sound):gsub('[%d.]*%d', function() return rng(3) == 1 and rng(BAD_NUMBERS) end)
+            local spoilt = rng(sound):gsub('%-?[%d.]*%d', function() return rng(3) == 1 and rng(BAD_NUMBERS) end)
             exercise(rng, ('nn.%s(%s)'):format(name, spoilt), faults)
          end
          assert(#faults == 0, table.concat(faults, '\n'))

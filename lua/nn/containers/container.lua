@@ -69,7 +69,7 @@ function Container:share(other, ...)
 end
 
 ---@param list Tensor[]
----@param value? Tensor|table
+---@param value any a tensor, tables of them, or nil
 local function gather(list, value)
    if torch.type(value) ~= 'table' then
       list[#list + 1] = value

@@ -9,7 +9,7 @@ local fields = require 'nn.fields'
 ---@param results table
 ---@param count integer
 ---@param inputs nn.Activity
----@param gradients? nn.Activity
+---@param gradients any
 ---@param ... number
 ---@return table results
 local function run_each(self, method, results, count, inputs, gradients, ...)
@@ -80,7 +80,7 @@ end
 ---@param gradOutput? Tensor
 ---@return integer count
 ---@return Tensor[] inputs
----@return Tensor[]? gradients
+---@return any gradients if there is a gradOutput
 local function by_slice(self, input, gradOutput)
    local dim, slices = check.dimension(input, self.inputDimension), {}
    local count = input:size(dim)

@@ -39,7 +39,7 @@ function placement.settle(layer, device) cutorch.withDevice(device, function() m
 ---`source` with its tensors on a device. Those that are elsewhere are copied, into `buffers` where that is there.
 ---@param buffers any what an earlier call kept
 ---@param source nn.Activity
----@param place integer|nn.Activity a device, or tensors that are on the right ones
+---@param place any a device, or tensors that are on the right ones
 ---@return nn.Activity placed
 ---@return any buffers to keep
 function placement.send(buffers, source, place)

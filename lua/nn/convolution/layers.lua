@@ -16,7 +16,8 @@ end
 local function adjust(layer, adjustments)
    for axis, adjustment in pairs(adjustments) do
       check.integer(adjustment, 'adj' .. axis, 0)
-      check.that(adjustment < layer['d' .. axis], 'adj%s must be smaller than d%s', axis, axis)
+      local stride = check.integer(layer['d' .. axis], 'd' .. axis, 1)
+      check.that(adjustment < stride, 'adj%s must be smaller than d%s', axis, axis)
       layer['adj' .. axis] = adjustment
    end
    layer.ones = torch.Tensor()

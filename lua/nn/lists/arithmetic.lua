@@ -142,7 +142,7 @@ end
 function CAddTensorTable:updateGradInput(input, gradOutput)
    check.list(input, 'input', 2)
    check.list(gradOutput, 'gradOutput', check.list(input[2], 'item 2'))
-   local gradients = self.gradInput
+   local gradients = self.gradInput --[[@as table]]
    gradients[1] = combine(gradients[1] or input[1].new(), 'add', input[1], gradOutput)
    gradients[2] = utils.recursiveCopy(gradients[2], gradOutput)
    return gradients

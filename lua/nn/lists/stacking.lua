@@ -45,7 +45,8 @@ local JoinTable = torch.class('nn.JoinTable', 'nn.Module')
 ---@param dimension integer a negative one counts from the last
 ---@param nInputDims? integer the dimensions of one sample
 function JoinTable:__init(dimension, nInputDims)
-   SplitTable.__init(self, dimension, nInputDims)
+   Module.__init(self)
+   self.dimension, self.nInputDims = check.integer(dimension, 'dimension'), nInputDims
    self.size, self.gradInput = torch.LongStorage(), {}
 end
 

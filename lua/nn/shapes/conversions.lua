@@ -107,7 +107,7 @@ local function arranged(self, x)
    if from == 'b*' then return x, x:size():totable() end
    local is_sample = check.tensor(x, 'input', #from - 1, #from) < #from
    if is_sample then x = utils.addSingletonDimension(x, self.inputBatchDim) end
-   local count, sizes = x:size(self.inputBatchDim), nil
+   local count, sizes = x:size(self.inputBatchDim), {}
    if self.transposition then
       local order = {}
       for dim = 1, #to do order[dim] = from:find(to:sub(dim, dim), 1, true) end

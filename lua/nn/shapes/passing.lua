@@ -42,12 +42,14 @@ end
 
 function PrintSize:updateOutput(input)
    print(self.prefix .. ':input', errors.describe(input))
-   return Identity.updateOutput(self, input)
+   self.output = input
+   return input
 end
 
-function PrintSize:updateGradInput(input, gradOutput)
+function PrintSize:updateGradInput(_, gradOutput)
    print(self.prefix .. ':gradOutput', errors.describe(gradOutput))
-   return Identity.updateGradInput(self, input, gradOutput)
+   self.gradInput = gradOutput
+   return gradOutput
 end
 
 fields.borrow(PrintSize)
@@ -96,7 +98,7 @@ function Constant:__init(value, nInputDim)
 end
 
 function Constant:updateOutput(input)
-   local value = self.value
+   local value = self.value --[[@as Tensor]]
    if self.nInputDim and check.tensor(input, 'input') > self.nInputDim then
       value = value:expand(input:size(1), unpack(value:size():totable()))
    end

@@ -13,10 +13,9 @@ local function view_back(self, input, gradOutput)
    return self.gradInput
 end
 
----@generic T
----@param self T
+---@param self nn.Module
 ---@param count? integer
----@return T
+---@return nn.Module self
 local function set_sample_rank(self, count)
    self.numInputDims = check.sample_rank(count)
    return self

@@ -6,6 +6,7 @@ local fields = require 'nn.fields'
 ---batch is a table of those, or a 3D tensor. After one `backward`, updating and zeroing touch only its features.
 ---@class nn.SparseLinear: nn.Module
 ---@field weightDecay number this times `weight` is added to `gradWeight` in each `backward`
+---@field private _touched any true when `gradWeight` is all zeros, the only columns that are not, or else nil
 local SparseLinear, parent = torch.class('nn.SparseLinear', 'nn.Module')
 
 ---@param inputSize integer
@@ -62,7 +63,6 @@ function SparseLinear:updateGradInput(input, gradOutput)
    return self.gradInput
 end
 
--- `_touched` is true when `gradWeight` is all zeros, holds the only columns that are not, or else is nil.
 function SparseLinear:accGradParameters(input, gradOutput, scale)
    local batch, decay = entries_of(self, input), self.weightDecay or 0
    local gradient, terms = entries.spread(batch, gradOutput, self.bias)
