@@ -69,6 +69,14 @@ describe('a Tester', function()
       assert.not_matches('passes', (shell.script(SUITE .. 'tester:setEarlyAbort(true) tester:run()')))
    end)
 
+   it("sends every assertion through _assert_sub, which totem's tester replaces", function()
+      local tester, outcomes = torch.Tester(), {}
+      function tester._assert_sub(_, holds, message) outcomes[holds] = message end
+      tester:eq(1, 1)
+      tester:assertlt(2, 1)
+      assert.same({ [true] = '', [false] = 'LT failed: 2 >= 1' }, outcomes)
+   end)
+
    it('refuses a name that is taken or unknown', function()
       local tester, tests = torch.Tester(), torch.TestSuite()
       tests.one = print

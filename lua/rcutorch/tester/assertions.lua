@@ -34,8 +34,8 @@ end
 ---@param complaint string a format for the remaining arguments, which is only filled in on failure
 ---@return boolean
 local function record(tester, holds, message, complaint, ...)
-   if holds then return tester:_success() end
-   return tester:_failure((message and message ~= '' and message .. '\n' or '') .. complaint:format(...))
+   if holds then return tester:_assert_sub(true, '') end
+   return tester:_assert_sub(false, (message and message ~= '' and message .. '\n' or '') .. complaint:format(...))
 end
 
 ---Asserts that a condition holds. Every assertion takes a message last, and returns whether it passed.

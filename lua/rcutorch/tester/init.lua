@@ -125,6 +125,12 @@ function Tester:_failure(message)
    return false
 end
 
+---Every assertion ends here. Subclasses, such as totem's, replace it.
+---@param holds boolean
+---@param message string
+---@return boolean holds
+function Tester:_assert_sub(holds, message) return holds and self:_success() or self:_failure(message) end
+
 ---@param message string
 function Tester:_warning(message)
    self._tally.warning = true
