@@ -28,6 +28,7 @@ local format = {
 ---@field guessed_before_oddity? integer how many there were when a table first had an unusual key
 ---@field instances_with_longs integer
 ---@field written table<any, integer> numbers by object
+---@field chosen_keys table<table, any[]> tables of which a `write` method wants just these keys, in this order
 ---@field kept any[] objects that must stay alive, since they are known by address
 ---@field count integer of objects written
 ---@field cell_numbers table<any, integer>
@@ -46,7 +47,7 @@ function format.state(file)
    state = {
       file = file, referenced = true, depth = 0, read = {}, spare_fields = 2 ^ 20, cells = {}, dormant_cells = {},
       is_memory = torch.isTypeOf(file, 'torch.MemoryFile'), guessed = {}, instances_with_longs = 0,
-      written = {}, kept = {}, count = 0, cell_numbers = {}, cell_count = 0, path = {},
+      written = {}, chosen_keys = {}, kept = {}, count = 0, cell_numbers = {}, cell_count = 0, path = {},
    }
    debug.setfenv(file, { [STATE] = state })
    return state

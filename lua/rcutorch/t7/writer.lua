@@ -59,12 +59,25 @@ local function count_pairs(object)
 end
 
 ---@param state rcutorch.T7State
+---@param object table
+---@return function iterator over the pairs to write, whose count it has written
+---@return any ...
+local function begin_pairs(state, object)
+   local keys, position = state.chosen_keys[object], 0
+   write_int(state.file, keys and #keys or count_pairs(object))
+   if not keys then return pairs(object) end
+   return function()
+      position = position + 1
+      return keys[position], object[keys[position]]
+   end
+end
+
+---@param state rcutorch.T7State
 ---@param depth integer
 ---@param object table
 ---@param hook? function
 local function write_pairs(state, depth, object, hook)
-   write_int(state.file, count_pairs(object))
-   for key, value in pairs(object) do
+   for key, value in begin_pairs(state, object) do
       write_value(state, depth + 1, key, nil, hook)
       write_value(state, depth + 1, value, (type(key) == 'string' or type(key) == 'number') and key or nil, hook)
    end

@@ -1,0 +1,183 @@
+-- A network's three passes. They read the nodes afresh each time, since scripts edit them.
+local errors = require 'nn.errors'
+local native = require 'nn.native'
+
+local describe, rethrow = errors.describe, errors.rethrow
+local pcall, type, is_tensor, metatable_of, combine = pcall, type, torch.isTensor, getmetatable, native.combine
+
+local passes = {
+   ---Told of each failure before it is raised.
+   ---@type fun(network: nn.gModule, data: nngraph.Data)?
+   on_failure = nil,
+}
+
+---@param network nn.gModule
+---@param data nngraph.Data
+---@return string line for an error that has happened at this node
+local function failure_at(network, data)
+   if passes.on_failure then passes.on_failure(network, data) end
+   local annotations = data.annotations or {}
+   local declared = annotations._debugLabel and ', declared at ' .. annotations._debugLabel:gsub('_$', '') or ''
+   return ('In node %s of %s%s:\n'):format(annotations.name or data.forwardNodeId or '?', tostring(network), declared)
+end
+
+---@param network nn.gModule
+---@param data nngraph.Data
+---@param method string
+---@param run function
+---@param input any
+---@param ... any
+---@return any
+local function call(network, data, method, run, input, ...)
+   local ok, result = pcall(run, data.module, input, ...)
+   if ok then return result end
+   rethrow(result, data.module, method, input, (...), failure_at(network, data))
+end
+
+---@param data nngraph.Data
+---@return any input the only source's output, or else the list
+local function input_of(data)
+   local list = data.input
+   if #data.mapindex == 1 and list then return list[1] end
+   return list or {}
+end
+
+---@param node nngraph.Node
+local function narrate(node) print(' V : ' .. node:label()) end
+
+---@param network nn.gModule
+---@param input any for the first node to give
+---@param method string
+---@param run? function by default, the method of each layer
+function passes.forward(network, input, method, run)
+   local nodes, first, is_verbose = network.forwardnodes, network.innode.data, network.verbose
+   for i = 1, #nodes do
+      local node = nodes[i]
+      local data, value = node.data, input
+      if data ~= first then
+         local list, count = data.input, #data.mapindex
+         if count == 1 then
+            value = list[1]
+         else
+            -- A layer or the script has had this list, and may have added to it.
+            value = list or {}
+            for extra = #value, count + 1, -1 do value[extra] = nil end
+         end
+      end
+      local layer, length = data.module, data.nSplitOutputs
+      if layer then
+         value = call(network, data, method, run or layer[method], value)
+      elseif data.selectindex then
+         value = value[data.selectindex]
+      end
+      if length and (type(value) ~= 'table' or #value ~= length) then
+         local given = type(value) == 'table' and #value .. ' outputs' or describe(value)
+         error(('%ssplit(%d) cannot split %s'):format(failure_at(network, data), length, given), 0)
+      end
+      local users = node.children
+      for j = 1, #users do
+         local user = users[j].data
+         local list = user.input
+         if not list then
+            list = {}
+            user.input = list
+         end
+         list[user.mapindex[data]] = value
+      end
+      if is_verbose then narrate(node) end
+   end
+end
+
+---@param result any an earlier sum, to be reused
+---@param terms any[] tensors, or tables of them, in which a missing one counts as zero
+---@return nn.Activity
+local function sum(result, terms)
+   local first = terms[1]
+   if is_tensor(first) then
+      return combine(rawequal(metatable_of(result), metatable_of(first)) and result or first.new(), 'add', first, terms)
+   end
+   local columns = {}
+   for _, term in ipairs(terms) do
+      if type(term) ~= 'table' then error('tensors, or tables of them, expected', 0) end
+      for key, item in pairs(term) do
+         columns[key] = columns[key] or {}
+         table.insert(columns[key], item)
+      end
+   end
+   result = type(result) == 'table' and result or {}
+   for key in pairs(result) do result[key] = columns[key] and result[key] end
+   for key, column in pairs(columns) do result[key] = sum(result[key], column) end
+   return result
+end
+
+---@param network nn.gModule
+---@param data nngraph.Data
+---@return nn.Activity total of what the node's users gave back
+local function add_gradients(network, data)
+   local ok, total = pcall(sum, data.gradOutputBuffer, data.gradOutput)
+   if not ok then
+      local terms = describe(data.gradOutput)
+      error(('%scannot add the gradients %s: %s'):format(failure_at(network, data), terms, total), 0)
+   end
+   data.gradOutputBuffer = total
+   return total
+end
+
+---@param network nn.gModule
+---@param gradOutput nn.Activity
+---@return nn.Activity? gradInput
+function passes.backward(network, gradOutput)
+   local nodes, is_verbose = network.backwardnodes, network.verbose
+   for i = 1, #nodes do
+      local data = nodes[i].data
+      local list = data.gradOutput or {}
+      for j = #list, 1, -1 do list[j] = nil end
+      data.gradOutput = list
+   end
+   network.outnode.data.gradOutput[1] = gradOutput
+   for i = 1, #nodes do
+      local node = nodes[i]
+      local data, sources = node.data, node.children
+      local given, layer = data.gradOutput, data.module
+      local gradient = given[2] and add_gradients(network, data) or given[1]
+      if layer then
+         gradient = call(network, data, 'updateGradInput', layer.updateGradInput, input_of(data), gradient)
+      end
+      if data.selectindex then
+         local whole = sources[1].data.gradOutput
+         whole[1] = whole[1] or {}
+         whole[1][data.selectindex] = gradient
+      elseif sources[2] == nil then
+         local list = sources[1] and sources[1].data.gradOutput
+         if list then list[#list + 1] = gradient end
+      elseif type(gradient) == 'table' or is_tensor(gradient) then
+         local positions = data.mapindex
+         for j = 1, #sources do
+            local source = sources[j].data
+            local list = source.gradOutput
+            list[#list + 1] = gradient[positions[source]]
+         end
+      end
+      if is_verbose then narrate(node) end
+   end
+   return network.innode.data.gradOutput[1]
+end
+
+---Calls a method of each layer with the input and the gradient that the other passes left.
+---@param network nn.gModule
+---@param method string
+---@param factor? number
+function passes.accumulate(network, method, factor)
+   local nodes, is_verbose = network.backwardnodes, network.verbose
+   for i = 1, #nodes do
+      local data = nodes[i].data
+      local layer, given = data.module, data.gradOutput
+      if layer then
+         local gradient = given[2] and data.gradOutputBuffer or given[1]
+         call(network, data, method, layer[method], input_of(data), gradient, factor)
+      end
+      if is_verbose then narrate(nodes[i]) end
+   end
+end
+
+return passes
