@@ -65,6 +65,11 @@ function fields.list(layer, name, models)
    return fields.trim(list, #models)
 end
 
+---The class of the indices into a tensor.
+---@param x Tensor
+---@return string
+function fields.index_class(x) return torch.type(x):find 'Cuda' and 'torch.CudaLongTensor' or 'torch.LongTensor' end
+
 ---Removes the items after the first `count`.
 ---@generic T: table
 ---@param list T

@@ -1,5 +1,6 @@
 -- Layers that reduce their input along a dimension, and drop it.
 local check = require 'nn.check'
+local fields = require 'nn.fields'
 local native = require 'nn.native'
 local utils = require 'nn.utils'
 
@@ -65,8 +66,7 @@ local function define_extreme(name, extreme)
 
    function class:updateOutput(input)
       local dim, rank = check.dimension(input, self.dimension, self.nInputDims)
-      local Indices = input.getDevice and torch.CudaLongTensor or torch.LongTensor
-      if getmetatable(self._indices) ~= getmetatable(Indices) then self._indices = Indices() end
+      self._indices = (self._indices or torch.LongTensor()):type(fields.index_class(self.output))
       torch[extreme](self.output, self._indices, input, dim)
       return rank > 1 and self.output:squeeze(self.output, dim) or self.output
    end

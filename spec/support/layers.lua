@@ -160,6 +160,7 @@ function layers.assert_saves(layer, input, options)
    local target = options and options.target
    layer = layer:clone()
    run(layer, input, target, DOUBLE)
+   assert.is_nil(torch.serialize(layer):find 'torch%.Cuda', 'a layer on the host holds a Cuda tensor')
    local expected = run(layer:clone(), input, target, DOUBLE)
    if not is_criterion(layer) then assert.is_true(rawequal(layer, layer:clearState())) end
    local loaded = torch.deserialize(torch.serialize(layer))

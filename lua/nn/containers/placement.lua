@@ -9,8 +9,7 @@ local placement = {}
 ---@param device integer
 ---@return boolean
 local function is_elsewhere(value, device)
-   if not (is_tensor(value) and value.getDevice) then return false end
-   return value:getDevice() ~= device and value:getDevice() ~= 0
+   return is_tensor(value) and value:getDevice() ~= device and value:getDevice() ~= 0
 end
 
 ---@param value any
@@ -51,7 +50,7 @@ function placement.send(buffers, source, place)
       end
       return placed, fields.trim(buffers, #source)
    end
-   local device = type(place) == 'number' and place or is_tensor(place) and place.getDevice and place:getDevice()
+   local device = type(place) == 'number' and place or is_tensor(place) and place:getDevice()
    if not device or device == 0 or not is_elsewhere(source, device) then return source, false end
    if torch.type(buffers) ~= torch.type(source) or is_elsewhere(buffers, device) then buffers = source.new() end
    cutorch.withDevice(device, function() buffers:resizeAs(source):copy(source) end)

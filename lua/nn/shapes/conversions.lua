@@ -64,7 +64,7 @@ function OneHot:updateOutput(input)
       sizes = input:size():totable()
    end
    table.insert(sizes, self.outputSize)
-   local indices = (self.output.getDevice and input:cudaLong() or input:long()):contiguous():view(-1, 1)
+   local indices = input:type(fields.index_class(self.output)):contiguous():view(-1, 1)
    self.output:resize(unpack(sizes)):zero():view(-1, self.outputSize):scatter(2, indices, 1)
    return self.output
 end

@@ -1,5 +1,6 @@
 -- A sparse batch as a list of entries, and its products with a table of weights that has a row for each feature.
 local check = require 'nn.check'
+local fields = require 'nn.fields'
 
 local entries = {}
 
@@ -19,7 +20,7 @@ function entries.indices(numbers, model, limit)
       local least, most = numbers:min(), numbers:max()
       check.that(least >= 1 and most <= limit, 'index %s is not between 1 and %d', least < 1 and least or most, limit)
    end
-   return (model.getDevice and numbers:cudaLong() or numbers:long()):contiguous():view(-1)
+   return numbers:type(fields.index_class(model)):contiguous():view(-1)
 end
 
 ---@param lengths integer[] how many entries each sample has
