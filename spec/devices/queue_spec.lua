@@ -89,3 +89,15 @@ describe('steps that wait to be fused', function()
          say(launched())]]))
    end)
 end)
+
+describe("a script's own code", function()
+   it('does not stay loaded without bound', function()
+      assert.same({ '300 256' }, stand_in.run [[
+         local x = torch.CudaTensor(4)
+         cutorch.synchronize()
+         local before = driver.calls 'cuModuleLoadData'
+         for number = 1, 300 do x:apply1('x += ' .. number):apply1('x += ' .. number) end
+         local loads = driver.calls 'cuModuleLoadData' - before
+         say(loads, loads - driver.calls 'cuModuleUnload')]])
+   end)
+end)

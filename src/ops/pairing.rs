@@ -2,7 +2,7 @@
 
 use crate::backend::host::Lanes;
 use crate::backend::pointwise::table::COPY;
-use crate::backend::pointwise::{MAX_INPUTS, Op, Operands};
+use crate::backend::pointwise::{MAX_INPUTS, Op, Operands, Program};
 use crate::backend::{Access, View};
 use crate::class::Device;
 use crate::context::{Context, Executor};
@@ -26,7 +26,16 @@ pub fn run(
     if result.is_empty() || device == Device::Host && run_directly(op, dtype, result, inputs, scalars).is_some() {
         return Ok(());
     }
-    Formula { ctx, device, op, dtype, scalars }.run(result, inputs)
+    Formula { ctx, device, op, dtype, scalars, statement: None }.run(result, inputs)
+}
+
+/// As `run`, for a script's own code on the current card. The first input is the result.
+pub fn run_statement(ctx: &Context, op: &'static Op, code: &str, inputs: &[&Tensor]) -> Result<()> {
+    let result = inputs[0];
+    assert!(inputs.len() == op.inputs.len() && inputs.iter().all(|x| x.count() == result.count()));
+    let (device, dtype) = (ctx.device_for(result.class()), result.dtype().compute());
+    let formula = Formula { ctx, device, op, dtype, scalars: &[], statement: Some(code) };
+    if result.is_empty() { Ok(()) } else { formula.run(result, inputs) }
 }
 
 /// Runs the commonest small host calls with no planning: contiguous operands of the formula's own types, each the
@@ -55,6 +64,7 @@ struct Formula<'a> {
     op: &'static Op,
     dtype: DType,
     scalars: &'a [Scalar],
+    statement: Option<&'a str>,
 }
 
 impl Formula<'_> {
@@ -78,7 +88,7 @@ impl Formula<'_> {
 
     fn copy_in_shape(&self, x: &Tensor, sizes: &[usize]) -> Result<Tensor> {
         let copy = Tensor::on(self.ctx, self.device, x.dtype(), x.sizes())?;
-        Formula { op: &COPY, dtype: x.dtype(), scalars: &[], ..*self }.submit(&copy, &[x])?;
+        Formula { op: &COPY, dtype: x.dtype(), scalars: &[], statement: None, ..*self }.submit(&copy, &[x])?;
         Ok(copy.with_layout(Layout::contiguous(0, sizes)?))
     }
 
@@ -95,7 +105,7 @@ impl Formula<'_> {
         let operands = Operands::new(self.op, self.dtype, output, &views[..inputs.len()], self.scalars);
         let serial_dims = if result.overlaps_itself() { serial_dims(result, inputs)? } else { Dims::new() };
         // SAFETY: the views have one shape, and overlap the output only as the same view or along the serial dimensions.
-        unsafe { on.submit(&operands.program(&serial_dims), result, inputs) }
+        unsafe { on.submit(&Program { statement: self.statement, ..operands.program(&serial_dims) }, result, inputs) }
     }
 }
 

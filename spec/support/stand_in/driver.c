@@ -354,6 +354,18 @@ int cuModuleLoadData(Module** module, const char* image) {
     return SUCCESS;
 }
 
+int cuModuleUnload(Module* module) {
+    BOUND;
+    for (Function *function = module->functions, *next; function; function = next) {
+        next = function->next;
+        free(function->name);
+        free(function);
+    }
+    free(module->image);
+    free(module);
+    return SUCCESS;
+}
+
 int cuModuleGetFunction(Function** function, Module* module, const char* name) {
     BOUND;
     for (*function = module->functions; *function; *function = (*function)->next)

@@ -170,7 +170,7 @@ impl<'a> Operands<'a> {
     #[inline]
     pub fn program<'p>(&'p self, serial_dims: &'p [usize]) -> Program<'p> {
         let (steps, scalars) = (std::slice::from_ref(&self.step), std::slice::from_ref(&self.scalars));
-        Program { operands: &self.views[..self.count], steps, scalars, serial_dims, unstored: 0 }
+        Program { operands: &self.views[..self.count], steps, scalars, serial_dims, unstored: 0, statement: None }
     }
 }
 
@@ -185,6 +185,8 @@ pub struct Program<'a> {
     pub serial_dims: &'a [usize],
     /// A bit for each operand whose values nobody will read, so that they need not reach memory.
     pub unstored: u64,
+    /// The script's code, for a step of `Form::Statement`.
+    pub statement: Option<&'a str>,
 }
 
 impl Program<'_> {

@@ -172,7 +172,14 @@ impl Group {
             strides: if operand.strides.is_empty() { &packed } else { &operand.strides },
         });
         let operands: SmallVec<[View; 16]> = views.collect();
-        run(&Program { operands: &operands, steps: &self.steps, scalars: &self.scalars, serial_dims: &[], unstored })
+        run(&Program {
+            operands: &operands,
+            steps: &self.steps,
+            scalars: &self.scalars,
+            serial_dims: &[],
+            unstored,
+            statement: None,
+        })
     }
 
     /// Shows `run` each step as the program that it arrived as, so that it finds the same kernel as without fusion.

@@ -1,8 +1,5 @@
 //! A script's own line of CUDA C, run by the pointwise engine.
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
-
 use crate::backend::pointwise::{Form, Gives, Op};
 use crate::context::Context;
 use crate::dtype::Types;
@@ -20,28 +17,22 @@ pub fn run_statement(ctx: &Context, target: &Tensor, others: &[&Tensor], code: &
             return Err(Error::shapes("sizes do not match", target.sizes(), other.sizes()));
         }
     }
-    let (op, inputs) = (op_for(code, others.len()), [&[target], others].concat());
-    super::run(ctx, ctx.device_for(target.class()), op, target.dtype().compute(), target, &inputs, &[])
+    crate::ops::pairing::run_statement(ctx, &ROWS[others.len()], code, &[&[target], others].concat())
 }
 
-/// Rows last as long as the process, as their compiled kernels do.
-fn op_for(code: &str, others: usize) -> &'static Op {
-    static ROWS: Mutex<[BTreeMap<&str, &Op>; 3]> = Mutex::new([const { BTreeMap::new() }; 3]);
-    let rows = &mut ROWS.lock().unwrap_or_else(PoisonError::into_inner)[others];
-    if let Some(op) = rows.get(code) {
-        return op;
-    }
-    let op = Box::leak(Box::new(Op {
-        name: ["apply1", "apply2", "apply3"][others],
+static ROWS: [Op; 3] = [row("apply1", &["x"]), row("apply2", &["x", "y"]), row("apply3", &["x", "y", "z"])];
+
+const fn row(name: &'static str, inputs: &'static [&'static str]) -> Op {
+    Op {
+        name,
         doc: "",
         form: Form::Statement,
         gives: Gives::Same,
         types: Types::ALL,
-        inputs: &["x", "y", "z"][..=others],
+        inputs,
         scalars: &[],
-        formula: code.to_owned().leak(),
+        formula: "",
         flaw: None,
         host: |_, _| unreachable!("statements are refused on the host"),
-    }));
-    rows.entry(op.formula).or_insert(op)
+    }
 }

@@ -1,15 +1,14 @@
 //! One card: its context, and what every Lua state in the process shares on it.
 
 use std::collections::HashMap;
-use std::ffi::CString;
-use std::sync::Mutex;
 
 use once_cell::sync::{Lazy, OnceCell};
+use parking_lot::Mutex;
 
 use super::arena::Arena;
-use super::compile::{Source, cached_image};
 use super::driver::sys::CUdevice_attribute::{self, *};
 use super::driver::{self, check, output, sys};
+use super::loaded::Module;
 use crate::error::{Error, Result};
 
 /// What cutorch reports of a card, by its names.
@@ -48,7 +47,8 @@ pub struct Card {
     pub shared_bytes: usize,
     pub total_bytes: usize,
     pub(super) arena: Arena,
-    modules: Mutex<HashMap<String, sys::CUmodule>>,
+    /// By the key of their source.
+    pub(super) modules: Mutex<HashMap<String, Module>>,
 }
 
 // SAFETY: the driver's handles may be used from any thread, and the rest is constant or locked.
@@ -133,24 +133,5 @@ impl Card {
             })?;
         }
         Ok(is_able)
-    }
-
-    /// Compiles and loads a kernel, unless that has been done. The card must be bound.
-    pub fn function(&self, source: &Source, entry: &str) -> Result<sys::CUfunction> {
-        let key = source.key(self.architecture)?;
-        let modules = || self.modules.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        let known = modules().get(&key).copied();
-        let module = match known {
-            Some(module) => module,
-            None => {
-                let image = cached_image(source, self.architecture, &key)?;
-                // SAFETY: the image is whole, as NVRTC made it.
-                let module = unsafe { output(|module| sys::cuModuleLoadData(module, image.as_ptr().cast())) }?;
-                *modules().entry(key).or_insert(module)
-            }
-        };
-        let name = CString::new(entry).map_err(Error::invalid)?;
-        // SAFETY: modules stay loaded for the life of the process.
-        unsafe { output(|function| sys::cuModuleGetFunction(function, module, name.as_ptr())) }
     }
 }

@@ -39,6 +39,11 @@ pub trait Kernel: Hash + Eq + Clone + 'static {
     /// Declares what else the file expects to find in front of it.
     fn specialise(&self, header: &mut Header);
 
+    /// Whether a script has written some of it.
+    fn has_script_code(&self) -> bool {
+        false
+    }
+
     fn source(&self) -> Source {
         let mut header = Header { text: String::new(), structs: vec!["Fault"] };
         self.specialise(header.include("common/prelude.cuh").alias("Index", self.width().cuda_name()));

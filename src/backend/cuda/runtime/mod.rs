@@ -8,6 +8,7 @@ mod fitness;
 mod kernel;
 #[cfg(test)]
 pub mod kernel_tests;
+mod loaded;
 pub mod loader;
 pub mod params;
 pub mod pinned;

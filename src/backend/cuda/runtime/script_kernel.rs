@@ -1,6 +1,8 @@
 //! Whole kernels that scripts supply, launched with arguments that are checked against their parameters.
 
 use super::compile::Source;
+use super::driver::sys::CUfunction;
+use super::loaded::Module;
 use super::queue::{Arguments, Command};
 use super::{Launch, Stream};
 use crate::dtype::{DType, Scalar};
@@ -60,7 +62,7 @@ pub struct ScriptKernel {
     name: String,
     parameters: Vec<Parameter>,
     /// By the ordinal of the card, once it has run there.
-    functions: std::cell::RefCell<rustc_hash::FxHashMap<usize, super::driver::sys::CUfunction>>,
+    loaded: std::cell::RefCell<rustc_hash::FxHashMap<usize, (Module, CUfunction)>>,
 }
 
 fn source_of(text: &str, name: &str) -> Result<Source> {
@@ -78,12 +80,7 @@ fn source_of(text: &str, name: &str) -> Result<Source> {
 
 /// # Safety
 /// As `Queue::submit`.
-unsafe fn run(
-    stream: &Stream,
-    function: super::driver::sys::CUfunction,
-    launch: Launch,
-    values: &[u128],
-) -> Result<()> {
+unsafe fn run(stream: &Stream, function: CUfunction, launch: Launch, values: &[u128]) -> Result<()> {
     // SAFETY: the caller's promise.
     unsafe {
         stream.queue().submit(Command::Launch { function, launch, is_early: false, arguments: Arguments::Each(values) })
@@ -94,28 +91,30 @@ impl ScriptKernel {
     /// Compiles `text`, and asks the compiled code for the parameters of its function `name`.
     pub fn new(stream: &Stream, text: &str, name: &str) -> Result<ScriptKernel> {
         let source = source_of(text, name)?;
-        let (report, mailbox) = (stream.card.function(&source, "rcutorch_report_signature")?, stream.mailbox());
+        let module = Module::load(stream.card, &source)?;
+        let (report, mailbox) = (module.function("rcutorch_report_signature")?, stream.mailbox());
         // SAFETY: our own kernel, which writes less than the mailbox holds.
         unsafe { run(stream, report, Launch::new(1, 1), &[mailbox.get() as u128]) }?;
         let signature: [u8; 256] = stream.read_mailbox()?;
         let parameters = signature[1..].as_chunks().0[..signature[0].into()].iter().map(Parameter::decode).collect();
-        let kernel = ScriptKernel { source, name: name.into(), parameters, functions: Default::default() };
+        let kernel = ScriptKernel { source, name: name.into(), parameters, loaded: Default::default() };
         let missing = |_| Error::invalid(format_args!("{name} must be declared extern \"C\" __global__"));
-        kernel.function(stream).map_err(missing)?;
+        kernel.keep(stream, module).map_err(missing)?;
         match kernel.parameters.iter().position(|parameter| !parameter.is_pointer && parameter.dtype.is_none()) {
             Some(number) => bail!("parameter {} of {name} is neither a pointer nor a number", number + 1),
             None => Ok(kernel),
         }
     }
 
-    fn function(&self, stream: &Stream) -> Result<super::driver::sys::CUfunction> {
-        let mut functions = self.functions.borrow_mut();
-        if let Some(&function) = functions.get(&stream.card.ordinal) {
-            return Ok(function);
-        }
-        let function = stream.card.function(&self.source, &self.name)?;
-        stream.allow_shared_memory(function)?;
-        functions.insert(stream.card.ordinal, function);
+    fn function(&self, stream: &Stream) -> Result<CUfunction> {
+        let known = self.loaded.borrow().get(&stream.card.ordinal).map(|(_, function)| *function);
+        known.map_or_else(|| self.keep(stream, Module::load(stream.card, &self.source)?), Ok)
+    }
+
+    fn keep(&self, stream: &Stream, module: Module) -> Result<CUfunction> {
+        let function = module.function(&self.name)?;
+        stream.card.allow_shared_memory(function)?;
+        self.loaded.borrow_mut().insert(stream.card.ordinal, (module, function));
         Ok(function)
     }
 

@@ -2,7 +2,6 @@
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
-use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -10,9 +9,10 @@ use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 use once_cell::unsync::OnceCell;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
-use super::driver::{check, output, sys};
+use super::driver::sys;
+use super::loaded::Kernels;
 use super::params::Packed;
 use super::params::fields::Fault;
 use super::pinned::PinnedBlock;
@@ -36,20 +36,12 @@ struct Pinned {
 /// What a fault says, given the value and the limit that the kernel reported.
 type FaultText = (&'static str, fn(i64, i64) -> String);
 
-struct Compiled {
-    kernel: Box<dyn Any>,
-    function: sys::CUfunction,
-    /// The dynamic shared memory that the function has been allowed.
-    shared_bytes: Cell<usize>,
-}
-
 /// Its methods expect the card to be bound, as `Executor` sees to.
 pub struct Stream {
     pub card: &'static Card,
     queue: Rc<Queue>,
     pool: Arc<Pool>,
-    /// By the hash of the kernel.
-    compiled: Rc<RefCell<FxHashMap<u64, Vec<Compiled>>>>,
+    compiled: Rc<RefCell<Kernels>>,
     pinned: PinnedBlock,
     counters: OnceCell<DeviceBlock>,
     are_counters_zero: Cell<bool>,
@@ -117,33 +109,9 @@ impl Stream {
     }
 
     /// The compiled kernel, allowed this much dynamic shared memory.
-    pub fn function<K: Kernel>(&self, kernel: &K, shared_bytes: usize) -> Result<sys::CUfunction> {
-        let mut compiled = self.compiled.borrow_mut();
-        let alike = compiled.entry(FxBuildHasher.hash_one(kernel)).or_default();
-        let found = match alike.iter().position(|known| known.kernel.downcast_ref() == Some(kernel)) {
-            Some(found) => &alike[found],
-            None => {
-                let function = self.card.function(&kernel.source(), &kernel.entry())?;
-                alike.push(Compiled { kernel: Box::new(kernel.clone()), function, shared_bytes: Cell::new(0) });
-                &alike[alike.len() - 1]
-            }
-        };
-        if shared_bytes > found.shared_bytes.get() {
-            found.shared_bytes.set(self.allow_shared_memory(found.function)?);
-        }
-        Ok(found.function)
-    }
-
-    /// Allows all that the card has, since other states share the function and may need more than this one.
-    pub fn allow_shared_memory(&self, function: sys::CUfunction) -> Result<usize> {
-        use sys::CUfunction_attribute::*;
-        // SAFETY: the function is loaded on this card.
-        unsafe {
-            let fixed = output(|bytes| sys::cuFuncGetAttribute(bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function))?;
-            let dynamic = self.card.shared_bytes as i32 - fixed;
-            check(sys::cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, dynamic))?;
-            Ok(dynamic as usize)
-        }
+    #[inline]
+    pub(super) fn function<K: Kernel>(&self, kernel: &K, shared_bytes: usize) -> Result<sys::CUfunction> {
+        self.compiled.borrow_mut().function(self.card, kernel, shared_bytes)
     }
 
     /// Uninitialised memory, aligned to 256 bytes. It may be dropped as soon as the work on it is launched.

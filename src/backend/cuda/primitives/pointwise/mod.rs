@@ -72,6 +72,7 @@ fn kernel(shape: &Shape, scheme: Scheme, access: impl Fn(usize) -> Access) -> Po
         width: shape.width,
         leader: shape.leader as u8,
         unstored: program.unstored,
+        statement: program.statement.map(Box::from),
     }
 }
 

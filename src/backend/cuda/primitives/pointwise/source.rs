@@ -43,6 +43,7 @@ pub struct PointwiseKernel {
     pub width: Width,
     pub leader: u8,
     pub unstored: u64,
+    pub statement: Option<Box<str>>,
 }
 
 impl PointwiseKernel {
@@ -188,8 +189,8 @@ fn statements(number: usize, step: &Step, output_type: DType) -> String {
 }
 
 /// A script's statement as a function of its own, so that its comments and line numbers stay as they were.
-fn statement_function(step: &Step) -> String {
-    let (compute, code) = (step.dtype.cuda_name(), step.op.formula);
+fn statement_function(step: &Step, code: &str) -> String {
+    let compute = step.dtype.cuda_name();
     let others: String = step.op.inputs[1..].iter().map(|name| format!(", const {compute} {name}")).collect();
     format!("INLINE void statement({compute}& x{others}) {{\n#line 1 \"statement\"\n{code}\n;}}")
 }
@@ -212,6 +213,10 @@ impl Kernel for PointwiseKernel {
         self.width
     }
 
+    fn has_script_code(&self) -> bool {
+        self.statement.is_some()
+    }
+
     fn specialise(&self, header: &mut Header) {
         let steps = || self.steps.iter().enumerate();
         let dtype = |operand: u8| self.operands[usize::from(operand)].0;
@@ -222,8 +227,8 @@ impl Kernel for PointwiseKernel {
         if self.steps.iter().any(|step| step.dtype.is_complex()) {
             header.include("common/complex_math.cuh");
         }
-        if self.steps[0].op.form == Form::Statement {
-            header.include("common/math.cuh").line(statement_function(&self.steps[0]));
+        if let Some(code) = &self.statement {
+            header.include("common/math.cuh").line(statement_function(&self.steps[0], code));
         }
         header
             .enumeration("Access", &Access::ALL)
@@ -261,7 +266,16 @@ mod tests {
             let ops = table::OPS.iter().chain(layers::OPS).filter(|op| op.types.contains(dtype));
             let steps = ops.map(|op| Step { op, dtype: dtype.compute(), output: 0, inputs: [0, 1, 2] }).collect();
             let operands = [(dtype, Access::Strided); 3].into_iter().collect();
-            PointwiseKernel { steps, operands, scheme: PLAIN, rank: 0, width: Width::U32, leader: 0, unstored: 0 }
+            PointwiseKernel {
+                steps,
+                operands,
+                scheme: PLAIN,
+                rank: 0,
+                width: Width::U32,
+                leader: 0,
+                unstored: 0,
+                statement: None,
+            }
         }));
     }
 
@@ -283,6 +297,7 @@ mod tests {
                 width,
                 leader: 0,
                 unstored: 0,
+                statement: None,
             }
         }));
     }
