@@ -166,16 +166,30 @@ impl Tile {
         let step = self.windows.step();
         self.for_rows(planes, matrix, |row, runs, _, plane| {
             for run in runs {
-                let values = row[run.column..][..run.length].iter().enumerate();
+                let values = &row[run.column..][..run.length];
                 // SAFETY: a run lies within its plane, and the caller has its elements to itself.
                 unsafe {
                     let target = volumes.add(plane + run.offset);
                     match step {
-                        1 => values.for_each(|(n, value)| combine(&mut *target.add(n), *value)),
-                        _ => values.for_each(|(n, value)| combine(&mut *target.add(n * step), *value)),
+                        1 => combine_runs(std::slice::from_raw_parts_mut(target, run.length), values, &combine),
+                        _ => {
+                            values.iter().enumerate().for_each(|(n, value)| combine(&mut *target.add(n * step), *value))
+                        }
                     }
                 }
             }
         });
     }
+}
+
+/// Runs are often as short as a small picture is wide, which the compiler's own loops leave to scalar code.
+#[inline(always)]
+fn combine_runs<T: Copy>(elements: &mut [T], values: &[T], combine: impl Fn(&mut T, T)) {
+    let ((elements, last_elements), (values, last_values)) = (elements.as_chunks_mut::<4>(), values.as_chunks::<4>());
+    for (elements, &values) in elements.iter_mut().zip(values) {
+        let mut combined = *elements;
+        combined.iter_mut().zip(values).for_each(|(element, value)| combine(element, value));
+        *elements = combined;
+    }
+    last_elements.iter_mut().zip(last_values).for_each(|(element, value)| combine(element, *value));
 }
