@@ -146,11 +146,14 @@ local function reduce(self)
    end
 end
 
+---A tensor of the network's class, unless it is for indices, which must stay exact.
 ---@param self nn.DataParallelTable
----@param buffer any
+---@param buffer any used if it has that class
+---@param source? Tensor what it is for
 ---@return Tensor
-local function own_tensor(self, buffer)
-   return torch.type(buffer) == self.typeStr and buffer or torch.getconstructortable(self.typeStr)()
+local function own_tensor(self, buffer, source)
+   local class = torch.type(source):find 'Long' and 'torch.CudaLongTensor' or self.typeStr
+   return torch.type(buffer) == class and buffer or torch.getconstructortable(class)()
 end
 
 ---The share of the copy with this number, on the current device. The first copies get the samples that are left over.
@@ -175,7 +178,7 @@ local function share_of(self, buffer, batch, number)
    local first, length = taken_by(number - 1) + 1, taken_by(number) - taken_by(number - 1)
    if length == 0 then return own_tensor(self, buffer):resize(0), false end
    local slice = batch:narrow(self.dimension, first, length)
-   return own_tensor(self, buffer):resize(slice:size()):copy(slice), true
+   return own_tensor(self, buffer, slice):resize(slice:size()):copy(slice), true
 end
 
 ---@param self nn.DataParallelTable

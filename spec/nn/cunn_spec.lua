@@ -92,6 +92,13 @@ describe('nn.DataParallelTable', function()
       end
    end)
 
+   it('keeps indices exact for a network of halves', function()
+      local lookup = nn.LookupTable(2049, 1)
+      lookup.weight:zero()[2049] = 5
+      local parallel = nn.DataParallelTable(1):add(lookup, 1):cudaHalf()
+      support.assert_equal({ 5 }, parallel:forward(torch.LongTensor { 2049 }))
+   end)
+
    it('refuses what it cannot do', function()
       local parallel = nn.DataParallelTable(1)
       support.assert_error('there is no GPU 99', parallel.add, parallel, linear(), { 1, 99 })
