@@ -41,7 +41,7 @@ struct Holders {
             tap.is_real = tap.position < axis.output && (k == 0 || position != edge);
         } else if constexpr (RULE == Sliding) {
             tap.number = position + axis.padding - tap.position * axis.rise.divisor;
-            if (DILATED) tap.is_real = axis.dilation.take_remainder(tap.number) == 0;
+            if (DILATED && ROWS == 1) tap.is_real = axis.dilation.take_remainder(tap.number) == 0;
         }
         if constexpr (RULE == Linear) {
             Span span(axis, tap.position);
