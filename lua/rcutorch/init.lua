@@ -17,7 +17,7 @@ end
 table.insert(package.loaders, function(name) return last[name] end)
 
 local torch, cutorch, rcutorch, native = {}, {}, {}, { quick_slice = quick_slice }
-local tables = { torch = torch, cutorch = cutorch, rcutorch = rcutorch, native = native, nn = {} }
+local tables = { torch = torch, cutorch = cutorch, rcutorch = rcutorch, native = native, nn = {}, image = {} }
 local methods = { method = {}, storage = {}, file = {} }
 for _, entry in ipairs(functions) do
    local scope, name, types, call = unpack(entry)
@@ -28,6 +28,7 @@ package.loaded['rcutorch.cutorch'] = cutorch
 package.loaded['rcutorch.module'] = rcutorch
 package.loaded['rcutorch.native'] = native
 package.loaded['nn.native'] = tables.nn
+package.loaded['image.native'] = tables.image
 package.loaded['rcutorch.methods'] = methods
 rcutorch.version = native.version()
 

@@ -24,6 +24,8 @@ pub enum Scope {
     native,
     /// For the layers' Lua, as `require 'nn.native'`.
     nn,
+    /// For the image package's Lua, as `require 'image.native'`.
+    image,
 }
 
 pub struct Function {

@@ -8,6 +8,7 @@ mod lock;
 pub mod npy;
 pub mod npz;
 mod payload;
+pub mod picture;
 pub mod provenance;
 mod replacement;
 pub mod safetensors;

@@ -8,6 +8,7 @@ pub mod convolution;
 pub mod copy;
 pub mod devices;
 pub mod fft;
+pub mod image;
 pub mod index;
 pub mod lapack;
 pub mod mask;

@@ -9,6 +9,7 @@ mod fft;
 mod file;
 mod formats;
 mod fusion;
+mod image;
 mod indexing;
 mod installation;
 mod kernels;
@@ -56,6 +57,7 @@ static TABLES: &[&[Function]] = &[
     fusion::FUNCTIONS,
     file::FUNCTIONS,
     formats::FUNCTIONS,
+    image::FUNCTIONS,
     indexing::FUNCTIONS,
     kernels::FUNCTIONS,
     lifetime::FUNCTIONS,

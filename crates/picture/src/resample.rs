@@ -1,0 +1,168 @@
+//! Pictures whose every pixel is read from some point of another: rotation, polar coordinates and warping.
+//!
+//! Pairs are a row and then a column. Both pictures of a job have the same channels.
+
+use std::array::from_fn;
+use std::f64::consts::{PI, TAU};
+
+use crate::pixel::{Pixel, spline, with_slices};
+use crate::{Job, Shape};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Interpolation {
+    Nearest,
+    Linear,
+    Cubic,
+    Lanczos,
+}
+
+/// A place on one axis: `fraction` of the way from a pixel to the next.
+#[derive(Clone, Copy)]
+struct Place {
+    pixel: usize,
+    fraction: f64,
+}
+
+impl Place {
+    /// The position is not negative.
+    fn at(position: f64) -> Place {
+        let pixel = position as usize;
+        Place { pixel, fraction: position - pixel as f64 }
+    }
+
+    /// Of the `N` pixels around the place, which may lie outside the picture.
+    fn neighbours<const N: usize>(self) -> [isize; N] {
+        from_fn(|n| (self.pixel + n + 1) as isize - (N / 2) as isize)
+    }
+
+    fn lanczos_weights(self) -> [f64; 6] {
+        let sinc = |x: f64| if x.abs() < 1e-6 { 1.0 } else { (PI * x).sin() / (PI * x) };
+        let weights: [f64; 6] = from_fn(|n| self.fraction + 2.0 - n as f64).map(|x| sinc(x) * sinc(x / 3.0));
+        weights.map(|weight| weight / weights.iter().sum::<f64>())
+    }
+}
+
+/// How one pixel is read. `None` stands for a point outside the picture.
+type Reading = Option<(Interpolation, [Place; 2])>;
+
+fn sizes(shape: Shape) -> [usize; 2] {
+    [shape.height, shape.width]
+}
+
+/// The pixel that covers a point.
+fn pixel_under(point: [f64; 2], from: Shape) -> Reading {
+    let is_inside = point.iter().zip(sizes(from)).all(|(at, size)| (0.0..size as f64).contains(at));
+    is_inside.then(|| (Interpolation::Nearest, point.map(Place::at)))
+}
+
+fn resample(job: Job, outside: f64, reading: impl Fn(usize, usize) -> Reading) {
+    with_slices!(job, |source, target| fill(source, job.from, target, job.to, outside, &reading))
+}
+
+fn fill<T: Pixel>(
+    source: &[T],
+    from: Shape,
+    target: &mut [T],
+    to: Shape,
+    outside: f64,
+    reading: impl Fn(usize, usize) -> Reading,
+) {
+    let clamped = |at: isize, size: usize| (at.max(0) as usize).min(size - 1);
+    for (y, x) in (0..to.height).flat_map(|y| (0..to.width).map(move |x| (y, x))) {
+        let mut set = |value: &dyn Fn(&[T]) -> f64| {
+            for channel in 0..to.channels {
+                target[channel * to.area() + y * to.width + x] = T::of(value(&source[channel * from.area()..]));
+            }
+        };
+        let near = |plane: &[T], y, x| plane[clamped(y, from.height) * from.width + clamped(x, from.width)].double();
+        match reading(y, x) {
+            None => set(&|_| outside),
+            Some((Interpolation::Nearest, [row, column])) => {
+                set(&|plane| near(plane, row.pixel as isize, column.pixel as isize));
+            }
+            Some((Interpolation::Linear, [row, column])) => set(&|plane| {
+                let mix = |[a, b]: [f64; 2], t: f64| (1.0 - t) * a + t * b;
+                let along = |y| mix(column.neighbours().map(|x| near(plane, y, x)), column.fraction);
+                mix(row.neighbours().map(along), row.fraction)
+            }),
+            Some((Interpolation::Cubic, [row, column])) => set(&|plane| {
+                let is_inside = |y, x| (y as usize) < from.height && (x as usize) < from.width;
+                let padded = |y, x| if is_inside(y, x) { near(plane, y, x) } else { outside };
+                let along = |y| spline(column.neighbours().map(|x| padded(y, x)), column.fraction);
+                spline(row.neighbours().map(along), row.fraction)
+            }),
+            Some((Interpolation::Lanczos, [row, column])) => {
+                let (down, across) = (row.lanczos_weights(), column.lanczos_weights());
+                let dot = |a: [f64; 6], b: [f64; 6]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+                set(&|plane| {
+                    dot(down, row.neighbours().map(|y| dot(across, column.neighbours().map(|x| near(plane, y, x)))))
+                });
+            }
+        }
+    }
+}
+
+/// Turns a picture counterclockwise about its centre. The corners become black.
+pub fn rotate(job: Job, angle: f32, is_smooth: bool) {
+    let from = job.from;
+    let centre = sizes(from).map(|size| (size - 1) as f64 / 2.0);
+    let (sin, cos) = f64::from(angle).sin_cos();
+    resample(job, 0.0, |y, x| {
+        let (down, right) = (y as f64 - centre[0], x as f64 - centre[1]);
+        if !is_smooth {
+            let [sin, cos, down, right] = [sin, cos, down, right].map(|value| value as f32);
+            let turned = [cos * down + sin * right, cos * right - sin * down];
+            return pixel_under(from_fn(|n| f64::from(turned[n] + centre[n] as f32).round()), from);
+        }
+        let point = [cos * down + sin * right + centre[0], cos * right - sin * down + centre[1]];
+        // The outer pixels reach half a pixel beyond their centres.
+        let is_inside = (0..2).all(|n| (point[n] - centre[n]).abs() < centre[n] + 0.5);
+        is_inside.then(|| (Interpolation::Linear, point.map(|at| Place::at(at.max(0.0)))))
+    })
+}
+
+#[derive(Clone, Copy)]
+pub struct Polar {
+    pub is_logarithmic: bool,
+    /// Whether radii reach the corners, and not only the nearest side.
+    pub is_full: bool,
+    pub is_smooth: bool,
+}
+
+/// Makes a picture with a row for each angle about the centre, and a column for each radius.
+pub fn polar(job: Job, Polar { is_logarithmic, is_full, is_smooth }: Polar) {
+    let (from, to) = (job.from, job.to);
+    let [height, width] = sizes(from).map(|size| size as f64 / 2.0);
+    let reach = if is_full { height.hypot(width) } else { height.min(width) } as f32;
+    let growth = (f64::from(reach).ln() / to.width as f64) as f32;
+    let radius = |x: f32| if is_logarithmic { f64::from(x * growth).exp() as f32 } else { reach * x / to.width as f32 };
+    resample(job, 0.0, |y, x| {
+        let (sin, cos) = f64::from((TAU * y as f64 / to.height as f64) as f32).sin_cos();
+        let radius = f64::from(radius(x as f32));
+        let point = [height + radius * cos, width - radius * sin];
+        let (_, places) = pixel_under(point, from)?;
+        let has_neighbours = places[0].pixel + 1 < from.height && places[1].pixel + 1 < from.width;
+        Some((if is_smooth && has_neighbours { Interpolation::Linear } else { Interpolation::Nearest }, places))
+    })
+}
+
+#[derive(Clone, Copy)]
+pub struct Warp {
+    pub interpolation: Interpolation,
+    /// Whether the field holds steps from each pixel, and not points.
+    pub is_relative: bool,
+    /// The value of points outside the picture. Without one, they move to its edge.
+    pub padding: Option<f64>,
+}
+
+/// `field` has a plane of rows and a plane of columns, each the size of the target's.
+pub fn warp(job: Job, field: &[f32], Warp { interpolation, is_relative, padding }: Warp) {
+    let (ends, to) = (sizes(job.from).map(|size| (size - 1) as f64), job.to);
+    let shift = if interpolation == Interpolation::Nearest { 0.5 } else { 0.0 };
+    resample(job, padding.unwrap_or(0.0), |y, x| {
+        let start = if is_relative { [y as f32, x as f32] } else { [0.0; 2] };
+        let point: [f64; 2] = from_fn(|n| (start[n] + field[n * to.area() + y * to.width + x]).into());
+        let is_read = padding.is_none() || (0..2).all(|n| (0.0..=ends[n]).contains(&point[n]));
+        is_read.then(|| (interpolation, from_fn(|n| Place::at(point[n].max(0.0).min(ends[n]) + shift))))
+    })
+}
