@@ -5,7 +5,7 @@ package.path = (arg[0]:match '^(.*)/' or '.') .. '/?.lua;' .. package.path
 local rcutorch = require 'rcutorch'
 local Model = require 'gpt2.model'
 local Tokenizer = require 'gpt2.tokenizer'
-local hub = require 'gpt2.hub'
+local hub = require 'hub'
 
 local command = torch.CmdLine()
 command:text 'Continues a text with GPT-2.'
@@ -27,7 +27,7 @@ end
 local function main()
    assert(options.temperature >= 0 and options.topk >= 1, '-temperature must be at least 0, and -topk at least 1')
    cutorch.manualSeed(options.seed)
-   local folder = hub.folder(options.model)
+   local folder = hub.folder(options.model, { 'config.json', 'vocab.json', 'merges.txt', 'model.safetensors' })
    local tokenizer = Tokenizer.new(hub.read(folder, 'vocab.json'), hub.read(folder, 'merges.txt'))
    local weights = rcutorch.loadsafetensors(folder .. '/model.safetensors', { device = 'cuda' })
    local model = Model.new(weights, Model.parse_config(hub.read(folder, 'config.json')))

@@ -3,8 +3,6 @@ local paths = require 'paths'
 
 local hub = {}
 
-local FILES = { 'config.json', 'vocab.json', 'merges.txt', 'model.safetensors' }
-
 ---@param text string
 ---@return string word that the shell takes as it is
 local function quoted(text) return "'" .. text:gsub("'", [['\'']]) .. "'" end
@@ -20,13 +18,14 @@ local function download(url, path)
 end
 
 ---@param model string a folder, or a name such as 'openai-community/gpt2'
+---@param names string[] of the files to download
 ---@return string folder
-function hub.folder(model)
+function hub.folder(model, names)
    if paths.dirp(model) then return model end
    if not model:find '^%w[%w._-]*/%w[%w._-]*$' then error(model .. ' is neither a folder nor a model name', 0) end
    local cache = os.getenv 'XDG_CACHE_HOME' or os.getenv 'HOME' .. '/.cache'
    local folder = cache .. '/rcutorch/models/' .. model
-   for _, name in ipairs(FILES) do
+   for _, name in ipairs(names) do
       local url = ('%s/%s/resolve/main/%s'):format(os.getenv 'HF_ENDPOINT' or 'https://huggingface.co', model, name)
       if not (paths.filep(folder .. '/' .. name) or download(url, folder .. '/' .. name)) then
          error(('%s is not a folder, and curl could not download its %s'):format(model, name), 0)

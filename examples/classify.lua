@@ -1,0 +1,88 @@
+-- Says what is in a picture, by ResNet-18.
+-- usage: rcutorch examples/classify.lua PICTURE [-model NAME_OR_FOLDER] [-names NAME_OR_FOLDER] [-help]
+package.path = (arg[0]:match '^(.*)/' or '.') .. '/?.lua;' .. package.path
+
+local rcutorch = require 'rcutorch'
+local hub = require 'hub'
+local resnet = require 'classify.resnet'
+
+local command = torch.CmdLine()
+command:text 'Says what is in a picture.'
+command:argument('picture', 'a binary PPM, or an npy of height x width x 3 bytes')
+command:option('-model', 'timm/resnet18.a1_in1k', 'a folder, or a model on the Hugging Face hub to download once')
+command:option('-names', '', "a model whose config.json names the classes, such as microsoft/resnet-50 for ImageNet's")
+command:option('-top', 5, 'how many classes to show')
+local options = command:parse(arg)
+
+---@param path string
+---@return Tensor picture 3 x height x width, from 0 to 1
+local function load_picture(path)
+   local pixels
+   if path:find '%.npy$' then
+      pixels = rcutorch.loadnpy(path)
+   else
+      local bytes = hub.read(paths.dirname(path), paths.basename(path))
+      local width, height, data = bytes:gsub('^P6%s+#[^\n]*', 'P6'):match '^P6%s+(%d+)%s+(%d+)%s+255%s(.*)'
+      assert(width and #data == width * height * 3, path .. ' is not a whole binary PPM of bytes')
+      pixels = torch.ByteTensor(torch.ByteStorage():string(data)):view(height + 0, width + 0, 3)
+   end
+   assert(torch.type(pixels) == 'torch.ByteTensor' and pixels:dim() == 3 and pixels:size(3) == 3,
+      path .. ' is not height x width x 3 bytes')
+   return pixels:permute(3, 1, 2):cuda():div(255)
+end
+
+---@param config string JSON
+---@param key string
+---@return number[] numbers of its value
+local function setting(config, key)
+   local rest, numbers = assert(config:match('"' .. key .. '"%s*:%s*(.*)'), 'config.json has no ' .. key), {}
+   for number in (rest:match '^%b[]' or rest:match '^[^,}]*'):gmatch '[%d.e-]+' do
+      table.insert(numbers, tonumber(number))
+   end
+   return numbers
+end
+
+---The middle of the picture, at the size and with the statistics that the model was trained on.
+---@param picture Tensor
+---@param config string
+---@return Tensor batch of one
+local function prepare(picture, config)
+   local side = math.ceil(math.min(picture:size(2), picture:size(3)) * setting(config, 'crop_pct')[1])
+   for dim = 2, 3 do picture = picture:narrow(dim, math.floor((picture:size(dim) - side) / 2) + 1, side) end
+   local sizes = setting(config, 'input_size')
+   local scaled = nn.SpatialAdaptiveAveragePooling(sizes[3], sizes[2]):cuda():forward(picture) --[[@as Tensor]]
+   local function by_plane(key) return torch.CudaTensor(setting(config, key)):view(3, 1, 1) end
+   return scaled:csub(by_plane 'mean'):cdiv(by_plane 'std'):view(1, unpack(sizes))
+end
+
+---@param config string with timm's `label_names` or transformers' `id2label`, or neither
+---@return string[] names
+local function class_names(config)
+   local names = {}
+   for id, name in (config:match '"id2label"%s*:%s*(%b{})' or ''):gmatch '"(%d+)"%s*:%s*"(.-[^\\])"' do
+      names[tonumber(id) + 1] = name
+   end
+   for name in (config:match '"label_names"%s*:%s*(%b[])' or ''):gmatch '"(.-[^\\])"' do table.insert(names, name) end
+   return names
+end
+
+local function main()
+   local picture = load_picture(options.picture)
+   local folder = hub.folder(options.model, { 'config.json', 'model.safetensors' })
+   local config = hub.read(folder, 'config.json')
+   local net = resnet(rcutorch.loadsafetensors(folder .. '/model.safetensors')):cuda()
+   local logits = net:forward(prepare(picture, config)):view(-1)
+
+   if options.names ~= '' then config = hub.read(hub.folder(options.names, { 'config.json' }), 'config.json') end
+   local names = class_names(config)
+   local chances, classes = logits:softmax():topk(math.min(options.top, logits:size(1)), 1, true, true)
+   for rank, class in ipairs(classes:totable()) do
+      print(('%5.1f%%  %s'):format(100 * chances[rank], names[class] or ('class %d'):format(class - 1)))
+   end
+end
+
+local ok, problem = pcall(main)
+if not ok then
+   io.stderr:write('classify: ', problem, '\n')
+   os.exit(1)
+end
