@@ -15,14 +15,12 @@ local walk = require 'graph.walk'
 ---@field selectindex? integer the item of its source's table that it passes on
 ---@field forwardNodeId? integer
 
-local OUR_FOLDERS = { rcutorch = true, graph = true, nngraph = true }
-
 ---@return string place of the script's call, as `[file]:line`
 local function call_site()
    for level = 2, math.huge do
       local frame = debug.getinfo(level, 'Sl')
       if not frame then break end
-      local is_ours = frame.what == 'C' or OUR_FOLDERS[frame.source:match '^=(%a+)/']
+      local is_ours = frame.what == 'C' or frame.source:find '^=rcutorch/'
       if not is_ours then return ('[%s]:%d'):format(frame.short_src, frame.currentline) end
    end
    return '[?]:0'

@@ -55,12 +55,12 @@ function passes.forward(network, input, method, run)
       local node = nodes[i]
       local data, value = node.data, input
       if data ~= first then
-         local list, count = data.input, #data.mapindex
+         local list, count = data.input or {}, #data.mapindex
          if count == 1 then
             value = list[1]
          else
             -- A layer or the script has had this list, and may have added to it.
-            value = list or {}
+            value = list
             for extra = #value, count + 1, -1 do value[extra] = nil end
          end
       end
@@ -110,11 +110,23 @@ local function sum(result, terms)
    return result
 end
 
+---A single 0 may stand for a gradient of any size. Reading it waits for a GPU, so that is left until a sum has failed.
+---@param terms any[]
+---@return any[]
+local function without_zeros(terms)
+   local others = {}
+   for _, term in ipairs(terms) do
+      if not (is_tensor(term) and term:nElement() == 1 and term:sum() == 0) then others[#others + 1] = term end
+   end
+   return others[1] and others or terms
+end
+
 ---@param network nn.gModule
 ---@param data nngraph.Data
 ---@return nn.Activity total of what the node's users gave back
 local function add_gradients(network, data)
    local ok, total = pcall(sum, data.gradOutputBuffer, data.gradOutput)
+   if not ok then ok, total = pcall(sum, data.gradOutputBuffer, without_zeros(data.gradOutput)) end
    if not ok then
       local terms = describe(data.gradOutput)
       error(('%scannot add the gradients %s: %s'):format(failure_at(network, data), terms, total), 0)
@@ -138,7 +150,7 @@ function passes.backward(network, gradOutput)
    for i = 1, #nodes do
       local node = nodes[i]
       local data, sources = node.data, node.children
-      local given, layer = data.gradOutput, data.module
+      local given, layer = data.gradOutput --[[@as table]], data.module
       local gradient = given[2] and add_gradients(network, data) or given[1]
       if layer then
          gradient = call(network, data, 'updateGradInput', layer.updateGradInput, input_of(data), gradient)
@@ -171,7 +183,7 @@ function passes.accumulate(network, method, factor)
    local nodes, is_verbose = network.backwardnodes, network.verbose
    for i = 1, #nodes do
       local data = nodes[i].data
-      local layer, given = data.module, data.gradOutput
+      local layer, given = data.module, data.gradOutput --[[@as table]]
       if layer then
          local gradient = given[2] and data.gradOutputBuffer or given[1]
          call(network, data, method, layer[method], input_of(data), gradient, factor)

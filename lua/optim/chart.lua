@@ -33,7 +33,7 @@ end
 ---@return optim.Shape[]? shapes nil if no value can be drawn
 function chart.lay_out(title, series, is_logarithmic)
    local function height_of(value)
-      value = tonumber(value) or 0 / 0
+      value = tonumber(value) or math.huge
       value = is_logarithmic and math.log10(value) or value
       return math.abs(value) < math.huge and value or nil
    end

@@ -12,12 +12,12 @@ local check = require 'nn.check'
 ---@field averageUnionValid? number
 local Confusion = torch.class('optim.ConfusionMatrix')
 
----@param count integer|any[] of classes, or their names
+---@param classes integer|any[] their number, or their names
 ---@param names? any[]
-function Confusion:__init(count, names)
-   if type(count) == 'table' then count, names = #count, count end
-   self.nclasses, self.classes = check.integer(count, 'the number of classes', 1), names or {}
-   self.mat = torch.LongTensor(count, count)
+function Confusion:__init(classes, names)
+   self.classes = type(classes) == 'table' and classes or names or {}
+   local count = check.integer(type(classes) == 'table' and #classes or classes, 'the number of classes', 1)
+   self.nclasses, self.mat = count, torch.LongTensor(count, count)
    self.valids, self.unionvalids = torch.FloatTensor(count), torch.FloatTensor(count)
    -- Torch7's methods need these buffers.
    self._target, self._prediction, self._max = torch.FloatTensor(), torch.FloatTensor(), torch.FloatTensor()

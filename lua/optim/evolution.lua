@@ -20,7 +20,7 @@ local function like(vector, x) return x.new():resizeAs(x):copy(vector:view(x:siz
 function optim.de(objective, x, config)
    config = step.begin(x, config)
    local n, generator = x:nElement(), torch.Generator()
-   local size = check.integer(config.popsize or 10 * n, 'popsize', 3)
+   local size = check.integer(config.popsize or (10 * n), 'popsize', 3)
    local budget = check.integer(tonumber(config.maxFEs), 'maxFEs', size)
    local scale = check.number(config.scaleFactor, 'scaleFactor')
    local rate = check.number(config.crossoverRate, 'crossoverRate')
@@ -116,7 +116,7 @@ end
 function optim.cmaes(objective, x, config, state)
    config = select(2, step.begin(x, config, state))
    local n, period = x:nElement(), config.verb_disp or 0
-   local lambda = check.integer(config.popsize or 4 + math.floor(3 * math.log(n)), 'popsize', 2)
+   local lambda = check.integer(config.popsize or math.floor(4 + 3 * math.log(n)), 'popsize', 2)
    local constants = strategy(n, lambda)
    local model = {
       mean = Double(x:size()):copy(x):view(n), sigma = check.number(config.sigma, 'sigma'),
@@ -145,7 +145,7 @@ function optim.cmaes(objective, x, config, state)
       if period > 0 and generation % period == 0 then
          print(('%d evaluations: value %g, spread %.1e'):format(generation * lambda, sorted[1], model.sigma * widest))
       end
-      local is_done = generation * lambda >= (tonumber(config.maxEval) or 1e3 * n ^ 2)
+      local is_done = generation * lambda >= (tonumber(config.maxEval) or (1e3 * n ^ 2))
          or sorted[1] <= (config.ftarget or -math.huge) or sorted[lambda] - sorted[1] < 1e-12
          or widest > 1e7 * narrowest or model.sigma * widest < 1e-11
    until is_done and generation >= (config.min_iterations or 1)

@@ -30,6 +30,18 @@ describe('nn.gModule', function()
       end
    end)
 
+   it('takes a single zero for a gradient of any size, and sums those of indices', function()
+      local net = cell()
+      net:forward(INPUT)
+      support.assert_equal({ 7, 12 }, net:backward(INPUT, { T { 1, 1 }, T { 0 } })[2][1])
+      local x, indices = -nn.Identity(), torch.LongTensor { 2, 1 }
+      net = nn.gModule({ x }, { nn.CAddTable() { x - nn.LookupTable(2, 1), x - nn.LookupTable(2, 1) } })
+      net:zeroGradParameters()
+      net:forward(indices)
+      net:backward(indices, T { { 3 }, { 4 } })
+      support.assert_equal({ 4, 3, 4, 3 }, select(2, net:getParameters()))
+   end)
+
    it("lists its layers in Torch7's order, which is that of getParameters", function()
       local a, b = -times(1), -times(2)
       local c, d = a - times(3), b - times(4)
