@@ -51,7 +51,7 @@ $(LUALS):
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(LUALS_TREE) --override-channels --channel conda-forge \
 		lua-language-server=$(LUALS_VERSION)
 
-# docs/api.md and types/.
+# docs/api.md, docs/layers.md and types/.
 reference: build
 	$(RCUTORCH) tools/reference.lua
 

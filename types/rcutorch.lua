@@ -6,8 +6,6 @@
 ---@alias IntTensor Tensor
 ---@alias LongStorage Storage
 ---@alias torch.File File
----@alias torch.Timer Timer
----@alias torch.Tester Tester
 
 ---@class torch.Generator
 
@@ -18,216 +16,311 @@
 ---@alias rcutorch.Kernel fun(options: {grid?: Extent, block?: Extent, shared?: integer}, ...: any)
 
 ---@class Tensor
+---@operator add(Tensor|number): Tensor
+---@operator sub(Tensor|number): Tensor
+---@operator mul(Tensor|number): Tensor
+---@operator div(number): Tensor
+---@operator mod(number): Tensor
+---@operator unm: Tensor
 local Tensor = {}
 
 ---`x + y`, with a number on either side.
----@overload fun(x: Tensor, y: Tensor): Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
 ---@overload fun(value: number, x: Tensor): Tensor
-function Tensor.__add(...) end
+function Tensor.__add(x, y) end
 
 ---`x / value`.
----@overload fun(x: Tensor, value: any): Tensor
+---@param x Tensor
+---@param value any
+---@return Tensor
 ---@overload fun(value: number, x: Tensor)
-function Tensor.__div(...) end
+function Tensor.__div(x, value) end
 
 ---`#x`: the sizes.
----@overload fun(x: Tensor, ...: any): LongStorage
-function Tensor.__len(...) end
+---@param x Tensor
+---@param ... any
+---@return LongStorage
+function Tensor.__len(x, ...) end
 
 ---`x % value`, with the sign of `value`.
----@overload fun(x: Tensor, value: any): Tensor
-function Tensor.__mod(...) end
+---@param x Tensor
+---@param value any
+---@return Tensor
+function Tensor.__mod(x, value) end
 
 ---`x * y`: scaling by a number, or the dot, matrix-vector or matrix product.
----@overload fun(x: Tensor, value: number): Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(value: number, x: Tensor): Tensor
 ---@overload fun(x: Tensor, y: Tensor): number
----@overload fun(x: Tensor, y: Tensor): Tensor
-function Tensor.__mul(...) end
+function Tensor.__mul(x, value) end
 
 ---`x - y`, with a number on either side.
----@overload fun(x: Tensor, y: Tensor): Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
 ---@overload fun(value: number, x: Tensor): Tensor
-function Tensor.__sub(...) end
+function Tensor.__sub(x, y) end
 
 ---`-x`.
----@overload fun(x: Tensor, ...: any): Tensor
-function Tensor.__unm(...) end
+---@param x Tensor
+---@param ... any
+---@return Tensor
+function Tensor.__unm(x, ...) end
 
 ---The modulus of each complex element, in the forms of `re`. The absolute value of each element.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
----@overload fun(res: Tensor, z: Tensor): Tensor
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.abs(...) end
+function Tensor.abs(res, z) end
 
 ---Sets a real tensor to the moduli of `z`.
----@overload fun(res: Tensor, z: Tensor): Tensor
-function Tensor.absZ(...) end
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
+function Tensor.absZ(res, z) end
 
 ---The arc cosine of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.acos(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.acos(res, x) end
 
 ---The inverse hyperbolic cosine of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.acosh(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.acosh(res, x) end
 
 ---Adds a number, a tensor, or a multiple of a tensor.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, value: number, y: Tensor): Tensor
 ---@overload fun(res: Tensor, value: number, y: Tensor): Tensor
-function Tensor.add(...) end
+function Tensor.add(res, x, value) end
 
 ---`beta * x + alpha * p`, where `p` is the sum of the matrices of `bmm(a, b)`.
----@overload fun(res: Tensor, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
----@overload fun(res: Tensor, beta: number, a: Tensor, b: Tensor): Tensor
-function Tensor.addbmm(...) end
+function Tensor.addbmm(res, x, alpha, a, b) end
 
 ---Adds value * y / z, element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor, z: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, value: number, y: Tensor, z: Tensor): Tensor
 ---@overload fun(res: Tensor, value: number, y: Tensor, z: Tensor): Tensor
-function Tensor.addcdiv(...) end
+function Tensor.addcdiv(res, x, y, z) end
 
 ---Adds value * y * z, element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor, z: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, value: number, y: Tensor, z: Tensor): Tensor
 ---@overload fun(res: Tensor, value: number, y: Tensor, z: Tensor): Tensor
-function Tensor.addcmul(...) end
+function Tensor.addcmul(res, x, y, z) end
 
 ---`beta * x + alpha * mm(a, b)`.
----@overload fun(res: Tensor, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
----@overload fun(res: Tensor, beta: number, a: Tensor, b: Tensor): Tensor
-function Tensor.addmm(...) end
+function Tensor.addmm(res, x, alpha, a, b) end
 
 ---`beta * x + alpha * mv(a, b)`.
----@overload fun(res: Tensor, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
----@overload fun(res: Tensor, beta: number, a: Tensor, b: Tensor): Tensor
-function Tensor.addmv(...) end
+function Tensor.addmv(res, x, alpha, a, b) end
 
 ---`beta * x + alpha * ger(a, b)`.
----@overload fun(res: Tensor, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
----@overload fun(res: Tensor, beta: number, a: Tensor, b: Tensor): Tensor
-function Tensor.addr(...) end
+function Tensor.addr(res, x, alpha, a, b) end
 
 ---`beta * x + alpha * geru(a, b)`.
----@overload fun(res: Tensor, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
----@overload fun(res: Tensor, beta: number, a: Tensor, b: Tensor): Tensor
-function Tensor.addru(...) end
+function Tensor.addru(res, x, alpha, a, b) end
 
 ---Whether no element is 0.
----@overload fun(x: Tensor): boolean
-function Tensor.all(...) end
+---@param x Tensor
+---@return boolean
+function Tensor.all(x) end
 
 ---Whether some element is not 0.
----@overload fun(x: Tensor): boolean
-function Tensor.any(...) end
+---@param x Tensor
+---@return boolean
+function Tensor.any(x) end
 
 ---Calls a Lua function with each element in row-major order, and stores what it returns unless that is nil.
----@overload fun(self: Tensor, visit: function): Tensor
-function Tensor.apply(...) end
+---@param self Tensor
+---@param visit function
+---@return Tensor
+function Tensor.apply(self, visit) end
 
 ---Runs a statement of CUDA C on each element, which it knows as `x`.
----@overload fun(x: Tensor, code: string): Tensor
-function Tensor.apply1(...) end
+---@param x Tensor
+---@param code string
+---@return Tensor
+function Tensor.apply1(x, code) end
 
 ---As `apply1`; the statement can also read `y`.
----@overload fun(x: Tensor, y: Tensor, code: string): Tensor
-function Tensor.apply2(...) end
+---@param x Tensor
+---@param y Tensor
+---@param code string
+---@return Tensor
+function Tensor.apply2(x, y, code) end
 
 ---As `apply1`; the statement can also read `y` and `z`.
----@overload fun(x: Tensor, y: Tensor, z: Tensor, code: string): Tensor
-function Tensor.apply3(...) end
+---@param x Tensor
+---@param y Tensor
+---@param z Tensor
+---@param code string
+---@return Tensor
+function Tensor.apply3(x, y, z, code) end
 
 ---The angle of each element, from -pi to pi, in the forms of `re`.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
----@overload fun(res: Tensor, z: Tensor): Tensor
-function Tensor.arg(...) end
+function Tensor.arg(res, z) end
 
 ---Sets a real tensor to the angles of `z`.
----@overload fun(res: Tensor, z: Tensor): Tensor
-function Tensor.argZ(...) end
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
+function Tensor.argZ(res, z) end
 
 ---The arc sine of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.asin(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.asin(res, x) end
 
 ---The inverse hyperbolic sine of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.asinh(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.asinh(res, x) end
 
 ---The arc tangent of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.atan(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.atan(res, x) end
 
 ---The angle whose tangent is x / y, in the right quadrant.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.atan2(...) end
+function Tensor.atan2(res, x, y) end
 
 ---The inverse hyperbolic tangent of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.atanh(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.atanh(res, x) end
 
 ---`beta * x + alpha * bmm(a, b)`.
----@overload fun(res: Tensor, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
----@overload fun(res: Tensor, beta: number, a: Tensor, b: Tensor): Tensor
-function Tensor.baddbmm(...) end
+function Tensor.baddbmm(res, x, alpha, a, b) end
 
 ---Sets each element to 1 with a chance, or with its partner's in a tensor, and otherwise to 0.
----@overload fun(x: Tensor, g: torch.Generator, chance?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param chance? number
+---@return Tensor
 ---@overload fun(x: Tensor, chance?: number): Tensor
 ---@overload fun(x: Tensor, g: torch.Generator, chances: Tensor): Tensor
 ---@overload fun(x: Tensor, chances: Tensor): Tensor
-function Tensor.bernoulli(...) end
+function Tensor.bernoulli(x, g, chance) end
 
 ---As `histc`, with a row of counts for each row of a matrix.
----@overload fun(res: Tensor, x: Tensor, bins: integer, low: number, high?: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param bins integer
+---@param low number
+---@param high? number
+---@return Tensor
 ---@overload fun(x: Tensor, bins: integer, low: number, high?: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, low: number, high?: number): Tensor
 ---@overload fun(x: Tensor, low: number, high?: number): Tensor
@@ -235,460 +328,685 @@ function Tensor.bernoulli(...) end
 ---@overload fun(x: Tensor, bins: integer, high?: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, high?: number): Tensor
 ---@overload fun(x: Tensor, high?: number): Tensor
-function Tensor.bhistc(...) end
+function Tensor.bhistc(res, x, bins, low, high) end
 
 ---Bitwise and with a number.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
-function Tensor.bitand(...) end
+function Tensor.bitand(res, x, value) end
 
 ---Bitwise or with a number.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
-function Tensor.bitor(...) end
+function Tensor.bitor(res, x, value) end
 
 ---Bitwise exclusive or with a number.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
-function Tensor.bitxor(...) end
+function Tensor.bitxor(res, x, value) end
 
 ---The products of two batches of matrices, pair by pair.
----@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(a: Tensor, b: Tensor): Tensor
-function Tensor.bmm(...) end
+function Tensor.bmm(res, a, b) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.byte(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.byte(self) end
 
 ---Joins tensors along `dim`, by default their last. A missing dimension has size 1; empty tensors are left out.
----@overload fun(res: Tensor, x: Tensor, y: Tensor, dim?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@param dim? integer
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor, dim?: integer): Tensor
 ---@overload fun(res: Tensor, list: Tensor[], dim?: integer): Tensor
 ---@overload fun(list: Tensor[], dim?: integer): Tensor
-function Tensor.cat(...) end
+function Tensor.cat(res, x, y, dim) end
 
 ---Fills `x` from a Cauchy distribution.
----@overload fun(x: Tensor, g: torch.Generator, median: number, scale?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param median number
+---@param scale? number
+---@return Tensor
 ---@overload fun(x: Tensor, median: number, scale?: number): Tensor
 ---@overload fun(x: Tensor, g: torch.Generator, scale?: number): Tensor
 ---@overload fun(x: Tensor, scale?: number): Tensor
-function Tensor.cauchy(...) end
+function Tensor.cauchy(x, g, median, scale) end
 
 ---Bitwise and, element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.cbitand(...) end
+function Tensor.cbitand(res, x, y) end
 
 ---Bitwise or, element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.cbitor(...) end
+function Tensor.cbitor(res, x, y) end
 
 ---Bitwise exclusive or, element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.cbitxor(...) end
+function Tensor.cbitxor(res, x, y) end
 
 ---An opaque handle, valid while the object lives.
----@overload fun(self: Tensor|Storage): ffi.cdata*
-function Tensor.cdata(...) end
+---@param self Tensor|Storage
+---@return ffi.cdata*
+function Tensor.cdata(self) end
 
 ---Divides element by element. Integers truncate.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.cdiv(...) end
+function Tensor.cdiv(res, x, y) end
 
 ---Rounds each element up.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.ceil(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.ceil(res, x) end
 
----Remainders element by element, with the dividend's sign.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---Remainders, each with its dividend's sign.
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.cfmod(...) end
+function Tensor.cfmod(res, x, y) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.char(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.char(self) end
 
 ---As `split`, into at most `count` views.
----@overload fun(x: Tensor, count: integer, dim?: integer): Tensor[]
+---@param x Tensor
+---@param count integer
+---@param dim? integer
+---@return Tensor[]
 ---@overload fun(result: table, x: Tensor, count: integer, dim?: integer): Tensor[]
-function Tensor.chunk(...) end
+function Tensor.chunk(x, count, dim) end
 
 ---`z` with other imaginary parts.
----@overload fun(res: Tensor, z: Tensor, im: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@param im Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, im: Tensor): Tensor
-function Tensor.cim(...) end
+function Tensor.cim(res, z, im) end
 
 ---One over each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.cinv(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.cinv(res, x) end
 
 ---Limits each element to a range.
----@overload fun(res: Tensor, x: Tensor, low: number, high: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param low number
+---@param high number
+---@return Tensor
 ---@overload fun(res: Tensor, low: number, high: number): Tensor
-function Tensor.clamp(...) end
+function Tensor.clamp(res, x, low, high) end
 
 ---A contiguous copy.
----@overload fun(x: Tensor): Tensor
-function Tensor.clone(...) end
+---@param x Tensor
+---@return Tensor
+function Tensor.clone(x) end
 
 ---Shifts left element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.clshift(...) end
+function Tensor.clshift(res, x, y) end
 
 ---The larger of each element and a number or its partner.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.cmax(...) end
+function Tensor.cmax(res, x, value) end
 
 ---The smaller of each element and a number or its partner.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.cmin(...) end
+function Tensor.cmin(res, x, value) end
 
----Remainders element by element, with the dividend's sign.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---Remainders, each with its dividend's sign.
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.cmod(...) end
+function Tensor.cmod(res, x, y) end
 
 ---Multiplies element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.cmul(...) end
+function Tensor.cmul(res, x, y) end
 
 ---The complex conjugate of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.conj(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.conj(res, x) end
 
 ---`x` itself if it is contiguous, else a copy that is.
----@overload fun(x: Tensor): Tensor
-function Tensor.contiguous(...) end
+---@param x Tensor
+---@return Tensor
+function Tensor.contiguous(x) end
 
 ---Convolves an image with a kernel (2D and 2D), each plane with its own kernel (3D and 3D), or p planes with q × p kernels, summing into q planes (3D and 4D). `extent` is 'V' for valid positions or 'F' for all.
----@overload fun(res: Tensor, x: Tensor, kernel: Tensor, extent?: string): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param kernel Tensor
+---@param extent? string
+---@return Tensor
 ---@overload fun(x: Tensor, kernel: Tensor, extent?: string): Tensor
-function Tensor.conv2(...) end
+function Tensor.conv2(res, x, kernel, extent) end
 
 ---As `conv2`, for volumes: each operand has one more dimension.
----@overload fun(res: Tensor, x: Tensor, kernel: Tensor, extent?: string): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param kernel Tensor
+---@param extent? string
+---@return Tensor
 ---@overload fun(x: Tensor, kernel: Tensor, extent?: string): Tensor
-function Tensor.conv3(...) end
+function Tensor.conv3(res, x, kernel, extent) end
 
 ---Copies the elements of a tensor of any class and shape with as many, in row-major order.
----@overload fun(x: Tensor, source: Tensor): Tensor
-function Tensor.copy(...) end
+---@param x Tensor
+---@param source Tensor
+---@return Tensor
+function Tensor.copy(x, source) end
 
 ---As `copy`, but between a card and a contiguous pinned tensor of the same type it does not wait.
----@overload fun(x: Tensor, source: Tensor): Tensor
-function Tensor.copyAsync(...) end
+---@param x Tensor
+---@param source Tensor
+---@return Tensor
+function Tensor.copyAsync(x, source) end
 
 ---Copies a real tensor of any class into the imaginary parts.
----@overload fun(z: Tensor, source: Tensor): Tensor
-function Tensor.copyIm(...) end
+---@param z Tensor
+---@param source Tensor
+---@return Tensor
+function Tensor.copyIm(z, source) end
 
 ---Copies a real tensor of any class into the real parts.
----@overload fun(z: Tensor, source: Tensor): Tensor
-function Tensor.copyRe(...) end
+---@param z Tensor
+---@param source Tensor
+---@return Tensor
+function Tensor.copyRe(z, source) end
 
 ---The cosine of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.cos(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.cos(res, x) end
 
 ---The hyperbolic cosine of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.cosh(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.cosh(res, x) end
 
 ---Raises each element to the power of its partner.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.cpow(...) end
+function Tensor.cpow(res, x, y) end
 
 ---`z` with other real parts.
----@overload fun(res: Tensor, z: Tensor, re: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@param re Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, re: Tensor): Tensor
-function Tensor.cre(...) end
+function Tensor.cre(res, z, re) end
 
----Remainders element by element, with the divisor's sign.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---Remainders, each with its divisor's sign.
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.cremainder(...) end
+function Tensor.cremainder(res, x, y) end
 
 ---The cross products of the vectors along `dim`, by default the first dimension of size 3.
----@overload fun(res: Tensor, x: Tensor, y: Tensor, dim?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@param dim? integer
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor, dim?: integer): Tensor
-function Tensor.cross(...) end
+function Tensor.cross(res, x, y, dim) end
 
 ---Shifts right element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
-function Tensor.crshift(...) end
+function Tensor.crshift(res, x, y) end
 
 ---Subtracts a number, a tensor, or a multiple of a tensor.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
 ---@overload fun(res: Tensor, y: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, value: number, y: Tensor): Tensor
 ---@overload fun(res: Tensor, value: number, y: Tensor): Tensor
-function Tensor.csub(...) end
+function Tensor.csub(res, x, value) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.cuda(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.cuda(self) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.cudaByte(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.cudaByte(self) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.cudaChar(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.cudaChar(self) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.cudaDouble(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.cudaDouble(self) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.cudaHalf(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.cudaHalf(self) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.cudaInt(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.cudaInt(self) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.cudaLong(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.cudaLong(self) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.cudaShort(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.cudaShort(self) end
 
 ---The running products along a dimension.
----@overload fun(res: Tensor, x: Tensor, dim?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor
 ---@overload fun(x: Tensor, dim?: integer): Tensor
-function Tensor.cumprod(...) end
+function Tensor.cumprod(res, x, dim) end
 
 ---The running sums along a dimension.
----@overload fun(res: Tensor, x: Tensor, dim?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor
 ---@overload fun(x: Tensor, dim?: integer): Tensor
-function Tensor.cumsum(...) end
+function Tensor.cumsum(res, x, dim) end
 
 ---A typed pointer to the first element, or nil without a storage. Nothing checks what is done with it.
----@overload fun(self: Tensor): ffi.cdata*?
-function Tensor.data(...) end
+---@param self Tensor
+---@return ffi.cdata*?
+function Tensor.data(self) end
 
 ---A matrix's diagonal `k` places above the main one, or the square matrix that has a vector there.
----@overload fun(res: Tensor, x: Tensor, k?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param k? integer
+---@return Tensor
 ---@overload fun(x: Tensor, k?: integer): Tensor
-function Tensor.diag(...) end
+function Tensor.diag(res, x, k) end
 
 ---The number of dimensions; 0 for an empty tensor.
----@overload fun(x: Tensor): integer
-function Tensor.dim(...) end
+---@param x Tensor
+---@return integer
+function Tensor.dim(x) end
 
 ---The p-norm of `x - y`.
----@overload fun(x: Tensor, y: Tensor, p?: number): number
-function Tensor.dist(...) end
+---@param x Tensor
+---@param y Tensor
+---@param p? number
+---@return number
+function Tensor.dist(x, y, p) end
 
 ---Divides by a number. Integers truncate.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
-function Tensor.div(...) end
+function Tensor.div(res, x, value) end
 
 ---The sum of the products of two tensors' elements. Complex `y` is conjugated.
----@overload fun(x: Tensor, y: Tensor): number
-function Tensor.dot(...) end
+---@param x Tensor
+---@param y Tensor
+---@return number
+function Tensor.dot(x, y) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.double(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.double(self) end
 
 ---The eigenvalues of a square matrix, as rows of (re, im) if it is real, and with `"V"` its right eigenvectors.
----@overload fun(values: Tensor, vectors: Tensor, a: Tensor, job?: string): Tensor, Tensor
+---@param values Tensor
+---@param vectors Tensor
+---@param a Tensor
+---@param job? string
+---@return Tensor, Tensor
 ---@overload fun(vectors: Tensor, a: Tensor, job?: string): Tensor, Tensor
----@overload fun(values: Tensor, a: Tensor, job?: string): Tensor, Tensor
+---@overload fun(values: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(a: Tensor, job?: string): Tensor, Tensor
-function Tensor.eig(...) end
+function Tensor.eig(values, vectors, a, job) end
 
 ---The bytes of one element.
----@overload fun(): integer
-function Tensor.elementSize(...) end
+---@return integer
+function Tensor.elementSize() end
 
 ---1 where x is equal, else 0.
----@overload fun(res: ByteTensor, x: Tensor, value: number): ByteTensor
+---@param res ByteTensor
+---@param x Tensor
+---@param value number
+---@return ByteTensor
 ---@overload fun(x: Tensor, value: number): ByteTensor
 ---@overload fun(res: ByteTensor, x: Tensor, y: Tensor): ByteTensor
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
-function Tensor.eq(...) end
+function Tensor.eq(res, x, value) end
 
 ---Whether two tensors have the same sizes and elements. NaN equals nothing.
----@overload fun(x: Tensor, y: Tensor): boolean
-function Tensor.equal(...) end
+---@param x Tensor
+---@param y Tensor
+---@return boolean
+function Tensor.equal(x, y) end
 
 ---The error function of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.erf(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.erf(res, x) end
 
 ---e to the power of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.exp(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.exp(res, x) end
 
 ---Repeats dimensions of size 1, and adds leading ones, without copying.
----@overload fun(res: Tensor, x: Tensor, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(x: Tensor, ...: integer|LongStorage): Tensor
-function Tensor.expand(...) end
+function Tensor.expand(res, x, ...) end
 
 ---Expands to the sizes of another tensor.
----@overload fun(res: Tensor, x: Tensor, template: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param template Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, template: Tensor): Tensor
-function Tensor.expandAs(...) end
+function Tensor.expandAs(res, x, template) end
 
 ---Fills `x` from the exponential distribution whose mean is 1 / `rate`.
----@overload fun(x: Tensor, g: torch.Generator, rate?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param rate? number
+---@return Tensor
 ---@overload fun(x: Tensor, rate?: number): Tensor
-function Tensor.exponential(...) end
+function Tensor.exponential(x, g, rate) end
 
 ---A matrix of zeros with ones on its diagonal, square unless `columns` is given.
----@overload fun(res: Tensor, rows: integer, columns?: integer): Tensor
-function Tensor.eye(...) end
+---@param res Tensor
+---@param rows integer
+---@param columns? integer
+---@return Tensor
+function Tensor.eye(res, rows, columns) end
 
 ---The Fourier transform over all dimensions, divided by the square root of the number of elements.
----@overload fun(res: Tensor, z?: Tensor): Tensor
-function Tensor.fft(...) end
+---@param res Tensor
+---@param z? Tensor
+---@return Tensor
+function Tensor.fft(res, z) end
 
 ---`fft` of each slice along dimension 1.
----@overload fun(res: Tensor, z?: Tensor): Tensor
-function Tensor.fftBatched(...) end
+---@param res Tensor
+---@param z? Tensor
+---@return Tensor
+function Tensor.fftBatched(res, z) end
 
 ---The Fourier transform as a new complex tensor, or into one. Options: `dims` and `norm`.
----@overload fun(x: Tensor, options?: table): Tensor
+---@param x Tensor
+---@param options? table
+---@return Tensor
 ---@overload fun(res: Tensor, x: Tensor, options?: table): Tensor
-function Tensor.fftn(...) end
+function Tensor.fftn(x, options) end
 
 ---Moves the zero frequency to the middle, in all dimensions or in those listed.
----@overload fun(res: Tensor, x: Tensor, dims?: table): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dims? table
+---@return Tensor
 ---@overload fun(res: Tensor, dims?: table): Tensor
-function Tensor.fftshift(...) end
+function Tensor.fftshift(res, x, dims) end
 
 ---Sets every element.
----@overload fun(x: Tensor, value: number): Tensor
-function Tensor.fill(...) end
+---@param x Tensor
+---@param value number
+---@return Tensor
+function Tensor.fill(x, value) end
 
 ---Sets every imaginary part.
----@overload fun(z: Tensor, value: number): Tensor
-function Tensor.fillIm(...) end
+---@param z Tensor
+---@param value number
+---@return Tensor
+function Tensor.fillIm(z, value) end
 
 ---Sets every real part.
----@overload fun(z: Tensor, value: number): Tensor
-function Tensor.fillRe(...) end
+---@param z Tensor
+---@param value number
+---@return Tensor
+function Tensor.fillRe(z, value) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.float(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.float(self) end
 
 ---Rounds each element down.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.floor(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.floor(res, x) end
 
 ---The remainder by a number, with the dividend's sign.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
-function Tensor.fmod(...) end
+function Tensor.fmod(res, x, value) end
 
 ---The fractional part of each element, with its sign.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.frac(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.frac(res, x) end
 
 ---Undoes a `retain`. Otherwise lets go of the storage at once, and leaves the tensor empty.
----@overload fun(x: any)
-function Tensor.free(...) end
+---@param x any
+function Tensor.free(x) end
 
 ---For each index, the element of `x` at its position, with the index in place of the subscript along `dim`.
----@overload fun(res: Tensor, x: Tensor, dim: integer, indices: LongTensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dim integer
+---@param indices LongTensor
+---@return Tensor
 ---@overload fun(x: Tensor, dim: integer, indices: LongTensor): Tensor
-function Tensor.gather(...) end
+function Tensor.gather(res, x, dim, indices) end
 
 ---1 where x is greater or equal, else 0.
----@overload fun(res: ByteTensor, x: Tensor, value: number): ByteTensor
+---@param res ByteTensor
+---@param x Tensor
+---@param value number
+---@return ByteTensor
 ---@overload fun(x: Tensor, value: number): ByteTensor
 ---@overload fun(res: ByteTensor, x: Tensor, y: Tensor): ByteTensor
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
-function Tensor.ge(...) end
+function Tensor.ge(res, x, value) end
 
 ---Solves `a * x = b` by least squares, or for the least norm if `a` is wide. Also gives the QR or LQ factors.
----@overload fun(x: Tensor, qr: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
+---@param x Tensor
+---@param qr Tensor
+---@param b Tensor
+---@param a Tensor
+---@return Tensor, Tensor
 ---@overload fun(qr: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
----@overload fun(x: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(b: Tensor, a: Tensor): Tensor, Tensor
-function Tensor.gels(...) end
+function Tensor.gels(x, qr, b, a) end
 
 ---Each element times the standard normal distribution function of it.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.gelu(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.gelu(res, x) end
 
 ---The approximation of `gelu` by `tanh` that GPT-2 uses.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.geluTanh(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.geluTanh(res, x) end
 
 ---Fills `x` with counts of trials up to a success. `p` is the chance of failure, but for Cuda classes of success.
----@overload fun(x: Tensor, g: torch.Generator, p?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param p? number
+---@return Tensor
 ---@overload fun(x: Tensor, p?: number): Tensor
-function Tensor.geometric(...) end
+function Tensor.geometric(x, g, p) end
 
 ---The QR factorization as LAPACK packs it: R with the reflectors of Q below it, and their scales.
----@overload fun(packed: Tensor, tau: Tensor, a: Tensor): Tensor, Tensor
+---@param packed Tensor
+---@param tau Tensor
+---@param a Tensor
+---@return Tensor, Tensor
 ---@overload fun(tau: Tensor, a: Tensor): Tensor, Tensor
----@overload fun(packed: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(a: Tensor): Tensor, Tensor
-function Tensor.geqrf(...) end
+function Tensor.geqrf(packed, tau, a) end
 
 ---The outer product of two vectors. A complex `b` is conjugated.
----@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(a: Tensor, b: Tensor): Tensor
-function Tensor.ger(...) end
+function Tensor.ger(res, a, b) end
 
 ---The outer product of two vectors, with nothing conjugated.
----@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(a: Tensor, b: Tensor): Tensor
-function Tensor.geru(...) end
+function Tensor.geru(res, a, b) end
 
 ---Solves `a * x = b` for a square `a`. Also gives the LU factors of `a`, with its rows pivoted.
----@overload fun(x: Tensor, lu: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
+---@param x Tensor
+---@param lu Tensor
+---@param b Tensor
+---@param a Tensor
+---@return Tensor, Tensor
 ---@overload fun(lu: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
----@overload fun(x: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(b: Tensor, a: Tensor): Tensor, Tensor
-function Tensor.gesv(...) end
+function Tensor.gesv(x, lu, b, a) end
 
 ---The number of its card; 0 if it is on the host or has no memory yet.
----@overload fun(x: Tensor): integer
-function Tensor.getDevice(...) end
+---@param x Tensor
+---@return integer
+function Tensor.getDevice(x) end
 
 ---A CUDA texture handle over a contiguous CudaTensor, valid until its storage is resized or freed.
----@overload fun(x: Tensor): integer
-function Tensor.getTextureObject(...) end
+---@param x Tensor
+---@return integer
+function Tensor.getTextureObject(x) end
 
 ---1 where x is greater, else 0.
----@overload fun(res: ByteTensor, x: Tensor, value: number): ByteTensor
+---@param res ByteTensor
+---@param x Tensor
+---@param value number
+---@return ByteTensor
 ---@overload fun(x: Tensor, value: number): ByteTensor
 ---@overload fun(res: ByteTensor, x: Tensor, y: Tensor): ByteTensor
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
-function Tensor.gt(...) end
+function Tensor.gt(res, x, value) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.half(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.half(self) end
 
----Counts the elements in each of `bins` even steps from `low` to `high`, or over their range if those are equal.
----@overload fun(res: Tensor, x: Tensor, bins: integer, low: number, high?: number): Tensor
+---Counts the elements in each of `bins` even steps from `low` to `high`, or over their range if those are equal. The counts of integers and halves are Longs.
+---@param res Tensor
+---@param x Tensor
+---@param bins integer
+---@param low number
+---@param high? number
+---@return Tensor
 ---@overload fun(x: Tensor, bins: integer, low: number, high?: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, low: number, high?: number): Tensor
 ---@overload fun(x: Tensor, low: number, high?: number): Tensor
@@ -696,385 +1014,583 @@ function Tensor.half(...) end
 ---@overload fun(x: Tensor, bins: integer, high?: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, high?: number): Tensor
 ---@overload fun(x: Tensor, high?: number): Tensor
-function Tensor.histc(...) end
+function Tensor.histc(res, x, bins, low, high) end
 
 ---The inverse of `fft`.
----@overload fun(res: Tensor, z?: Tensor): Tensor
-function Tensor.ifft(...) end
+---@param res Tensor
+---@param z? Tensor
+---@return Tensor
+function Tensor.ifft(res, z) end
 
 ---`ifft` of each slice along dimension 1.
----@overload fun(res: Tensor, z?: Tensor): Tensor
-function Tensor.ifftBatched(...) end
+---@param res Tensor
+---@param z? Tensor
+---@return Tensor
+function Tensor.ifftBatched(res, z) end
 
 ---`ifftU` of each slice along dimension 1.
----@overload fun(res: Tensor, z?: Tensor): Tensor
-function Tensor.ifftBatchedU(...) end
+---@param res Tensor
+---@param z? Tensor
+---@return Tensor
+function Tensor.ifftBatchedU(res, z) end
 
 ---As `ifft`, without scaling.
----@overload fun(res: Tensor, z?: Tensor): Tensor
-function Tensor.ifftU(...) end
+---@param res Tensor
+---@param z? Tensor
+---@return Tensor
+function Tensor.ifftU(res, z) end
 
 ---The inverse of `fftn`.
----@overload fun(x: Tensor, options?: table): Tensor
+---@param x Tensor
+---@param options? table
+---@return Tensor
 ---@overload fun(res: Tensor, x: Tensor, options?: table): Tensor
-function Tensor.ifftn(...) end
+function Tensor.ifftn(x, options) end
 
 ---Undoes `fftshift`.
----@overload fun(res: Tensor, x: Tensor, dims?: table): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dims? table
+---@return Tensor
 ---@overload fun(res: Tensor, dims?: table): Tensor
-function Tensor.ifftshift(...) end
+function Tensor.ifftshift(res, x, dims) end
 
 ---The imaginary part of each element, in the forms of `re`.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
----@overload fun(res: Tensor, z: Tensor): Tensor
-function Tensor.im(...) end
+function Tensor.im(res, z) end
 
 ---Sets a real tensor to the imaginary parts of `z`.
----@overload fun(res: Tensor, z: Tensor): Tensor
-function Tensor.imZ(...) end
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
+function Tensor.imZ(res, z) end
 
 ---The slices of `x` along `dim` that a vector of indices names, in its order.
----@overload fun(res: Tensor, x: Tensor, dim: integer, indices: LongTensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dim integer
+---@param indices LongTensor
+---@return Tensor
 ---@overload fun(x: Tensor, dim: integer, indices: LongTensor): Tensor
-function Tensor.index(...) end
+function Tensor.index(res, x, dim, indices) end
 
 ---Adds the slices of `source` along `dim` to those of `x` that the indices name. Repeats accumulate.
----@overload fun(x: Tensor, dim: integer, indices: LongTensor, source: Tensor): Tensor
-function Tensor.indexAdd(...) end
+---@param x Tensor
+---@param dim integer
+---@param indices LongTensor
+---@param source Tensor
+---@return Tensor
+function Tensor.indexAdd(x, dim, indices, source) end
 
 ---Copies the slices of `source` along `dim` to those of `x` that the indices name. Of repeats, the last wins.
----@overload fun(x: Tensor, dim: integer, indices: LongTensor, source: Tensor): Tensor
-function Tensor.indexCopy(...) end
+---@param x Tensor
+---@param dim integer
+---@param indices LongTensor
+---@param source Tensor
+---@return Tensor
+function Tensor.indexCopy(x, dim, indices, source) end
 
 ---Fills the slices of `x` along `dim` that the indices name.
----@overload fun(x: Tensor, dim: integer, indices: LongTensor, value: number): Tensor
-function Tensor.indexFill(...) end
+---@param x Tensor
+---@param dim integer
+---@param indices LongTensor
+---@param value number
+---@return Tensor
+function Tensor.indexFill(x, dim, indices, value) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.int(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.int(self) end
 
 ---The inverse of a square matrix.
----@overload fun(res: Tensor, a: Tensor): Tensor
+---@param res Tensor
+---@param a Tensor
+---@return Tensor
 ---@overload fun(a: Tensor): Tensor
-function Tensor.inverse(...) end
+function Tensor.inverse(res, a) end
 
 ---The inverse of `rfftn`. The option `length` is the result's size in the last of `dims`.
----@overload fun(res: Tensor, z: Tensor, options?: table): Tensor
+---@param res Tensor
+---@param z Tensor
+---@param options? table
+---@return Tensor
 ---@overload fun(z: Tensor, options?: table): Tensor
-function Tensor.irfftn(...) end
+function Tensor.irfftn(res, z, options) end
 
 ---Whether the elements lie one after another in row-major order.
----@overload fun(x: Tensor): boolean
-function Tensor.isContiguous(...) end
+---@param x Tensor
+---@return boolean
+function Tensor.isContiguous(x) end
 
 ---Whether both have the same sizes.
----@overload fun(x: Tensor, other: Tensor): boolean
-function Tensor.isSameSizeAs(...) end
+---@param x Tensor
+---@param other Tensor
+---@return boolean
+function Tensor.isSameSizeAs(x, other) end
 
 ---Whether both have the same storage, offset, sizes and strides.
----@overload fun(x: Tensor, other: Tensor): boolean
-function Tensor.isSetTo(...) end
+---@param x Tensor
+---@param other Tensor
+---@return boolean
+function Tensor.isSetTo(x, other) end
 
 ---Whether it has the sizes in a LongStorage.
----@overload fun(x: Tensor, sizes: Storage): boolean
-function Tensor.isSize(...) end
+---@param x Tensor
+---@param sizes Storage
+---@return boolean
+function Tensor.isSize(x, sizes) end
 
 ---Whether a value is a tensor (`isTensor`) or a storage (`isStorage`), of any class.
----@overload fun(object: any): boolean
-function Tensor.isTensor(...) end
+---@param object any
+---@return boolean
+function Tensor.isTensor(object) end
 
 ---The `k`-th smallest element of each slice.
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, k: integer, dim?: integer): Tensor, LongTensor
+---@param values Tensor
+---@param indices LongTensor
+---@param x Tensor
+---@param k integer
+---@param dim? integer
+---@return Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, k: integer, dim?: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, k: integer, dim?: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, k: integer, dim?: integer): Tensor, LongTensor
-function Tensor.kthvalue(...) end
+function Tensor.kthvalue(values, indices, x, k, dim) end
 
 ---`(x - mean) / sqrt(variance + epsilon) * weight + bias` along the last dimension, with the biased variance.
----@overload fun(res: Tensor, x: Tensor, weight: Tensor, bias: Tensor, epsilon?: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param weight Tensor
+---@param bias Tensor
+---@param epsilon? number
+---@return Tensor
 ---@overload fun(x: Tensor, weight: Tensor, bias: Tensor, epsilon?: number): Tensor
 ---@overload fun(x: Tensor, epsilon?: number): Tensor
-function Tensor.layerNorm(...) end
+function Tensor.layerNorm(res, x, weight, bias, epsilon) end
 
 ---1 where x is less or equal, else 0.
----@overload fun(res: ByteTensor, x: Tensor, value: number): ByteTensor
+---@param res ByteTensor
+---@param x Tensor
+---@param value number
+---@return ByteTensor
 ---@overload fun(x: Tensor, value: number): ByteTensor
 ---@overload fun(res: ByteTensor, x: Tensor, y: Tensor): ByteTensor
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
-function Tensor.le(...) end
+function Tensor.le(res, x, value) end
 
 ---Moves x toward y by a fraction of the way.
----@overload fun(res: Tensor, x: Tensor, y: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, y: Tensor, value: number): Tensor
-function Tensor.lerp(...) end
+function Tensor.lerp(res, x, y, value) end
 
 ---Evenly spaced numbers from `start` to `stop`.
----@overload fun(res: Tensor, start: number, stop: number, count?: integer): Tensor
-function Tensor.linspace(...) end
+---@param res Tensor
+---@param start number
+---@param stop number
+---@param count? integer
+---@return Tensor
+function Tensor.linspace(res, start, stop, count) end
 
 ---The natural logarithm of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.log(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.log(res, x) end
 
 ---The base-10 logarithm of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.log10(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.log10(res, x) end
 
 ---The natural logarithm of one plus each element, accurate near 0.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.log1p(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.log1p(res, x) end
 
 ---Fills `x` with numbers whose logarithms have this normal distribution.
----@overload fun(x: Tensor, g: torch.Generator, mean: number, deviation?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param mean number
+---@param deviation? number
+---@return Tensor
 ---@overload fun(x: Tensor, mean: number, deviation?: number): Tensor
 ---@overload fun(x: Tensor, g: torch.Generator, deviation?: number): Tensor
 ---@overload fun(x: Tensor, deviation?: number): Tensor
-function Tensor.logNormal(...) end
+function Tensor.logNormal(x, g, mean, deviation) end
 
 ---The logarithm of `softmax`, accurate where that is too small to hold.
----@overload fun(res: Tensor, x: Tensor, dim?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor
 ---@overload fun(x: Tensor, dim?: integer): Tensor
-function Tensor.logSoftmax(...) end
+function Tensor.logSoftmax(res, x, dim) end
 
 ---10 to the power of evenly spaced numbers from `start` to `stop`.
----@overload fun(res: Tensor, start: number, stop: number, count?: integer): Tensor
-function Tensor.logspace(...) end
+---@param res Tensor
+---@param start number
+---@param stop number
+---@param count? integer
+---@return Tensor
+function Tensor.logspace(res, start, stop, count) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.long(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.long(self) end
 
 ---Shifts bits left; floats are multiplied by 2^value.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
-function Tensor.lshift(...) end
+function Tensor.lshift(res, x, value) end
 
 ---1 where x is less, else 0.
----@overload fun(res: ByteTensor, x: Tensor, value: number): ByteTensor
+---@param res ByteTensor
+---@param x Tensor
+---@param value number
+---@return ByteTensor
 ---@overload fun(x: Tensor, value: number): ByteTensor
 ---@overload fun(res: ByteTensor, x: Tensor, y: Tensor): ByteTensor
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
-function Tensor.lt(...) end
+function Tensor.lt(res, x, value) end
 
 ---As `apply`; the function also gets the element of `y` at the same place.
----@overload fun(self: Tensor, y: Tensor, visit: function): Tensor
-function Tensor.map(...) end
+---@param self Tensor
+---@param y Tensor
+---@param visit function
+---@return Tensor
+function Tensor.map(self, y, visit) end
 
 ---As `apply`; the function also gets the elements of `y` and `z` at the same place.
----@overload fun(self: Tensor, y: Tensor, z: Tensor, visit: function): Tensor
-function Tensor.map2(...) end
+---@param self Tensor
+---@param y Tensor
+---@param z Tensor
+---@param visit function
+---@return Tensor
+function Tensor.map2(self, y, z, visit) end
 
 ---Sets the elements where the mask is 1 to the first elements of `source`, in row-major order.
----@overload fun(x: Tensor, mask: ByteTensor, source: Tensor): Tensor
-function Tensor.maskedCopy(...) end
+---@param x Tensor
+---@param mask ByteTensor
+---@param source Tensor
+---@return Tensor
+function Tensor.maskedCopy(x, mask, source) end
 
 ---Sets the elements where the mask is 1.
----@overload fun(x: Tensor, mask: ByteTensor, value: number): Tensor
-function Tensor.maskedFill(...) end
+---@param x Tensor
+---@param mask ByteTensor
+---@param value number
+---@return Tensor
+function Tensor.maskedFill(x, mask, value) end
 
 ---A vector of the elements where the mask is 1, in row-major order.
----@overload fun(res: Tensor, x: Tensor, mask: ByteTensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param mask ByteTensor
+---@return Tensor
 ---@overload fun(x: Tensor, mask: ByteTensor): Tensor
-function Tensor.maskedSelect(...) end
+function Tensor.maskedSelect(res, x, mask) end
 
 ---`gain` times the squared distance from each row of `x` to each row of `y`.
----@overload fun(res: Tensor, x: Tensor, y: Tensor, gain?: number): Tensor
-function Tensor.match(...) end
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@param gain? number
+---@return Tensor
+function Tensor.match(res, x, y, gain) end
 
 ---The largest element, or the largest along a dimension and where each first occurs. NaN wins.
----@overload fun(x: Tensor): number
+---@param x Tensor
+---@return number
 ---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim: integer): Tensor, LongTensor
-function Tensor.max(...) end
+function Tensor.max(x) end
 
----The mean of all elements, or the means along a dimension, which an integer result truncates.
----@overload fun(x: Tensor): number
+---The mean of all elements, or the means along a dimension. The means of integers are doubles, unless a result of another floating-point type is given.
+---@param x Tensor
+---@return number
 ---@overload fun(res: Tensor, x: Tensor, dim: integer): Tensor
 ---@overload fun(x: Tensor, dim: integer): Tensor
-function Tensor.mean(...) end
+function Tensor.mean(x) end
 
 ---The middle element of each sorted slice, or the lower of the two middle ones.
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim?: integer): Tensor, LongTensor
+---@param values Tensor
+---@param indices LongTensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim?: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim?: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim?: integer): Tensor, LongTensor
-function Tensor.median(...) end
+function Tensor.median(values, indices, x, dim) end
 
 ---The smallest element, or the smallest along a dimension and where each first occurs. NaN wins.
----@overload fun(x: Tensor): number
+---@param x Tensor
+---@return number
 ---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim: integer): Tensor, LongTensor
-function Tensor.min(...) end
+function Tensor.min(x) end
 
 ---The product of two matrices.
----@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(a: Tensor, b: Tensor): Tensor
-function Tensor.mm(...) end
+function Tensor.mm(res, a, b) end
 
 ---The remainder by a number, with the dividend's sign.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
-function Tensor.mod(...) end
+function Tensor.mod(res, x, value) end
 
 ---The smallest of the most frequent values of each slice, and its last index.
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim?: integer): Tensor, LongTensor
+---@param values Tensor
+---@param indices LongTensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim?: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim?: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim?: integer): Tensor, LongTensor
-function Tensor.mode(...) end
+function Tensor.mode(values, indices, x, dim) end
 
 ---Multiplies by a number.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
-function Tensor.mul(...) end
+function Tensor.mul(res, x, value) end
 
 ---`n` categories drawn by their weights, from a vector or from each row of a matrix.
----@overload fun(res: LongTensor, g: torch.Generator, weights: Tensor, n: integer, replacement?: boolean): LongTensor
+---@param res LongTensor
+---@param g torch.Generator
+---@param weights Tensor
+---@param n integer
+---@param replacement? boolean
+---@return LongTensor
 ---@overload fun(g: torch.Generator, weights: Tensor, n: integer, replacement?: boolean): LongTensor
 ---@overload fun(res: LongTensor, weights: Tensor, n: integer, replacement?: boolean): LongTensor
 ---@overload fun(weights: Tensor, n: integer, replacement?: boolean): LongTensor
-function Tensor.multinomial(...) end
+function Tensor.multinomial(res, g, weights, n, replacement) end
 
 ---The product of a matrix and a vector.
----@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(a: Tensor, b: Tensor): Tensor
-function Tensor.mv(...) end
+function Tensor.mv(res, a, b) end
 
 ---As `dim`.
----@overload fun(x: Tensor): integer
-function Tensor.nDimension(...) end
+---@param x Tensor
+---@return integer
+function Tensor.nDimension(x) end
 
 ---The number of elements.
----@overload fun(x: Tensor): integer
-function Tensor.nElement(...) end
+---@param x Tensor
+---@return integer
+function Tensor.nElement(x) end
 
 ---`length` slices from `start` along a dimension.
----@overload fun(x: Tensor, dim: integer, start: integer, length: integer): Tensor
-function Tensor.narrow(...) end
+---@param x Tensor
+---@param dim integer
+---@param start integer
+---@param length integer
+---@return Tensor
+function Tensor.narrow(x, dim, start, length) end
 
 ---1 where x differs, else 0.
----@overload fun(res: ByteTensor, x: Tensor, value: number): ByteTensor
+---@param res ByteTensor
+---@param x Tensor
+---@param value number
+---@return ByteTensor
 ---@overload fun(x: Tensor, value: number): ByteTensor
 ---@overload fun(res: ByteTensor, x: Tensor, y: Tensor): ByteTensor
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
-function Tensor.ne(...) end
+function Tensor.ne(res, x, value) end
 
 ---Negates each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.neg(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.neg(res, x) end
 
 ---Makes a tensor of this class from nothing, sizes, LongStorages of sizes and strides, or nested tables; or a view of a tensor, or of `(storage [, offset, sizes [, strides]])`.
----@overload fun(...: any): Tensor
+---@param ... any
+---@return Tensor
 function Tensor.new(...) end
 
 ---A matrix with a row of subscripts for each element that is not 0.
----@overload fun(res: LongTensor, x: Tensor): LongTensor
+---@param res LongTensor
+---@param x Tensor
+---@return LongTensor
 ---@overload fun(x: Tensor): LongTensor
-function Tensor.nonzero(...) end
+function Tensor.nonzero(res, x) end
 
----Without `p`, the squared modulus of each complex element, as `znorm`. The p-norm of all elements, or along a dimension. 0 counts those that are not 0; `math.huge` is the largest. Of a complex tensor, only when `p` is given. The result along a dimension is complex unless `res` is real.
----@overload fun(res: Tensor, z?: Tensor): Tensor
+---Without `p`: on the host the 2-norm, as in ztorch. For Cuda classes, or with a result, `znorm`, as in z-cutorch. The p-norm of all elements, or along a dimension. 0 counts those that are not 0; `math.huge` is the largest. Of a complex tensor, only when `p` is given. The result along a dimension is complex unless `res` is real.
+---@param z Tensor
+---@return number|Tensor
+---@overload fun(res: Tensor, z: Tensor): Tensor
 ---@overload fun(x: Tensor, p?: number): number
 ---@overload fun(res: Tensor, x: Tensor, p: number, dim: integer): Tensor
 ---@overload fun(x: Tensor, p: number, dim: integer): Tensor
----@overload fun(x: Tensor, p: number): number
----@overload fun(res: Tensor, x: Tensor, p: number, dim: integer): Tensor
----@overload fun(x: Tensor, p: number, dim: integer): Tensor
----@overload fun(res: Tensor, x: Tensor, p: number, dim: integer): Tensor
----@overload fun(x: Tensor, p: number, dim: integer): Tensor
-function Tensor.norm(...) end
+function Tensor.norm(z) end
 
 ---The p-norms along a dimension that counts from 0.
----@overload fun(res: Tensor, x: Tensor, p: number, dim: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param p number
+---@param dim integer
+---@return Tensor
 ---@overload fun(x: Tensor, p: number, dim: integer): Tensor
-function Tensor.normDim(...) end
+function Tensor.normDim(res, x, p, dim) end
 
 ---Sets a real tensor to the squared moduli of `z`.
----@overload fun(res: Tensor, z: Tensor): Tensor
-function Tensor.normZ(...) end
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
+function Tensor.normZ(res, z) end
 
 ---Fills `x` from a normal distribution.
----@overload fun(x: Tensor, g: torch.Generator, mean: number, deviation?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param mean number
+---@param deviation? number
+---@return Tensor
 ---@overload fun(x: Tensor, mean: number, deviation?: number): Tensor
 ---@overload fun(x: Tensor, g: torch.Generator, deviation?: number): Tensor
 ---@overload fun(x: Tensor, deviation?: number): Tensor
-function Tensor.normal(...) end
+function Tensor.normal(x, g, mean, deviation) end
 
 ---The p-norm of all elements.
----@overload fun(x: Tensor, p?: number): number
-function Tensor.normall(...) end
+---@param x Tensor
+---@param p? number
+---@return number
+function Tensor.normall(x, p) end
 
 ---As `nElement`.
----@overload fun(x: Tensor): integer
-function Tensor.numel(...) end
+---@param x Tensor
+---@return integer
+function Tensor.numel(x) end
 
 ---A tensor of ones.
----@overload fun(res: Tensor, ...: integer|LongStorage): Tensor
-function Tensor.ones(...) end
+---@param res Tensor
+---@param ... integer|LongStorage
+---@return Tensor
+function Tensor.ones(res, ...) end
 
 ---The `q` of `qr`, from the results of `geqrf`.
----@overload fun(q: Tensor, packed: Tensor, tau: Tensor): Tensor
+---@param q Tensor
+---@param packed Tensor
+---@param tau Tensor
+---@return Tensor
 ---@overload fun(packed: Tensor, tau: Tensor): Tensor
-function Tensor.orgqr(...) end
+function Tensor.orgqr(q, packed, tau) end
 
 ---Multiplies `c` by the square Q of `geqrf`, from the left (`"L"`) or right (`"R"`): as it is (`"N"`), transposed (`"T"`) or adjoint (`"C"`).
----@overload fun(res: Tensor, packed: Tensor, tau: Tensor, c: Tensor, side: string, trans?: string): Tensor
+---@param res Tensor
+---@param packed Tensor
+---@param tau Tensor
+---@param c Tensor
+---@param side string
+---@param trans? string
+---@return Tensor
 ---@overload fun(packed: Tensor, tau: Tensor, c: Tensor, side: string, trans?: string): Tensor
 ---@overload fun(res: Tensor, packed: Tensor, tau: Tensor, c: Tensor, trans?: string): Tensor
 ---@overload fun(packed: Tensor, tau: Tensor, c: Tensor, trans?: string): Tensor
-function Tensor.ormqr(...) end
+function Tensor.ormqr(res, packed, tau, c, side, trans) end
 
 ---Puts the dimensions in the given order.
----@overload fun(x: Tensor, ...: any): Tensor
-function Tensor.permute(...) end
+---@param x Tensor
+---@param ... any
+---@return Tensor
+function Tensor.permute(x, ...) end
 
 ---Complex numbers from their moduli and angles.
----@overload fun(res: Tensor, abs: Tensor, arg: Tensor): Tensor
+---@param res Tensor
+---@param abs Tensor
+---@param arg Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, abs: Tensor, arg: number): Tensor
 ---@overload fun(res: Tensor, abs: number, arg: Tensor): Tensor
 ---@overload fun(res: Tensor, abs: number, arg: number): Tensor
-function Tensor.polar(...) end
+function Tensor.polar(res, abs, arg) end
 
 ---The Cholesky factor of a positive definite matrix: upper (`"U"`) or lower (`"L"`), from that triangle of it.
----@overload fun(res: Tensor, a: Tensor, uplo?: string): Tensor
+---@param res Tensor
+---@param a Tensor
+---@param uplo? string
+---@return Tensor
 ---@overload fun(a: Tensor, uplo?: string): Tensor
-function Tensor.potrf(...) end
+function Tensor.potrf(res, a, uplo) end
 
 ---The inverse of a matrix, given its Cholesky factor.
----@overload fun(res: Tensor, factor: Tensor, uplo?: string): Tensor
+---@param res Tensor
+---@param factor Tensor
+---@param uplo? string
+---@return Tensor
 ---@overload fun(factor: Tensor, uplo?: string): Tensor
-function Tensor.potri(...) end
+function Tensor.potri(res, factor, uplo) end
 
 ---Solves `a * x = b`, given the Cholesky factor of `a`.
----@overload fun(x: Tensor, b: Tensor, factor: Tensor, uplo?: string): Tensor
+---@param x Tensor
+---@param b Tensor
+---@param factor Tensor
+---@param uplo? string
+---@return Tensor
 ---@overload fun(b: Tensor, factor: Tensor, uplo?: string): Tensor
-function Tensor.potrs(...) end
+function Tensor.potrs(x, b, factor, uplo) end
 
 ---For complex tensors, `z:pow(value)` is a new tensor. Raises each element to a power, or a number to each element.
----@overload fun(z: Tensor, value: number): Tensor
+---@param z Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, x: Tensor, value: number): Tensor
----@overload fun(res: Tensor, value: number): Tensor
 ---@overload fun(res: Tensor, value: number, x?: Tensor): Tensor
-function Tensor.pow(...) end
+function Tensor.pow(z, value) end
 
 ---The product of all elements, or the products along a dimension.
----@overload fun(x: Tensor): number
+---@param x Tensor
+---@return number
 ---@overload fun(res: Tensor, x: Tensor, dim: integer): Tensor
 ---@overload fun(x: Tensor, dim: integer): Tensor
-function Tensor.prod(...) end
+function Tensor.prod(x) end
 
 ---Projects each element onto the Riemann sphere: all infinities become one.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.proj(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.proj(res, x) end
 
 ---The Cholesky factor with complete pivoting, and the rows' order. No pivot may be `tolerance` or less.
----@overload fun(res: Tensor, pivots: IntTensor, a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
+---@param res Tensor
+---@param pivots IntTensor
+---@param a Tensor
+---@param uplo string
+---@param tolerance? number
+---@return Tensor, IntTensor
 ---@overload fun(pivots: IntTensor, a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
 ---@overload fun(res: Tensor, a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
 ---@overload fun(a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
@@ -1082,158 +1598,237 @@ function Tensor.proj(...) end
 ---@overload fun(pivots: IntTensor, a: Tensor, tolerance?: number): Tensor, IntTensor
 ---@overload fun(res: Tensor, a: Tensor, tolerance?: number): Tensor, IntTensor
 ---@overload fun(a: Tensor, tolerance?: number): Tensor, IntTensor
-function Tensor.pstrf(...) end
+function Tensor.pstrf(res, pivots, a, uplo, tolerance) end
 
 ---`a = q * r`, with orthonormal columns in `q` and `r` upper triangular.
----@overload fun(q: Tensor, r: Tensor, a: Tensor): Tensor, Tensor
+---@param q Tensor
+---@param r Tensor
+---@param a Tensor
+---@return Tensor, Tensor
 ---@overload fun(r: Tensor, a: Tensor): Tensor, Tensor
----@overload fun(q: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(a: Tensor): Tensor, Tensor
-function Tensor.qr(...) end
+function Tensor.qr(q, r, a) end
 
 ---A tensor of uniform numbers from 0 up to 1.
----@overload fun(res: Tensor, g: torch.Generator, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param g torch.Generator
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(res: Tensor, ...: integer|LongStorage): Tensor
-function Tensor.rand(...) end
+function Tensor.rand(res, g, ...) end
 
 ---A tensor of normal numbers with mean 0 and deviation 1.
----@overload fun(res: Tensor, g: torch.Generator, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param g torch.Generator
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(res: Tensor, ...: integer|LongStorage): Tensor
-function Tensor.randn(...) end
+function Tensor.randn(res, g, ...) end
 
 ---Fills `x` with whole numbers from `low` to `high`, both included; without bounds, with any from 0 that it holds.
----@overload fun(x: Tensor, g: torch.Generator, low: integer, high: integer): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param low integer
+---@param high integer
+---@return Tensor
 ---@overload fun(x: Tensor, low: integer, high: integer): Tensor
 ---@overload fun(x: Tensor, g: torch.Generator, high: integer): Tensor
 ---@overload fun(x: Tensor, high: integer): Tensor
 ---@overload fun(x: Tensor, g?: torch.Generator): Tensor
-function Tensor.random(...) end
+function Tensor.random(x, g, low, high) end
 
 ---The numbers from 1 to `n` in a random order.
----@overload fun(res: Tensor, g: torch.Generator, n: integer): Tensor
+---@param res Tensor
+---@param g torch.Generator
+---@param n integer
+---@return Tensor
 ---@overload fun(res: Tensor, n: integer): Tensor
-function Tensor.randperm(...) end
+function Tensor.randperm(res, g, n) end
 
 ---The numbers from `start` in steps, as far as `stop`.
----@overload fun(res: Tensor, start: number, stop: number, step?: number): Tensor
-function Tensor.range(...) end
+---@param res Tensor
+---@param start number
+---@param stop number
+---@param step? number
+---@return Tensor
+function Tensor.range(res, start, stop, step) end
 
 ---The real part of each element: a new real tensor, or written into a real or complex result.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
----@overload fun(res: Tensor, z: Tensor): Tensor
-function Tensor.re(...) end
+function Tensor.re(res, z) end
 
 ---Sets a real tensor to the real parts of `z`.
----@overload fun(res: Tensor, z: Tensor): Tensor
-function Tensor.reZ(...) end
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
+function Tensor.reZ(res, z) end
 
 ---Takes the geometry and the storage that `write` wrote.
----@overload fun(tensor: Tensor, file: File)
-function Tensor.read(...) end
+---@param tensor Tensor
+---@param file File
+function Tensor.read(tensor, file) end
 
 ---Converts to the default class.
----@overload fun(self: Tensor): Tensor
-function Tensor.real(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.real(self) end
 
 ---The remainder by a number, with its sign.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
-function Tensor.remainder(...) end
+function Tensor.remainder(res, x, value) end
 
 ---Scales down each sub-tensor along `dim` whose p-norm is above `maxnorm`, to that norm.
----@overload fun(res: Tensor, x: Tensor, p: number, dim: integer, maxnorm: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param p number
+---@param dim integer
+---@param maxnorm number
+---@return Tensor
 ---@overload fun(res: Tensor, p: number, dim: integer, maxnorm: number): Tensor
-function Tensor.renorm(...) end
+function Tensor.renorm(res, x, p, dim, maxnorm) end
 
 ---Copies of `x` side by side, so many along each dimension.
----@overload fun(res: Tensor, x: Tensor, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(x: Tensor, ...: integer|LongStorage): Tensor
-function Tensor.repeatTensor(...) end
+function Tensor.repeatTensor(res, x, ...) end
 
 ---A copy with other sizes, one of which may be -1.
----@overload fun(res: Tensor, x: Tensor, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(x: Tensor, ...: integer|LongStorage): Tensor
-function Tensor.reshape(...) end
+function Tensor.reshape(res, x, ...) end
 
 ---Complex tensors also take their sizes as a table. Gives `x` these sizes, contiguous unless they are its own or strides are given. Its storage grows if it must.
----@overload fun(z: Tensor, sizes: table): Tensor
+---@param z Tensor
+---@param sizes table
+---@return Tensor
 ---@overload fun(x: Tensor, ...: integer|LongStorage): Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: Tensor, sizes: Storage, strides?: Storage): Tensor
-function Tensor.resize(...) end
+function Tensor.resize(z, sizes) end
 
 ---Resizes `x` to the sizes of another tensor.
----@overload fun(x: Tensor, template: Tensor): Tensor
-function Tensor.resizeAs(...) end
+---@param x Tensor
+---@param template Tensor
+---@return Tensor
+function Tensor.resizeAs(x, template) end
 
----Makes the next `free` do nothing.
----@overload fun(x: Tensor)
-function Tensor.retain(...) end
+---Keeps its memory alive, even when no Lua value refers to it, until a `free` undoes this.
+---@param x any
+function Tensor.retain(x) end
 
 ---As `fftn` of a real tensor, with only the first n / 2 + 1 frequencies of the last of `dims`.
----@overload fun(x: Tensor, options?: table): Tensor
+---@param x Tensor
+---@param options? table
+---@return Tensor
 ---@overload fun(res: Tensor, x: Tensor, options?: table): Tensor
-function Tensor.rfftn(...) end
+function Tensor.rfftn(x, options) end
 
 ---Rounds each element to the nearest whole number, halves away from 0.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.round(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.round(res, x) end
 
 ---Shifts bits right; floats are divided by 2^value.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(res: Tensor, value: number): Tensor
-function Tensor.rshift(...) end
+function Tensor.rshift(res, x, value) end
 
 ---One over the square root of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.rsqrt(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.rsqrt(res, x) end
 
 ---Sets the elements that `gather` would read. Of repeated indices, the last wins.
----@overload fun(x: Tensor, dim: integer, indices: LongTensor, source: Tensor): Tensor
+---@param x Tensor
+---@param dim integer
+---@param indices LongTensor
+---@param source Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, dim: integer, indices: LongTensor, value: number): Tensor
-function Tensor.scatter(...) end
+function Tensor.scatter(x, dim, indices, source) end
 
 ---One slice along a dimension; of a vector, one element, whatever `dim` is (as in Torch7).
----@overload fun(x: Tensor, dim: integer, index: integer): Tensor|number
-function Tensor.select(...) end
+---@param x Tensor
+---@param dim integer
+---@param index integer
+---@return Tensor
+function Tensor.select(x, dim, index) end
 
 ---Makes `x` view what the constructor would give for these arguments.
----@overload fun(x: Tensor, ...: any): Tensor
-function Tensor.set(...) end
+---@param x Tensor
+---@param ... any
+---@return Tensor
+function Tensor.set(x, ...) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.short(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.short(self) end
 
 ---The logistic function of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.sigmoid(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.sigmoid(res, x) end
 
 ----1, 0 or 1 by each element's sign; z / |z| for complex ones.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.sign(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.sign(res, x) end
 
 ---The sine of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.sin(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.sin(res, x) end
 
 ---The hyperbolic sine of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.sinh(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.sinh(res, x) end
 
 ---The size of one dimension, or all the sizes.
----@overload fun(x: Tensor, dim: integer): integer
----@overload fun(x: Tensor, dim?: integer): LongStorage
-function Tensor.size(...) end
+---@param x Tensor
+---@param dim integer
+---@return integer
+---@overload fun(x: Tensor): LongStorage
+function Tensor.size(x, dim) end
 
 ---`exp(x)` over its sum along a dimension, the last by default. Large elements do not overflow.
----@overload fun(res: Tensor, x: Tensor, dim?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor
 ---@overload fun(x: Tensor, dim?: integer): Tensor
-function Tensor.softmax(...) end
+function Tensor.softmax(res, x, dim) end
 
 ---Sorts each slice along `dim`, by default the last, and tells where each element came from. Ties keep their order, NaN is the largest value, and complex numbers go by modulus.
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer, descending?: boolean): Tensor, LongTensor
+---@param values Tensor
+---@param indices LongTensor
+---@param x Tensor
+---@param dim integer
+---@param descending? boolean
+---@return Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim: integer, descending?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim: integer, descending?: boolean): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim: integer, descending?: boolean): Tensor, LongTensor
@@ -1241,87 +1836,123 @@ function Tensor.softmax(...) end
 ---@overload fun(indices: LongTensor, x: Tensor, descending?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, descending?: boolean): Tensor, LongTensor
 ---@overload fun(x: Tensor, descending?: boolean): Tensor, LongTensor
-function Tensor.sort(...) end
+function Tensor.sort(values, indices, x, dim, descending) end
 
 ---Views of `size` slices each along `dim`, by default 1; the last may be shorter. A table in front is filled.
----@overload fun(x: Tensor, size: integer, dim?: integer): Tensor[]
+---@param x Tensor
+---@param size integer
+---@param dim? integer
+---@return Tensor[]
 ---@overload fun(result: table, x: Tensor, size: integer, dim?: integer): Tensor[]
-function Tensor.split(...) end
+function Tensor.split(x, size, dim) end
 
 ---The square root of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.sqrt(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.sqrt(res, x) end
 
 ---Drops the dimensions of size 1, or one of them. A single element comes back as a number.
----@overload fun(res: Tensor, x: Tensor, dim?: integer): Tensor|number
+---@param res Tensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor|number
 ---@overload fun(x: Tensor, dim?: integer): Tensor|number
-function Tensor.squeeze(...) end
+function Tensor.squeeze(res, x, dim) end
 
 ---The standard deviation: the square root of `var`.
----@overload fun(x: Tensor, biased?: boolean): number
+---@param x Tensor
+---@param biased? boolean
+---@return number
 ---@overload fun(res: Tensor, x: Tensor, dim: integer, biased?: boolean): Tensor
 ---@overload fun(x: Tensor, dim: integer, biased?: boolean): Tensor
-function Tensor.std(...) end
+function Tensor.std(x, biased) end
 
 ---The storage, if it has one.
----@overload fun(x: Tensor): Storage?
-function Tensor.storage(...) end
+---@param x Tensor
+---@return Storage?
+function Tensor.storage(x) end
 
 ---Where its first element is in the storage.
----@overload fun(x: Tensor): integer
-function Tensor.storageOffset(...) end
+---@param x Tensor
+---@return integer
+function Tensor.storageOffset(x) end
 
 ---The stride of one dimension, or all the strides.
----@overload fun(x: Tensor, dim: integer): integer
----@overload fun(x: Tensor, dim?: integer): LongStorage
-function Tensor.stride(...) end
+---@param x Tensor
+---@param dim integer
+---@return integer
+---@overload fun(x: Tensor): LongStorage
+function Tensor.stride(x, dim) end
 
 ---Narrows the leading dimensions, each by a first and a last index. Negative ones count from the end.
----@overload fun(x: Tensor, ...: any): Tensor
-function Tensor.sub(...) end
+---@param x Tensor
+---@param ... any
+---@return Tensor
+function Tensor.sub(x, ...) end
 
 ---The sum of all elements, or the sums along a dimension.
----@overload fun(x: Tensor): number
+---@param x Tensor
+---@return number
 ---@overload fun(res: Tensor, x: Tensor, dim: integer): Tensor
 ---@overload fun(x: Tensor, dim: integer): Tensor
-function Tensor.sum(...) end
+function Tensor.sum(x) end
 
 ---`a = u * diag(s) * v'`, with only some (`"S"`) or all (`"A"`) of the columns of `u` and `v`.
----@overload fun(u: Tensor, s: Tensor, v: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
+---@param u Tensor
+---@param s Tensor
+---@param v Tensor
+---@param a Tensor
+---@param job? string
+---@return Tensor, Tensor, Tensor
 ---@overload fun(s: Tensor, v: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
----@overload fun(u: Tensor, v: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
+---@overload fun(u: Tensor, v: Tensor, a: Tensor): Tensor, Tensor, Tensor
 ---@overload fun(v: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
----@overload fun(u: Tensor, s: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
----@overload fun(s: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
----@overload fun(u: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
+---@overload fun(s: Tensor, a: Tensor): Tensor, Tensor, Tensor
 ---@overload fun(a: Tensor, job?: string): Tensor, Tensor, Tensor
-function Tensor.svd(...) end
+function Tensor.svd(u, s, v, a, job) end
 
 ---The ascending eigenvalues of a symmetric or Hermitian matrix, from its upper (`"U"`) or lower (`"L"`) triangle, and with `"V"` its eigenvectors.
----@overload fun(values: Tensor, vectors: Tensor, a: Tensor, job: string, uplo?: string): Tensor, Tensor
+---@param values Tensor
+---@param vectors Tensor
+---@param a Tensor
+---@param job string
+---@param uplo? string
+---@return Tensor, Tensor
 ---@overload fun(vectors: Tensor, a: Tensor, job: string, uplo?: string): Tensor, Tensor
----@overload fun(values: Tensor, a: Tensor, job: string, uplo?: string): Tensor, Tensor
+---@overload fun(values: Tensor, a: Tensor, job: string): Tensor, Tensor
 ---@overload fun(a: Tensor, job: string, uplo?: string): Tensor, Tensor
 ---@overload fun(values: Tensor, vectors: Tensor, a: Tensor, uplo?: string): Tensor, Tensor
----@overload fun(vectors: Tensor, a: Tensor, uplo?: string): Tensor, Tensor
----@overload fun(values: Tensor, a: Tensor, uplo?: string): Tensor, Tensor
+---@overload fun(vectors: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(a: Tensor, uplo?: string): Tensor, Tensor
-function Tensor.symeig(...) end
+function Tensor.symeig(values, vectors, a, job, uplo) end
 
 ---The transpose of a matrix.
----@overload fun(x: Tensor): Tensor
-function Tensor.t(...) end
+---@param x Tensor
+---@return Tensor
+function Tensor.t(x) end
 
 ---The tangent of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.tan(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.tan(res, x) end
 
 ---The hyperbolic tangent of each element.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.tanh(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.tanh(res, x) end
 
 ---The `k` smallest or largest elements of each slice, as `sort` would give them, whatever `sorted` says.
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, k: integer, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
+---@param values Tensor
+---@param indices LongTensor
+---@param x Tensor
+---@param k integer
+---@param dim integer
+---@param largest boolean
+---@param sorted? boolean
+---@return Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, k: integer, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, k: integer, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(x: Tensor, k: integer, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
@@ -1329,10 +1960,10 @@ function Tensor.tanh(...) end
 ---@overload fun(indices: LongTensor, x: Tensor, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, k: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
----@overload fun(indices: LongTensor, x: Tensor, k: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
----@overload fun(values: Tensor, x: Tensor, k: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
----@overload fun(x: Tensor, k: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
+---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, k: integer, largest: boolean): Tensor, LongTensor
+---@overload fun(indices: LongTensor, x: Tensor, k: integer, largest: boolean): Tensor, LongTensor
+---@overload fun(values: Tensor, x: Tensor, k: integer, largest: boolean): Tensor, LongTensor
+---@overload fun(x: Tensor, k: integer, largest: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, largest: boolean, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, largest: boolean, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, largest: boolean, sorted?: boolean): Tensor, LongTensor
@@ -1341,259 +1972,342 @@ function Tensor.tanh(...) end
 ---@overload fun(indices: LongTensor, x: Tensor, k: integer, dim: integer, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, k: integer, dim: integer, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(x: Tensor, k: integer, dim: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(indices: LongTensor, x: Tensor, dim: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(values: Tensor, x: Tensor, dim: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(x: Tensor, dim: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, k: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(indices: LongTensor, x: Tensor, k: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(values: Tensor, x: Tensor, k: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(x: Tensor, k: integer, sorted?: boolean): Tensor, LongTensor
+---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
+---@overload fun(indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
+---@overload fun(values: Tensor, x: Tensor, dim: integer): Tensor, LongTensor
+---@overload fun(x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(x: Tensor, sorted?: boolean): Tensor, LongTensor
-function Tensor.topk(...) end
+function Tensor.topk(values, indices, x, k, dim, largest, sorted) end
 
 ---The elements as nested tables. A complex element is a pair `{re, im}`.
----@overload fun(x: Tensor): table
-function Tensor.totable(...) end
+---@param x Tensor
+---@return table
+function Tensor.totable(x) end
 
 ---The sum of a matrix's diagonal.
----@overload fun(x: Tensor): number
-function Tensor.trace(...) end
+---@param x Tensor
+---@return number
+function Tensor.trace(x) end
 
 ---Swaps two dimensions.
----@overload fun(x: Tensor, dim1: integer, dim2: integer): Tensor
-function Tensor.transpose(...) end
+---@param x Tensor
+---@param dim1 integer
+---@param dim2 integer
+---@return Tensor
+function Tensor.transpose(x, dim1, dim2) end
 
 ---A matrix with zeros above its diagonal `k`.
----@overload fun(res: Tensor, x: Tensor, k?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param k? integer
+---@return Tensor
 ---@overload fun(x: Tensor, k?: integer): Tensor
-function Tensor.tril(...) end
+function Tensor.tril(res, x, k) end
 
 ---A matrix with zeros below its diagonal `k`.
----@overload fun(res: Tensor, x: Tensor, k?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param k? integer
+---@return Tensor
 ---@overload fun(x: Tensor, k?: integer): Tensor
-function Tensor.triu(...) end
+function Tensor.triu(res, x, k) end
 
 ---Solves `a * x = b` for the upper (`"U"`) or lower (`"L"`) triangle of `a`: as it is (`"N"`), transposed (`"T"`) or adjoint (`"C"`), and with its own diagonal (`"N"`) or ones (`"U"`). Also gives a copy of `a`.
----@overload fun(x: Tensor, copy: Tensor, b: Tensor, a: Tensor, uplo: string, trans: string, diag?: string): Tensor, Tensor
+---@param x Tensor
+---@param copy Tensor
+---@param b Tensor
+---@param a Tensor
+---@param uplo string
+---@param trans string
+---@param diag? string
+---@return Tensor, Tensor
 ---@overload fun(copy: Tensor, b: Tensor, a: Tensor, uplo: string, trans: string, diag?: string): Tensor, Tensor
----@overload fun(x: Tensor, b: Tensor, a: Tensor, uplo: string, trans: string, diag?: string): Tensor, Tensor
+---@overload fun(x: Tensor, b: Tensor, a: Tensor, uplo: string, trans: string): Tensor, Tensor
 ---@overload fun(b: Tensor, a: Tensor, uplo: string, trans: string, diag?: string): Tensor, Tensor
 ---@overload fun(x: Tensor, copy: Tensor, b: Tensor, a: Tensor, trans: string, diag?: string): Tensor, Tensor
----@overload fun(copy: Tensor, b: Tensor, a: Tensor, trans: string, diag?: string): Tensor, Tensor
----@overload fun(x: Tensor, b: Tensor, a: Tensor, trans: string, diag?: string): Tensor, Tensor
+---@overload fun(copy: Tensor, b: Tensor, a: Tensor, trans: string): Tensor, Tensor
 ---@overload fun(b: Tensor, a: Tensor, trans: string, diag?: string): Tensor, Tensor
----@overload fun(x: Tensor, copy: Tensor, b: Tensor, a: Tensor, uplo: string, diag?: string): Tensor, Tensor
----@overload fun(copy: Tensor, b: Tensor, a: Tensor, uplo: string, diag?: string): Tensor, Tensor
----@overload fun(x: Tensor, b: Tensor, a: Tensor, uplo: string, diag?: string): Tensor, Tensor
----@overload fun(b: Tensor, a: Tensor, uplo: string, diag?: string): Tensor, Tensor
----@overload fun(x: Tensor, copy: Tensor, b: Tensor, a: Tensor, diag?: string): Tensor, Tensor
----@overload fun(copy: Tensor, b: Tensor, a: Tensor, diag?: string): Tensor, Tensor
----@overload fun(x: Tensor, b: Tensor, a: Tensor, diag?: string): Tensor, Tensor
----@overload fun(b: Tensor, a: Tensor, diag?: string): Tensor, Tensor
-function Tensor.trtrs(...) end
+---@overload fun(x: Tensor, copy: Tensor, b: Tensor, a: Tensor, uplo: string): Tensor, Tensor
+---@overload fun(b: Tensor, a: Tensor, uplo: string): Tensor, Tensor
+---@overload fun(x: Tensor, copy: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
+---@overload fun(copy: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
+---@overload fun(b: Tensor, a: Tensor): Tensor, Tensor
+function Tensor.trtrs(x, copy, b, a, uplo, trans, diag) end
 
 ---Rounds each element toward 0.
----@overload fun(res: Tensor, x?: Tensor): Tensor
-function Tensor.trunc(...) end
+---@param res Tensor
+---@param x? Tensor
+---@return Tensor
+function Tensor.trunc(res, x) end
 
 ---The name of the class; or `x` in another class, copied unless that is its own.
----@overload fun(x: Tensor, name?: any): string|Tensor
-function Tensor.type(...) end
+---@param x Tensor
+---@return string
+---@overload fun(x: Tensor, name: string): Tensor
+function Tensor.type(x) end
 
 ---`x` in the class of another tensor.
----@overload fun(x: Tensor, template: Tensor): Tensor
-function Tensor.typeAs(...) end
+---@param x Tensor
+---@param template Tensor
+---@return Tensor
+function Tensor.typeAs(x, template) end
 
 ---Windows of `length` along a dimension, `step` apart, as a new last dimension.
----@overload fun(x: Tensor, dim: integer, length: integer, step: integer): Tensor
-function Tensor.unfold(...) end
+---@param x Tensor
+---@param dim integer
+---@param length integer
+---@param step integer
+---@return Tensor
+function Tensor.unfold(x, dim, length, step) end
 
 ---Fills `x` with numbers from `low` up to `high`, all equally likely.
----@overload fun(x: Tensor, g: torch.Generator, low: number, high?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param low number
+---@param high? number
+---@return Tensor
 ---@overload fun(x: Tensor, low: number, high?: number): Tensor
 ---@overload fun(x: Tensor, g: torch.Generator, high?: number): Tensor
 ---@overload fun(x: Tensor, high?: number): Tensor
-function Tensor.uniform(...) end
+function Tensor.uniform(x, g, low, high) end
 
 ---The variance of all elements, or along a dimension. It divides by n - 1, or by n if `biased`.
----@overload fun(x: Tensor, biased?: boolean): number
+---@param x Tensor
+---@param biased? boolean
+---@return number
 ---@overload fun(res: Tensor, x: Tensor, dim: integer, biased?: boolean): Tensor
 ---@overload fun(x: Tensor, dim: integer, biased?: boolean): Tensor
-function Tensor.var(...) end
+function Tensor.var(x, biased) end
 
 ---A contiguous tensor under other sizes, one of which may be -1.
----@overload fun(res: Tensor, x: Tensor, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(x: Tensor, ...: integer|LongStorage): Tensor
-function Tensor.view(...) end
+function Tensor.view(res, x, ...) end
 
 ---A contiguous tensor under the sizes of another.
----@overload fun(res: Tensor, x: Tensor, template: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param template Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, template: Tensor): Tensor
-function Tensor.viewAs(...) end
+function Tensor.viewAs(res, x, template) end
 
 ---Writes the geometry and the storage, for `File:writeObject`.
----@overload fun(tensor: Tensor, file: File)
-function Tensor.write(...) end
+---@param tensor Tensor
+---@param file File
+function Tensor.write(tensor, file) end
 
 ---As `conv2`, without reversing the kernel. A complex kernel is not conjugated.
----@overload fun(res: Tensor, x: Tensor, kernel: Tensor, extent?: string): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param kernel Tensor
+---@param extent? string
+---@return Tensor
 ---@overload fun(x: Tensor, kernel: Tensor, extent?: string): Tensor
-function Tensor.xcorr2(...) end
+function Tensor.xcorr2(res, x, kernel, extent) end
 
 ---As `conv3`, without reversing the kernel. A complex kernel is not conjugated.
----@overload fun(res: Tensor, x: Tensor, kernel: Tensor, extent?: string): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param kernel Tensor
+---@param extent? string
+---@return Tensor
 ---@overload fun(x: Tensor, kernel: Tensor, extent?: string): Tensor
-function Tensor.xcorr3(...) end
+function Tensor.xcorr3(res, x, kernel, extent) end
 
 ---The modulus of each element, as a complex number.
----@overload fun(res: Tensor, z?: Tensor): Tensor
-function Tensor.zabs(...) end
+---@param res Tensor
+---@param z? Tensor
+---@return Tensor
+function Tensor.zabs(res, z) end
 
 ---The angle of each element, as a complex number.
----@overload fun(res: Tensor, z?: Tensor): Tensor
-function Tensor.zarg(...) end
+---@param res Tensor
+---@param z? Tensor
+---@return Tensor
+function Tensor.zarg(res, z) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.zcuda(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.zcuda(self) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.zcudaDouble(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.zcudaDouble(self) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.zdouble(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.zdouble(self) end
 
 ---Sets every element to 0.
----@overload fun(x: Tensor): Tensor
-function Tensor.zero(...) end
+---@param x Tensor
+---@return Tensor
+function Tensor.zero(x) end
 
 ---A tensor of zeros.
----@overload fun(res: Tensor, ...: integer|LongStorage): Tensor
-function Tensor.zeros(...) end
+---@param res Tensor
+---@param ... integer|LongStorage
+---@return Tensor
+function Tensor.zeros(res, ...) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
----@overload fun(self: Tensor): Tensor
-function Tensor.zfloat(...) end
+---@param self Tensor
+---@return Tensor
+function Tensor.zfloat(self) end
 
 ---The squared modulus of each element, as a complex number.
----@overload fun(res: Tensor, z?: Tensor): Tensor
-function Tensor.znorm(...) end
+---@param res Tensor
+---@param z? Tensor
+---@return Tensor
+function Tensor.znorm(res, z) end
 
 
 ---@class Storage
+---@operator len: integer
 local Storage = {}
 
 ---`#s`: the number of elements.
----@overload fun(s: Storage, ...: any): integer
-function Storage.__len(...) end
+---@param s Storage
+---@param ... any
+---@return integer
+function Storage.__len(s, ...) end
 
 ---An opaque handle, valid while the object lives.
----@overload fun(self: Tensor|Storage): ffi.cdata*
-function Storage.cdata(...) end
+---@param self Tensor|Storage
+---@return ffi.cdata*
+function Storage.cdata(self) end
 
 ---Copies the elements of a storage of any class with as many.
----@overload fun(s: Storage, source: Storage): Storage
-function Storage.copy(...) end
+---@param s Storage
+---@param source Storage
+---@return Storage
+function Storage.copy(s, source) end
 
 ---A typed pointer to the first element, or nil without a storage. Nothing checks what is done with it.
----@overload fun(self: Storage): ffi.cdata*?
-function Storage.data(...) end
+---@param self Storage
+---@return ffi.cdata*?
+function Storage.data(self) end
 
 ---The bytes of one element.
----@overload fun(): integer
-function Storage.elementSize(...) end
+---@return integer
+function Storage.elementSize() end
 
 ---Sets every element.
----@overload fun(s: Storage, value: number): Storage
-function Storage.fill(...) end
+---@param s Storage
+---@param value number
+---@return Storage
+function Storage.fill(s, value) end
 
 ---Undoes a `retain`. Otherwise lets go of the memory, which tensors may still hold, and leaves this empty.
----@overload fun(s: Storage)
-function Storage.free(...) end
+---@param s Storage
+function Storage.free(s) end
 
 ---The number of its card; 0 if it is on the host or has no memory yet.
----@overload fun(s: Storage): integer
-function Storage.getDevice(...) end
+---@param s Storage
+---@return integer
+function Storage.getDevice(s) end
 
 ---Makes a storage of this class from nothing, a size, a table, `(storage [, offset [, size]])` for a window, `(file name [, shared [, size]])` for a mapping, or `(size, pointer)`.
----@overload fun(...: any): Storage
+---@param ... any
+---@return Storage
 function Storage.new(...) end
 
 ---Takes the size and the elements that `write` wrote.
----@overload fun(storage: Storage, file: File)
-function Storage.read(...) end
+---@param storage Storage
+---@param file File
+function Storage.read(storage, file) end
 
 ---Changes the number of elements, keeping those that fit. Its tensors follow.
----@overload fun(s: Storage, size: integer): Storage
-function Storage.resize(...) end
+---@param s Storage
+---@param size integer
+---@return Storage
+function Storage.resize(s, size) end
 
----Makes the next `free` do nothing.
----@overload fun(s: Storage)
-function Storage.retain(...) end
+---Keeps it alive, even when no Lua value refers to it, until a `free` undoes this.
+---@param s Storage
+function Storage.retain(s) end
 
 ---The number of elements.
----@overload fun(s: Storage): integer
-function Storage.size(...) end
+---@param s Storage
+---@return integer
+function Storage.size(s) end
 
 ---The bytes as a string; or resizes the storage to hold a string's.
----@overload fun(s: Storage): string
+---@param s Storage
+---@return string
 ---@overload fun(s: Storage, text: string): Storage
-function Storage.string(...) end
+function Storage.string(s) end
 
 ---The elements as a list.
----@overload fun(s: Storage): table
-function Storage.totable(...) end
+---@param s Storage
+---@return table
+function Storage.totable(s) end
 
 ---Writes the size and the elements, for `File:writeObject`.
----@overload fun(storage: Storage, file: File)
-function Storage.write(...) end
+---@param storage Storage
+---@param file File
+function Storage.write(storage, file) end
 
 
 ---@class torch
 torch = {}
 
 ---A table for tests, which takes only functions, and each name once.
----@overload fun(): table
-function torch.TestSuite(...) end
+---@return table
+function torch.TestSuite() end
 
 ---The modulus of each complex element, in the forms of `re`. The absolute value of each element.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
----@overload fun(res: Tensor, z: Tensor): Tensor
----@overload fun(res: Tensor, x: Tensor): Tensor
----@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.abs(...) end
+function torch.abs(res, z) end
 
 ---The arc cosine of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.acos(...) end
+function torch.acos(res, x) end
 
 ---The inverse hyperbolic cosine of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.acosh(...) end
+function torch.acosh(res, x) end
 
 ---Adds a number, a tensor, or a multiple of a tensor.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, value: number, y: Tensor): Tensor
 ---@overload fun(x: Tensor, value: number, y: Tensor): Tensor
-function torch.add(...) end
+function torch.add(res, x, value) end
 
 ---`beta * x + alpha * p`, where `p` is the sum of the matrices of `bmm(a, b)`.
----@overload fun(res: Tensor, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(x: Tensor, a: Tensor, b: Tensor): Tensor
@@ -1601,24 +2315,37 @@ function torch.add(...) end
 ---@overload fun(beta: number, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
-function torch.addbmm(...) end
+function torch.addbmm(res, x, alpha, a, b) end
 
 ---Adds value * y / z, element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor, z: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, value: number, y: Tensor, z: Tensor): Tensor
 ---@overload fun(x: Tensor, value: number, y: Tensor, z: Tensor): Tensor
-function torch.addcdiv(...) end
+function torch.addcdiv(res, x, y, z) end
 
 ---Adds value * y * z, element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor, z: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, value: number, y: Tensor, z: Tensor): Tensor
 ---@overload fun(x: Tensor, value: number, y: Tensor, z: Tensor): Tensor
-function torch.addcmul(...) end
+function torch.addcmul(res, x, y, z) end
 
 ---`beta * x + alpha * mm(a, b)`.
----@overload fun(res: Tensor, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(x: Tensor, a: Tensor, b: Tensor): Tensor
@@ -1626,10 +2353,15 @@ function torch.addcmul(...) end
 ---@overload fun(beta: number, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
-function torch.addmm(...) end
+function torch.addmm(res, x, alpha, a, b) end
 
 ---`beta * x + alpha * mv(a, b)`.
----@overload fun(res: Tensor, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(x: Tensor, a: Tensor, b: Tensor): Tensor
@@ -1637,10 +2369,15 @@ function torch.addmm(...) end
 ---@overload fun(beta: number, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
-function torch.addmv(...) end
+function torch.addmv(res, x, alpha, a, b) end
 
 ---`beta * x + alpha * ger(a, b)`.
----@overload fun(res: Tensor, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(x: Tensor, a: Tensor, b: Tensor): Tensor
@@ -1648,10 +2385,15 @@ function torch.addmv(...) end
 ---@overload fun(beta: number, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
-function torch.addr(...) end
+function torch.addr(res, x, alpha, a, b) end
 
 ---`beta * x + alpha * geru(a, b)`.
----@overload fun(res: Tensor, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(x: Tensor, a: Tensor, b: Tensor): Tensor
@@ -1659,54 +2401,73 @@ function torch.addr(...) end
 ---@overload fun(beta: number, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
-function torch.addru(...) end
+function torch.addru(res, x, alpha, a, b) end
 
 ---Whether no element is 0.
----@overload fun(x: Tensor): boolean
-function torch.all(...) end
+---@param x Tensor
+---@return boolean
+function torch.all(x) end
 
 ---Whether some element is not 0.
----@overload fun(x: Tensor): boolean
-function torch.any(...) end
+---@param x Tensor
+---@return boolean
+function torch.any(x) end
 
 ---The angle of each element, from -pi to pi, in the forms of `re`.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
----@overload fun(res: Tensor, z: Tensor): Tensor
-function torch.arg(...) end
+function torch.arg(res, z) end
 
 ---The arc sine of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.asin(...) end
+function torch.asin(res, x) end
 
 ---The inverse hyperbolic sine of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.asinh(...) end
+function torch.asinh(res, x) end
 
 ---The arc tangent of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.atan(...) end
+function torch.atan(res, x) end
 
 ---The angle whose tangent is x / y, in the right quadrant.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
 ---@overload fun(x: number, y: number): number
-function torch.atan2(...) end
+function torch.atan2(res, x, y) end
 
 ---The inverse hyperbolic tangent of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.atanh(...) end
+function torch.atanh(res, x) end
 
 ---`beta * x + alpha * bmm(a, b)`.
----@overload fun(res: Tensor, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(x: Tensor, a: Tensor, b: Tensor): Tensor
@@ -1714,19 +2475,27 @@ function torch.atanh(...) end
 ---@overload fun(beta: number, x: Tensor, alpha: number, a: Tensor, b: Tensor): Tensor
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
 ---@overload fun(beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
-function torch.baddbmm(...) end
+function torch.baddbmm(res, x, alpha, a, b) end
 
 ---Sets each element to 1 with a chance, or with its partner's in a tensor, and otherwise to 0.
----@overload fun(x: Tensor, g: torch.Generator, chance?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param chance? number
+---@return Tensor
 ---@overload fun(x: Tensor, chance?: number): Tensor
 ---@overload fun(x: Tensor, g: torch.Generator, chances: Tensor): Tensor
 ---@overload fun(x: Tensor, chances: Tensor): Tensor
 ---@overload fun(g: torch.Generator, chance?: number): integer
 ---@overload fun(chance?: number): integer
-function torch.bernoulli(...) end
+function torch.bernoulli(x, g, chance) end
 
 ---As `histc`, with a row of counts for each row of a matrix.
----@overload fun(res: Tensor, x: Tensor, bins: integer, low: number, high?: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param bins integer
+---@param low number
+---@param high? number
+---@return Tensor
 ---@overload fun(x: Tensor, bins: integer, low: number, high?: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, low: number, high?: number): Tensor
 ---@overload fun(x: Tensor, low: number, high?: number): Tensor
@@ -1734,45 +2503,67 @@ function torch.bernoulli(...) end
 ---@overload fun(x: Tensor, bins: integer, high?: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, high?: number): Tensor
 ---@overload fun(x: Tensor, high?: number): Tensor
-function torch.bhistc(...) end
+function torch.bhistc(res, x, bins, low, high) end
 
 ---Bitwise and with a number.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
-function torch.bitand(...) end
+function torch.bitand(res, x, value) end
 
 ---Bitwise or with a number.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
-function torch.bitor(...) end
+function torch.bitor(res, x, value) end
 
 ---Bitwise exclusive or with a number.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
-function torch.bitxor(...) end
+function torch.bitxor(res, x, value) end
 
 ---The products of two batches of matrices, pair by pair.
----@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(a: Tensor, b: Tensor): Tensor
-function torch.bmm(...) end
+function torch.bmm(res, a, b) end
 
 ---Views of the tensors, each expanded to their common shape by NumPy's rule.
----@overload fun(...: any): ...: Tensor
+---@param ... any
+---@return Tensor ...
 function torch.broadcast(...) end
 
 ---The common shape of tensors, LongStorages of sizes or tables of sizes, by NumPy's rule.
----@overload fun(...: any): LongStorage
+---@param ... any
+---@return LongStorage
 function torch.broadcastShapes(...) end
 
 ---Joins tensors along `dim`, by default their last. A missing dimension has size 1; empty tensors are left out.
----@overload fun(res: Tensor, x: Tensor, y: Tensor, dim?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@param dim? integer
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor, dim?: integer): Tensor
 ---@overload fun(res: Tensor, list: Tensor[], dim?: integer): Tensor
 ---@overload fun(list: Tensor[], dim?: integer): Tensor
-function torch.cat(...) end
+function torch.cat(res, x, y, dim) end
 
 ---Fills `x` from a Cauchy distribution.
----@overload fun(x: Tensor, g: torch.Generator, median: number, scale?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param median number
+---@param scale? number
+---@return Tensor
 ---@overload fun(x: Tensor, median: number, scale?: number): Tensor
 ---@overload fun(x: Tensor, g: torch.Generator, scale?: number): Tensor
 ---@overload fun(x: Tensor, scale?: number): Tensor
@@ -1780,399 +2571,588 @@ function torch.cat(...) end
 ---@overload fun(median: number, scale?: number): number
 ---@overload fun(g: torch.Generator, scale?: number): number
 ---@overload fun(scale?: number): number
-function torch.cauchy(...) end
+function torch.cauchy(x, g, median, scale) end
 
 ---Bitwise and, element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.cbitand(...) end
+function torch.cbitand(res, x, y) end
 
 ---Bitwise or, element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.cbitor(...) end
+function torch.cbitor(res, x, y) end
 
 ---Bitwise exclusive or, element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.cbitxor(...) end
+function torch.cbitxor(res, x, y) end
 
 ---As the method of this name, but nil gives nil, and the pointer can be had as an integer.
----@overload fun(object: Tensor|Storage, as_number?: boolean): ffi.cdata*?
+---@param object Tensor|Storage
+---@param as_number? boolean
+---@return ffi.cdata*?
 ---@overload fun(as_number?: boolean): ffi.cdata*?
-function torch.cdata(...) end
+function torch.cdata(object, as_number) end
 
 ---Divides element by element. Integers truncate.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.cdiv(...) end
+function torch.cdiv(res, x, y) end
 
 ---Rounds each element up.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.ceil(...) end
+function torch.ceil(res, x) end
 
----Remainders element by element, with the dividend's sign.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---Remainders, each with its dividend's sign.
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.cfmod(...) end
+function torch.cfmod(res, x, y) end
 
 ---As `split`, into at most `count` views.
----@overload fun(x: Tensor, count: integer, dim?: integer): Tensor[]
+---@param x Tensor
+---@param count integer
+---@param dim? integer
+---@return Tensor[]
 ---@overload fun(result: table, x: Tensor, count: integer, dim?: integer): Tensor[]
-function torch.chunk(...) end
+function torch.chunk(x, count, dim) end
 
 ---`z` with other imaginary parts.
----@overload fun(res: Tensor, z: Tensor, im: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@param im Tensor
+---@return Tensor
 ---@overload fun(z: Tensor, im: Tensor): Tensor
-function torch.cim(...) end
+function torch.cim(res, z, im) end
 
 ---One over each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.cinv(...) end
+function torch.cinv(res, x) end
 
 ---Limits each element to a range.
----@overload fun(res: Tensor, x: Tensor, low: number, high: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param low number
+---@param high number
+---@return Tensor
 ---@overload fun(x: Tensor, low: number, high: number): Tensor
-function torch.clamp(...) end
+function torch.clamp(res, x, low, high) end
 
 ---Defines a class, and puts its constructor where its dotted name points, or in `module`.
----@overload fun(name: string, parent: string|table, module?: table): table, table?
----@overload fun(name: string, module?: table): table, table?
-function torch.class(...) end
+---@param name string
+---@param parent string
+---@param module? table
+---@return table, table
+---@overload fun(name: string, module?: table): table
+function torch.class(name, parent, module) end
 
 ---Shifts left element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.clshift(...) end
+function torch.clshift(res, x, y) end
 
 ---The larger of each element and a number or its partner.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.cmax(...) end
+function torch.cmax(res, x, value) end
 
 ---The smaller of each element and a number or its partner.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.cmin(...) end
+function torch.cmin(res, x, value) end
 
----Remainders element by element, with the dividend's sign.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---Remainders, each with its dividend's sign.
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.cmod(...) end
+function torch.cmod(res, x, y) end
 
 ---Multiplies element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.cmul(...) end
+function torch.cmul(res, x, y) end
 
 ---The complex conjugate of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
-function torch.conj(...) end
+function torch.conj(res, x) end
 
 ---Convolves an image with a kernel (2D and 2D), each plane with its own kernel (3D and 3D), or p planes with q × p kernels, summing into q planes (3D and 4D). `extent` is 'V' for valid positions or 'F' for all.
----@overload fun(res: Tensor, x: Tensor, kernel: Tensor, extent?: string): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param kernel Tensor
+---@param extent? string
+---@return Tensor
 ---@overload fun(x: Tensor, kernel: Tensor, extent?: string): Tensor
-function torch.conv2(...) end
+function torch.conv2(res, x, kernel, extent) end
 
 ---As `conv2`, for volumes: each operand has one more dimension.
----@overload fun(res: Tensor, x: Tensor, kernel: Tensor, extent?: string): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param kernel Tensor
+---@param extent? string
+---@return Tensor
 ---@overload fun(x: Tensor, kernel: Tensor, extent?: string): Tensor
-function torch.conv3(...) end
+function torch.conv3(res, x, kernel, extent) end
 
 ---The cosine of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.cos(...) end
+function torch.cos(res, x) end
 
 ---The hyperbolic cosine of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.cosh(...) end
+function torch.cosh(res, x) end
 
 ---Raises each element to the power of its partner.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.cpow(...) end
+function torch.cpow(res, x, y) end
 
 ---`z` with other real parts.
----@overload fun(res: Tensor, z: Tensor, re: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@param re Tensor
+---@return Tensor
 ---@overload fun(z: Tensor, re: Tensor): Tensor
-function torch.cre(...) end
+function torch.cre(res, z, re) end
 
----Remainders element by element, with the divisor's sign.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---Remainders, each with its divisor's sign.
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.cremainder(...) end
+function torch.cremainder(res, x, y) end
 
 ---The cross products of the vectors along `dim`, by default the first dimension of size 3.
----@overload fun(res: Tensor, x: Tensor, y: Tensor, dim?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@param dim? integer
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor, dim?: integer): Tensor
-function torch.cross(...) end
+function torch.cross(res, x, y, dim) end
 
 ---Shifts right element by element.
----@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
-function torch.crshift(...) end
+function torch.crshift(res, x, y) end
 
 ---Subtracts a number, a tensor, or a multiple of a tensor.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, y: Tensor): Tensor
 ---@overload fun(x: Tensor, y: Tensor): Tensor
 ---@overload fun(res: Tensor, x: Tensor, value: number, y: Tensor): Tensor
 ---@overload fun(x: Tensor, value: number, y: Tensor): Tensor
-function torch.csub(...) end
+function torch.csub(res, x, value) end
 
 ---The running products along a dimension.
----@overload fun(res: Tensor, x: Tensor, dim?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor
 ---@overload fun(x: Tensor, dim?: integer): Tensor
-function torch.cumprod(...) end
+function torch.cumprod(res, x, dim) end
 
 ---The running sums along a dimension.
----@overload fun(res: Tensor, x: Tensor, dim?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor
 ---@overload fun(x: Tensor, dim?: integer): Tensor
-function torch.cumsum(...) end
+function torch.cumsum(res, x, dim) end
 
 ---As the method of this name, but nil gives nil, and the pointer can be had as an integer.
----@overload fun(object: Tensor|Storage, as_number?: boolean): ffi.cdata*?
+---@param object Tensor|Storage
+---@param as_number? boolean
+---@return ffi.cdata*?
 ---@overload fun(as_number?: boolean): ffi.cdata*?
-function torch.data(...) end
+function torch.data(object, as_number) end
 
----The object in a string, as `torch.load` would read it.
----@overload fun(text: string, mode?: rcutorch.T7Mode): any
-function torch.deserialize(...) end
+---The object in a string. Its functions are live only if this process serialized them.
+---@param text string
+---@param mode? rcutorch.T7Mode
+---@return any
+function torch.deserialize(text, mode) end
 
----The object in a CharStorage, as `torch.load` would read it.
----@overload fun(storage: Storage, mode?: rcutorch.T7Mode): any
-function torch.deserializeFromStorage(...) end
+---The object in a CharStorage or a CharTensor. Its functions are live only if this process serialized them.
+---@param storage Storage|Tensor
+---@param mode? rcutorch.T7Mode
+---@return any
+function torch.deserializeFromStorage(storage, mode) end
 
 ---A matrix's diagonal `k` places above the main one, or the square matrix that has a vector there.
----@overload fun(res: Tensor, x: Tensor, k?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param k? integer
+---@return Tensor
 ---@overload fun(x: Tensor, k?: integer): Tensor
-function torch.diag(...) end
+function torch.diag(res, x, k) end
 
 ---The p-norm of `x - y`.
----@overload fun(x: Tensor, y: Tensor, p?: number): number
-function torch.dist(...) end
+---@param x Tensor
+---@param y Tensor
+---@param p? number
+---@return number
+function torch.dist(x, y, p) end
 
 ---Divides by a number. Integers truncate.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
-function torch.div(...) end
+function torch.div(res, x, value) end
 
 ---The sum of the products of two tensors' elements. Complex `y` is conjugated.
----@overload fun(x: Tensor, y: Tensor): number
-function torch.dot(...) end
+---@param x Tensor
+---@param y Tensor
+---@return number
+function torch.dot(x, y) end
 
 ---The eigenvalues of a square matrix, as rows of (re, im) if it is real, and with `"V"` its right eigenvectors.
----@overload fun(values: Tensor, vectors: Tensor, a: Tensor, job?: string): Tensor, Tensor
+---@param values Tensor
+---@param vectors Tensor
+---@param a Tensor
+---@param job? string
+---@return Tensor, Tensor
 ---@overload fun(vectors: Tensor, a: Tensor, job?: string): Tensor, Tensor
----@overload fun(values: Tensor, a: Tensor, job?: string): Tensor, Tensor
+---@overload fun(values: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(a: Tensor, job?: string): Tensor, Tensor
-function torch.eig(...) end
+function torch.eig(values, vectors, a, job) end
 
 ---1 where x is equal, else 0.
----@overload fun(res: ByteTensor, x: Tensor, value: number): ByteTensor
+---@param res ByteTensor
+---@param x Tensor
+---@param value number
+---@return ByteTensor
 ---@overload fun(x: Tensor, value: number): ByteTensor
 ---@overload fun(res: ByteTensor, x: Tensor, y: Tensor): ByteTensor
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
-function torch.eq(...) end
+function torch.eq(res, x, value) end
 
 ---Whether two tensors have the same sizes and elements. NaN equals nothing.
----@overload fun(x: Tensor, y: Tensor): boolean
-function torch.equal(...) end
+---@param x Tensor
+---@param y Tensor
+---@return boolean
+function torch.equal(x, y) end
 
 ---The error function of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.erf(...) end
+function torch.erf(res, x) end
 
 ---e to the power of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.exp(...) end
+function torch.exp(res, x) end
 
 ---Repeats dimensions of size 1, and adds leading ones, without copying.
----@overload fun(res: Tensor, x: Tensor, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(x: Tensor, ...: integer|LongStorage): Tensor
-function torch.expand(...) end
+function torch.expand(res, x, ...) end
 
 ---Expands to the sizes of another tensor.
----@overload fun(res: Tensor, x: Tensor, template: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param template Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, template: Tensor): Tensor
-function torch.expandAs(...) end
+function torch.expandAs(res, x, template) end
 
 ---Fills `x` from the exponential distribution whose mean is 1 / `rate`.
----@overload fun(x: Tensor, g: torch.Generator, rate?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param rate? number
+---@return Tensor
 ---@overload fun(x: Tensor, rate?: number): Tensor
 ---@overload fun(g: torch.Generator, rate?: number): number
 ---@overload fun(rate?: number): number
-function torch.exponential(...) end
+function torch.exponential(x, g, rate) end
 
 ---A matrix of zeros with ones on its diagonal, square unless `columns` is given.
----@overload fun(res: Tensor, rows: integer, columns?: integer): Tensor
+---@param res Tensor
+---@param rows integer
+---@param columns? integer
+---@return Tensor
 ---@overload fun(rows: integer, columns?: integer): Tensor
-function torch.eye(...) end
+function torch.eye(res, rows, columns) end
 
 ---The function that makes an instance of a class without initialising it.
----@overload fun(name: string): function?
-function torch.factory(...) end
+---@param name string
+---@return function?
+function torch.factory(name) end
 
 ---The Fourier transform over all dimensions, divided by the square root of the number of elements.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
-function torch.fft(...) end
+function torch.fft(res, z) end
 
 ---`fft` of each slice along dimension 1.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
-function torch.fftBatched(...) end
+function torch.fftBatched(res, z) end
 
 ---The Fourier transform as a new complex tensor, or into one. Options: `dims` and `norm`.
----@overload fun(x: Tensor, options?: table): Tensor
+---@param x Tensor
+---@param options? table
+---@return Tensor
 ---@overload fun(res: Tensor, x: Tensor, options?: table): Tensor
-function torch.fftn(...) end
+function torch.fftn(x, options) end
 
 ---Moves the zero frequency to the middle, in all dimensions or in those listed.
----@overload fun(res: Tensor, x: Tensor, dims?: table): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dims? table
+---@return Tensor
 ---@overload fun(x: Tensor, dims?: table): Tensor
-function torch.fftshift(...) end
+function torch.fftshift(res, x, dims) end
 
 ---Sets every element.
----@overload fun(x: Tensor, value: number): Tensor
-function torch.fill(...) end
+---@param x Tensor
+---@param value number
+---@return Tensor
+function torch.fill(x, value) end
 
 ---Rounds each element down.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.floor(...) end
+function torch.floor(res, x) end
 
 ---The remainder by a number, with the dividend's sign.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
-function torch.fmod(...) end
+function torch.fmod(res, x, value) end
 
 ---The fractional part of each element, with its sign.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.frac(...) end
+function torch.frac(res, x) end
 
 ---For each index, the element of `x` at its position, with the index in place of the subscript along `dim`.
----@overload fun(res: Tensor, x: Tensor, dim: integer, indices: LongTensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dim integer
+---@param indices LongTensor
+---@return Tensor
 ---@overload fun(x: Tensor, dim: integer, indices: LongTensor): Tensor
-function torch.gather(...) end
+function torch.gather(res, x, dim, indices) end
 
 ---1 where x is greater or equal, else 0.
----@overload fun(res: ByteTensor, x: Tensor, value: number): ByteTensor
+---@param res ByteTensor
+---@param x Tensor
+---@param value number
+---@return ByteTensor
 ---@overload fun(x: Tensor, value: number): ByteTensor
 ---@overload fun(res: ByteTensor, x: Tensor, y: Tensor): ByteTensor
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
-function torch.ge(...) end
+function torch.ge(res, x, value) end
 
 ---Solves `a * x = b` by least squares, or for the least norm if `a` is wide. Also gives the QR or LQ factors.
----@overload fun(x: Tensor, qr: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
+---@param x Tensor
+---@param qr Tensor
+---@param b Tensor
+---@param a Tensor
+---@return Tensor, Tensor
 ---@overload fun(qr: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
----@overload fun(x: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(b: Tensor, a: Tensor): Tensor, Tensor
-function torch.gels(...) end
+function torch.gels(x, qr, b, a) end
 
 ---Each element times the standard normal distribution function of it.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.gelu(...) end
+function torch.gelu(res, x) end
 
 ---The approximation of `gelu` by `tanh` that GPT-2 uses.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.geluTanh(...) end
+function torch.geluTanh(res, x) end
 
 ---Fills `x` with counts of trials up to a success. `p` is the chance of failure, but for Cuda classes of success.
----@overload fun(x: Tensor, g: torch.Generator, p?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param p? number
+---@return Tensor
 ---@overload fun(x: Tensor, p?: number): Tensor
 ---@overload fun(g: torch.Generator, p?: number): integer
 ---@overload fun(p?: number): integer
-function torch.geometric(...) end
+function torch.geometric(x, g, p) end
 
 ---The QR factorization as LAPACK packs it: R with the reflectors of Q below it, and their scales.
----@overload fun(packed: Tensor, tau: Tensor, a: Tensor): Tensor, Tensor
+---@param packed Tensor
+---@param tau Tensor
+---@param a Tensor
+---@return Tensor, Tensor
 ---@overload fun(tau: Tensor, a: Tensor): Tensor, Tensor
----@overload fun(packed: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(a: Tensor): Tensor, Tensor
-function torch.geqrf(...) end
+function torch.geqrf(packed, tau, a) end
 
 ---The outer product of two vectors. A complex `b` is conjugated.
----@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(a: Tensor, b: Tensor): Tensor
-function torch.ger(...) end
+function torch.ger(res, a, b) end
 
 ---The outer product of two vectors, with nothing conjugated.
----@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(a: Tensor, b: Tensor): Tensor
-function torch.geru(...) end
+function torch.geru(res, a, b) end
 
 ---Solves `a * x = b` for a square `a`. Also gives the LU factors of `a`, with its rows pivoted.
----@overload fun(x: Tensor, lu: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
+---@param x Tensor
+---@param lu Tensor
+---@param b Tensor
+---@param a Tensor
+---@return Tensor, Tensor
 ---@overload fun(lu: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
----@overload fun(x: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(b: Tensor, a: Tensor): Tensor, Tensor
-function torch.gesv(...) end
+function torch.gesv(x, lu, b, a) end
 
 ---A host generator's state, in Torch7's format.
----@overload fun(g?: torch.Generator): ByteTensor
+---@param g? torch.Generator
+---@return ByteTensor
 ---@overload fun(g: torch.Generator, state: Tensor): Tensor
 ---@overload fun(state: Tensor): Tensor
-function torch.getRNGState(...) end
+function torch.getRNGState(g) end
 
 ---The table that constructs a class when it is called, such as `torch.FloatTensor`.
----@overload fun(name: string): table?
-function torch.getconstructortable(...) end
+---@param name string
+---@return table?
+function torch.getconstructortable(name) end
 
 ---The name of the default class.
----@overload fun(): string
-function torch.getdefaulttensortype(...) end
+---@return string
+function torch.getdefaulttensortype() end
 
 ---The environment of a function or a userdata.
----@overload fun(object: function|userdata): table
-function torch.getenv(...) end
+---@param object function|userdata
+---@return table
+function torch.getenv(object) end
 
 ---The metatable of a class's instances, which holds its methods.
----@overload fun(name: string): table?
-function torch.getmetatable(...) end
+---@param name string
+---@return table
+function torch.getmetatable(name) end
 
 ---The number of cores that the process may use.
----@overload fun(): integer
-function torch.getnumcores(...) end
+---@return integer
+function torch.getnumcores() end
 
----The number of threads that large host ops use.
----@overload fun(): integer
-function torch.getnumthreads(...) end
+---The number of threads that large host ops of this Lua state use.
+---@return integer
+function torch.getnumthreads() end
 
 ---1 where x is greater, else 0.
----@overload fun(res: ByteTensor, x: Tensor, value: number): ByteTensor
+---@param res ByteTensor
+---@param x Tensor
+---@param value number
+---@return ByteTensor
 ---@overload fun(x: Tensor, value: number): ByteTensor
 ---@overload fun(res: ByteTensor, x: Tensor, y: Tensor): ByteTensor
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
-function torch.gt(...) end
+function torch.gt(res, x, value) end
 
----Counts the elements in each of `bins` even steps from `low` to `high`, or over their range if those are equal.
----@overload fun(res: Tensor, x: Tensor, bins: integer, low: number, high?: number): Tensor
+---Counts the elements in each of `bins` even steps from `low` to `high`, or over their range if those are equal. The counts of integers and halves are Longs.
+---@param res Tensor
+---@param x Tensor
+---@param bins integer
+---@param low number
+---@param high? number
+---@return Tensor
 ---@overload fun(x: Tensor, bins: integer, low: number, high?: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, low: number, high?: number): Tensor
 ---@overload fun(x: Tensor, low: number, high?: number): Tensor
@@ -2180,148 +3160,217 @@ function torch.gt(...) end
 ---@overload fun(x: Tensor, bins: integer, high?: number): Tensor
 ---@overload fun(res: Tensor, x: Tensor, high?: number): Tensor
 ---@overload fun(x: Tensor, high?: number): Tensor
-function torch.histc(...) end
+function torch.histc(res, x, bins, low, high) end
 
 ---The inverse of `fft`.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
-function torch.ifft(...) end
+function torch.ifft(res, z) end
 
 ---`ifft` of each slice along dimension 1.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
-function torch.ifftBatched(...) end
+function torch.ifftBatched(res, z) end
 
 ---`ifftU` of each slice along dimension 1.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
-function torch.ifftBatchedU(...) end
+function torch.ifftBatchedU(res, z) end
 
 ---As `ifft`, without scaling.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
-function torch.ifftU(...) end
+function torch.ifftU(res, z) end
 
 ---The inverse of `fftn`.
----@overload fun(x: Tensor, options?: table): Tensor
+---@param x Tensor
+---@param options? table
+---@return Tensor
 ---@overload fun(res: Tensor, x: Tensor, options?: table): Tensor
-function torch.ifftn(...) end
+function torch.ifftn(x, options) end
 
 ---Undoes `fftshift`.
----@overload fun(res: Tensor, x: Tensor, dims?: table): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dims? table
+---@return Tensor
 ---@overload fun(x: Tensor, dims?: table): Tensor
-function torch.ifftshift(...) end
+function torch.ifftshift(res, x, dims) end
 
 ---The imaginary part of each element, in the forms of `re`.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
----@overload fun(res: Tensor, z: Tensor): Tensor
-function torch.im(...) end
+function torch.im(res, z) end
 
 ---Runs a file that lies beside a module's own.
----@overload fun(module: string, file: string)
-function torch.include(...) end
+---@param module string
+---@param file string
+function torch.include(module, file) end
 
 ---The slices of `x` along `dim` that a vector of indices names, in its order.
----@overload fun(res: Tensor, x: Tensor, dim: integer, indices: LongTensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dim integer
+---@param indices LongTensor
+---@return Tensor
 ---@overload fun(x: Tensor, dim: integer, indices: LongTensor): Tensor
-function torch.index(...) end
+function torch.index(res, x, dim, indices) end
 
 ---The seed that a host generator last started from.
----@overload fun(g?: torch.Generator): integer
-function torch.initialSeed(...) end
+---@param g? torch.Generator
+---@return integer
+function torch.initialSeed(g) end
 
 ---The inverse of a square matrix.
----@overload fun(res: Tensor, a: Tensor): Tensor
+---@param res Tensor
+---@param a Tensor
+---@return Tensor
 ---@overload fun(a: Tensor): Tensor
-function torch.inverse(...) end
+function torch.inverse(res, a) end
 
 ---The inverse of `rfftn`. The option `length` is the result's size in the last of `dims`.
----@overload fun(res: Tensor, z: Tensor, options?: table): Tensor
+---@param res Tensor
+---@param z Tensor
+---@param options? table
+---@return Tensor
 ---@overload fun(z: Tensor, options?: table): Tensor
-function torch.irfftn(...) end
+function torch.irfftn(res, z, options) end
 
 ---Whether a value is a tensor (`isTensor`) or a storage (`isStorage`), of any class.
----@overload fun(object: any): boolean
-function torch.isStorage(...) end
+---@param object any
+---@return boolean
+function torch.isStorage(object) end
 
 ---Whether a value is a tensor (`isTensor`) or a storage (`isStorage`), of any class.
----@overload fun(object: any): boolean
-function torch.isTensor(...) end
+---@param object any
+---@return boolean
+function torch.isTensor(object) end
 
 ---Whether `object`'s class or an ancestor has this full name, matches this pattern, or has this constructor table.
----@overload fun(object: any, wanted: string|table): boolean
-function torch.isTypeOf(...) end
+---@param object any
+---@param wanted string|table
+---@return boolean
+function torch.isTypeOf(object, wanted) end
 
 ---Whether a file is a terminal.
----@overload fun(file: file*): boolean
-function torch.isatty(...) end
+---@param file file*
+---@return boolean
+function torch.isatty(file) end
 
 ---Whether two values are the same object. Two userdata may stand for one storage.
----@overload fun(left: any, right: any): boolean
-function torch.isequal(...) end
+---@param left any
+---@param right any
+---@return boolean
+function torch.isequal(left, right) end
 
 ---The `k`-th smallest element of each slice.
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, k: integer, dim?: integer): Tensor, LongTensor
+---@param values Tensor
+---@param indices LongTensor
+---@param x Tensor
+---@param k integer
+---@param dim? integer
+---@return Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, k: integer, dim?: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, k: integer, dim?: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, k: integer, dim?: integer): Tensor, LongTensor
-function torch.kthvalue(...) end
+function torch.kthvalue(values, indices, x, k, dim) end
 
 ---`(x - mean) / sqrt(variance + epsilon) * weight + bias` along the last dimension, with the biased variance.
----@overload fun(res: Tensor, x: Tensor, weight: Tensor, bias: Tensor, epsilon?: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param weight Tensor
+---@param bias Tensor
+---@param epsilon? number
+---@return Tensor
 ---@overload fun(x: Tensor, weight: Tensor, bias: Tensor, epsilon?: number): Tensor
 ---@overload fun(x: Tensor, epsilon?: number): Tensor
-function torch.layerNorm(...) end
+function torch.layerNorm(res, x, weight, bias, epsilon) end
 
 ---1 where x is less or equal, else 0.
----@overload fun(res: ByteTensor, x: Tensor, value: number): ByteTensor
+---@param res ByteTensor
+---@param x Tensor
+---@param value number
+---@return ByteTensor
 ---@overload fun(x: Tensor, value: number): ByteTensor
 ---@overload fun(res: ByteTensor, x: Tensor, y: Tensor): ByteTensor
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
-function torch.le(...) end
+function torch.le(res, x, value) end
 
 ---Moves x toward y by a fraction of the way.
----@overload fun(res: Tensor, x: Tensor, y: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor, value: number): Tensor
 ---@overload fun(x: number, y: number, value: number): number
-function torch.lerp(...) end
+function torch.lerp(res, x, y, value) end
 
 ---Evenly spaced numbers from `start` to `stop`.
----@overload fun(res: Tensor, start: number, stop: number, count?: integer): Tensor
+---@param res Tensor
+---@param start number
+---@param stop number
+---@param count? integer
+---@return Tensor
 ---@overload fun(start: number, stop: number, count?: integer): Tensor
-function torch.linspace(...) end
+function torch.linspace(res, start, stop, count) end
 
----Reads an object from a file that you trust, since it may hold functions and runs `read` methods.
----@overload fun(path: string, mode: rcutorch.T7Mode, referenced?: boolean): any
+---Reads an object from a file. Its functions are dormant, unless code is trusted.
+---@param path string
+---@param mode rcutorch.T7Mode
+---@param referenced? boolean
+---@return any
 ---@overload fun(path: string, referenced?: boolean): any
-function torch.load(...) end
+function torch.load(path, mode, referenced) end
 
----Reads an object from a file that you trust, since it may hold functions and runs `read` methods.
----@overload fun(path: string, mode: rcutorch.T7Mode, referenced?: boolean): any
+---Reads an object from a file. Its functions are dormant, unless code is trusted.
+---@param path string
+---@param mode rcutorch.T7Mode
+---@param referenced? boolean
+---@return any
 ---@overload fun(path: string, referenced?: boolean): any
-function torch.loadobj(...) end
+function torch.loadobj(path, mode, referenced) end
 
 ---The natural logarithm of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.log(...) end
+function torch.log(res, x) end
 
 ---The base-10 logarithm of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.log10(...) end
+function torch.log10(res, x) end
 
 ---The natural logarithm of one plus each element, accurate near 0.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.log1p(...) end
+function torch.log1p(res, x) end
 
 ---Fills `x` with numbers whose logarithms have this normal distribution.
----@overload fun(x: Tensor, g: torch.Generator, mean: number, deviation?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param mean number
+---@param deviation? number
+---@return Tensor
 ---@overload fun(x: Tensor, mean: number, deviation?: number): Tensor
 ---@overload fun(x: Tensor, g: torch.Generator, deviation?: number): Tensor
 ---@overload fun(x: Tensor, deviation?: number): Tensor
@@ -2329,185 +3378,260 @@ function torch.log1p(...) end
 ---@overload fun(mean: number, deviation?: number): number
 ---@overload fun(g: torch.Generator, deviation?: number): number
 ---@overload fun(deviation?: number): number
-function torch.logNormal(...) end
+function torch.logNormal(x, g, mean, deviation) end
 
 ---The logarithm of `softmax`, accurate where that is too small to hold.
----@overload fun(res: Tensor, x: Tensor, dim?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor
 ---@overload fun(x: Tensor, dim?: integer): Tensor
-function torch.logSoftmax(...) end
+function torch.logSoftmax(res, x, dim) end
 
 ---10 to the power of evenly spaced numbers from `start` to `stop`.
----@overload fun(res: Tensor, start: number, stop: number, count?: integer): Tensor
+---@param res Tensor
+---@param start number
+---@param stop number
+---@param count? integer
+---@return Tensor
 ---@overload fun(start: number, stop: number, count?: integer): Tensor
-function torch.logspace(...) end
+function torch.logspace(res, start, stop, count) end
 
 ---Shifts bits left; floats are multiplied by 2^value.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
-function torch.lshift(...) end
+function torch.lshift(res, x, value) end
 
 ---1 where x is less, else 0.
----@overload fun(res: ByteTensor, x: Tensor, value: number): ByteTensor
+---@param res ByteTensor
+---@param x Tensor
+---@param value number
+---@return ByteTensor
 ---@overload fun(x: Tensor, value: number): ByteTensor
 ---@overload fun(res: ByteTensor, x: Tensor, y: Tensor): ByteTensor
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
-function torch.lt(...) end
+function torch.lt(res, x, value) end
 
 ---Restarts a host generator from a seed.
----@overload fun(g: torch.Generator, seed: integer)
+---@param g torch.Generator
+---@param seed integer
 ---@overload fun(seed: integer)
-function torch.manualSeed(...) end
+function torch.manualSeed(g, seed) end
 
 ---Sets the elements where the mask is 1 to the first elements of `source`, in row-major order.
----@overload fun(x: Tensor, mask: ByteTensor, source: Tensor): Tensor
-function torch.maskedCopy(...) end
+---@param x Tensor
+---@param mask ByteTensor
+---@param source Tensor
+---@return Tensor
+function torch.maskedCopy(x, mask, source) end
 
 ---Sets the elements where the mask is 1.
----@overload fun(x: Tensor, mask: ByteTensor, value: number): Tensor
-function torch.maskedFill(...) end
+---@param x Tensor
+---@param mask ByteTensor
+---@param value number
+---@return Tensor
+function torch.maskedFill(x, mask, value) end
 
 ---A vector of the elements where the mask is 1, in row-major order.
----@overload fun(res: Tensor, x: Tensor, mask: ByteTensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param mask ByteTensor
+---@return Tensor
 ---@overload fun(x: Tensor, mask: ByteTensor): Tensor
-function torch.maskedSelect(...) end
+function torch.maskedSelect(res, x, mask) end
 
 ---`gain` times the squared distance from each row of `x` to each row of `y`.
----@overload fun(res: Tensor, x: Tensor, y: Tensor, gain?: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param y Tensor
+---@param gain? number
+---@return Tensor
 ---@overload fun(x: Tensor, y: Tensor, gain?: number): Tensor
-function torch.match(...) end
+function torch.match(res, x, y, gain) end
 
 ---The largest element, or the largest along a dimension and where each first occurs. NaN wins.
----@overload fun(x: Tensor): number
+---@param x Tensor
+---@return number
 ---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim: integer): Tensor, LongTensor
-function torch.max(...) end
+function torch.max(x) end
 
----The mean of all elements, or the means along a dimension, which an integer result truncates.
----@overload fun(x: Tensor): number
+---The mean of all elements, or the means along a dimension. The means of integers are doubles, unless a result of another floating-point type is given.
+---@param x Tensor
+---@return number
 ---@overload fun(res: Tensor, x: Tensor, dim: integer): Tensor
 ---@overload fun(x: Tensor, dim: integer): Tensor
-function torch.mean(...) end
+function torch.mean(x) end
 
 ---The middle element of each sorted slice, or the lower of the two middle ones.
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim?: integer): Tensor, LongTensor
+---@param values Tensor
+---@param indices LongTensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim?: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim?: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim?: integer): Tensor, LongTensor
-function torch.median(...) end
+function torch.median(values, indices, x, dim) end
 
 ---Gives a class name to a metatable made elsewhere, and to the FFI type that uses it.
----@overload fun(name: string, class: table, ctype?: string|ffi.ctype*)
-function torch.metatype(...) end
+---@param name string
+---@param class table
+---@param ctype? string|ffi.ctype*
+function torch.metatype(name, class, ctype) end
 
 ---The smallest element, or the smallest along a dimension and where each first occurs. NaN wins.
----@overload fun(x: Tensor): number
+---@param x Tensor
+---@return number
 ---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim: integer): Tensor, LongTensor
-function torch.min(...) end
+function torch.min(x) end
 
 ---The product of two matrices.
----@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(a: Tensor, b: Tensor): Tensor
-function torch.mm(...) end
+function torch.mm(res, a, b) end
 
 ---The remainder by a number, with the dividend's sign.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
-function torch.mod(...) end
+function torch.mod(res, x, value) end
 
 ---The smallest of the most frequent values of each slice, and its last index.
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim?: integer): Tensor, LongTensor
+---@param values Tensor
+---@param indices LongTensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim?: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim?: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim?: integer): Tensor, LongTensor
-function torch.mode(...) end
+function torch.mode(values, indices, x, dim) end
 
 ---Multiplies by a number.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
-function torch.mul(...) end
+function torch.mul(res, x, value) end
 
 ---`n` categories drawn by their weights, from a vector or from each row of a matrix.
----@overload fun(res: LongTensor, g: torch.Generator, weights: Tensor, n: integer, replacement?: boolean): LongTensor
+---@param res LongTensor
+---@param g torch.Generator
+---@param weights Tensor
+---@param n integer
+---@param replacement? boolean
+---@return LongTensor
 ---@overload fun(g: torch.Generator, weights: Tensor, n: integer, replacement?: boolean): LongTensor
 ---@overload fun(res: LongTensor, weights: Tensor, n: integer, replacement?: boolean): LongTensor
 ---@overload fun(weights: Tensor, n: integer, replacement?: boolean): LongTensor
-function torch.multinomial(...) end
+function torch.multinomial(res, g, weights, n, replacement) end
 
 ---Fills `x` with categories, each in constant time, from the state that `multinomialAliasSetup` made.
----@overload fun(x: Tensor, g: torch.Generator, state: table): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param state table
+---@return Tensor
 ---@overload fun(x: Tensor, state: table): Tensor
-function torch.multinomialAlias(...) end
+function torch.multinomialAlias(x, g, state) end
 
 ---Prepares to draw many categories from one vector of weights, with `torch.multinomialAlias`.
----@overload fun(weights: Tensor, state?: Tensor[]): Tensor[]
-function torch.multinomialAliasSetup(...) end
+---@param weights Tensor
+---@param state? Tensor[]
+---@return Tensor[]
+function torch.multinomialAliasSetup(weights, state) end
 
 ---The product of a matrix and a vector.
----@overload fun(res: Tensor, a: Tensor, b: Tensor): Tensor
+---@param res Tensor
+---@param a Tensor
+---@param b Tensor
+---@return Tensor
 ---@overload fun(a: Tensor, b: Tensor): Tensor
-function torch.mv(...) end
+function torch.mv(res, a, b) end
 
 ---1 where x differs, else 0.
----@overload fun(res: ByteTensor, x: Tensor, value: number): ByteTensor
+---@param res ByteTensor
+---@param x Tensor
+---@param value number
+---@return ByteTensor
 ---@overload fun(x: Tensor, value: number): ByteTensor
 ---@overload fun(res: ByteTensor, x: Tensor, y: Tensor): ByteTensor
 ---@overload fun(x: Tensor, y: Tensor): ByteTensor
-function torch.ne(...) end
+function torch.ne(res, x, value) end
 
 ---Negates each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.neg(...) end
+function torch.neg(res, x) end
 
 ---Defines a class from its parts, and returns its instances' metatable.
----@overload fun(name: string, parent: string, constructor: function, destructor: function, factory: function, module?: table): table
+---@param name string
+---@param parent string
+---@param constructor function
+---@param destructor function
+---@param factory function
+---@param module? table
+---@return table
 ---@overload fun(name: string, constructor: function, destructor: function, factory: function, module?: table): table
 ---@overload fun(name: string, parent: string, destructor: function, factory: function, module?: table): table
 ---@overload fun(name: string, destructor: function, factory: function, module?: table): table
----@overload fun(name: string, parent: string, constructor: function, factory: function, module?: table): table
----@overload fun(name: string, constructor: function, factory: function, module?: table): table
+---@overload fun(name: string, parent: string, constructor: function, factory: function): table
+---@overload fun(name: string, constructor: function, factory: function): table
 ---@overload fun(name: string, parent: string, factory: function, module?: table): table
 ---@overload fun(name: string, factory: function, module?: table): table
----@overload fun(name: string, parent: string, constructor: function, destructor: function, module?: table): table
----@overload fun(name: string, constructor: function, destructor: function, module?: table): table
----@overload fun(name: string, parent: string, destructor: function, module?: table): table
----@overload fun(name: string, destructor: function, module?: table): table
----@overload fun(name: string, parent: string, constructor: function, module?: table): table
----@overload fun(name: string, constructor: function, module?: table): table
+---@overload fun(name: string, parent: string, destructor: function): table
+---@overload fun(name: string, destructor: function): table
 ---@overload fun(name: string, parent: string, module?: table): table
 ---@overload fun(name: string, module?: table): table
-function torch.newmetatable(...) end
+function torch.newmetatable(name, parent, constructor, destructor, factory, module) end
 
 ---A matrix with a row of subscripts for each element that is not 0.
----@overload fun(res: LongTensor, x: Tensor): LongTensor
+---@param res LongTensor
+---@param x Tensor
+---@return LongTensor
 ---@overload fun(x: Tensor): LongTensor
-function torch.nonzero(...) end
+function torch.nonzero(res, x) end
 
----The function, unlike the method, is the 2-norm of a complex tensor as of a real one. The p-norm of all elements, or along a dimension. 0 counts those that are not 0; `math.huge` is the largest. Of a complex tensor, only when `p` is given. The result along a dimension is complex unless `res` is real.
----@overload fun(z: Tensor): number
+---The function is the 2-norm of any complex tensor, as of a real one. The p-norm of all elements, or along a dimension. 0 counts those that are not 0; `math.huge` is the largest. Of a complex tensor, only when `p` is given. The result along a dimension is complex unless `res` is real.
+---@param z Tensor
+---@return number
 ---@overload fun(x: Tensor, p?: number): number
 ---@overload fun(res: Tensor, x: Tensor, p: number, dim: integer): Tensor
 ---@overload fun(x: Tensor, p: number, dim: integer): Tensor
----@overload fun(x: Tensor, p: number): number
----@overload fun(res: Tensor, x: Tensor, p: number, dim: integer): Tensor
----@overload fun(x: Tensor, p: number, dim: integer): Tensor
----@overload fun(res: Tensor, x: Tensor, p: number, dim: integer): Tensor
----@overload fun(x: Tensor, p: number, dim: integer): Tensor
-function torch.norm(...) end
+function torch.norm(z) end
 
 ---The p-norms along a dimension that counts from 0.
----@overload fun(res: Tensor, x: Tensor, p: number, dim: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param p number
+---@param dim integer
+---@return Tensor
 ---@overload fun(x: Tensor, p: number, dim: integer): Tensor
-function torch.normDim(...) end
+function torch.normDim(res, x, p, dim) end
 
 ---Fills `x` from a normal distribution.
----@overload fun(x: Tensor, g: torch.Generator, mean: number, deviation?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param mean number
+---@param deviation? number
+---@return Tensor
 ---@overload fun(x: Tensor, mean: number, deviation?: number): Tensor
 ---@overload fun(x: Tensor, g: torch.Generator, deviation?: number): Tensor
 ---@overload fun(x: Tensor, deviation?: number): Tensor
@@ -2515,91 +3639,133 @@ function torch.normDim(...) end
 ---@overload fun(mean: number, deviation?: number): number
 ---@overload fun(g: torch.Generator, deviation?: number): number
 ---@overload fun(deviation?: number): number
-function torch.normal(...) end
+function torch.normal(x, g, mean, deviation) end
 
 ---The p-norm of all elements.
----@overload fun(x: Tensor, p?: number): number
-function torch.normall(...) end
+---@param x Tensor
+---@param p? number
+---@return number
+function torch.normall(x, p) end
 
 ---As `nElement`.
----@overload fun(x: Tensor): integer
-function torch.numel(...) end
+---@param x Tensor
+---@return integer
+function torch.numel(x) end
 
 ---A tensor of ones.
----@overload fun(res: Tensor, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(...: integer|LongStorage): Tensor
-function torch.ones(...) end
+function torch.ones(res, ...) end
 
 ---The `q` of `qr`, from the results of `geqrf`.
----@overload fun(q: Tensor, packed: Tensor, tau: Tensor): Tensor
+---@param q Tensor
+---@param packed Tensor
+---@param tau Tensor
+---@return Tensor
 ---@overload fun(packed: Tensor, tau: Tensor): Tensor
-function torch.orgqr(...) end
+function torch.orgqr(q, packed, tau) end
 
 ---Multiplies `c` by the square Q of `geqrf`, from the left (`"L"`) or right (`"R"`): as it is (`"N"`), transposed (`"T"`) or adjoint (`"C"`).
----@overload fun(res: Tensor, packed: Tensor, tau: Tensor, c: Tensor, side: string, trans?: string): Tensor
+---@param res Tensor
+---@param packed Tensor
+---@param tau Tensor
+---@param c Tensor
+---@param side string
+---@param trans? string
+---@return Tensor
 ---@overload fun(packed: Tensor, tau: Tensor, c: Tensor, side: string, trans?: string): Tensor
 ---@overload fun(res: Tensor, packed: Tensor, tau: Tensor, c: Tensor, trans?: string): Tensor
 ---@overload fun(packed: Tensor, tau: Tensor, c: Tensor, trans?: string): Tensor
-function torch.ormqr(...) end
+function torch.ormqr(res, packed, tau, c, side, trans) end
 
 ---The folder of a module's Lua file.
----@overload fun(name?: string): string?
-function torch.packageLuaPath(...) end
+---@param name? string
+---@return string?
+function torch.packageLuaPath(name) end
 
 ---Puts the dimensions in the given order.
----@overload fun(x: Tensor, ...: any): Tensor
-function torch.permute(...) end
+---@param x Tensor
+---@param ... any
+---@return Tensor
+function torch.permute(x, ...) end
 
 ---A number that is the same for two values only if they are the same object.
----@overload fun(object: any): integer
-function torch.pointer(...) end
+---@param object any
+---@return integer
+function torch.pointer(object) end
 
 ---Complex numbers from their moduli and angles.
----@overload fun(res: Tensor, abs: Tensor, arg: Tensor): Tensor
+---@param res Tensor
+---@param abs Tensor
+---@param arg Tensor
+---@return Tensor
 ---@overload fun(res: Tensor, abs: Tensor, arg: number): Tensor
 ---@overload fun(res: Tensor, abs: number, arg: Tensor): Tensor
 ---@overload fun(res: Tensor, abs: number, arg: number): Tensor
 ---@overload fun(abs: Tensor, arg: Tensor): Tensor
 ---@overload fun(abs: Tensor, arg: number): Tensor
 ---@overload fun(abs: number, arg: Tensor): Tensor
-function torch.polar(...) end
+function torch.polar(res, abs, arg) end
 
 ---The Cholesky factor of a positive definite matrix: upper (`"U"`) or lower (`"L"`), from that triangle of it.
----@overload fun(res: Tensor, a: Tensor, uplo?: string): Tensor
+---@param res Tensor
+---@param a Tensor
+---@param uplo? string
+---@return Tensor
 ---@overload fun(a: Tensor, uplo?: string): Tensor
-function torch.potrf(...) end
+function torch.potrf(res, a, uplo) end
 
 ---The inverse of a matrix, given its Cholesky factor.
----@overload fun(res: Tensor, factor: Tensor, uplo?: string): Tensor
+---@param res Tensor
+---@param factor Tensor
+---@param uplo? string
+---@return Tensor
 ---@overload fun(factor: Tensor, uplo?: string): Tensor
-function torch.potri(...) end
+function torch.potri(res, factor, uplo) end
 
 ---Solves `a * x = b`, given the Cholesky factor of `a`.
----@overload fun(x: Tensor, b: Tensor, factor: Tensor, uplo?: string): Tensor
+---@param x Tensor
+---@param b Tensor
+---@param factor Tensor
+---@param uplo? string
+---@return Tensor
 ---@overload fun(b: Tensor, factor: Tensor, uplo?: string): Tensor
-function torch.potrs(...) end
+function torch.potrs(x, b, factor, uplo) end
 
 ---Raises each element to a power, or a number to each element.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
 ---@overload fun(x: number, value: number): number
 ---@overload fun(res: Tensor, value: number, x: Tensor): Tensor
 ---@overload fun(value: number, x: Tensor): Tensor
-function torch.pow(...) end
+function torch.pow(res, x, value) end
 
 ---The product of all elements, or the products along a dimension.
----@overload fun(x: Tensor): number
+---@param x Tensor
+---@return number
 ---@overload fun(res: Tensor, x: Tensor, dim: integer): Tensor
 ---@overload fun(x: Tensor, dim: integer): Tensor
-function torch.prod(...) end
+function torch.prod(x) end
 
 ---Projects each element onto the Riemann sphere: all infinities become one.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
-function torch.proj(...) end
+function torch.proj(res, x) end
 
 ---The Cholesky factor with complete pivoting, and the rows' order. No pivot may be `tolerance` or less.
----@overload fun(res: Tensor, pivots: IntTensor, a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
+---@param res Tensor
+---@param pivots IntTensor
+---@param a Tensor
+---@param uplo string
+---@param tolerance? number
+---@return Tensor, IntTensor
 ---@overload fun(pivots: IntTensor, a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
 ---@overload fun(res: Tensor, a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
 ---@overload fun(a: Tensor, uplo: string, tolerance?: number): Tensor, IntTensor
@@ -2607,31 +3773,43 @@ function torch.proj(...) end
 ---@overload fun(pivots: IntTensor, a: Tensor, tolerance?: number): Tensor, IntTensor
 ---@overload fun(res: Tensor, a: Tensor, tolerance?: number): Tensor, IntTensor
 ---@overload fun(a: Tensor, tolerance?: number): Tensor, IntTensor
-function torch.pstrf(...) end
+function torch.pstrf(res, pivots, a, uplo, tolerance) end
 
 ---`a = q * r`, with orthonormal columns in `q` and `r` upper triangular.
----@overload fun(q: Tensor, r: Tensor, a: Tensor): Tensor, Tensor
+---@param q Tensor
+---@param r Tensor
+---@param a Tensor
+---@return Tensor, Tensor
 ---@overload fun(r: Tensor, a: Tensor): Tensor, Tensor
----@overload fun(q: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(a: Tensor): Tensor, Tensor
-function torch.qr(...) end
+function torch.qr(q, r, a) end
 
 ---A tensor of uniform numbers from 0 up to 1.
----@overload fun(res: Tensor, g: torch.Generator, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param g torch.Generator
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(g: torch.Generator, ...: integer|LongStorage): Tensor
 ---@overload fun(res: Tensor, ...: integer|LongStorage): Tensor
 ---@overload fun(...: integer|LongStorage): Tensor
-function torch.rand(...) end
+function torch.rand(res, g, ...) end
 
 ---A tensor of normal numbers with mean 0 and deviation 1.
----@overload fun(res: Tensor, g: torch.Generator, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param g torch.Generator
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(g: torch.Generator, ...: integer|LongStorage): Tensor
 ---@overload fun(res: Tensor, ...: integer|LongStorage): Tensor
 ---@overload fun(...: integer|LongStorage): Tensor
-function torch.randn(...) end
+function torch.randn(res, g, ...) end
 
 ---Fills `x` with whole numbers from `low` to `high`, both included; without bounds, with any from 0 that it holds.
----@overload fun(x: Tensor, g: torch.Generator, low: integer, high: integer): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param low integer
+---@param high integer
+---@return Tensor
 ---@overload fun(x: Tensor, low: integer, high: integer): Tensor
 ---@overload fun(x: Tensor, g: torch.Generator, high: integer): Tensor
 ---@overload fun(x: Tensor, high: integer): Tensor
@@ -2641,151 +3819,218 @@ function torch.randn(...) end
 ---@overload fun(g: torch.Generator, high: integer): integer
 ---@overload fun(high: integer): integer
 ---@overload fun(g?: torch.Generator): integer
-function torch.random(...) end
+function torch.random(x, g, low, high) end
 
 ---The numbers from 1 to `n` in a random order.
----@overload fun(res: Tensor, g: torch.Generator, n: integer): Tensor
+---@param res Tensor
+---@param g torch.Generator
+---@param n integer
+---@return Tensor
 ---@overload fun(g: torch.Generator, n: integer): Tensor
 ---@overload fun(res: Tensor, n: integer): Tensor
 ---@overload fun(n: integer): Tensor
-function torch.randperm(...) end
+function torch.randperm(res, g, n) end
 
 ---The numbers from `start` in steps, as far as `stop`.
----@overload fun(res: Tensor, start: number, stop: number, step?: number): Tensor
+---@param res Tensor
+---@param start number
+---@param stop number
+---@param step? number
+---@return Tensor
 ---@overload fun(start: number, stop: number, step?: number): Tensor
-function torch.range(...) end
+function torch.range(res, start, stop, step) end
 
 ---The real part of each element: a new real tensor, or written into a real or complex result.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
----@overload fun(res: Tensor, z: Tensor): Tensor
-function torch.re(...) end
+function torch.re(res, z) end
 
 ---The remainder by a number, with its sign.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
-function torch.remainder(...) end
+function torch.remainder(res, x, value) end
 
 ---Scales down each sub-tensor along `dim` whose p-norm is above `maxnorm`, to that norm.
----@overload fun(res: Tensor, x: Tensor, p: number, dim: integer, maxnorm: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param p number
+---@param dim integer
+---@param maxnorm number
+---@return Tensor
 ---@overload fun(x: Tensor, p: number, dim: integer, maxnorm: number): Tensor
-function torch.renorm(...) end
+function torch.renorm(res, x, p, dim, maxnorm) end
 
 ---Copies of `x` side by side, so many along each dimension.
----@overload fun(res: Tensor, x: Tensor, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(x: Tensor, ...: integer|LongStorage): Tensor
-function torch.repeatTensor(...) end
+function torch.repeatTensor(res, x, ...) end
 
 ---A copy with other sizes, one of which may be -1.
----@overload fun(res: Tensor, x: Tensor, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(x: Tensor, ...: integer|LongStorage): Tensor
-function torch.reshape(...) end
+function torch.reshape(res, x, ...) end
 
 ---As `fftn` of a real tensor, with only the first n / 2 + 1 frequencies of the last of `dims`.
----@overload fun(x: Tensor, options?: table): Tensor
+---@param x Tensor
+---@param options? table
+---@return Tensor
 ---@overload fun(res: Tensor, x: Tensor, options?: table): Tensor
-function torch.rfftn(...) end
+function torch.rfftn(x, options) end
 
 ---Rounds each element to the nearest whole number, halves away from 0.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.round(...) end
+function torch.round(res, x) end
 
 ---Shifts bits right; floats are divided by 2^value.
----@overload fun(res: Tensor, x: Tensor, value: number): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param value number
+---@return Tensor
 ---@overload fun(x: Tensor, value: number): Tensor
-function torch.rshift(...) end
+function torch.rshift(res, x, value) end
 
 ---One over the square root of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.rsqrt(...) end
+function torch.rsqrt(res, x) end
 
 ---Writes an object to a file. If that fails, the old file stays as it was.
----@overload fun(path: string, object: any, mode: rcutorch.T7Mode, referenced?: boolean)
+---@param path string
+---@param object any
+---@param mode rcutorch.T7Mode
+---@param referenced? boolean
 ---@overload fun(path: string, object: any, referenced?: boolean)
-function torch.save(...) end
+function torch.save(path, object, mode, referenced) end
 
 ---Writes an object to a file. If that fails, the old file stays as it was.
----@overload fun(path: string, object: any, mode: rcutorch.T7Mode, referenced?: boolean)
+---@param path string
+---@param object any
+---@param mode rcutorch.T7Mode
+---@param referenced? boolean
 ---@overload fun(path: string, object: any, referenced?: boolean)
-function torch.saveobj(...) end
+function torch.saveobj(path, object, mode, referenced) end
 
 ---Sets the elements that `gather` would read. Of repeated indices, the last wins.
----@overload fun(x: Tensor, dim: integer, indices: LongTensor, source: Tensor): Tensor
+---@param x Tensor
+---@param dim integer
+---@param indices LongTensor
+---@param source Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, dim: integer, indices: LongTensor, value: number): Tensor
-function torch.scatter(...) end
+function torch.scatter(x, dim, indices, source) end
 
 ---Restarts a host generator from a seed of the operating system's, and returns that.
----@overload fun(g?: torch.Generator): integer
-function torch.seed(...) end
+---@param g? torch.Generator
+---@return integer
+function torch.seed(g) end
 
----What `torch.save` would write, as a string.
----@overload fun(object: any, mode?: rcutorch.T7Mode): string
-function torch.serialize(...) end
+---An object in the t7 format, as a string.
+---@param object any
+---@param mode? rcutorch.T7Mode
+---@return string
+function torch.serialize(object, mode) end
 
----What `torch.save` would write, as a CharStorage.
----@overload fun(object: any, mode?: rcutorch.T7Mode): Storage
-function torch.serializeToStorage(...) end
+---An object in the t7 format, as a CharStorage.
+---@param object any
+---@param mode? rcutorch.T7Mode
+---@return Storage
+function torch.serializeToStorage(object, mode) end
 
 ---Puts a host generator back in a state.
----@overload fun(g: torch.Generator, state: Tensor): Tensor
+---@param g torch.Generator
+---@param state Tensor
+---@return Tensor
 ---@overload fun(state: Tensor): Tensor
-function torch.setRNGState(...) end
+function torch.setRNGState(g, state) end
 
 ---Chooses the class of `torch.Tensor`, `torch.Storage`, and results that no operand decides.
----@overload fun(name: string)
-function torch.setdefaulttensortype(...) end
+---@param name string
+function torch.setdefaulttensortype(name) end
 
 ---Sets the environment of a function or a userdata.
----@overload fun(object: function|userdata, environment: table)
-function torch.setenv(...) end
+---@param object function|userdata
+---@param environment table
+function torch.setenv(object, environment) end
 
 ---Chooses whether host memory that tensors take counts towards Lua's next collection.
----@overload fun(enabled: boolean)
-function torch.setheaptracking(...) end
+---@param enabled boolean
+function torch.setheaptracking(enabled) end
 
 ---Makes a table an instance of a class.
----@overload fun(object: table, name: string): table
-function torch.setmetatable(...) end
+---@param object table
+---@param name string
+---@return table
+function torch.setmetatable(object, name) end
 
----Sets the number of threads that large host ops use. Their results do not depend on it.
----@overload fun(count: integer)
-function torch.setnumthreads(...) end
+---Sets the number of threads that large host ops of this Lua state use. Their results do not depend on it.
+---@param count integer
+function torch.setnumthreads(count) end
 
 ---The logistic function of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.sigmoid(...) end
+function torch.sigmoid(res, x) end
 
 ----1, 0 or 1 by each element's sign; z / |z| for complex ones.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.sign(...) end
+function torch.sign(res, x) end
 
 ---The sine of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.sin(...) end
+function torch.sin(res, x) end
 
 ---The hyperbolic sine of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.sinh(...) end
+function torch.sinh(res, x) end
 
 ---`exp(x)` over its sum along a dimension, the last by default. Large elements do not overflow.
----@overload fun(res: Tensor, x: Tensor, dim?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor
 ---@overload fun(x: Tensor, dim?: integer): Tensor
-function torch.softmax(...) end
+function torch.softmax(res, x, dim) end
 
 ---Sorts each slice along `dim`, by default the last, and tells where each element came from. Ties keep their order, NaN is the largest value, and complex numbers go by modulus.
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer, descending?: boolean): Tensor, LongTensor
+---@param values Tensor
+---@param indices LongTensor
+---@param x Tensor
+---@param dim integer
+---@param descending? boolean
+---@return Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim: integer, descending?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim: integer, descending?: boolean): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim: integer, descending?: boolean): Tensor, LongTensor
@@ -2793,80 +4038,110 @@ function torch.softmax(...) end
 ---@overload fun(indices: LongTensor, x: Tensor, descending?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, descending?: boolean): Tensor, LongTensor
 ---@overload fun(x: Tensor, descending?: boolean): Tensor, LongTensor
-function torch.sort(...) end
+function torch.sort(values, indices, x, dim, descending) end
 
 ---Views of `size` slices each along `dim`, by default 1; the last may be shorter. A table in front is filled.
----@overload fun(x: Tensor, size: integer, dim?: integer): Tensor[]
+---@param x Tensor
+---@param size integer
+---@param dim? integer
+---@return Tensor[]
 ---@overload fun(result: table, x: Tensor, size: integer, dim?: integer): Tensor[]
-function torch.split(...) end
+function torch.split(x, size, dim) end
 
 ---The square root of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.sqrt(...) end
+function torch.sqrt(res, x) end
 
 ---Drops the dimensions of size 1, or one of them. A single element comes back as a number.
----@overload fun(res: Tensor, x: Tensor, dim?: integer): Tensor|number
+---@param res Tensor
+---@param x Tensor
+---@param dim? integer
+---@return Tensor|number
 ---@overload fun(x: Tensor, dim?: integer): Tensor|number
-function torch.squeeze(...) end
+function torch.squeeze(res, x, dim) end
 
 ---The standard deviation: the square root of `var`.
----@overload fun(x: Tensor, biased?: boolean): number
+---@param x Tensor
+---@param biased? boolean
+---@return number
 ---@overload fun(res: Tensor, x: Tensor, dim: integer, biased?: boolean): Tensor
 ---@overload fun(x: Tensor, dim: integer, biased?: boolean): Tensor
-function torch.std(...) end
+function torch.std(x, biased) end
 
 ---The sum of all elements, or the sums along a dimension.
----@overload fun(x: Tensor): number
+---@param x Tensor
+---@return number
 ---@overload fun(res: Tensor, x: Tensor, dim: integer): Tensor
 ---@overload fun(x: Tensor, dim: integer): Tensor
-function torch.sum(...) end
+function torch.sum(x) end
 
 ---`a = u * diag(s) * v'`, with only some (`"S"`) or all (`"A"`) of the columns of `u` and `v`.
----@overload fun(u: Tensor, s: Tensor, v: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
+---@param u Tensor
+---@param s Tensor
+---@param v Tensor
+---@param a Tensor
+---@param job? string
+---@return Tensor, Tensor, Tensor
 ---@overload fun(s: Tensor, v: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
----@overload fun(u: Tensor, v: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
+---@overload fun(u: Tensor, v: Tensor, a: Tensor): Tensor, Tensor, Tensor
 ---@overload fun(v: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
----@overload fun(u: Tensor, s: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
----@overload fun(s: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
----@overload fun(u: Tensor, a: Tensor, job?: string): Tensor, Tensor, Tensor
+---@overload fun(s: Tensor, a: Tensor): Tensor, Tensor, Tensor
 ---@overload fun(a: Tensor, job?: string): Tensor, Tensor, Tensor
-function torch.svd(...) end
+function torch.svd(u, s, v, a, job) end
 
 ---The ascending eigenvalues of a symmetric or Hermitian matrix, from its upper (`"U"`) or lower (`"L"`) triangle, and with `"V"` its eigenvectors.
----@overload fun(values: Tensor, vectors: Tensor, a: Tensor, job: string, uplo?: string): Tensor, Tensor
+---@param values Tensor
+---@param vectors Tensor
+---@param a Tensor
+---@param job string
+---@param uplo? string
+---@return Tensor, Tensor
 ---@overload fun(vectors: Tensor, a: Tensor, job: string, uplo?: string): Tensor, Tensor
----@overload fun(values: Tensor, a: Tensor, job: string, uplo?: string): Tensor, Tensor
+---@overload fun(values: Tensor, a: Tensor, job: string): Tensor, Tensor
 ---@overload fun(a: Tensor, job: string, uplo?: string): Tensor, Tensor
 ---@overload fun(values: Tensor, vectors: Tensor, a: Tensor, uplo?: string): Tensor, Tensor
----@overload fun(vectors: Tensor, a: Tensor, uplo?: string): Tensor, Tensor
----@overload fun(values: Tensor, a: Tensor, uplo?: string): Tensor, Tensor
+---@overload fun(vectors: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(a: Tensor, uplo?: string): Tensor, Tensor
-function torch.symeig(...) end
+function torch.symeig(values, vectors, a, job, uplo) end
 
 ---The tangent of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.tan(...) end
+function torch.tan(res, x) end
 
 ---The hyperbolic tangent of each element.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.tanh(...) end
+function torch.tanh(res, x) end
 
 ---The time of day, in seconds since 1970.
----@overload fun(): number
-function torch.tic(...) end
+---@return number
+function torch.tic() end
 
 ---The seconds that have passed since `start`, a result of `tic`.
----@overload fun(start: number): number
-function torch.toc(...) end
+---@param start number
+---@return number
+function torch.toc(start) end
 
 ---The `k` smallest or largest elements of each slice, as `sort` would give them, whatever `sorted` says.
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, k: integer, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
+---@param values Tensor
+---@param indices LongTensor
+---@param x Tensor
+---@param k integer
+---@param dim integer
+---@param largest boolean
+---@param sorted? boolean
+---@return Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, k: integer, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, k: integer, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(x: Tensor, k: integer, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
@@ -2874,10 +4149,10 @@ function torch.toc(...) end
 ---@overload fun(indices: LongTensor, x: Tensor, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, k: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
----@overload fun(indices: LongTensor, x: Tensor, k: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
----@overload fun(values: Tensor, x: Tensor, k: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
----@overload fun(x: Tensor, k: integer, largest: boolean, sorted?: boolean): Tensor, LongTensor
+---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, k: integer, largest: boolean): Tensor, LongTensor
+---@overload fun(indices: LongTensor, x: Tensor, k: integer, largest: boolean): Tensor, LongTensor
+---@overload fun(values: Tensor, x: Tensor, k: integer, largest: boolean): Tensor, LongTensor
+---@overload fun(x: Tensor, k: integer, largest: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, largest: boolean, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, largest: boolean, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, largest: boolean, sorted?: boolean): Tensor, LongTensor
@@ -2886,73 +4161,88 @@ function torch.toc(...) end
 ---@overload fun(indices: LongTensor, x: Tensor, k: integer, dim: integer, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, k: integer, dim: integer, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(x: Tensor, k: integer, dim: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(indices: LongTensor, x: Tensor, dim: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(values: Tensor, x: Tensor, dim: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(x: Tensor, dim: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(values: Tensor, indices: LongTensor, x: Tensor, k: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(indices: LongTensor, x: Tensor, k: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(values: Tensor, x: Tensor, k: integer, sorted?: boolean): Tensor, LongTensor
----@overload fun(x: Tensor, k: integer, sorted?: boolean): Tensor, LongTensor
+---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
+---@overload fun(indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
+---@overload fun(values: Tensor, x: Tensor, dim: integer): Tensor, LongTensor
+---@overload fun(x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, sorted?: boolean): Tensor, LongTensor
 ---@overload fun(x: Tensor, sorted?: boolean): Tensor, LongTensor
-function torch.topk(...) end
+function torch.topk(values, indices, x, k, dim, largest, sorted) end
 
 ---The elements as nested tables.
----@overload fun(object: Tensor|Storage): table
-function torch.totable(...) end
+---@param object Tensor|Storage
+---@return table
+function torch.totable(object) end
 
 ---The sum of a matrix's diagonal.
----@overload fun(x: Tensor): number
-function torch.trace(...) end
+---@param x Tensor
+---@return number
+function torch.trace(x) end
 
 ---A matrix with zeros above its diagonal `k`.
----@overload fun(res: Tensor, x: Tensor, k?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param k? integer
+---@return Tensor
 ---@overload fun(x: Tensor, k?: integer): Tensor
-function torch.tril(...) end
+function torch.tril(res, x, k) end
 
 ---A matrix with zeros below its diagonal `k`.
----@overload fun(res: Tensor, x: Tensor, k?: integer): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param k? integer
+---@return Tensor
 ---@overload fun(x: Tensor, k?: integer): Tensor
-function torch.triu(...) end
+function torch.triu(res, x, k) end
 
 ---Solves `a * x = b` for the upper (`"U"`) or lower (`"L"`) triangle of `a`: as it is (`"N"`), transposed (`"T"`) or adjoint (`"C"`), and with its own diagonal (`"N"`) or ones (`"U"`). Also gives a copy of `a`.
----@overload fun(x: Tensor, copy: Tensor, b: Tensor, a: Tensor, uplo: string, trans: string, diag?: string): Tensor, Tensor
+---@param x Tensor
+---@param copy Tensor
+---@param b Tensor
+---@param a Tensor
+---@param uplo string
+---@param trans string
+---@param diag? string
+---@return Tensor, Tensor
 ---@overload fun(copy: Tensor, b: Tensor, a: Tensor, uplo: string, trans: string, diag?: string): Tensor, Tensor
----@overload fun(x: Tensor, b: Tensor, a: Tensor, uplo: string, trans: string, diag?: string): Tensor, Tensor
+---@overload fun(x: Tensor, b: Tensor, a: Tensor, uplo: string, trans: string): Tensor, Tensor
 ---@overload fun(b: Tensor, a: Tensor, uplo: string, trans: string, diag?: string): Tensor, Tensor
 ---@overload fun(x: Tensor, copy: Tensor, b: Tensor, a: Tensor, trans: string, diag?: string): Tensor, Tensor
----@overload fun(copy: Tensor, b: Tensor, a: Tensor, trans: string, diag?: string): Tensor, Tensor
----@overload fun(x: Tensor, b: Tensor, a: Tensor, trans: string, diag?: string): Tensor, Tensor
+---@overload fun(copy: Tensor, b: Tensor, a: Tensor, trans: string): Tensor, Tensor
 ---@overload fun(b: Tensor, a: Tensor, trans: string, diag?: string): Tensor, Tensor
----@overload fun(x: Tensor, copy: Tensor, b: Tensor, a: Tensor, uplo: string, diag?: string): Tensor, Tensor
----@overload fun(copy: Tensor, b: Tensor, a: Tensor, uplo: string, diag?: string): Tensor, Tensor
----@overload fun(x: Tensor, b: Tensor, a: Tensor, uplo: string, diag?: string): Tensor, Tensor
----@overload fun(b: Tensor, a: Tensor, uplo: string, diag?: string): Tensor, Tensor
----@overload fun(x: Tensor, copy: Tensor, b: Tensor, a: Tensor, diag?: string): Tensor, Tensor
----@overload fun(copy: Tensor, b: Tensor, a: Tensor, diag?: string): Tensor, Tensor
----@overload fun(x: Tensor, b: Tensor, a: Tensor, diag?: string): Tensor, Tensor
----@overload fun(b: Tensor, a: Tensor, diag?: string): Tensor, Tensor
-function torch.trtrs(...) end
+---@overload fun(x: Tensor, copy: Tensor, b: Tensor, a: Tensor, uplo: string): Tensor, Tensor
+---@overload fun(b: Tensor, a: Tensor, uplo: string): Tensor, Tensor
+---@overload fun(x: Tensor, copy: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
+---@overload fun(copy: Tensor, b: Tensor, a: Tensor): Tensor, Tensor
+---@overload fun(b: Tensor, a: Tensor): Tensor, Tensor
+function torch.trtrs(x, copy, b, a, uplo, trans, diag) end
 
 ---Rounds each element toward 0.
----@overload fun(res: Tensor, x: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@return Tensor
 ---@overload fun(x: Tensor): Tensor
 ---@overload fun(x: number): number
-function torch.trunc(...) end
+function torch.trunc(res, x) end
 
 ---The name of an object's class, or else its Lua type.
----@overload fun(object: any): string
-function torch.type(...) end
+---@param object any
+---@return string
+function torch.type(object) end
 
 ---The name of an object's class, or nil if it has none.
----@overload fun(object: any): string?
-function torch.typename(...) end
+---@param object any
+---@return string?
+function torch.typename(object) end
 
 ---Fills `x` with numbers from `low` up to `high`, all equally likely. Without a tensor, one number.
----@overload fun(x: Tensor, g: torch.Generator, low: number, high?: number): Tensor
+---@param x Tensor
+---@param g torch.Generator
+---@param low number
+---@param high? number
+---@return Tensor
 ---@overload fun(x: Tensor, low: number, high?: number): Tensor
 ---@overload fun(x: Tensor, g: torch.Generator, high?: number): Tensor
 ---@overload fun(x: Tensor, high?: number): Tensor
@@ -2960,771 +4250,733 @@ function torch.typename(...) end
 ---@overload fun(low: number, high?: number): number
 ---@overload fun(g: torch.Generator, high?: number): number
 ---@overload fun(high?: number): number
-function torch.uniform(...) end
+function torch.uniform(x, g, low, high) end
 
 ---The variance of all elements, or along a dimension. It divides by n - 1, or by n if `biased`.
----@overload fun(x: Tensor, biased?: boolean): number
+---@param x Tensor
+---@param biased? boolean
+---@return number
 ---@overload fun(res: Tensor, x: Tensor, dim: integer, biased?: boolean): Tensor
 ---@overload fun(x: Tensor, dim: integer, biased?: boolean): Tensor
-function torch.var(...) end
+function torch.var(x, biased) end
 
 ---The `__version` of an object's class.
----@overload fun(object: any): number?
-function torch.version(...) end
+---@param object any
+---@return number?
+function torch.version(object) end
 
 ---A contiguous tensor under other sizes, one of which may be -1.
----@overload fun(res: Tensor, x: Tensor, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(x: Tensor, ...: integer|LongStorage): Tensor
-function torch.view(...) end
+function torch.view(res, x, ...) end
 
 ---A contiguous tensor under the sizes of another.
----@overload fun(res: Tensor, x: Tensor, template: Tensor): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param template Tensor
+---@return Tensor
 ---@overload fun(x: Tensor, template: Tensor): Tensor
-function torch.viewAs(...) end
+function torch.viewAs(res, x, template) end
 
 ---As `conv2`, without reversing the kernel. A complex kernel is not conjugated.
----@overload fun(res: Tensor, x: Tensor, kernel: Tensor, extent?: string): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param kernel Tensor
+---@param extent? string
+---@return Tensor
 ---@overload fun(x: Tensor, kernel: Tensor, extent?: string): Tensor
-function torch.xcorr2(...) end
+function torch.xcorr2(res, x, kernel, extent) end
 
 ---As `conv3`, without reversing the kernel. A complex kernel is not conjugated.
----@overload fun(res: Tensor, x: Tensor, kernel: Tensor, extent?: string): Tensor
+---@param res Tensor
+---@param x Tensor
+---@param kernel Tensor
+---@param extent? string
+---@return Tensor
 ---@overload fun(x: Tensor, kernel: Tensor, extent?: string): Tensor
-function torch.xcorr3(...) end
+function torch.xcorr3(res, x, kernel, extent) end
 
 ---The modulus of each element, as a complex number.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
-function torch.zabs(...) end
+function torch.zabs(res, z) end
 
 ---The angle of each element, as a complex number.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
-function torch.zarg(...) end
+function torch.zarg(res, z) end
 
 ---Sets every element to 0.
----@overload fun(x: Tensor): Tensor
-function torch.zero(...) end
+---@param x Tensor
+---@return Tensor
+function torch.zero(x) end
 
 ---A tensor of zeros.
----@overload fun(res: Tensor, ...: integer|LongStorage): Tensor
+---@param res Tensor
+---@param ... integer|LongStorage
+---@return Tensor
 ---@overload fun(...: integer|LongStorage): Tensor
-function torch.zeros(...) end
+function torch.zeros(res, ...) end
 
 ---The squared modulus of each element, as a complex number.
----@overload fun(res: Tensor, z: Tensor): Tensor
+---@param res Tensor
+---@param z Tensor
+---@return Tensor
 ---@overload fun(z: Tensor): Tensor
-function torch.znorm(...) end
+function torch.znorm(res, z) end
 
 
 ---@class cutorch
 cutorch = {}
 
 ---Keeps the current stream busy for a number of clock cycles.
----@overload fun(cycles: integer)
-function cutorch._sleep(...) end
+---@param cycles integer
+function cutorch._sleep(cycles) end
 
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
----@overload fun(...: integer|LongStorage|integer[]): Tensor
+---@param ... integer|LongStorage|integer[]
+---@return Tensor
 function cutorch.createCudaHostByteTensor(...) end
 
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
----@overload fun(...: integer|LongStorage|integer[]): Tensor
+---@param ... integer|LongStorage|integer[]
+---@return Tensor
 function cutorch.createCudaHostCharTensor(...) end
 
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
----@overload fun(...: integer|LongStorage|integer[]): Tensor
+---@param ... integer|LongStorage|integer[]
+---@return Tensor
 function cutorch.createCudaHostDoubleTensor(...) end
 
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
----@overload fun(...: integer|LongStorage|integer[]): Tensor
+---@param ... integer|LongStorage|integer[]
+---@return Tensor
 function cutorch.createCudaHostFloatTensor(...) end
 
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
----@overload fun(...: integer|LongStorage|integer[]): Tensor
+---@param ... integer|LongStorage|integer[]
+---@return Tensor
 function cutorch.createCudaHostHalfTensor(...) end
 
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
----@overload fun(...: integer|LongStorage|integer[]): Tensor
+---@param ... integer|LongStorage|integer[]
+---@return Tensor
 function cutorch.createCudaHostIntTensor(...) end
 
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
----@overload fun(...: integer|LongStorage|integer[]): Tensor
+---@param ... integer|LongStorage|integer[]
+---@return Tensor
 function cutorch.createCudaHostLongTensor(...) end
 
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
----@overload fun(...: integer|LongStorage|integer[]): Tensor
+---@param ... integer|LongStorage|integer[]
+---@return Tensor
 function cutorch.createCudaHostShortTensor(...) end
 
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
----@overload fun(...: integer|LongStorage|integer[]): Tensor
+---@param ... integer|LongStorage|integer[]
+---@return Tensor
 function cutorch.createCudaHostTensor(...) end
 
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
----@overload fun(...: integer|LongStorage|integer[]): Tensor
+---@param ... integer|LongStorage|integer[]
+---@return Tensor
 function cutorch.createCudaHostZDoubleTensor(...) end
 
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
----@overload fun(...: integer|LongStorage|integer[]): Tensor
+---@param ... integer|LongStorage|integer[]
+---@return Tensor
 function cutorch.createCudaHostZFloatTensor(...) end
 
 ---Only warns, as in cutorch: a reset would take every live tensor with it.
----@overload fun()
-function cutorch.deviceReset(...) end
+function cutorch.deviceReset() end
 
 ---The current BLAS handle.
----@overload fun(): integer
-function cutorch.getBlasHandle(...) end
+---@return integer
+function cutorch.getBlasHandle() end
 
 ---The current device, on which new Cuda tensors are made and ops run.
----@overload fun(): integer
-function cutorch.getDevice(...) end
+---@return integer
+function cutorch.getDevice() end
 
 ---The number of devices.
----@overload fun(): integer
-function cutorch.getDeviceCount(...) end
+---@return integer
+function cutorch.getDeviceCount() end
 
 ---A device's name, compute capability, memory and limits.
----@overload fun(device?: integer): table
-function cutorch.getDeviceProperties(...) end
+---@param device? integer
+---@return table
+function cutorch.getDeviceProperties(device) end
 
 ---The newest CUDA that the driver supports, as 13000 for 13.0; 0 without a GPU.
----@overload fun(): integer
-function cutorch.getDriverVersion(...) end
+---@return integer
+function cutorch.getDriverVersion() end
 
 ---Whether ops may take operands from a peer of the current device.
----@overload fun(): boolean
-function cutorch.getKernelPeerToPeerAccess(...) end
+---@return boolean
+function cutorch.getKernelPeerToPeerAccess() end
 
 ---The bytes that tensors could still get on a device, and all that it has.
----@overload fun(device?: integer): integer, integer
-function cutorch.getMemoryUsage(...) end
+---@param device? integer
+---@return integer, integer
+function cutorch.getMemoryUsage(device) end
 
 ---How many BLAS handles there are.
----@overload fun(): integer
-function cutorch.getNumBlasHandles(...) end
+---@return integer
+function cutorch.getNumBlasHandles() end
 
 ---How many streams there are besides the default one.
----@overload fun(): integer
-function cutorch.getNumStreams(...) end
+---@return integer
+function cutorch.getNumStreams() end
 
 ---Whether `device` may reach the memory of `peer` directly.
----@overload fun(device: integer, peer: integer): boolean
-function cutorch.getPeerToPeerAccess(...) end
+---@param device integer
+---@param peer integer
+---@return boolean
+function cutorch.getPeerToPeerAccess(device, peer) end
 
 ---The state of the current device's generator.
----@overload fun(): ByteTensor
-function cutorch.getRNGState(...) end
+---@return ByteTensor
+function cutorch.getRNGState() end
 
 ---The CUDA version of the kernel compiler, as 13000 for 13.0; 0 without a GPU.
----@overload fun(): integer
-function cutorch.getRuntimeVersion(...) end
+---@return integer
+function cutorch.getRuntimeVersion() end
 
 ---The current stream; 0 is the default one.
----@overload fun(): integer
-function cutorch.getStream(...) end
+---@return integer
+function cutorch.getStream() end
 
 ---Whether they are as fast as single-precision ones.
----@overload fun(): boolean
-function cutorch.hasFastHalfInstructions(...) end
+---@return boolean
+function cutorch.hasFastHalfInstructions() end
 
 ---Whether the current device has half-precision instructions.
----@overload fun(): boolean
-function cutorch.hasHalfInstructions(...) end
+---@return boolean
+function cutorch.hasHalfInstructions() end
 
 ---The seed that the current device's generator last started from.
----@overload fun(): integer
-function cutorch.initialSeed(...) end
+---@return integer
+function cutorch.initialSeed() end
 
----Whether small blocks of device memory are cached. `THC_CACHING_ALLOCATOR=0` turns that off.
----@overload fun(): boolean
-function cutorch.isCachingAllocatorEnabled(...) end
+---Whether freed device memory is cached. `THC_CACHING_ALLOCATOR=0` turns that off.
+---@return boolean
+function cutorch.isCachingAllocatorEnabled() end
 
 ---Whether it lies in managed memory, which only a storage made from a pointer can.
----@overload fun(x: Tensor): boolean
+---@param x Tensor
+---@return boolean
 ---@overload fun(s: Storage): boolean
-function cutorch.isManaged(...) end
+function cutorch.isManaged(x) end
 
 ---Restarts the current device's generator from a seed.
----@overload fun(seed: integer)
-function cutorch.manualSeed(...) end
+---@param seed integer
+function cutorch.manualSeed(seed) end
 
 ---Restarts every device's generator from one seed.
----@overload fun(seed: integer)
-function cutorch.manualSeedAll(...) end
+---@param seed integer
+function cutorch.manualSeedAll(seed) end
 
 ---Makes BLAS handles 1 to `count` available. The choice changes nothing, as each stream has its own.
----@overload fun(count: integer)
-function cutorch.reserveBlasHandles(...) end
+---@param count integer
+function cutorch.reserveBlasHandles(count) end
 
 ---Makes streams 1 to `count` available on every device. Non-blocking ones run beside the default stream too.
----@overload fun(count: integer, nonblocking?: boolean)
-function cutorch.reserveStreams(...) end
+---@param count integer
+---@param nonblocking? boolean
+function cutorch.reserveStreams(count, nonblocking) end
 
 ---Restarts the current device's generator from a seed of the operating system's, and returns that.
----@overload fun(): integer
-function cutorch.seed(...) end
+---@return integer
+function cutorch.seed() end
 
 ---As `seed`, with one seed for every device.
----@overload fun(): integer
-function cutorch.seedAll(...) end
+---@return integer
+function cutorch.seedAll() end
 
 ---Chooses the current BLAS handle.
----@overload fun(handle: integer)
-function cutorch.setBlasHandle(...) end
+---@param handle integer
+function cutorch.setBlasHandle(handle) end
 
 ---Goes back to the default stream.
----@overload fun()
-function cutorch.setDefaultStream(...) end
+function cutorch.setDefaultStream() end
 
 ---Chooses the current device.
----@overload fun(device: integer)
-function cutorch.setDevice(...) end
+---@param device integer
+function cutorch.setDevice(device) end
 
 ---Whether device memory that tensors take counts towards Lua's next collection.
----@overload fun(enabled: boolean)
-function cutorch.setHeapTracking(...) end
+---@param enabled boolean
+function cutorch.setHeapTracking(enabled) end
 
 ---Allows or refuses that.
----@overload fun(allowed: boolean)
-function cutorch.setKernelPeerToPeerAccess(...) end
+---@param allowed boolean
+function cutorch.setKernelPeerToPeerAccess(allowed) end
 
 ---Allows or refuses that. Without it, copies pass through the host.
----@overload fun(device: integer, peer: integer, allowed: boolean)
-function cutorch.setPeerToPeerAccess(...) end
+---@param device integer
+---@param peer integer
+---@param allowed boolean
+function cutorch.setPeerToPeerAccess(device, peer, allowed) end
 
 ---Puts the current device's generator back in a state.
----@overload fun(state: Tensor)
-function cutorch.setRNGState(...) end
+---@param state Tensor
+function cutorch.setRNGState(state) end
 
 ---Chooses the current stream of every device.
----@overload fun(stream: integer)
-function cutorch.setStream(...) end
+---@param stream integer
+function cutorch.setStream(stream) end
 
 ---Puts the later work of each listed stream of the current device after what all of them hold now.
----@overload fun(streams: table)
-function cutorch.streamBarrier(...) end
+---@param streams table
+function cutorch.streamBarrier(streams) end
 
 ---As `streamBarrier`, with a list of streams under each device's number.
----@overload fun(streams: table)
-function cutorch.streamBarrierMultiDevice(...) end
+---@param streams table
+function cutorch.streamBarrierMultiDevice(streams) end
 
 ---Waits for a stream of the current device, and raises any error that its work has left.
----@overload fun(stream: integer)
-function cutorch.streamSynchronize(...) end
+---@param stream integer
+function cutorch.streamSynchronize(stream) end
 
 ---Puts a stream's later work after what the listed streams of the current device hold now.
----@overload fun(stream: integer, streams: table)
-function cutorch.streamWaitFor(...) end
+---@param stream integer
+---@param streams table
+function cutorch.streamWaitFor(stream, streams) end
 
 ---As `streamWaitFor`, with a list of streams under each device's number.
----@overload fun(device: integer, stream: integer, streams: table)
-function cutorch.streamWaitForMultiDevice(...) end
+---@param device integer
+---@param stream integer
+---@param streams table
+function cutorch.streamWaitForMultiDevice(device, stream, streams) end
 
 ---Waits for every stream of the current device, and raises any error that its work has left.
----@overload fun()
-function cutorch.synchronize(...) end
+function cutorch.synchronize() end
 
 ---As `synchronize`, for every device in use.
----@overload fun()
-function cutorch.synchronizeAll(...) end
+function cutorch.synchronizeAll() end
 
----Calls a function with another device current, and goes back even if it fails.
----@overload fun(device: integer, run: function): any
-function cutorch.withDevice(...) end
+---Calls a function with another device current, and goes back even if it fails, and while it yields.
+---@param device integer
+---@param run function
+---@return any
+function cutorch.withDevice(device, run) end
 
 
 ---@class rcutorch
 local rcutorch = {}
 
 ---Where Cuda tensors compute: `"cuda"` on a GPU, `"host"` without one.
----@overload fun(): string
-function rcutorch.backend(...) end
+---@return string
+function rcutorch.backend() end
+
+---The tensor or storage that `share` was given, without a copy.
+---@param ticket integer
+---@return Tensor|Storage
+function rcutorch.claim(ticket) end
 
 ---Waits for the devices, and gives memory that waits for reuse back to the driver and the system.
----@overload fun()
-function rcutorch.emptyCache(...) end
+function rcutorch.emptyCache() end
 
 ---Returns a function that does what `f` does in one kernel, which writes only what `f` returns or changes.
----@overload fun(f: function): function
-function rcutorch.fuse(...) end
+---@param f function
+---@return function
+function rcutorch.fuse(f) end
 
 ---Whether automatic fusion is on.
----@overload fun(): boolean
-function rcutorch.getFusion(...) end
+---@return boolean
+function rcutorch.getFusion() end
 
 ---Whether products may use TF32.
----@overload fun(): boolean
-function rcutorch.getTF32(...) end
+---@return boolean
+function rcutorch.getTF32() end
+
+---Whether the functions in files can run.
+---@return boolean
+function rcutorch.getTrustCode() end
+
+---Whether a value is a function that came from a file and cannot run.
+---@param value any
+---@return boolean
+function rcutorch.isDormant(value) end
 
 ---Compiles CUDA C, and returns its `extern "C" __global__` function of this name, to be called from Lua.
----@overload fun(source: string, name: string): rcutorch.Kernel
-function rcutorch.kernel(...) end
+---@param source string
+---@param name string
+---@return rcutorch.Kernel
+function rcutorch.kernel(source, name) end
 
 ---Reads a NumPy `.npy` file. With `{device = "cuda"}` the tensor goes straight to the current device.
----@overload fun(path: string, options?: table): Tensor
-function rcutorch.loadnpy(...) end
+---@param path string
+---@param options? table
+---@return Tensor
+function rcutorch.loadnpy(path, options) end
 
----Reads a NumPy `.npz` archive as a table of tensors by name. It takes the options of `loadnpy`.
----@overload fun(path: string, options?: table): table
-function rcutorch.loadnpz(...) end
+---Reads a NumPy `.npz` archive as a table of tensors and strings by name, with the options of `loadnpy`. If it skips members of other types, it warns and also gives their names.
+---@param path string
+---@param options? table
+---@return table, string[]?
+function rcutorch.loadnpz(path, options) end
 
 ---Reads a safetensors file as a table of tensors by name, and its metadata. It takes the options of `loadnpy`.
----@overload fun(path: string, options?: table): table, table
-function rcutorch.loadsafetensors(...) end
+---@param path string
+---@param options? table
+---@return table, table
+function rcutorch.loadsafetensors(path, options) end
 
 ---Reads a t7 file and runs nothing in it. Instances and functions become tables, with a name in `__typename`.
----@overload fun(path: string, mode?: rcutorch.T7Mode): any
-function rcutorch.loadt7(...) end
+---@param path string
+---@param mode? rcutorch.T7Mode
+---@return any
+function rcutorch.loadt7(path, mode) end
 
 ---Bytes on a device (`inUse`, `peak`, `reserved`, `free`, `total`) and on the host (`hostInUse`, `pinned`).
----@overload fun(device?: integer): table
-function rcutorch.memoryStats(...) end
+---@param device? integer
+---@return table
+function rcutorch.memoryStats(device) end
 
 ---Runs `f`, prints what its work on Cuda tensors cost, and returns the rows, the slowest first.
----@overload fun(f: function, options?: {quiet: boolean}): rcutorch.ProfileRow[]
-function rcutorch.profile(...) end
+---@param f function
+---@param options? {quiet: boolean}
+---@return rcutorch.ProfileRow[]
+function rcutorch.profile(f, options) end
 
 ---Writes a NumPy `.npy` file. Mode `"a"` adds to the file's array along the first dimension.
----@overload fun(path: string, x: Tensor, mode?: string)
-function rcutorch.savenpy(...) end
+---@param path string
+---@param x Tensor
+---@param mode? string
+function rcutorch.savenpy(path, x, mode) end
 
----Writes a table of tensors by name as a NumPy `.npz` archive, deflated with `{compress = true}`.
----@overload fun(path: string, tensors: table, options?: table)
-function rcutorch.savenpz(...) end
+---Writes tensors, numbers, strings and lists of strings by name as a NumPy `.npz` archive, deflated with `{compress = true}`.
+---@param path string
+---@param values table
+---@param options? table
+function rcutorch.savenpz(path, values, options) end
 
 ---Writes a table of tensors by name as a safetensors file, with a table of strings as its metadata.
----@overload fun(path: string, tensors: table, metadata?: table)
-function rcutorch.savesafetensors(...) end
+---@param path string
+---@param tensors table
+---@param metadata? table
+function rcutorch.savesafetensors(path, tensors, metadata) end
 
 ---Turns automatic fusion on or off. A sequence is fused once it has been seen `sightings` times.
----@overload fun(enabled: boolean, sightings?: integer)
-function rcutorch.setFusion(...) end
+---@param enabled boolean
+---@param sightings? integer
+function rcutorch.setFusion(enabled, sightings) end
 
----Lets large single precision products on a GPU round their factors to TF32, which is faster. Off at first.
----@overload fun(allowed: boolean)
-function rcutorch.setTF32(...) end
+---Lets large single precision products, convolutions and RNNs on a GPU round their factors to TF32, which is faster, or forbids it. With nil, as at first unless RCUTORCH_TF32 is set, only cudnn's layers do.
+---@param allowed? boolean
+function rcutorch.setTF32(allowed) end
+
+---Chooses whether the functions in files that this Lua state loads from now on can run.
+---@param trusted boolean
+function rcutorch.setTrustCode(trusted) end
+
+---A ticket with which any Lua state of the process can `claim` the same tensor or storage, once.
+---@param x Tensor
+---@return integer
+---@overload fun(s: Storage): integer
+function rcutorch.share(x) end
 
 
 ---@class File
 local File = {}
 
 ---Reads and writes numbers as text, as a new file does.
----@overload fun(f: torch.File): File
-function File.ascii(...) end
+---@param f torch.File
+---@return File
+function File.ascii(f) end
 
 ---In text, puts a space between numbers and a line break after each call's, as a new file does.
----@overload fun(f: torch.File): File
-function File.autoSpacing(...) end
+---@param f torch.File
+---@return File
+function File.autoSpacing(f) end
 
 ---Binary numbers have their most significant byte first.
----@overload fun(f: torch.File): File
-function File.bigEndianEncoding(...) end
+---@param f torch.File
+---@return File
+function File.bigEndianEncoding(f) end
 
 ---Reads and writes numbers as they are in memory.
----@overload fun(f: torch.File): File
-function File.binary(...) end
+---@param f torch.File
+---@return File
+function File.binary(f) end
 
 ---Resets `hasError`.
----@overload fun(f: torch.File): File
-function File.clearError(...) end
+---@param f torch.File
+---@return File
+function File.clearError(f) end
 
 ---Closes the file, and waits for a pipe's command.
----@overload fun(f: torch.File): File
-function File.close(...) end
+---@param f torch.File
+---@return File
+function File.close(f) end
 
 ---Whether something has failed since `clearError`.
----@overload fun(f: torch.File): boolean
-function File.hasError(...) end
+---@param f torch.File
+---@return boolean
+function File.hasError(f) end
 
 ---Whether `autoSpacing` is in force.
----@overload fun(f: torch.File): boolean
-function File.isAutoSpacing(...) end
+---@param f torch.File
+---@return boolean
+function File.isAutoSpacing(f) end
 
 ---Whether this machine has the most significant byte first.
----@overload fun(...: any): boolean
+---@param ... any
+---@return boolean
 function File.isBigEndianCPU(...) end
 
 ---Whether `binary` is in force.
----@overload fun(f: torch.File): boolean
-function File.isBinary(...) end
+---@param f torch.File
+---@return boolean
+function File.isBinary(f) end
 
 ---Whether this machine has the least significant byte first.
----@overload fun(...: any): boolean
+---@param ... any
+---@return boolean
 function File.isLittleEndianCPU(...) end
 
 ---Whether `quiet` is in force.
----@overload fun(f: torch.File): boolean
-function File.isQuiet(...) end
+---@param f torch.File
+---@return boolean
+function File.isQuiet(f) end
 
 ---Whether its mode has an `r`.
----@overload fun(f: torch.File): boolean
-function File.isReadable(...) end
+---@param f torch.File
+---@return boolean
+function File.isReadable(f) end
 
 ---Whether repeated objects are references.
----@overload fun(self: File): boolean
-function File.isReferenced(...) end
+---@param self File
+---@return boolean
+function File.isReferenced(self) end
 
 ---Whether its mode has a `w`.
----@overload fun(f: torch.File): boolean
-function File.isWritable(...) end
+---@param f torch.File
+---@return boolean
+function File.isWritable(f) end
 
 ---The tag of an object's type in a file, or nil if `writeObject` would refuse it.
----@overload fun(self: File, object: any): integer?
-function File.isWritableObject(...) end
+---@param self File
+---@param object any
+---@return integer?
+function File.isWritableObject(self, object) end
 
 ---Binary numbers have their least significant byte first.
----@overload fun(f: torch.File): File
-function File.littleEndianEncoding(...) end
+---@param f torch.File
+---@return File
+function File.littleEndianEncoding(f) end
 
 ---The bytes of a binary long: 4 or 8, or 0 for this machine's.
----@overload fun(f: torch.File, size?: integer): File
-function File.longSize(...) end
+---@param f torch.File
+---@param size? integer
+---@return File
+function File.longSize(f, size) end
 
 ---Binary numbers have this machine's byte order, as in a new file.
----@overload fun(f: torch.File): File
-function File.nativeEndianEncoding(...) end
+---@param f torch.File
+---@return File
+function File.nativeEndianEncoding(f) end
 
 ---In text, puts nothing between numbers.
----@overload fun(f: torch.File): File
-function File.noAutoSpacing(...) end
+---@param f torch.File
+---@return File
+function File.noAutoSpacing(f) end
 
 ---Hands each write to the system at once.
----@overload fun(f: torch.File): File
-function File.noBuffer(...) end
+---@param f torch.File
+---@return File
+function File.noBuffer(f) end
 
 ---Makes a failed read, write or seek raise an error, as a new file does.
----@overload fun(f: torch.File): File
-function File.pedantic(...) end
+---@param f torch.File
+---@return File
+function File.pedantic(f) end
 
 ---The next byte's position, counting from 1.
----@overload fun(f: torch.File): integer
-function File.position(...) end
+---@param f torch.File
+---@return integer
+function File.position(f) end
 
 ---Makes a failed read, write or seek only set `hasError`.
----@overload fun(f: torch.File): File
-function File.quiet(...) end
+---@param f torch.File
+---@return File
+function File.quiet(f) end
 
 ---Reads what `writeBool` wrote.
----@overload fun(self: File): boolean
-function File.readBool(...) end
+---@param self File
+---@return boolean
+function File.readBool(self) end
 
 ---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
----@overload fun(self: File): number
+---@param self File
+---@return number
 ---@overload fun(self: File, count: integer): Storage
 ---@overload fun(self: File, target: Storage): integer
-function File.readByte(...) end
+function File.readByte(self) end
 
 ---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
----@overload fun(self: File): number
+---@param self File
+---@return number
 ---@overload fun(self: File, count: integer): Storage
 ---@overload fun(self: File, target: Storage): integer
-function File.readChar(...) end
+function File.readChar(self) end
 
 ---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
----@overload fun(self: File): number
+---@param self File
+---@return number
 ---@overload fun(self: File, count: integer): Storage
 ---@overload fun(self: File, target: Storage): integer
-function File.readDouble(...) end
+function File.readDouble(self) end
 
 ---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
----@overload fun(self: File): number
+---@param self File
+---@return number
 ---@overload fun(self: File, count: integer): Storage
 ---@overload fun(self: File, target: Storage): integer
-function File.readFloat(...) end
+function File.readFloat(self) end
 
 ---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
----@overload fun(self: File): number
+---@param self File
+---@return number
 ---@overload fun(self: File, count: integer): Storage
 ---@overload fun(self: File, target: Storage): integer
-function File.readHalf(...) end
+function File.readHalf(self) end
 
 ---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
----@overload fun(self: File): number
+---@param self File
+---@return number
 ---@overload fun(self: File, count: integer): Storage
 ---@overload fun(self: File, target: Storage): integer
-function File.readInt(...) end
+function File.readInt(self) end
 
 ---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
----@overload fun(self: File): number
+---@param self File
+---@return number
 ---@overload fun(self: File, count: integer): Storage
 ---@overload fun(self: File, target: Storage): integer
-function File.readLong(...) end
+function File.readLong(self) end
 
 ---Reads the next object that `writeObject` wrote.
----@overload fun(self: File): any
-function File.readObject(...) end
+---@param self File
+---@return any
+function File.readObject(self) end
 
 ---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
----@overload fun(self: File): number
+---@param self File
+---@return number
 ---@overload fun(self: File, count: integer): Storage
 ---@overload fun(self: File, target: Storage): integer
-function File.readShort(...) end
+function File.readShort(self) end
 
 ---Reads the next line for `"*l"`, or all that is left for `"*a"`.
----@overload fun(f: torch.File, format: string): string
-function File.readString(...) end
+---@param f torch.File
+---@param format string
+---@return string
+function File.readString(f, format) end
 
 ---Chooses whether an object that comes again is written and read as a reference to the first.
----@overload fun(self: File, referenced: boolean): File
-function File.referenced(...) end
+---@param self File
+---@param referenced boolean
+---@return File
+function File.referenced(self, referenced) end
 
 ---Goes to a byte, counting from 1.
----@overload fun(f: torch.File, position: integer): File
-function File.seek(...) end
+---@param f torch.File
+---@param position integer
+---@return File
+function File.seek(f, position) end
 
 ---Goes past the last byte.
----@overload fun(f: torch.File): File
-function File.seekEnd(...) end
+---@param f torch.File
+---@return File
+function File.seekEnd(f) end
 
 ---A `MemoryFile`'s own CharStorage: its bytes and then a zero.
----@overload fun(f: torch.File): Storage
-function File.storage(...) end
+---@param f torch.File
+---@return Storage
+function File.storage(f) end
 
 ---Hands what has been written to the system.
----@overload fun(f: torch.File): File
-function File.synchronize(...) end
+---@param f torch.File
+---@return File
+function File.synchronize(f) end
 
 ---Writes a truth value as an Int, 1 or 0.
----@overload fun(self: File, value: any): integer
-function File.writeBool(...) end
+---@param self File
+---@param value any
+---@return integer
+function File.writeBool(self, value) end
 
 ---Writes a number or a storage of the type in the name, and returns how many elements that was.
----@overload fun(self: File, value: number|Storage): integer
-function File.writeByte(...) end
+---@param self File
+---@param value number|Storage
+---@return integer
+function File.writeByte(self, value) end
 
 ---Writes a number or a storage of the type in the name, and returns how many elements that was.
----@overload fun(self: File, value: number|Storage): integer
-function File.writeChar(...) end
+---@param self File
+---@param value number|Storage
+---@return integer
+function File.writeChar(self, value) end
 
 ---Writes a number or a storage of the type in the name, and returns how many elements that was.
----@overload fun(self: File, value: number|Storage): integer
-function File.writeDouble(...) end
+---@param self File
+---@param value number|Storage
+---@return integer
+function File.writeDouble(self, value) end
 
 ---Writes a number or a storage of the type in the name, and returns how many elements that was.
----@overload fun(self: File, value: number|Storage): integer
-function File.writeFloat(...) end
+---@param self File
+---@param value number|Storage
+---@return integer
+function File.writeFloat(self, value) end
 
 ---Writes a number or a storage of the type in the name, and returns how many elements that was.
----@overload fun(self: File, value: number|Storage): integer
-function File.writeHalf(...) end
+---@param self File
+---@param value number|Storage
+---@return integer
+function File.writeHalf(self, value) end
 
 ---Writes a number or a storage of the type in the name, and returns how many elements that was.
----@overload fun(self: File, value: number|Storage): integer
-function File.writeInt(...) end
+---@param self File
+---@param value number|Storage
+---@return integer
+function File.writeInt(self, value) end
 
 ---Writes a number or a storage of the type in the name, and returns how many elements that was.
----@overload fun(self: File, value: number|Storage): integer
-function File.writeLong(...) end
+---@param self File
+---@param value number|Storage
+---@return integer
+function File.writeLong(self, value) end
 
 ---Writes an object, and all that it refers to.
----@overload fun(self: File, object: any, name: string, hook?: function)
+---@param self File
+---@param object any
+---@param name string
+---@param hook? function
 ---@overload fun(self: File, object: any, hook?: function)
-function File.writeObject(...) end
+function File.writeObject(self, object, name, hook) end
 
 ---Writes a number or a storage of the type in the name, and returns how many elements that was.
----@overload fun(self: File, value: number|Storage): integer
-function File.writeShort(...) end
+---@param self File
+---@param value number|Storage
+---@return integer
+function File.writeShort(self, value) end
 
 ---Writes the bytes of a string, and returns how many.
----@overload fun(f: torch.File, text: string): integer
-function File.writeString(...) end
-
-
----@class Timer
-local Timer = {}
-
----Makes an instance, as calling the class does.
----@overload fun(...: any): table
-function Timer.new(...) end
-
----Goes back to zero. A stopped timer stays stopped.
----@overload fun(self: Timer): torch.Timer
-function Timer.reset(...) end
-
----Goes on counting.
----@overload fun(self: Timer): torch.Timer
-function Timer.resume(...) end
-
----Stops counting.
----@overload fun(self: Timer): torch.Timer
-function Timer.stop(...) end
-
----The seconds counted so far.
----@overload fun(self: Timer): rcutorch.Times
-function Timer.time(...) end
-
-
----@class CmdLine
-local CmdLine = {}
-
----Starts each line of the log with the time.
----@overload fun(self: CmdLine, name: string, format?: string)
----@overload fun(self: CmdLine, format?: string)
-function CmdLine.addTime(...) end
-
----A positional argument, which must be given.
----@overload fun(self: CmdLine, key: string, help: string, kind?: 'string'|'number')
----@overload fun(self: CmdLine, key: string, kind?: 'string'|'number')
-function CmdLine.argument(...) end
-
----The settings with no options given.
----@overload fun(self: CmdLine): table
-function CmdLine.default(...) end
-
----Reports a misuse with the help text, and ends the process.
----@overload fun(self: CmdLine, message: string)
-function CmdLine.error(...) end
-
----Prints the help text.
----@overload fun(self: CmdLine, words?: table)
-function CmdLine.help(...) end
-
----From now on, `print` also writes to a file, which starts with the settings.
----@overload fun(self: CmdLine, file: string|file*, settings?: table)
-function CmdLine.log(...) end
-
----Makes an instance, as calling the class does.
----@overload fun(...: any): table
-function CmdLine.new(...) end
-
----A boolean option takes no value: naming it inverts its default.
----@overload fun(self: CmdLine, key: string, default: string|number|boolean, help: string, kind?: string)
----@overload fun(self: CmdLine, key: string, default: string|number|boolean, kind?: string)
-function CmdLine.option(...) end
-
----The settings by name. On `-help` or a misuse it prints the help text and ends the process.
----@overload fun(self: CmdLine, words?: string[]): table
-function CmdLine.parse(...) end
-
----After `log`, sends what is printed to the file alone.
----@overload fun(self: CmdLine)
-function CmdLine.silent(...) end
-
----A name for an experiment: the prefix, the arguments, and the options that differ from their defaults.
----@overload fun(self: CmdLine, prefix: string, settings: table, ignore?: table<string, boolean>): string
----@overload fun(self: CmdLine, settings: table, ignore?: table<string, boolean>): string
-function CmdLine.string(...) end
-
----Adds a line to the help text.
----@overload fun(self: CmdLine, line?: string)
-function CmdLine.text(...) end
-
-
----@class Tester
-local Tester = {}
-
----Adds one test, or a suite of them. `_setUp` and `_tearDown` run around each test.
----@overload fun(self: Tester, test: function|table, name?: string): torch.Tester
-function Tester.add(...) end
-
----Asserts that a condition holds. Every assertion takes a message last, and returns whether it passed.
----@overload fun(self: Tester, condition: boolean, ...: string): boolean
-function Tester.assert(...) end
-
----Asserts that a call raises an error.
----@overload fun(self: Tester, call: function, ...: string): boolean
-function Tester.assertError(...) end
-
----Asserts that a call raises exactly this error.
----@overload fun(self: Tester, call: function, expected: any, ...: string): boolean
-function Tester.assertErrorMsg(...) end
-
----Asserts that a call raises an error that `accepts` is true of.
----@overload fun(self: Tester, call: function, accepts: function, ...: string): boolean
-function Tester.assertErrorObj(...) end
-
----Asserts that a call raises an error that matches a pattern.
----@overload fun(self: Tester, call: function, pattern: string, ...: string): boolean
-function Tester.assertErrorPattern(...) end
-
----Asserts equal contents, through tables and tensors, within a tolerance that is 0 by default.
----@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
-function Tester.assertGeneralEq(...) end
-
----Asserts that the contents differ by more than a tolerance, which is 0 by default.
----@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
-function Tester.assertGeneralNe(...) end
-
----Asserts that a call returns.
----@overload fun(self: Tester, call: function, ...: string): boolean
-function Tester.assertNoError(...) end
-
----Asserts equal contents, through tables and tensors, within a tolerance that is 0 by default.
----@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
-function Tester.assertTableEq(...) end
-
----Asserts that the contents differ by more than a tolerance, which is 0 by default.
----@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
-function Tester.assertTableNe(...) end
-
----Asserts equal contents, through tables and tensors, within a tolerance that is 0 by default.
----@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
-function Tester.assertTensorEq(...) end
-
----Asserts that the contents differ by more than a tolerance, which is 0 by default.
----@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
-function Tester.assertTensorNe(...) end
-
----Asserts that two numbers differ by at most a tolerance, by default 1e-16.
----@overload fun(self: Tester, a: number, b: number, ...: number|string): boolean
-function Tester.assertalmosteq(...) end
-
----Asserts the comparison in the name, by Lua's operator.
----@overload fun(self: Tester, a: any, b: any, ...: string): boolean
-function Tester.asserteq(...) end
-
----Asserts the comparison in the name, by Lua's operator.
----@overload fun(self: Tester, a: any, b: any, ...: string): boolean
-function Tester.assertge(...) end
-
----Asserts the comparison in the name, by Lua's operator.
----@overload fun(self: Tester, a: any, b: any, ...: string): boolean
-function Tester.assertgt(...) end
-
----Asserts the comparison in the name, by Lua's operator.
----@overload fun(self: Tester, a: any, b: any, ...: string): boolean
-function Tester.assertle(...) end
-
----Asserts the comparison in the name, by Lua's operator.
----@overload fun(self: Tester, a: any, b: any, ...: string): boolean
-function Tester.assertlt(...) end
-
----Asserts that `a ~= b`.
----@overload fun(self: Tester, a: any, b: any, ...: string): boolean
-function Tester.assertne(...) end
-
----Has `run` skip these tests.
----@overload fun(self: Tester, names: string|string[]): torch.Tester
-function Tester.disable(...) end
-
----Asserts equal contents, through tables and tensors, within a tolerance that is 0 by default.
----@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
-function Tester.eq(...) end
-
----Asserts that the contents differ by more than a tolerance, which is 0 by default.
----@overload fun(self: Tester, a: any, b: any, ...: number|string): boolean
-function Tester.ne(...) end
-
----Makes an instance, as calling the class does.
----@overload fun(...: any): table
-function Tester.new(...) end
-
----Runs the tests whose names match any of the patterns, or all, and raises an error unless they pass.
----@overload fun(self: Tester, patterns?: string|string[]): integer
-function Tester.run(...) end
-
----Chooses whether to stop after the first test that does not pass.
----@overload fun(self: Tester, enabled: boolean)
-function Tester.setEarlyAbort(...) end
-
----Chooses whether failures and errors are raised to the caller of `run`.
----@overload fun(self: Tester, enabled: boolean)
-function Tester.setRethrowErrors(...) end
-
----Chooses whether to leave out the reports after the counts.
----@overload fun(self: Tester, enabled: boolean)
-function Tester.setSummaryOnly(...) end
+---@param f torch.File
+---@param text string
+---@return integer
+function File.writeString(f, text) end
 
 ---@return Tensor
 function torch.ByteTensor(...) end
@@ -3810,11 +5062,11 @@ function torch.ZCudaDoubleStorage(...) end
 function torch.Tensor(...) end
 ---@return Storage
 function torch.Storage(...) end
----@return Timer
+---@return torch.Timer
 function torch.Timer(...) end
----@return CmdLine
+---@return torch.CmdLine
 function torch.CmdLine(...) end
----@return Tester
+---@return torch.Tester
 function torch.Tester(...) end
 ---@return File
 function torch.DiskFile(...) end
@@ -3826,18 +5078,5 @@ function torch.PipeFile(...) end
 function torch.Generator() end
 ---@return cutorch.Event
 function cutorch.Event() end
-
----@alias rcutorch.T7Mode 'binary'|'ascii'|'b32'|'b64'
-
----@class rcutorch.ProfileRow
----@field name string an op, or the steps of a fused kernel joined by `+`
----@field calls integer
----@field seconds number on the device, over all the calls
----@field bytes integer of the tensors read and written, over all the calls
-
----@class rcutorch.Times in seconds
----@field real number
----@field user number summed over the threads
----@field sys number
 
 return rcutorch

@@ -40,6 +40,7 @@ function functional.bias2D_updateOutput(handle, bias, output)
    batch:add(biases:expandAs(batch))
 end
 
+---Adds the gradient of such a bias to `gradBias`.
 ---@param handle any
 ---@param gradOutput Tensor
 ---@param gradBias Tensor
@@ -62,6 +63,7 @@ local function geometry(weight, dH, dW, padH, padW)
       'fmode'), 1, weight:size(3), dH, padH or 0, 1, 0, weight:size(4), dW, padW or 0, 1, 0
 end
 
+---Convolves, without a bias.
 ---@param handle any
 ---@param input Tensor
 ---@param weight Tensor
@@ -71,6 +73,7 @@ function functional.Convolution2D_updateOutput(handle, input, weight, output, ..
    native.convolution(output, input, weight, nil, geometry(weight, ...))
 end
 
+---Sets `gradInput` to the gradient of a convolution's input.
 ---@param handle any
 ---@param input Tensor
 ---@param weight Tensor
@@ -82,6 +85,7 @@ function functional.Convolution2D_updateGradInput(handle, input, weight, output,
    native.convolution_grad_input(gradInput, input, gradOutput, weight, geometry(weight, ...))
 end
 
+---Adds the gradient of a convolution's weight to `gradWeight`.
 ---@param handle any
 ---@param input Tensor
 ---@param gradWeight Tensor
@@ -98,12 +102,24 @@ end
 ---@return table<string, function>
 local function passes_of(make)
    return {
-      updateOutput = function(_, input, output, ...)
+      ---The forward pass of the layer in its name.
+      ---@param handle any
+      ---@param input Tensor
+      ---@param output Tensor
+      ---@param ... any for pooling: kH, kW, dH, dW, padH, padW and ceil_mode
+      updateOutput = function(handle, input, output, ...)
          local layer = make(...)
          layer.output = output
          layer:updateOutput(input)
       end,
-      updateGradInput = function(_, input, output, gradOutput, gradInput, ...)
+      ---The backward pass of the layer in its name.
+      ---@param handle any
+      ---@param input Tensor
+      ---@param output Tensor
+      ---@param gradOutput Tensor
+      ---@param gradInput Tensor
+      ---@param ... any as for the forward pass
+      updateGradInput = function(handle, input, output, gradOutput, gradInput, ...)
          local layer = make(...)
          layer.output, layer.gradInput = output, gradInput
          layer:updateGradInput(input, gradOutput)
@@ -138,6 +154,10 @@ local MODES = {
 
 for _, pass in ipairs { 'updateOutput', 'updateGradInput' } do
    for name, passes in pairs(PASSES) do functional[name .. '_' .. pass] = passes[pass] end
+   ---The pass of pooling in its name.
+   ---@param handle any
+   ---@param mode string such as 'CUDNN_POOLING_MAX'
+   ---@param ... any as for `MaxPooling2D`, after the handle
    functional['Pooling_' .. pass] = function(handle, mode, ...)
       check.that(MODES[mode], '%s is no mode of pooling', mode)
       return MODES[mode][pass](handle, ...)

@@ -11,6 +11,7 @@ local Module = torch.getmetatable 'nn.Module'
 local function define_parent(name, rank)
    local class = twin(name, 'nn.Module')
 
+   ---@param ... integer the kernel's sizes, the strides and the padding, in nn's order
    function class:__init(...)
       Module.__init(self)
       passes.set_windows(self, rank, ...)

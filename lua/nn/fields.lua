@@ -14,6 +14,9 @@ local CONVERSIONS = {
 ---@param class table gets `float`, `cuda` and the like, which call its `type`
 function fields.add_conversions(class)
    for method, name in pairs(CONVERSIONS) do
+      ---As `type`, to the class in its name.
+      ---@param cache? table
+      ---@return self
       class[method] = function(self, cache) return self:type(name, cache) end
    end
 end

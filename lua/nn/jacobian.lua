@@ -252,6 +252,12 @@ function Jacobian.testDiagHessian(layer, input, gradient_name, hessian_name, low
 end
 
 for _, part in ipairs { 'Input', 'Weight', 'Bias' } do
+   ---`testDiagHessian` of the part in its name.
+   ---@param layer nn.Module
+   ---@param input Tensor
+   ---@param low? number
+   ---@param high? number
+   ---@return number
    Jacobian['testDiagHessian' .. part] = function(layer, input, low, high)
       return Jacobian.testDiagHessian(layer, input, 'grad' .. part, 'diagHessian' .. part, low, high)
    end
