@@ -16,8 +16,7 @@ use crate::error::{Error, Result};
 const CANDIDATES: usize = 10;
 const TIMED_RUNS: usize = 2;
 
-/// More than any version has.
-const NOTES: usize = 32;
+const NOTES: usize = Quirk::CUDNN_NUMERICAL_NOTE_TYPE_COUNT as usize;
 
 /// Where a graph's tensors are, each at the index that is its number.
 pub type Addresses = [*mut c_void; 3];
@@ -72,8 +71,7 @@ impl Plan {
     fn new(stream: &Stream, configuration: Descriptor, demands: &Demands) -> Result<Option<Rc<Plan>>> {
         let (mut engine, mut notes) = ([Descriptor::new(CUDNN_BACKEND_ENGINE_DESCRIPTOR)?], [Note(u32::MAX); NOTES]);
         configuration.read(CUDNN_ATTR_ENGINECFG_ENGINE, &mut engine)?;
-        let count = engine[0].read::<Note>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, &mut [])?.min(NOTES);
-        engine[0].read(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, &mut notes[..count])?;
+        engine[0].read(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, &mut notes)?;
         if demands.refused.iter().any(|&quirk| notes.contains(&Note(quirk as u32))) {
             return Ok(None);
         }
