@@ -3,7 +3,7 @@ PROFILE ?= release
 PREFIX ?= /usr/local
 
 CARGO_TARGET_DIR ?= target
-LIBRARY := $(CARGO_TARGET_DIR)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/librcutorch.so
+BUILT := $(CARGO_TARGET_DIR)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
 MODULE := lib/lua/5.1/rcutorch.so
 RCUTORCH := build/bin/rcutorch
 ROCKSPEC := rcutorch-scm-1.rockspec
@@ -16,13 +16,13 @@ LUALS ?= $(LUALS_TREE)/bin/lua-language-server
 # Lays build/ out as an installed tree.
 build:
 	@tools/need cargo cc
-	cargo build --locked --profile $(PROFILE)
-	@install -D $(LIBRARY) build/$(MODULE)
-	@install -D bin/rcutorch $(RCUTORCH)
+	cargo build --workspace --locked --profile $(PROFILE)
+	@install -D $(BUILT)/librcutorch.so build/$(MODULE)
+	@install -D $(BUILT)/rcutorch $(RCUTORCH)
+	@ln -sf rcutorch build/bin/th
 
 # NVIDIA's libraries are fetched only where there is a card to use them.
 gpu-setup: build
-	@tools/need luajit
 	@if ! $(RCUTORCH) doctor >build/doctor.txt 2>&1 && grep -q '^card 1 ' build/doctor.txt; then \
 		tools/need pip && $(RCUTORCH) fetch-cuda && $(RCUTORCH) doctor; \
 	fi
@@ -31,11 +31,11 @@ demo: gpu-setup
 	$(RCUTORCH) examples/demo.lua
 
 test-setup: gpu-setup
-	@tools/need busted libluajit pip pkg-config
+	@tools/need luajit busted libluajit pip pkg-config
 	$(RCUTORCH) fetch-cuda nvrtc
 
 test: test-setup
-	cargo test --locked
+	cargo test --workspace --locked
 	LUA_CPATH="$(CURDIR)/build/lib/lua/5.1/?.so;$${LUA_CPATH:-;}" luajit spec/run.lua $(BUSTED)
 
 # Tensors past 2^31 elements.
@@ -63,6 +63,7 @@ bench: gpu-setup
 install: build
 	install -D build/$(MODULE) "$(PREFIX)/$(MODULE)"
 	install -D $(RCUTORCH) "$(PREFIX)/bin/rcutorch"
+	ln -sf rcutorch "$(PREFIX)/bin/th"
 
 # A source rock of the last commit.
 rock:

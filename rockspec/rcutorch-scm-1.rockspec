@@ -24,7 +24,7 @@ build = {
    build_command = 'make build',
    install = {
       lib = { rcutorch = 'build/lib/lua/5.1/rcutorch.so' },
-      bin = { rcutorch = 'bin/rcutorch' },
+      bin = { rcutorch = 'build/bin/rcutorch', th = 'build/bin/rcutorch' },
    },
    copy_directories = { 'docs', 'examples', 'types' },
 }

@@ -14,7 +14,11 @@ for file, compile in pairs(compilers) do
    local environment = file:find '^rcutorch/' and _G or globals
    if name ~= 'rcutorch' then loaders[name] = function(...) return setfenv(compile(), environment)(...) end end
 end
-table.insert(package.loaders, function(name) return last[name] end)
+table.insert(package.loaders, function(name)
+   if last[name] then return last[name] end
+   local advice = require('rcutorch.rocks').advice(name)
+   return advice and '\n\t' .. advice
+end)
 
 local torch, cutorch, rcutorch, native = {}, {}, {}, { quick_slice = quick_slice }
 local tables = { torch = torch, cutorch = cutorch, rcutorch = rcutorch, native = native, nn = {}, image = {} }
@@ -30,6 +34,7 @@ package.loaded['rcutorch.native'] = native
 package.loaded['nn.native'] = tables.nn
 package.loaded['image.native'] = tables.image
 package.loaded['rcutorch.methods'] = methods
+package.loaded['rcutorch.files'] = compilers
 rcutorch.version = native.version()
 
 require 'rcutorch.class'

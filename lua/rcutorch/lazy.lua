@@ -5,6 +5,7 @@ local lazy = {}
 
 ---@type table<string, string>
 local module_of = {}
+lazy.promised = module_of
 
 ---Promises that requiring `module` defines these fields of `torch`.
 ---@param module string

@@ -173,4 +173,64 @@ local function storage_text(storage)
    return ('%s%s[%s of size %d]\n'):format(complex and '\n' or '', body, name, #values)
 end
 
-return { tensor = tensor_text, storage = storage_text }
+---The positions of a dimension that an abbreviation shows. The gap follows the first `edge` of them.
+---@param size integer
+---@param edge integer
+---@return integer[]
+local function edges(size, edge)
+   local positions = {}
+   local count = math.min(size, 2 * edge)
+   for at = 1, count do positions[at] = at > edge and size - count + at or at end
+   return positions
+end
+
+---@param texts string[] for the `edges` of a dimension
+---@param size integer
+---@param separator string
+---@return string
+local function join_edges(texts, size, separator)
+   if size > #texts then table.insert(texts, #texts / 2 + 1, '...') end
+   return table.concat(texts, separator)
+end
+
+---The corners of the first and last matrices. It reads no other elements.
+---@param x Tensor|Storage that has elements
+---@return string
+local function abbreviated_text(x)
+   local name = torch.typename(x)
+   local tensor = torch.isStorage(x) and torch.getconstructortable((name:gsub('Storage$', 'Tensor')))(x) or x
+   local sizes, complex = tensor:size():totable(), is_complex(name)
+   local height, width, count = sizes[#sizes - 1] or sizes[1], #sizes > 1 and sizes[#sizes] or 1, 1
+   for dim = 1, #sizes - 2 do count = count * sizes[dim] end
+
+   local titles, corners = {}, {}
+   for at, number in ipairs(edges(count, 1)) do
+      local slice, indices, rows = tensor, {}, {}
+      for dim = 1, #sizes - 2 do
+         indices[dim] = number == 1 and 1 or sizes[dim]
+         slice = slice:select(1, indices[dim])
+      end
+      for row_at, row in ipairs(edges(height, 4)) do
+         local line = #sizes > 1 and slice:select(1, row) or slice:narrow(1, row, 1)
+         rows[row_at] = {}
+         for column_at, column in ipairs(edges(width, complex and 2 or 3)) do
+            rows[row_at][column_at] = line:narrow(1, column, 1):totable()[1]
+         end
+      end
+      titles[at], corners[at] = #indices > 0 and ('(%s,.,.) = \n'):format(table.concat(indices, ',')) or '', rows
+   end
+
+   local style, blocks = choose_style(corners, 3, complex), {}
+   for at, rows in ipairs(corners) do
+      local lines = {}
+      for row_at, row in ipairs(rows) do
+         local cells = {}
+         for column = 1, #row do cells[column] = join(style, row, column, column, '') end
+         lines[row_at] = join_edges(cells, width, ' ')
+      end
+      blocks[at] = titles[at] .. scale_line(style) .. join_edges(lines, height, '\n')
+   end
+   return ('%s\n[%s of size %s]\n'):format(join_edges(blocks, count, '\n\n'), name, table.concat(sizes, 'x'))
+end
+
+return { tensor = tensor_text, storage = storage_text, abbreviated = abbreviated_text }

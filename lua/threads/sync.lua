@@ -9,6 +9,9 @@ local sync = {}
 ---@type fun(is_stuck: boolean)?
 sync.report = nil
 
+---The time of day after which pools that are wound up leave their jobs behind. The command sets it when a script fails.
+sync.deadline = math.huge
+
 ---Calls `try` until it gives something.
 ---@param try function
 ---@param ... any

@@ -3,6 +3,7 @@ local Thread = require 'threads.thread'
 local native = require 'rcutorch.native'
 local raise = require('rcutorch.builtin').raise
 local rcutorch = require 'rcutorch.module'
+local sync = require 'threads.sync'
 
 local MAX_THREADS = 1024
 
@@ -86,7 +87,7 @@ end
 ---@return string? problem the first error of a job
 function Threads:wind_up()
    local stalls, first_problem = 0, nil
-   while self.count > 0 and stalls < PATIENCE do
+   while self.count > 0 and stalls < PATIENCE and torch.tic() < sync.deadline do
       local count = self.count
       local succeeded, problem = pcall(self.try_job, self)
       if not succeeded then first_problem = first_problem or tostring(problem) end
@@ -133,7 +134,7 @@ function Threads.new(count, ...)
    -- Made last, so that it is finalized before what it needs.
    self.guard = newproxy(true)
    getmetatable(self.guard).__gc = function()
-      local has_failed = self.has_failed
+      local has_failed = self.has_failed or sync.deadline < math.huge
       local late = self.is_running and self:wind_up()
       -- After an error that the script has heard of, the other jobs are likely to repeat it.
       if late and not has_failed then io.stderr:write('threads: ', tostring(late), '\n') end

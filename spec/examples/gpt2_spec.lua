@@ -54,7 +54,7 @@ end
 
 describe('the program', function()
    local function run(arguments, environment)
-      local command = '%s bin/rcutorch examples/gpt2.lua -prompt "%s" -tokens 6 %s 2>%s'
+      local command = '%s build/bin/rcutorch examples/gpt2.lua -prompt "%s" -tokens 6 %s 2>%s'
       return files.shell(command:format(environment or '', prompt, arguments, path 'errors'))
    end
    local likeliest = decoded { unpack(greedy, 1, #tokenizer:encode(prompt) + 6) }

@@ -16,7 +16,8 @@ function shell.run(words, folder)
    return output, tonumber(status)
 end
 
-shell.rcutorch = shell.root .. '/bin/rcutorch'
+shell.rcutorch = shell.root .. '/build/bin/rcutorch'
+shell.th = shell.root .. '/build/bin/th'
 
 function shell.write(path, text)
    local file = assert(io.open(path, 'wb'))

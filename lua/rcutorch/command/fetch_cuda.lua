@@ -1,14 +1,13 @@
 -- `rcutorch fetch-cuda`: has pip unpack NVIDIA's wheels into a folder where the module looks for them.
 local native = require 'rcutorch.native'
+local shell = require 'rcutorch.command.shell'
+
+local quoted = shell.quoted
 
 ---@class rcutorch.Bundle
 ---@field folder string its own, since pip replaces all that a folder holds
 ---@field provides table<string, true> by the names of the libraries
 ---@field request fun(): string the last arguments of pip
-
----@param word string
----@return string word for the shell
-local function quoted(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
 
 ---@param extras string
 ---@return fun(): string
@@ -56,10 +55,8 @@ local function fetch(bundle)
    local command = ('python3 -m pip install --disable-pip-version-check --upgrade --only-binary :all: --target %s %s')
       :format(quoted(folder), bundle.request())
    print(command)
-   io.flush()
    -- Python would import modules from the current folder.
-   local status = os.execute('cd / && ' .. command)
-   if status ~= 0 and status ~= true then
+   if not shell.run('cd / && ' .. command) then
       error('pip failed. If it is missing, run: sudo apt-get install python3-pip', 0)
    end
    local missing, reasons = missing_from(bundle)

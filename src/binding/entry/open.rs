@@ -48,7 +48,8 @@ unsafe fn push_chunk(lua: *mut lua_State, file: &str) {
     }
 }
 
-/// Pushes a table that has, under each embedded file's name, a function that compiles it.
+/// Pushes a table that has, under each embedded file's name, a function that compiles it, or that gives its text
+/// when it is called with `true`.
 ///
 /// # Safety
 /// As `Stack::push`.
@@ -56,11 +57,12 @@ unsafe fn push_loaders(lua: *mut lua_State) {
     unsafe extern "C-unwind" fn compile(lua: *mut lua_State) -> c_int {
         // SAFETY: the upvalue is a string.
         unsafe {
-            push_chunk(
-                lua,
-                &std::ffi::CStr::from_ptr(ffi::lua_tostring(lua, ffi::lua_upvalueindex(1))).to_string_lossy(),
-            )
-        };
+            let file = std::ffi::CStr::from_ptr(ffi::lua_tostring(lua, ffi::lua_upvalueindex(1))).to_string_lossy();
+            match (ffi::lua_toboolean(lua, 1) != 0).then(|| LuaFiles::get(&file)).flatten() {
+                Some(source) => ffi::lua_pushlstring_(lua, source.data.as_ptr().cast(), source.data.len()),
+                None => push_chunk(lua, &file),
+            }
+        }
         1
     }
     // SAFETY: the caller's promise.
