@@ -237,6 +237,7 @@ end
 
 function DataParallelTable:updateOutput(input)
    check.that(self.modules[1], 'there is no network: call add first')
+   if self.flattenParams and not self.flattenedParams then self:flattenParameters() end
    self:syncParameters()
    self.maxUsedGpu = scatter(self, self.inputGpu, input)
    self.outputGpu = run(self, 'updateOutput')

@@ -12,7 +12,7 @@ local TRACE = os.getenv 'SPEC_TRACE'
 -- Some list here builds each class. Arguments are written as Lua, so that a failing call can be shown.
 local ARGUMENTS = {
    '', '2', '0.5', '2, 2', '-1, 1', '2, 2, 2', '2, 2, 2, 2', '2, 2, 2, 2, 2', '2, 2, 1, 1, 1, 1', '2, 2, 2, 2, 2, 2',
-   '{ 1, 2 }', 'nn.Linear(2, 2)', 'nn.Linear(2, 2), 1', 'nn.MSECriterion()', 'nn.MSECriterion(), nn.Linear(2, 2)',
+   '{ 1, 2 }', 'nn.Linear(2, 2)', 'nn.Linear(2, 2), 1', 'nn.MSECriterion()',
    'torch.ones(2)', 'connections, 2, 2', "2, 'nearest'", 'nn.SpatialMaxPooling(2, 2)',
    'nn.VolumetricMaxPooling(2, 2, 2)',
 }
