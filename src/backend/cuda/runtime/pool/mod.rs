@@ -25,6 +25,9 @@ use shelves::{Extent, Shelves};
 /// A pool that must grow keeps idle at most this part of the card, or as much as it has had in use.
 const IDLE_SHARE: usize = 4;
 
+/// At most this part of the card is in segments that were made for larger blocks than they now hold.
+const BORROWED_SHARE: usize = 8;
+
 /// Without caching each tensor is an allocation of its own, whose ends memory checkers know.
 pub static IS_CACHING: Lazy<bool> =
     Lazy::new(|| std::env::var_os("THC_CACHING_ALLOCATOR").is_none_or(|value| value != "0"));
@@ -96,6 +99,9 @@ impl Pool {
         // Atomics on narrow elements touch the whole word around them.
         let size = if *IS_CACHING { Shelves::segment_bytes(bytes) } else { bytes.next_multiple_of(16) };
         let mut state = self.state.lock();
+        if *IS_CACHING && let Some(extent) = state.shelves.borrow(bytes, self.card.total_bytes / BORROWED_SHARE) {
+            return Ok(extent);
+        }
         let kept = if *IS_CACHING { state.shelves.peak_bytes.max(self.card.total_bytes / IDLE_SHARE) } else { 0 };
         let surplus = state.evict(kept);
         drop(state);

@@ -12,20 +12,48 @@ const SLAB_BYTES: usize = 8 << 20;
 /// The driver deals in pages of this size.
 const PAGE_BYTES: usize = 2 << 20;
 
+/// An idle segment stands in for a new one that is at most this many times smaller.
+const MOST_PARTS: usize = 16;
+
 /// One of four sizes per doubling, so that near sizes share memory.
 #[inline]
 pub fn rounded(bytes: usize) -> usize {
     bytes.next_multiple_of(SLOT_UNIT.max(1 << bytes.max(SLOT_UNIT).ilog2() >> 2))
 }
 
+/// The sizes of the slots that suit a request. At most a fifth of one is wasted.
 #[inline]
-fn slots_per_slab(slot_bytes: usize) -> usize {
-    (SLAB_BYTES / slot_bytes).min(u64::BITS as usize)
+fn suitable(bytes: usize) -> (usize, usize) {
+    if bytes <= LARGEST_SLOT {
+        (rounded(bytes), rounded(bytes))
+    } else {
+        (bytes.next_multiple_of(SLOT_UNIT), Shelves::segment_bytes(bytes).max(bytes + bytes / 4))
+    }
 }
 
-#[inline]
-fn all_slots(slot_bytes: usize) -> u64 {
-    u64::MAX >> (u64::BITS as usize - slots_per_slab(slot_bytes))
+/// A segment that is cut into equal slots.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Slab {
+    slot_bytes: usize,
+    segment: Segment,
+}
+
+impl Slab {
+    #[inline]
+    fn first_of(slot_bytes: usize) -> Slab {
+        Slab { slot_bytes, segment: Segment { bytes: 0, address: 0 } }
+    }
+
+    #[inline]
+    fn all_slots(self) -> u64 {
+        u64::MAX >> (u64::BITS as usize).saturating_sub(self.segment.bytes / self.slot_bytes)
+    }
+
+    /// Whether it was made for a larger block, and goes back to being whole when it is empty.
+    #[inline]
+    fn is_borrowed(self) -> bool {
+        self.slot_bytes > LARGEST_SLOT || self.segment.bytes > SLAB_BYTES
+    }
 }
 
 /// The memory of one block: a slot of a slab, or a whole segment.
@@ -33,16 +61,25 @@ fn all_slots(slot_bytes: usize) -> u64 {
 pub struct Extent {
     pub address: usize,
     bytes: usize,
-    slot: Option<u8>,
+    /// The bytes of its slab, or 0, and its place there.
+    slab_bytes: usize,
+    slot: u8,
+}
+
+impl Extent {
+    fn whole(segment: Segment) -> Extent {
+        Extent { address: segment.address, bytes: segment.bytes, slab_bytes: 0, slot: 0 }
+    }
 }
 
 #[derive(Default)]
 pub struct Shelves {
-    /// By slot size and address, the slabs that have room, with a bit for each free slot.
-    slabs: BTreeMap<(usize, usize), u64>,
+    /// The slabs that have room, with a bit for each free slot.
+    slabs: BTreeMap<Slab, u64>,
     /// The idle segments, each with the number of the `put` that brought it.
     segments: BTreeMap<Segment, u64>,
     puts: u64,
+    borrowed_bytes: usize,
     pub idle_bytes: usize,
     used_bytes: usize,
     /// The most that was ever in use.
@@ -50,10 +87,10 @@ pub struct Shelves {
 }
 
 impl Shelves {
-    /// What to ask of the driver when `take` finds nothing.
+    /// What to ask of the driver when nothing here will do.
     pub fn segment_bytes(bytes: usize) -> usize {
         if bytes <= LARGEST_SLOT {
-            rounded(bytes) * slots_per_slab(rounded(bytes))
+            rounded(bytes) * (SLAB_BYTES / rounded(bytes)).min(u64::BITS as usize)
         } else {
             bytes.next_multiple_of(PAGE_BYTES)
         }
@@ -62,39 +99,57 @@ impl Shelves {
     /// The lowest address among the best fits, so that a loop gets the same ones each time and the rest falls idle.
     #[inline]
     pub fn take(&mut self, bytes: usize) -> Option<Extent> {
-        let extent = if bytes <= LARGEST_SLOT { self.take_slot(rounded(bytes)) } else { self.take_segment(bytes) }?;
+        let (least, most) = suitable(bytes);
+        let whole = if bytes > LARGEST_SLOT { self.take_segment(least, most).map(Extent::whole) } else { None };
+        let extent = whole.or_else(|| self.take_slot(least, most))?;
         self.idle_bytes -= extent.bytes;
         Some(self.used(extent))
     }
 
     #[inline]
-    fn take_slot(&mut self, slot_bytes: usize) -> Option<Extent> {
-        let (&(_, slab), free) = self.slabs.range_mut((slot_bytes, 0)..(slot_bytes + 1, 0)).next()?;
-        let slot = free.trailing_zeros() as usize;
+    fn take_slot(&mut self, least: usize, most: usize) -> Option<Extent> {
+        let (&slab, free) = self.slabs.range_mut(Slab::first_of(least)..).next()?;
+        if slab.slot_bytes > most {
+            return None;
+        }
+        let slot = free.trailing_zeros() as u8;
         *free &= *free - 1;
         if *free == 0 {
-            self.slabs.remove(&(slot_bytes, slab));
+            self.slabs.remove(&slab);
         }
-        Some(Extent { address: slab + slot * slot_bytes, bytes: slot_bytes, slot: Some(slot as u8) })
+        let address = slab.segment.address + usize::from(slot) * slab.slot_bytes;
+        Some(Extent { address, bytes: slab.slot_bytes, slab_bytes: slab.segment.bytes, slot })
     }
 
-    /// Segments are never split, so no small block can keep a large one from going back. At most a fifth is wasted.
-    fn take_segment(&mut self, bytes: usize) -> Option<Extent> {
-        let most = Shelves::segment_bytes(bytes).max(bytes + bytes / 4);
-        let (&segment, _) =
-            self.segments.range(Segment { bytes, address: 0 }..Segment { bytes: most + 1, address: 0 }).next()?;
-        self.segments.remove(&segment);
-        Some(Extent { address: segment.address, bytes: segment.bytes, slot: None })
+    fn take_segment(&mut self, least: usize, most: usize) -> Option<Segment> {
+        let (&segment, _) = self.segments.range(Segment { bytes: least, address: 0 }..).next()?;
+        (segment.bytes <= most).then(|| self.segments.remove(&segment)).map(|_| segment)
+    }
+
+    /// Cuts up a larger idle segment, which is far quicker than asking the driver for a size that is new.
+    ///
+    /// One live slot keeps all of it from a large block, so no more than `limit` bytes are ever cut up.
+    pub fn borrow(&mut self, bytes: usize, limit: usize) -> Option<Extent> {
+        let slot_bytes = suitable(bytes).0;
+        let most = (MOST_PARTS * Shelves::segment_bytes(bytes)).min(u64::BITS as usize * slot_bytes);
+        let least = slot_bytes.max(SLAB_BYTES + 1);
+        let segment = self.take_segment(least, most.min(limit.saturating_sub(self.borrowed_bytes)))?;
+        self.borrowed_bytes += segment.bytes;
+        self.open(Slab { slot_bytes, segment }, bytes)
     }
 
     /// Takes `bytes` from a new segment. One that is no slab of their size is taken whole.
     pub fn take_from(&mut self, segment: Segment, bytes: usize) -> Extent {
         if bytes > LARGEST_SLOT || segment.bytes != Shelves::segment_bytes(bytes) {
-            return self.used(Extent { address: segment.address, bytes: segment.bytes, slot: None });
+            return self.used(Extent::whole(segment));
         }
-        self.slabs.insert((rounded(bytes), segment.address), all_slots(rounded(bytes)));
         self.idle_bytes += segment.bytes;
-        self.take(bytes).expect("the slab is empty")
+        self.open(Slab { slot_bytes: rounded(bytes), segment }, bytes).expect("the slab is empty")
+    }
+
+    fn open(&mut self, slab: Slab, bytes: usize) -> Option<Extent> {
+        self.slabs.insert(slab, slab.all_slots());
+        self.take(bytes)
     }
 
     #[inline]
@@ -105,13 +160,22 @@ impl Shelves {
     }
 
     #[inline]
-    pub fn put(&mut self, Extent { address, bytes, slot }: Extent) {
+    pub fn put(&mut self, Extent { address, bytes, slab_bytes, slot }: Extent) {
         self.used_bytes -= bytes;
         self.idle_bytes += bytes;
         self.puts += 1;
-        match slot {
-            Some(slot) => *self.slabs.entry((bytes, address - usize::from(slot) * bytes)).or_default() |= 1 << slot,
-            None => _ = self.segments.insert(Segment { bytes, address }, self.puts),
+        if slab_bytes == 0 {
+            self.segments.insert(Segment { bytes, address }, self.puts);
+            return;
+        }
+        let segment = Segment { bytes: slab_bytes, address: address - usize::from(slot) * bytes };
+        let slab = Slab { slot_bytes: bytes, segment };
+        let free = self.slabs.entry(slab).or_default();
+        *free |= 1 << slot;
+        if slab.is_borrowed() && *free == slab.all_slots() {
+            self.slabs.remove(&slab);
+            self.borrowed_bytes -= segment.bytes;
+            self.segments.insert(segment, self.puts);
         }
     }
 
@@ -126,12 +190,8 @@ impl Shelves {
         let mut evicted: Vec<_> =
             by_age.into_iter().map(|(_, segment)| segment).filter(|old| is_surplus(old.bytes)).collect();
         evicted.iter().for_each(|segment| _ = self.segments.remove(segment));
-        let slabs = self.slabs.extract_if(.., |&(slot_bytes, _), free| {
-            *free == all_slots(slot_bytes) && is_surplus(Shelves::segment_bytes(slot_bytes))
-        });
-        evicted.extend(
-            slabs.map(|((slot_bytes, address), _)| Segment { bytes: Shelves::segment_bytes(slot_bytes), address }),
-        );
+        let slabs = self.slabs.extract_if(.., |slab, free| *free == slab.all_slots() && is_surplus(slab.segment.bytes));
+        evicted.extend(slabs.map(|(slab, _)| slab.segment));
         evicted
     }
 }
@@ -147,11 +207,12 @@ mod tests {
     struct Supplied {
         shelves: Shelves,
         segments: usize,
+        may_borrow: usize,
     }
 
     impl Supplied {
         fn allocate(&mut self, bytes: usize) -> Extent {
-            self.shelves.take(bytes).unwrap_or_else(|| {
+            self.shelves.take(bytes).or_else(|| self.shelves.borrow(bytes, self.may_borrow)).unwrap_or_else(|| {
                 self.segments += 1;
                 self.shelves
                     .take_from(Segment { bytes: Shelves::segment_bytes(bytes), address: self.segments << 40 }, bytes)
@@ -165,7 +226,8 @@ mod tests {
         for bytes in (1..=LARGEST_SLOT).step_by(97).chain([LARGEST_SLOT]) {
             let slot = rounded(bytes);
             assert!(slot >= bytes && slot.is_multiple_of(SLOT_UNIT) && slot - bytes < SLOT_UNIT.max(bytes / 4 + 1));
-            assert_eq!(all_slots(slot).count_ones() as usize, slots_per_slab(slot));
+            let slab = Slab { slot_bytes: slot, segment: Segment { bytes: Shelves::segment_bytes(bytes), address: 0 } };
+            assert_eq!(slab.all_slots().count_ones() as usize * slot, slab.segment.bytes);
         }
     }
 
@@ -183,6 +245,43 @@ mod tests {
         assert_eq!(round(false).1, 6);
         assert_eq!(round(true), round(false));
         assert_eq!(round(false).1, 6);
+    }
+
+    #[test]
+    fn a_new_size_borrows_idle_segments_up_to_the_limit_and_gives_them_back_whole() {
+        let mut pool = Supplied { may_borrow: 250 * MIB, ..Supplied::default() };
+        let large = [100 * MIB; 3].map(|bytes| pool.allocate(bytes));
+        large.into_iter().for_each(|extent| pool.shelves.put(extent));
+        let small = [30 * MIB; 7].map(|bytes| pool.allocate(bytes));
+        let places = small.map(|extent| (extent.address >> 40, extent.address % (1 << 40) / MIB));
+        assert_eq!(places, [(1, 0), (1, 30), (1, 60), (2, 0), (2, 30), (2, 60), (4, 0)]);
+        small.into_iter().for_each(|extent| pool.shelves.put(extent));
+        assert_eq!(pool.shelves.idle_bytes, 330 * MIB);
+        assert_eq!([100 * MIB; 3].map(|bytes| pool.allocate(bytes).address), large.map(|extent| extent.address));
+    }
+
+    #[test]
+    fn live_blocks_never_overlap_and_all_memory_comes_back() {
+        let mut pool = Supplied { may_borrow: 1000 * MIB, ..Supplied::default() };
+        let (mut live, mut seed) = (Vec::<(Extent, usize)>::new(), 1u64);
+        for _ in 0..5000 {
+            seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            let draw = (seed >> 33) as usize;
+            if draw % 64 < live.len() {
+                pool.shelves.put(live.swap_remove(draw % 64).0);
+                continue;
+            }
+            let bytes = ((1 + draw / 64 % 9) * 1001) << (draw / 1024 % 16);
+            let new = pool.allocate(bytes);
+            let is_apart = |&(old, size): &(Extent, usize)| {
+                old.address + size <= new.address || new.address + bytes <= old.address
+            };
+            assert!(new.bytes >= bytes && new.address.is_multiple_of(SLOT_UNIT) && live.iter().all(is_apart));
+            live.push((new, bytes));
+        }
+        live.into_iter().for_each(|(extent, _)| pool.shelves.put(extent));
+        assert_eq!(pool.shelves.evict(0).len(), pool.segments);
+        assert_eq!((pool.shelves.idle_bytes, pool.shelves.borrowed_bytes), (0, 0));
     }
 
     #[test]
