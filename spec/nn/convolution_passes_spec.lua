@@ -124,6 +124,20 @@ describe('the native convolution', function()
       assert.is_true(layer:forward(x):equal(x) and layer:updateGradInput(x, x):equal(x))
    end)
 
+   it("takes no transform that rounds in the layers of nn, at the sizes that invite cuDNN's", function()
+      for _, shape in ipairs(support.gpu and { { 512, 7, 3 }, { 128, 16, 5 }, { 32, 32, 11 } } or { { 8, 7, 3 } }) do
+         local planes, side, kernel = unpack(shape)
+         local layer = nn.SpatialConvolution(planes, planes, kernel, kernel, 1, 1, (kernel - 1) / 2):noBias():cuda()
+         layer.weight:uniform(-3, 3):round()
+         local x, exact = torch.CudaTensor(64, planes, side, side):uniform(-3, 3):round(), layer:clone():cudaDouble()
+         layer(x, x)
+         exact(x:cudaDouble(), x:cudaDouble())
+         for _, field in ipairs { 'output', 'gradInput', 'gradWeight' } do
+            assert.equal(0, (layer[field]:cudaDouble() - exact[field]):abs():max(), field)
+         end
+      end
+   end)
+
    support.each_class('Half', function(class)
       it('sums ' .. class.name .. ' in single precision', function()
          -- In halves, a sum of ones would stop at 2048.

@@ -68,6 +68,8 @@ impl Problem {
             (CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION, dtype == DType::Half),
             // These transforms cost several bits.
             (CUDNN_NUMERICAL_NOTE_FFT, !is_rough),
+            (CUDNN_NUMERICAL_NOTE_WINOGRAD, !is_rough),
+            (CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4, !is_rough),
             (CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6, !is_rough),
             (CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13, !is_rough),
             (CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC, search == Search::Repeatable),
