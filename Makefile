@@ -31,7 +31,7 @@ demo: gpu-setup
 	$(RCUTORCH) examples/demo.lua
 
 test-setup: gpu-setup
-	@tools/need luajit busted libluajit pip pkg-config
+	@tools/need luajit busted cmake git libluajit luarocks pip pkg-config
 	$(RCUTORCH) fetch-cuda nvrtc
 
 test: test-setup

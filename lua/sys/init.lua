@@ -4,11 +4,23 @@ local torch = require 'rcutorch.torch'
 local paths = require 'paths'
 
 ---@type table<string, any>
-local sys = { clock = torch.tic, sleep = native.sleep, OS = paths.is_mac() and 'macos' or 'linux' }
+local NAP_SECONDS = 0.25
+
+local sys = { clock = torch.tic, OS = paths.is_mac() and 'macos' or 'linux' }
 for _, name in ipairs { 'basename', 'concat', 'dirname', 'dirp', 'filep' } do sys[name] = paths[name] end
 
 ---@return 'linux'|'macos'
 function sys.uname() return sys.OS end
+
+---@param seconds number
+function sys.sleep(seconds)
+   -- In short naps, between which Ctrl-C can strike.
+   while type(seconds) == 'number' and seconds > NAP_SECONDS and seconds < math.huge do
+      native.sleep(NAP_SECONDS)
+      seconds = seconds - NAP_SECONDS
+   end
+   native.sleep(seconds)
+end
 
 ---@param microseconds number
 function sys.usleep(microseconds) sys.sleep(microseconds / 1e6) end

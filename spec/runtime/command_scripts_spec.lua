@@ -77,7 +77,8 @@ describe('a script under th', function()
       assert.same({ 'beside\tup\tfolder\t1\t2\ttrue\n', 0 }, { program({
          ['main.lua'] = [[
             local beside, up = unpack(require 'lib.outer')
-            print(beside, up, require 'tools', require 'lib/Count.lua', require 'lib/Count.lua', not pcall(require, './x'))]],
+            print(beside, up, require 'tools', require 'lib/Count.lua', require 'lib/Count.lua',
+               not pcall(require, './x'))]],
          ['lib/outer.lua'] = "return { require './inner', (require '../up.lua') }",
          ['lib/inner.lua'] = "return 'beside'", ['inner.lua'] = "return 'wrong'", ['up.lua'] = "return 'up'",
          ['tools/init.lua'] = "return 'folder'", ['lib/Count.lua'] = 'count = (count or 0) + 1 return count',
@@ -109,8 +110,9 @@ describe('a script under th', function()
          shell.write(home .. '/.luarocks/share/lua/5.1/a.lua', 'return "rock"')
          shell.write(home .. '/.luarocks/share/lua/5.1/b.lua', 'return "rock"')
          shell.write(home .. '/b.lua', 'return "path"')
-         local words = { 'env', 'HOME=' .. home, ('LUA_PATH=%s/?.lua'):format(home), shell.th }
-         assert.equal('rock\tpath\n', (shell.run { 'sh', '-c', '"$@" -e "print(require [[a]], require [[b]])"', '-', unpack(words) }))
+         local words = { 'env', 'HOME=' .. home, ('LUA_PATH=%s/?.lua'):format(home), shell.th, '-e' }
+         table.insert(words, 'print(require "a", require "b")')
+         assert.equal('rock\tpath\n', (shell.run(words)))
       end)
    end)
 

@@ -1,6 +1,6 @@
 -- Definitions for editors, in LuaLS's annotations.
-local meaning = require('tools.reference.forms').meaning
-local source = require 'tools.reference.source'
+local meaning = require('rcutorch.reference.forms').meaning
+local source = require 'rcutorch.reference.source'
 
 local definitions = {}
 

@@ -1,8 +1,9 @@
 -- The reference of nn and the packages around it. What exists comes from loading them, and what it means from comments.
 local definitions = require 'tools.reference.definitions'
-local forms = require 'tools.reference.forms'
+local forms = require 'rcutorch.reference.forms'
+local functions = require 'rcutorch.reference.functions'
 local manual = require 'tools.reference.manual'
-local source = require 'tools.reference.source'
+local source = require 'rcutorch.reference.source'
 
 local PACKAGES = { 'nn', 'cudnn', 'graph', 'nngraph', 'optim' }
 
@@ -41,34 +42,6 @@ local function names_in(holder)
    return names
 end
 
----@param f function
----@param comment string[]
----@param is_method? boolean
----@return reference.Form[]
-local function forms_of(f, comment, is_method)
-   return forms.of_comment(comment, function(declared)
-      local params = {}
-      for _, name in ipairs { select(is_method and 2 or 1, unpack(forms.parameter_names(f))) } do
-         params[#params + 1] = declared[name] or { name = name, type = 'any', optional = false }
-      end
-      return params
-   end)
-end
-
----The arguments are in the class's comment, or on its `__init`, or else are its parent's.
----@param class? table
----@return reference.Form[]
-local function constructor_of(class)
-   if not class then return forms.of_comment {} end
-   local declaration, init = source.declarations[class.__typename], rawget(class, '__init')
-   if declaration and table.concat(declaration.lines):find '@param' then return forms.of_comment(declaration.lines) end
-   local comment = source.comment_of(init)
-   if not comment then return constructor_of(getmetatable(class)) end
-   local takes_any = forms.parameter_names(init)[2] == '...'
-   if takes_any and not table.concat(comment):find '@' then return constructor_of(getmetatable(class)) end
-   return takes_any and forms.of_comment(comment) or forms_of(init, comment, true)
-end
-
 ---The methods that a class adds to its parent's. A comment may be on the function, on its assignment or in a `@field`.
 ---@param class table
 ---@param declaration reference.Declaration
@@ -84,7 +57,7 @@ local function methods_of(class, declaration)
       if own and name ~= 'new' and not (parent and parent[name]) then
          local assigned = source.comments[declaration.path][('%s.%s'):format(declaration.variable, name)] or {}
          local list = fields[name] or table.concat(assigned):find '@' and forms.of_comment(assigned)
-            or forms_of(class[name], own, true)
+            or functions.forms_of(class[name], own, true)
          if #assigned > 0 then list[1].doc = forms.split_comment(assigned) end
          methods[#methods + 1] = { name = name, forms = list }
       end
@@ -132,11 +105,10 @@ end
 ---@param class table
 local function add_class(name, class)
    local declaration = source.declarations[name] or error(name .. ' has no ---@class comment', 0)
-   local into, constructor = rows_for(declaration.path), constructor_of(class)
+   local into, constructor = rows_for(declaration.path), functions.constructor(class)
    local doc, tags = forms.split_comment(declaration.lines)
    local parent, methods = getmetatable(class), methods_of(class, declaration)
    local kinship = parent and not parent.__typename:find '%._' and getmetatable(parent) and parent.__typename
-   for _, form in ipairs(constructor) do form.doc, form.returns = (doc .. ' ' .. form.doc):gsub(' $', ''), '' end
    into[#into + 1] = row(name, constructor, kinship and (' Extends `%s`.'):format(kinship) or nil)
 
    local block = { '\ndo', '---' .. doc }
@@ -164,7 +136,7 @@ local function add_table(path, holder)
       local value, full = holder[name], path .. '.' .. name
       local comment = source.comment_of(value)
       if comment then
-         local list, into = forms_of(value, comment), rows_for('lua/' .. package_name .. '/')
+         local list, into = functions.forms_of(value, comment), rows_for('lua/' .. package_name .. '/')
          into[#into + 1] = row(full, list)
          types[#types + 1] = definition(full, list)
       elseif type(value) ~= 'table' then

@@ -1,12 +1,7 @@
 -- The tables of the manual.
-local manual = {}
+local types_of = require('rcutorch.reference.forms').types_of
 
-local TYPE_SETS = {
-   ['Byte Char Short Int Long Half Float Double ZFloat ZDouble'] = '',
-   ['Byte Char Short Int Long Half Float Double'] = 'real', ['Byte Char Short Int Long'] = 'integer',
-   ['Half Float Double'] = 'floating', ['Half Float Double ZFloat ZDouble'] = 'floating, complex',
-   ['Float Double ZFloat ZDouble'] = 'Float, Double, complex', ['ZFloat ZDouble'] = 'complex',
-}
+local manual = {}
 
 ---@param title string
 ---@return string start of a section
@@ -19,7 +14,7 @@ function manual.heading(title) return ('\n## %s\n\n| Name | Forms | Meaning |\n|
 function manual.row(label, forms, meaning)
    local calls = {}
    for number, form in ipairs(forms) do
-      local types, returns = TYPE_SETS[form.types] or form.types or '', form.returns
+      local types, returns = types_of(form), form.returns
       calls[number] = ('`(%s)`%s%s'):format(form.signature, returns == '' and '' or ' → `' .. returns .. '`',
          types == '' and '' or ' *' .. types .. '*')
    end

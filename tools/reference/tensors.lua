@@ -3,9 +3,9 @@
 local rcutorch = require 'rcutorch'
 local native = require 'rcutorch.native'
 local definitions = require 'tools.reference.definitions'
-local forms = require 'tools.reference.forms'
+local forms = require 'rcutorch.reference.forms'
 local manual = require 'tools.reference.manual'
-local source = require 'tools.reference.source'
+local source = require 'rcutorch.reference.source'
 
 ---@class reference.Surface
 ---@field name string of its LuaLS class

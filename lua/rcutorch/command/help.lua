@@ -47,31 +47,89 @@ local function described(label, list)
    return table.concat(lines, '\n')
 end
 
----@param holder any
----@return string? scope of its functions in Rust
-local function scope_of(holder)
-   local name = torch.typename(holder) or type(holder) == 'table' and rawget(holder, '__typename') or ''
-   return holder == torch and 'torch' or holder == cutorch and 'cutorch' or holder == _G.rcutorch and 'rcutorch'
-      or ({ Tensor = 'method', Storage = 'storage', File = 'file' })[name:match '^torch%..-(%u%l+)$']
+---The scopes of functions in Rust, by the manual's names for what holds them.
+local SCOPES = {
+   Tensor = 'method', Storage = 'storage', File = 'file', torch = 'torch', cutorch = 'cutorch', rcutorch = 'rcutorch',
+}
+
+---@param value any
+---@return table? class that it is, or that it is an instance of
+local function class_of(value)
+   local name = type(value) == 'table' and rawget(value, '__typename') or torch.typename(value)
+   return name and torch.getmetatable(name)
 end
+
+local NATIVE = native.reference()
 
 ---@param holder any
 ---@param name string
----@param f function
----@return reference.Form[]
-local function function_forms(holder, name, f)
-   local comment, scope = source.comment_of(f), scope_of(holder)
-   if not (comment and table.concat(comment):find '@overload') then
-      for _, entry in ipairs(scope and native.reference() or {}) do
-         if entry.scope == scope and entry.name == name then return entry.forms end
+---@return string? description of a function in Rust
+local function native_function(holder, name)
+   local class = class_of(holder)
+   local owner = class and tostring(class.__typename):match '^torch%..-(%u%l+)$'
+   for global in pairs(SCOPES) do owner = rawequal(holder, rawget(_G, global)) and global or owner end
+   for _, entry in ipairs(NATIVE) do
+      local is_meant = entry.scope == SCOPES[owner] and entry.name == name
+      if is_meant then return described(owner .. '.' .. name, entry.forms) end
+   end
+end
+
+---@param class_name? string
+---@return table<string, string[]> comments of its methods, by their names
+local function method_comments(class_name)
+   local declared, found = source.declarations[class_name], {}
+   for defined, comment in pairs(declared and source.comments[declared.path] or {}) do
+      local variable, name = tostring(defined):match '^(%w+)%.(.*)'
+      if name and variable == declared.variable then found[name] = comment end
+   end
+   return found
+end
+
+---Overrides and wrappers have no comment. It is then in a class that they extend, or where they are assigned.
+---@param path string
+---@param class? table
+---@return string[]?
+local function comment_elsewhere(path, class)
+   local name = path:match '[%w_]*$'
+   if class then return method_comments(class.__typename)[name] or comment_elsewhere(path, getmetatable(class)) end
+   local folder = path:match '^(%w+)%.[%w_]+$'
+   for file, comments in pairs(source.comments) do
+      for defined, comment in pairs(file:match '^lua/(%w+)' == folder and comments or {}) do
+         if tostring(defined):match '^%l+%.(.*)' == name then return comment end
       end
    end
-   -- An override may leave its description to the class that it extends.
-   local class = torch.typename(holder) and torch.getmetatable(torch.typename(holder))
-   while class and comment and #comment == 0 do
-      comment, class = source.comment_of(rawget(class, name)) or comment, getmetatable(class)
-   end
-   return functions.forms_of(f, comment or {}, forms.parameter_names(f)[1] == 'self')
+end
+
+---@param path string
+---@param holder any
+---@param f function
+---@return string
+local function function_text(path, holder, f)
+   local name, comment = path:match '[%w_]*$', source.comment_of(f) or {}
+   local text = holder and not table.concat(comment):find '@overload' and native_function(holder, name)
+   if text then return text end
+   if #comment == 0 then comment = comment_elsewhere(path, class_of(holder)) or comment end
+   if #comment == 0 and debug.getinfo(f, 'S').what == 'C' then return path .. ' is a function without a description' end
+   return described(path, functions.forms_of(f, comment, forms.parameter_names(f)[1] == 'self'))
+end
+
+---@param title string
+---@param holder any
+---@return string listing of its public fields
+local function listing(title, holder)
+   local public = {}
+   for _, field in ipairs(names.of(holder)) do public[#public + 1] = field:match '^%a.*' end
+   if #public == 0 then public = names.of(method_comments(title)) end
+   return ('%s has:\n%s'):format(title, wrapped(table.concat(public, ' ')))
+end
+
+---@param class table
+---@return string
+local function class_text(class)
+   local name = class.__typename
+   local fields = listing(name, class)
+   if source.declarations[name] then return described(name, functions.constructor(class)) .. '\n' .. fields end
+   return type(class.new) == 'function' and function_text(name, nil, class.new) .. '\n' .. fields or fields
 end
 
 ---@param path string
@@ -91,18 +149,13 @@ return function(question)
    local before, name = path:match '^(.*)[.:]([%w_]+)$'
    local holder = before and find(before) or not before and find(path) == nil and torch.getmetatable 'torch.FloatTensor'
    local value = holder and not torch.getmetatable(path) and names.resolve(name or path, holder) or find(path)
-   if value == nil then return ('%s is not known'):format(path) end
-   if type(value) == 'function' then
-      local is_foreign = not source.comment_of(value) and debug.getinfo(value, 'S').what == 'C' and not scope_of(holder)
-      if is_foreign then return ('%s is a function without a description'):format(path) end
-      return described(path, function_forms(holder, name or path, value))
-   end
-
-   local class_name = type(value) == 'table' and rawget(value, '__typename') or torch.typename(value)
-   local class = class_name and torch.getmetatable(class_name)
-   if class and source.declarations[class_name] then return described(class_name, functions.constructor(class)) end
-   if not class and type(value) ~= 'table' then return ('%s is a %s'):format(path, type(value)) end
-   local public = {}
-   for _, field in ipairs(names.of(class or value)) do public[#public + 1] = field:match '^%a.*' end
-   return ('%s has:\n%s'):format(class_name or path, wrapped(table.concat(public, ' ')))
+   -- The classes of tds hand their methods to instances only.
+   local declared = value == nil and method_comments(before)[name]
+   if declared then return described(path, forms.of_comment(declared)) end
+   if value == nil or not path:find '^[%a_]' then return ('%s is not known'):format(path) end
+   if type(value) == 'function' then return function_text(path, holder, value) end
+   local class = class_of(value) or value == torch.Tensor and torch.getmetatable(torch.getdefaulttensortype())
+   if class and class.__typename then return class_text(class) end
+   if type(value) ~= 'table' and not class then return ('%s is a %s'):format(path, torch.type(value)) end
+   return listing(torch.typename(value) or path, value)
 end

@@ -6,8 +6,9 @@ local quoted = shell.quoted
 
 local LUAROCKS = 'luarocks --lua-version 5.1'
 
----Rocks that packages ask for and that we stand in for, besides the folders of lua/.
-local PROVIDED = { 'torch', 'cutorch', 'npy4th', 'luaffi' }
+---Rocks that packages ask for and that we stand in for, besides the folders of lua/. LuaJIT has its own `ffi`, and
+---sundown only colours the messages of argcheck, which does without it.
+local PROVIDED = { 'torch', 'cutorch', 'npy4th', 'luaffi', 'sundown' }
 
 ---What `FIND_PACKAGE(Torch)` finds. LuaRocks takes the modules from `lua` under the prefix that it gives CMake.
 local TORCH_CONFIG = [[
@@ -35,8 +36,9 @@ end
 ---@return string settings of LuaRocks: the user's own, and what is provided
 local function settings()
    local file = io.open(shell.output(LUAROCKS .. ' config --user-config 2>/dev/null'))
-   local lines, provided = { file and file:read '*a' or '', 'rocks_provided = rocks_provided or {}' }, { unpack(PROVIDED) }
+   local lines = { file and file:read '*a' or '', 'rocks_provided = rocks_provided or {}' }
    if file then file:close() end
+   local provided = { unpack(PROVIDED) }
    for name in pairs(files) do provided[#provided + 1] = name:match '^([^/]*)/init%.lua$' end
    for _, name in ipairs(provided) do table.insert(lines, ('rocks_provided[%q] = "scm-1"'):format(name)) end
    return table.concat(lines, '\n')
@@ -54,7 +56,8 @@ local function rockspec_in(folder)
    local best, best_rank = nil, ''
    for _, place in ipairs { '.', 'rocks', 'rockspec', 'rockspecs' } do
       for _, name in ipairs(paths.dirp(folder .. '/' .. place) and paths.dir(folder .. '/' .. place) or {}) do
-         if name:find '%.rockspec$' and rank(name) > best_rank then best, best_rank = place .. '/' .. name, rank(name) end
+         local is_better = name:find '%.rockspec$' and rank(name) > best_rank
+         if is_better then best, best_rank = place .. '/' .. name, rank(name) end
       end
    end
    return best or error(('there is no rockspec in %s'):format(folder), 0)

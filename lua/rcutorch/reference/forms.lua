@@ -1,6 +1,13 @@
 -- The ways to call a function, from its annotations.
 local forms = {}
 
+local TYPE_SETS = {
+   ['Byte Char Short Int Long Half Float Double ZFloat ZDouble'] = '',
+   ['Byte Char Short Int Long Half Float Double'] = 'real', ['Byte Char Short Int Long'] = 'integer',
+   ['Half Float Double'] = 'floating', ['Half Float Double ZFloat ZDouble'] = 'floating, complex',
+   ['Float Double ZFloat ZDouble'] = 'Float, Double, complex', ['ZFloat ZDouble'] = 'complex',
+}
+
 ---@alias reference.Param {name: string, type: string, optional: boolean, note?: string}
 
 ---@class reference.Form
@@ -37,9 +44,9 @@ end
 ---@param overload string as `fun(x: Tensor, dim?: integer): Tensor`
 ---@return reference.Form
 function forms.of_signature(doc, overload)
-   local list, returns = overload:match '^fun%((.*)%): (.*)'
+   local list, returns = overload:match '^fun(%b()):? ?(.*)'
    local params = {}
-   for name, optional, type in list:gmatch '([%w.]+)(%??): ([^,]+)' do
+   for name, optional, type in list:sub(2, -2):gmatch '([%w.]+)(%??): ([^,]+)' do
       params[#params + 1] = { name = name, type = type, optional = optional == '?' }
    end
    return new_form(doc, params, returns)
@@ -105,5 +112,9 @@ function forms.meaning(list)
    end
    return table.concat(docs, ' ')
 end
+
+---@param form reference.Form
+---@return string types the only element types that have it, or nothing
+function forms.types_of(form) return TYPE_SETS[form.types] or form.types or '' end
 
 return forms

@@ -1,4 +1,6 @@
--- Reads the comments of lua/.
+-- Reads the comments of lua/, which the module embeds.
+local files = require 'rcutorch.files'
+
 local source = {}
 
 ---@class reference.Declaration
@@ -15,9 +17,10 @@ source.declarations = {}
 source.comments = {}
 
 ---@param path string
-local function read_file(path)
+---@param content string
+local function read_file(path, content)
    local number, lines, comments = 0, {}, {}
-   for line in io.lines(path) do
+   for line in content:gmatch '([^\n]*)\n' do
       number = number + 1
       local text = line:match '^%s*%-%-%-(.*)'
       if text then
@@ -37,17 +40,10 @@ local function read_file(path)
    source.comments[path] = comments
 end
 
----@param folder string
-local function read_folder(folder)
-   local names = paths.dir(folder)
-   table.sort(names)
-   for _, name in ipairs(names) do
-      local path = folder .. '/' .. name
-      if name:find '%.lua$' then read_file(path) end
-      if paths.dirp(path) and not name:find '^%.' then read_folder(path) end
-   end
-end
-read_folder 'lua'
+local names = {}
+for name in pairs(files) do table.insert(names, name) end
+table.sort(names)
+for _, name in ipairs(names) do read_file('lua/' .. name, files[name](true)) end
 
 ---@param value any
 ---@return string[]? lines above its definition, if it is one of the module's Lua functions
