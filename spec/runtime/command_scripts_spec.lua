@@ -116,6 +116,11 @@ describe('a script under th', function()
       end)
    end)
 
+   it('can start a luajit that finds the module', function()
+      local source = [[os.execute "luajit -l rcutorch -e 'print(torch.ones(2):sum())'"]]
+      assert.same({ '2\n', 0 }, { shell.run { 'env', '-u', 'LUA_CPATH', shell.th, '-e', source } })
+   end)
+
    it('ends after an error while workers are busy, and still removes its temporary files', function()
       local output, status = shell.run { 'timeout', '60', shell.th, '-e', [[
          local name = paths.tmpname()

@@ -1,4 +1,5 @@
 -- Runs what the options ask for: statements, a script, the prompt.
+local ffi = require 'ffi'
 local environment = require 'rcutorch.command.environment'
 local traceback = require 'rcutorch.command.traceback'
 
@@ -29,6 +30,17 @@ local STEPS = {
       return start, parts(list)
    end,
 }
+
+ffi.cdef 'int rcutorch_setenv(const char*, const char*, int) asm("setenv");'
+
+---Lets a `luajit` that the script starts find the modules of the command's tree.
+---@param tree string
+local function export_paths(tree)
+   local libraries = ('%s/lib/lua/5.1/?.so;%s/lib64/lua/5.1/?.so;'):format(tree, tree)
+   local sources = (';%s/share/lua/5.1/?.lua;%s/share/lua/5.1/?/init.lua'):format(tree, tree)
+   ffi.C.rcutorch_setenv('LUA_CPATH', libraries .. (os.getenv 'LUA_CPATH' or ';'), 1)
+   ffi.C.rcutorch_setenv('LUA_PATH', (os.getenv 'LUA_PATH' or ';') .. sources, 1)
+end
 
 ---@class rcutorch.Options
 ---@field switches table<string, boolean>
@@ -98,6 +110,7 @@ return function(words, host, usage)
    rawset(_G, 'arg', arguments)
 
    if switches['-E'] then package.path, package.cpath = host.path, host.cpath end
+   export_paths(host.tree)
    environment.install(host)
    if switches['-v'] then print(('%s, in rcutorch %s'):format(jit.version, require('rcutorch.module').version)) end
    local start = not switches['-E'] and os.getenv 'LUA_INIT'
