@@ -60,6 +60,11 @@ describe('containers', function()
       layers.assert_refuses('2 slices for 1 modules', filled(nn.Parallel(1, 1), times(1)), X)
       layers.assert_refuses('an item for each of 2', filled(nn.ParallelTable(), times(1), times(1)), { X })
       support.assert_error('expects a module, not nil', nn.Sequential.add, nn.Sequential(), nil)
+      support.assert_error('expects a module, not number', nn.Container.add, nn.Container(), 3)
+   end)
+
+   it('other than a sequence pass over a missing part', function()
+      assert.equal(1, nn.Container():add(nil):add(times(2)):size())
    end)
 
    it('sum the gradients of branches that share one storage for them, or give none', function()

@@ -14,11 +14,11 @@ function Container:__init()
    self.modules = {}
 end
 
----Appends a layer.
----@param layer nn.Module
+---Appends a layer. Without one it does nothing.
+---@param layer? nn.Module
 ---@return self
 function Container:add(layer)
-   local is_layer = type(layer) == 'table' and layer.updateOutput
+   local is_layer = layer == nil or type(layer) == 'table' and layer.updateOutput
    check.that(is_layer, '%s:add expects a module, not %s', torch.type(self), torch.type(layer))
    table.insert(self.modules, layer)
    return self

@@ -31,8 +31,15 @@ local function adopt_ends(self)
    end
 end
 
-function Sequential:add(layer)
+---@param self nn.Sequential
+---@param layer nn.Module
+local function append(self, layer)
+   check.that(layer ~= nil, '%s:add expects a module, not nil', torch.type(self))
    parent.add(self, layer)
+end
+
+function Sequential:add(layer)
+   append(self, layer)
    adopt_ends(self)
    return self
 end
@@ -44,7 +51,7 @@ function Sequential:insert(layer, position)
    local last = #self.modules + 1
    position = position or last
    check.that(position >= 1 and position <= last, 'index should be contiguous to existing modules')
-   parent.add(self, layer)
+   append(self, layer)
    table.insert(self.modules, position, table.remove(self.modules))
    adopt_ends(self)
 end
