@@ -198,6 +198,7 @@ end
 ---@return string
 local function abbreviated_text(x)
    local name = torch.typename(x)
+   ---@type any
    local tensor = torch.isStorage(x) and torch.getconstructortable((name:gsub('Storage$', 'Tensor')))(x) or x
    local sizes, complex = tensor:size():totable(), is_complex(name)
    local height, width, count = sizes[#sizes - 1] or sizes[1], #sizes > 1 and sizes[#sizes] or 1, 1

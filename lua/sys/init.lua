@@ -3,9 +3,9 @@ local native = require 'rcutorch.native'
 local torch = require 'rcutorch.torch'
 local paths = require 'paths'
 
----@type table<string, any>
 local NAP_SECONDS = 0.25
 
+---@type table<string, any>
 local sys = { clock = torch.tic, OS = paths.is_mac() and 'macos' or 'linux' }
 for _, name in ipairs { 'basename', 'concat', 'dirname', 'dirp', 'filep' } do sys[name] = paths[name] end
 

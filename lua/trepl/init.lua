@@ -1,3 +1,5 @@
 -- Under any LuaJIT, sets the globals that the command does. Gives the function that starts the prompt.
-require('rcutorch.command.environment').install()
-return _G.repl
+local environment = require 'rcutorch.command.environment'
+
+environment.install()
+return environment.globals.repl

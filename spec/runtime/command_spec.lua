@@ -32,6 +32,18 @@ describe('the rcutorch command', function()
       end)
    end)
 
+   it('finds its tree behind a link, and says so if it has no module', function()
+      shell.in_folder(function(folder)
+         shell.run({ 'sh', '-c', 'mkdir bin && ln -s "$0" link && cp "$0" bin/copy', shell.th }, folder)
+         local function version(name)
+            return shell.run({ 'env', 'HOME=/none', 'LUA_CPATH=/none/?.so', name, '--version' }, folder)
+         end
+         assert_has(rcutorch.version, version './link')
+         local is_installed = paths.filep '/usr/local/lib/lua/5.1/rcutorch.so'
+         assert_has(is_installed and 'rcutorch ' or 'the module is not installed', version 'bin/copy')
+      end)
+   end)
+
    it("leaves the current folder to the script's own require", function()
       shell.in_folder(function(folder)
          for name in ('rcutorch paths sys xlua torch ffi'):gmatch '%S+' do

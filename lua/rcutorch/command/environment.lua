@@ -13,6 +13,7 @@ local lua_print, stdout = print, io.stdout
 local environment = { levels = 5 }
 
 local globals = { rcutorch = require 'rcutorch.module', print_old = print }
+environment.globals = globals
 
 ---Expands tables, and flushes, so that a log that goes to a file is up to date.
 ---@param ... any

@@ -60,7 +60,8 @@ local function rockspec_in(folder)
          if is_better then best, best_rank = place .. '/' .. name, rank(name) end
       end
    end
-   return best or error(('there is no rockspec in %s'):format(folder), 0)
+   if not best then error(('there is no rockspec in %s'):format(folder), 0) end
+   return best
 end
 
 ---@param own string the command's tree

@@ -119,7 +119,7 @@ return function(words, host, usage)
       if file and not attempt(loadfile(file)) then return 1 end
       if not file and not attempt(loadstring(start, '=LUA_INIT')) then return 1 end
    end
-   if switches['-g'] or switches['-gg'] then _G.monitor_G(switches['-gg']) end
+   if switches['-g'] or switches['-gg'] then environment.globals.monitor_G(switches['-gg']) end
    for _, step in ipairs(options.steps) do
       if not attempt(STEPS[step.letter](step.value)) then return 1 end
    end
@@ -128,9 +128,8 @@ return function(words, host, usage)
    local wants_prompt = switches['-i'] or is_idle and torch.isatty(io.stdin)
    if script or is_idle and not wants_prompt then
       local chunk, syntax_problem = loadfile(script ~= '-' and script or nil)
-      if not chunk then return attempt(nil, syntax_problem) and 0 or 1 end
-      if not attempt(chunk, unpack(arguments)) then return 1 end
+      if not attempt(chunk, unpack(chunk and arguments or { syntax_problem })) then return 1 end
    end
-   if wants_prompt then _G.repl() end
+   if wants_prompt then environment.globals.repl() end
    return 0
 end

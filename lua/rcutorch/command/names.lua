@@ -26,7 +26,8 @@ function names.of(value)
    end
    add(value)
    add(value == torch and lazy.promised)
-   local class = torch.typename(value) and torch.getmetatable(torch.typename(value))
+   local class_name = torch.typename(value)
+   local class = class_name and torch.getmetatable(class_name)
    while class do
       add(class)
       class = getmetatable(class)
