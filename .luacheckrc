@@ -7,6 +7,8 @@ read_globals = {
    cutorch = { other_fields = true, read_only = false },
    cudnn = { other_fields = true, read_only = false },
    graph = { other_fields = true, read_only = false },
+   hdf5 = { other_fields = true, read_only = false },
+   loadcaffe = { other_fields = true, read_only = false },
    nngraph = { other_fields = true, read_only = false },
    optim = { other_fields = true, read_only = false },
 }

@@ -20,24 +20,6 @@ local CASES = {
    ['ztorch.t7'] = { torch.load },
 }
 
--- What makes counts and offsets extreme, in binary and as text.
-local PATCHES = {
-   '\0', '\1', '\4', '\8', '\127', '\128', '\255', '\255\255\255\127', '\255\255\255\255', '\0\0\0\64', ('\0'):rep(8),
-   ('\255'):rep(8), '-', '0', '9', '1999999999', '99999999999999999999', '\n',
-}
-
-local function mutated(rng, bytes)
-   for _ = 1, rng(3) do
-      local at, patch = rng(#bytes), rng(3) == 1 and string.char(rng(0, 255)) or rng(PATCHES)
-      local removed = rng { #patch, #patch, #patch, 0, rng(16) }
-      bytes = bytes:sub(1, at - 1) .. patch .. bytes:sub(at + removed)
-   end
-   return bytes
-end
-
--- Even untouched memory counts here.
-local function peak_megabytes() return tonumber(files.read('/proc/self/status'):match 'VmPeak:%s*(%d+)') / 1024 end
-
 -- Reads the last element of every tensor, which must be in its storage.
 local function touch(value, seen)
    if torch.isTensor(value) and value:dim() > 0 then return value[value:size()] end
@@ -71,12 +53,12 @@ for name, case in pairs(CASES) do
       end)
 
       it('loads or is refused when bytes change', function()
-         local rng, peak, refusals = support.rng(#whole), peak_megabytes(), 0
+         local rng, peak, refusals = support.rng(#whole), files.peak_megabytes(), 0
          for _ = 1, MUTATIONS do
-            if not loads(mutated(rng, whole)) then refusals = refusals + 1 end
+            if not loads(files.mutated(rng, whole)) then refusals = refusals + 1 end
          end
          assert.is_true(refusals > MUTATIONS / 2)
-         assert.is_true(peak_megabytes() - peak < 256)
+         assert.is_true(files.peak_megabytes() - peak < 256)
       end)
    end)
 end

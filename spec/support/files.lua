@@ -60,4 +60,22 @@ function files.assert_refused(cause, call, path, ...)
    assert.equal(1, select(2, message:gsub(path:gsub('%p', '%%%0'), '')), message)
 end
 
+-- What makes counts and offsets extreme, in binary and as text.
+local PATCHES = {
+   '\0', '\1', '\4', '\8', '\127', '\128', '\255', '\255\255\255\127', '\255\255\255\255', '\0\0\0\64', ('\0'):rep(8),
+   ('\255'):rep(8), '-', '0', '9', '1999999999', '99999999999999999999', '\n',
+}
+
+function files.mutated(rng, bytes)
+   for _ = 1, rng(3) do
+      local at, patch = rng(#bytes), rng(3) == 1 and string.char(rng(0, 255)) or rng(PATCHES)
+      local removed = rng { #patch, #patch, #patch, 0, rng(16) }
+      bytes = bytes:sub(1, at - 1) .. patch .. bytes:sub(at + removed)
+   end
+   return bytes
+end
+
+-- Even untouched memory counts here.
+function files.peak_megabytes() return tonumber(files.read('/proc/self/status'):match 'VmPeak:%s*(%d+)') / 1024 end
+
 return files

@@ -1,9 +1,11 @@
-//! Files of tensors: NumPy's, safetensors, and the `File` classes that t7 is written through.
+//! Files of tensors: NumPy's, safetensors, HDF5, Caffe's, and the `File` classes that t7 is written through.
 //!
 //! Readers trust no size in a file until they know that the file is long enough for it.
 
+pub mod caffe;
 mod encoding;
 pub mod file;
+pub mod hdf5;
 mod lock;
 pub mod npy;
 pub mod npz;

@@ -67,6 +67,19 @@ pub fn is_mapped(addresses: std::ops::RangeInclusive<usize>) -> bool {
     }
 }
 
+/// Zeroes a block by handing its pages back, so that it takes no memory until it is written.
+///
+/// # Safety
+/// The bytes must be the start of a `HeapBlock` that nothing else is using.
+pub unsafe fn zero_untouched(block: AddressMut, bytes: usize) {
+    // SAFETY: a large block is a private mapping of whole pages, which read as zeros once they are dropped.
+    unsafe {
+        if bytes < LARGE || libc::madvise(block.pointer(), bytes, libc::MADV_DONTNEED) != 0 {
+            block.pointer::<u8>().write_bytes(0, bytes);
+        }
+    }
+}
+
 pub struct HeapBlock {
     address: usize,
     mapping: Option<MmapMut>,

@@ -28,7 +28,7 @@ pub mod threads;
 mod tiles;
 mod totals;
 
-pub use heap::{HeapBlock, PhysicalBytes, is_mapped, physical_bytes};
+pub use heap::{HeapBlock, PhysicalBytes, is_mapped, physical_bytes, zero_untouched};
 pub use pointwise::Lanes;
 pub use room::{check_room, filled, reserved};
 pub use spare::hold_spare;

@@ -1,6 +1,7 @@
 //! The functions that Lua sees, one file per family.
 
 mod blas;
+mod caffe;
 mod complex;
 mod construction;
 mod convolution;
@@ -9,6 +10,7 @@ mod fft;
 mod file;
 mod formats;
 mod fusion;
+mod hdf5;
 mod image;
 mod indexing;
 mod installation;
@@ -49,6 +51,7 @@ pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
 #[rustfmt::skip]
 static TABLES: &[&[Function]] = &[
     blas::FUNCTIONS,
+    caffe::FUNCTIONS,
     complex::FUNCTIONS,
     construction::FUNCTIONS,
     convolution::FUNCTIONS,
@@ -57,6 +60,7 @@ static TABLES: &[&[Function]] = &[
     fusion::FUNCTIONS,
     file::FUNCTIONS,
     formats::FUNCTIONS,
+    hdf5::FUNCTIONS,
     image::FUNCTIONS,
     indexing::FUNCTIONS,
     kernels::FUNCTIONS,
