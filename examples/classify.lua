@@ -4,32 +4,16 @@ package.path = (arg[0]:match '^(.*)/' or '.') .. '/?.lua;' .. package.path
 
 local rcutorch = require 'rcutorch'
 local hub = require 'hub'
+local image = require 'image'
 local resnet = require 'classify.resnet'
 
 local command = torch.CmdLine()
 command:text 'Says what is in a picture.'
-command:argument('picture', 'a binary PPM, or an npy of height x width x 3 bytes')
+command:argument('picture', 'a JPEG, PNG or PPM')
 command:option('-model', 'timm/resnet18.a1_in1k', 'a folder, or a model on the Hugging Face hub to download once')
 command:option('-names', '', "a model whose config.json names the classes, such as microsoft/resnet-50 for ImageNet's")
 command:option('-top', 5, 'how many classes to show')
 local options = command:parse(arg)
-
----@param path string
----@return Tensor picture 3 x height x width, from 0 to 1
-local function load_picture(path)
-   local pixels
-   if path:find '%.npy$' then
-      pixels = rcutorch.loadnpy(path)
-   else
-      local bytes = hub.read(paths.dirname(path), paths.basename(path))
-      local width, height, data = bytes:gsub('^P6%s+#[^\n]*', 'P6'):match '^P6%s+(%d+)%s+(%d+)%s+255%s(.*)'
-      assert(width and #data == width * height * 3, path .. ' is not a whole binary PPM of bytes')
-      pixels = torch.ByteTensor(torch.ByteStorage():string(data)):view(height + 0, width + 0, 3)
-   end
-   assert(torch.type(pixels) == 'torch.ByteTensor' and pixels:dim() == 3 and pixels:size(3) == 3,
-      path .. ' is not height x width x 3 bytes')
-   return pixels:permute(3, 1, 2):cuda():div(255)
-end
 
 ---@param config string JSON
 ---@param key string
@@ -48,9 +32,8 @@ end
 ---@return Tensor batch of one
 local function prepare(picture, config)
    local side = math.ceil(math.min(picture:size(2), picture:size(3)) * setting(config, 'crop_pct')[1])
-   for dim = 2, 3 do picture = picture:narrow(dim, math.floor((picture:size(dim) - side) / 2) + 1, side) end
    local sizes = setting(config, 'input_size')
-   local scaled = nn.SpatialAdaptiveAveragePooling(sizes[3], sizes[2]):cuda():forward(picture) --[[@as Tensor]]
+   local scaled = image.scale(image.crop(picture, 'c', side, side), sizes[3], sizes[2]):cuda()
    local function by_plane(key) return torch.CudaTensor(setting(config, key)):view(3, 1, 1) end
    return scaled:csub(by_plane 'mean'):cdiv(by_plane 'std'):view(1, unpack(sizes))
 end
@@ -67,7 +50,7 @@ local function class_names(config)
 end
 
 local function main()
-   local picture = load_picture(options.picture)
+   local picture = image.load(options.picture, 3, 'float')
    local folder = hub.folder(options.model, { 'config.json', 'model.safetensors' })
    local config = hub.read(folder, 'config.json')
    local net = resnet(rcutorch.loadsafetensors(folder .. '/model.safetensors')):cuda()

@@ -39,18 +39,15 @@ describe('classify', function()
    end
 
    it("gives timm's chances under the model's names", function()
-      local output = run('classify.lua', FOLDER .. '/picture.npy', '-model', FOLDER)
+      local output = run('classify.lua', FOLDER .. '/picture.png', '-model', FOLDER)
       assert.equal(expected { 'ant', 'bee, bumblebee', 'cat', 'dog', 'eel' }, output)
    end)
 
-   it("reads a PPM and another model's names, and numbers the classes that have none", function()
-      local pixels = rcutorch.loadnpy(FOLDER .. '/picture.npy'):storage():string()
-      files.write(path 'a.ppm', 'P6\n# a comment\n60 50\n255\n' .. pixels)
+   it("takes another model's names, and numbers the classes that have none", function()
       files.write(path 'config.json', '{"id2label": {"3": "d", "0": "a", "1": "b"}}')
-      local output = run('classify.lua', 'a.ppm', '-model', FOLDER, '-names', '.')
+      local output = run('classify.lua', FOLDER .. '/picture.png', '-model', FOLDER, '-names', '.')
       assert.equal(expected { 'a', 'b', 'class 2', 'd', 'class 4' }, output)
-      files.write(path 'a.ppm', 'P6\n60 51\n255\n' .. pixels)
-      assert.matches('a.ppm is not a whole binary PPM', (run('classify.lua', 'a.ppm', '-model', FOLDER)))
+      assert.matches('^classify: .*config.json', (run('classify.lua', 'config.json', '-model', FOLDER)))
    end)
 
    it('refuses the weights of another network', function()
