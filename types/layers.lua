@@ -3204,7 +3204,7 @@ local Class = {}
 function Class:map(other, visit) end
 
 ---A forward pass that calls something else in the place of each layer's `updateOutput`.
----@param method string|fun(layer:
+---@param method string|function
 ---@param input nn.Activity
 ---@return nn.Activity
 function Class:runForwardFunction(method, input) end

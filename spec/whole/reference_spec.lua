@@ -25,7 +25,7 @@ describe('the API reference', function()
    end)
 
    it('declares every type that it names', function()
-      local definitions, known = '', { self = true, fun = true }
+      local definitions, known = '', { self = true }
       for _, path in ipairs(TYPES) do definitions = definitions .. shell.read(shell.root .. path) end
       local from_luals = 'any boolean ffi.cdata* ffi.ctype* file* function integer nil number string table userdata'
       for name in from_luals:gmatch '%S+' do known[name] = true end

@@ -22,10 +22,10 @@ local TYPE_SETS = {
 ---@return string type
 ---@return string note the prose after it
 local function split_type(text)
-   local type = text:match '^fun%b():%s%S+' or text:match '^fun%b()' or text:match '^%b{}' or text:match '^[%w.]+%b<>'
-      or text:match '^%S+'
+   local type = text:match '^%S-fun%b():%s%S+' or text:match '^%S-fun%b()' or text:match '^%b{}'
+      or text:match '^[%w.]+%b<>' or text:match '^%S+'
    while type:find ',$' do type = type .. text:match('^ %S+', #type + 1) end
-   return type:find '^fun%(' and 'function' or type, text:match('^%S*%s*(.*)', #type + 1)
+   return type:gsub('fun%(.*', 'function'), text:match('^%S*%s*(.*)', #type + 1)
 end
 
 ---@param doc string
