@@ -57,4 +57,6 @@ nn.Jacobian, nn.SparseJacobian = unpack(require 'nn.jacobian')
 nn.hessian = require 'nn.hessian'
 require 'nn.THNN'
 require('nn.classes').publish(nn, 'nn')
+-- Loading Torch7's nn drew four numbers, so a script that seeds first gets its weights only if we do.
+for _ = 1, 4 do torch.random() end
 return nn

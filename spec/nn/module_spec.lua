@@ -36,6 +36,13 @@ describe('nn', function()
       end
    end)
 
+   it('draws them too where the seed comes before the package', function()
+      assert.same({ '-0.706945' }, child.run [[
+         torch.manualSeed(1)
+         say(('%.6f'):format(require('nn').Linear(2, 2).weight[1][1]))
+      ]])
+   end)
+
    it('runs softmax through THNN, and says what it lacks', function()
       local x, y, gradInput = T { 0, math.log(3) }, T(), T()
       x.THNN.SoftMax_updateOutput(x:cdata(), y:cdata())
