@@ -132,6 +132,12 @@ describe("a device's generator", function()
       assert_error('wrong size', cutorch.setRNGState, torch.getRNGState())
    end)
 
+   it('takes no notice of a device after the arguments, as cutorch took none', function()
+      local state, first = cutorch.getRNGState(1), torch.CudaTensor(6):uniform():totable()
+      cutorch.setRNGState(state, 1)
+      assert.same(first, torch.CudaTensor(6):uniform():totable())
+   end)
+
    it('never rounds a uniform number up to its bound', function()
       assert.is_true(math.max(unpack(torch.CudaHalfTensor(4000):uniform(1, 1.01):totable())) < 1.01)
       assert_equal({ 2, 2 }, torch.CudaTensor(2):uniform(2, 2))

@@ -17,6 +17,7 @@ use crate::dtype::{DType, Types};
 use crate::error::{Error, Result};
 
 /// Methods that ignore arguments past their last, as in Torch7, where `y:copy(x:max(2))` drops the indices so.
+/// So do those of storages and files, and cutorch's functions.
 #[rustfmt::skip]
 const IGNORE_SURPLUS: &[&str] = &[
     "clone", "contiguous", "copy", "dim", "isContiguous", "isSameSizeAs", "isSetTo", "isSize", "nDimension", "nElement",
@@ -133,7 +134,8 @@ impl Entry {
         {
             return called;
         }
-        let is_lenient = self.scope == Scope::storage || self.is_method() && IGNORE_SURPLUS.contains(&self.name);
+        let is_lenient = matches!(self.scope, Scope::storage | Scope::file | Scope::cutorch)
+            || self.is_method() && IGNORE_SURPLUS.contains(&self.name);
         let longest = self.candidates.iter().map(|candidate| candidate.overload.params.len()).max();
         let kept = longest.filter(|_| is_lenient).and_then(|longest| args.get(..longest));
         let call = kept.and_then(|kept| self.call_as(ctx, kept, ctx.default_class.get(), outcome));
