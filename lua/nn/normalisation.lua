@@ -60,7 +60,9 @@ end
 ---@param mean Tensor
 ---@return Tensor
 local function sized(buffer, mean)
-   return (getmetatable(buffer) == getmetatable(mean) and buffer or mean.new()):resizeAs(mean)
+   if buffer and getmetatable(buffer) == getmetatable(mean) and buffer:isSameSizeAs(mean) then return buffer end
+   -- Only training sets it, but scripts and checkpoints see it either way.
+   return mean.new():resizeAs(mean):zero()
 end
 
 function BatchNormalization:updateOutput(input)

@@ -113,6 +113,7 @@ describe('batch normalisation', function()
       local layer, x = batch_norm({ 1, 2, 2, 2 }, false), layers.random { 2, 2, 2 }
       support.assert_close(normalised(layer, x:view(1, 2, 2, 2)), layer:forward(x), 1e-12)
       assert.equal(3, x:dim())
+      support.assert_equal({ 0, 0 }, layer.save_std)
       layer:training()
       layers.assert_refuses('only mini-batch supported', layer, x)
    end)
