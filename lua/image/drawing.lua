@@ -41,8 +41,10 @@ local function paint(out, colour, box, mask)
       local first, last = math.max(start, 0), math.min(start + length, out:size(dim)) - 1
       if first > last then return end
       out = out:narrow(dim, first + 1, last - first + 1)
-      local positions = mask and torch.DoubleTensor():range(first - start, last - start)
-      mask = mask and mask:index(dim - 1, positions:div(length / mask:size(dim - 1)):long():add(1))
+      if mask then
+         local positions = torch.DoubleTensor():range(first - start, last - start):div(length / mask:size(dim - 1))
+         mask = mask:index(dim - 1, positions:long():add(1))
+      end
    end
    local white = torch.type(out) == 'torch.ByteTensor' and 255 or 1
    for channel = 1, 3 do

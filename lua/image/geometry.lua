@@ -34,12 +34,13 @@ end
 ---@param size any the longer side, or 'WxH', '^shorter side', '*factor' or '*numerator/denominator'
 ---@param width integer
 ---@param height integer
----@return number|string width
----@return number|string height
+---@return number width
+---@return number height
 local function sizes_described_by(size, width, height)
    local text = tostring(size)
    local times, over = tonumber(size), math.max(width, height)
-   if not times and text:find '^%d+x%d+$' then return text:match '(%d+)x(%d+)' end
+   local columns, rows = text:match '^(%d+)x(%d+)$'
+   if columns then return whole('scale', columns), whole('scale', rows) end
    if text:find '^%^' then
       times, over = tonumber(text:sub(2)), math.min(width, height)
    elseif text:find '^%*' then
@@ -115,9 +116,13 @@ geometry.flip = with_destination(1, function(dst, src, dim)
    return (dst or src.new()):index(src, dim, torch.LongTensor():range(src:size(dim), 1, -1))
 end)
 
+---The classes of loaded pictures, which have a quicker way than indexing pixel by pixel.
+local MIRRORED = { ['torch.ByteTensor'] = true, ['torch.FloatTensor'] = true, ['torch.DoubleTensor'] = true }
+
 ---`hflip([dst], src)` swaps left and right.
 geometry.hflip = with_destination(1, function(dst, src)
    picture('hflip', src)
+   if MIRRORED[src:type()] then return native.hflip(dst or src.new(), src) end
    return geometry.flip(dst, src, src:dim())
 end)
 

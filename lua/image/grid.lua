@@ -18,8 +18,8 @@ local grid = {}
 ---@param given image.Range
 ---@return Tensor
 function grid.minmax(given)
-   local x = type(given) == 'table' and given.tensor
-   check(x and torch.isTensor(x), 'minmax', 'the arguments are a table, with a field `tensor`')
+   check(type(given) == 'table' and torch.isTensor(given.tensor), 'minmax', 'give a table with a field `tensor`')
+   local x = given.tensor
    local out = given.tensorOut or given.inplace and x or torch.Tensor()
    if not rawequal(out, x) then out:resize(x:size()):copy(x) end
    local low, high = given.min or out:min(), given.max or out:max()

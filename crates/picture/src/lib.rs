@@ -1,6 +1,6 @@
 //! Picture codecs and loops over pixels, on plain slices. Nothing public is generic, so all of it compiles once.
 //!
-//! Positions in a picture are floats whatever its type, as in Torch7: rounding decides which pixel is the nearest.
+//! Positions in a picture are rounded to floats where Torch7 rounds them, since that decides which pixel is read.
 #![forbid(unsafe_code)]
 
 pub mod codec;

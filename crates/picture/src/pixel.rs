@@ -54,11 +54,11 @@ macro_rules! with_slices {
 }
 pub(crate) use with_slices;
 
-pub trait Real: Float + From<f32> + Into<f64> {
+pub trait Real: Float + Default + From<f32> + Into<f64> {
     fn of(value: f64) -> Self;
 }
 
-impl<R: Float + From<f32> + Into<f64> + 'static> Real for R
+impl<R: Float + Default + From<f32> + Into<f64> + 'static> Real for R
 where
     f64: AsPrimitive<R>,
 {
@@ -67,7 +67,7 @@ where
     }
 }
 
-pub trait Pixel: Copy {
+pub trait Pixel: Copy + Default {
     /// What arithmetic on it is done in.
     type Real: Real;
     const WHITE: f64;
@@ -115,6 +115,22 @@ impl<R: Real + Floating> Pixel for R {
 pub trait Floating {}
 impl Floating for f32 {}
 impl Floating for f64 {}
+
+pub trait Each<T, const N: usize> {
+    /// An array's own `map` is often left as a call, which makes loops over pixels several times slower.
+    fn each<U: Copy + Default>(self, f: impl Fn(T) -> U) -> [U; N];
+}
+
+impl<T: Copy, const N: usize> Each<T, N> for [T; N] {
+    #[inline(always)]
+    fn each<U: Copy + Default>(self, f: impl Fn(T) -> U) -> [U; N] {
+        let mut results = [U::default(); N];
+        for n in 0..N {
+            results[n] = f(self[n]);
+        }
+        results
+    }
+}
 
 /// The Catmull-Rom spline through four evenly spaced values, `t` of the way from the second to the third.
 #[inline(always)]

@@ -1,12 +1,12 @@
-//! Pictures whose every pixel is read from some point of another: rotation, polar coordinates and warping.
+//! Pictures whose every pixel is read from some point of another: mirroring, rotation, polar coordinates and warping.
 //!
 //! Pairs are a row and then a column. Both pictures of a job have the same channels.
 
 use std::array::from_fn;
 use std::f64::consts::{PI, TAU};
 
-use crate::pixel::{Pixel, spline, with_slices};
-use crate::{Job, Shape};
+use crate::pixel::{Each, Pixel, spline, with_slices};
+use crate::{Job, Planes, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Interpolation {
@@ -17,7 +17,7 @@ pub enum Interpolation {
 }
 
 /// A place on one axis: `fraction` of the way from a pixel to the next.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Place {
     pixel: usize,
     fraction: f64,
@@ -26,8 +26,9 @@ struct Place {
 impl Place {
     /// The position is not negative.
     fn at(position: f64) -> Place {
-        let pixel = position as usize;
-        Place { pixel, fraction: position - pixel as f64 }
+        // Signed conversions are single instructions.
+        let pixel = position as isize;
+        Place { pixel: pixel as usize, fraction: position - pixel as f64 }
     }
 
     /// Of the `N` pixels around the place, which may lie outside the picture.
@@ -35,10 +36,16 @@ impl Place {
         from_fn(|n| (self.pixel + n + 1) as isize - (N / 2) as isize)
     }
 
+    /// As `neighbours`, moved to the edge of a picture of this size.
+    fn nearby<const N: usize>(self, size: usize) -> [usize; N] {
+        self.neighbours().each(|at| (at.max(0) as usize).min(size - 1))
+    }
+
     fn lanczos_weights(self) -> [f64; 6] {
         let sinc = |x: f64| if x.abs() < 1e-6 { 1.0 } else { (PI * x).sin() / (PI * x) };
-        let weights: [f64; 6] = from_fn(|n| self.fraction + 2.0 - n as f64).map(|x| sinc(x) * sinc(x / 3.0));
-        weights.map(|weight| weight / weights.iter().sum::<f64>())
+        let weights: [f64; 6] = from_fn(|n| self.fraction + 2.0 - n as f64).each(|x| sinc(x) * sinc(x / 3.0));
+        let total: f64 = weights.iter().sum();
+        weights.each(|weight| weight / total)
     }
 }
 
@@ -49,10 +56,16 @@ fn sizes(shape: Shape) -> [usize; 2] {
     [shape.height, shape.width]
 }
 
+/// Rounds to the precision in which a job's pixels are interpolated.
+fn rounding(job: &Job) -> impl Fn(f64) -> f64 + use<> {
+    let is_double = matches!(job.source, Planes::Double(_));
+    move |value| if is_double { value } else { f64::from(value as f32) }
+}
+
 /// The pixel that covers a point.
 fn pixel_under(point: [f64; 2], from: Shape) -> Reading {
-    let is_inside = point.iter().zip(sizes(from)).all(|(at, size)| (0.0..size as f64).contains(at));
-    is_inside.then(|| (Interpolation::Nearest, point.map(Place::at)))
+    let is_inside = (0..2).all(|n| (0.0..sizes(from)[n] as f64).contains(&point[n]));
+    is_inside.then(|| (Interpolation::Nearest, point.each(Place::at)))
 }
 
 fn resample(job: Job, outside: f64, reading: impl Fn(usize, usize) -> Reading) {
@@ -67,57 +80,84 @@ fn fill<T: Pixel>(
     outside: f64,
     reading: impl Fn(usize, usize) -> Reading,
 ) {
-    let clamped = |at: isize, size: usize| (at.max(0) as usize).min(size - 1);
-    for (y, x) in (0..to.height).flat_map(|y| (0..to.width).map(move |x| (y, x))) {
-        let mut set = |value: &dyn Fn(&[T]) -> f64| {
-            for channel in 0..to.channels {
-                target[channel * to.area() + y * to.width + x] = T::of(value(&source[channel * from.area()..]));
-            }
-        };
-        let near = |plane: &[T], y, x| plane[clamped(y, from.height) * from.width + clamped(x, from.width)].double();
-        match reading(y, x) {
-            None => set(&|_| outside),
-            Some((Interpolation::Nearest, [row, column])) => {
-                set(&|plane| near(plane, row.pixel as isize, column.pixel as isize));
-            }
-            Some((Interpolation::Linear, [row, column])) => set(&|plane| {
-                let mix = |[a, b]: [f64; 2], t: f64| (1.0 - t) * a + t * b;
-                let along = |y| mix(column.neighbours().map(|x| near(plane, y, x)), column.fraction);
-                mix(row.neighbours().map(along), row.fraction)
-            }),
-            Some((Interpolation::Cubic, [row, column])) => set(&|plane| {
-                let is_inside = |y, x| (y as usize) < from.height && (x as usize) < from.width;
-                let padded = |y, x| if is_inside(y, x) { near(plane, y, x) } else { outside };
-                let along = |y| spline(column.neighbours().map(|x| padded(y, x)), column.fraction);
-                spline(row.neighbours().map(along), row.fraction)
-            }),
-            Some((Interpolation::Lanczos, [row, column])) => {
-                let (down, across) = (row.lanczos_weights(), column.lanczos_weights());
-                let dot = |a: [f64; 6], b: [f64; 6]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-                set(&|plane| {
-                    dot(down, row.neighbours().map(|y| dot(across, column.neighbours().map(|x| near(plane, y, x)))))
-                });
+    let (rows, columns) = (from.height, from.width);
+    for y in 0..to.height {
+        for x in 0..to.width {
+            let mut pixel = Channels { source, from, target: &mut target[y * to.width + x..], to };
+            let Some((interpolation, [row, column])) = reading(y, x) else {
+                pixel.set(|_| outside);
+                continue;
+            };
+            match interpolation {
+                Interpolation::Nearest => pixel.set(|plane| plane[row.pixel * columns + column.pixel].double()),
+                Interpolation::Linear => {
+                    let (ys, xs) = (row.nearby(rows), column.nearby(columns));
+                    let mix = |[a, b]: [f64; 2], t: f64| (1.0 - t) * a + t * b;
+                    let along = |line: &[T]| mix(xs.each(|x| line[x].double()), column.fraction);
+                    pixel.set(|plane| mix(ys.each(|y| along(&plane[y * columns..])), row.fraction));
+                }
+                Interpolation::Cubic => pixel.set(|plane| {
+                    let at = |y, x| if y < rows && x < columns { T::double(plane[y * columns + x]) } else { outside };
+                    let along = |y| spline(column.neighbours().each(|x| at(y as usize, x as usize)), column.fraction);
+                    spline(row.neighbours().each(along), row.fraction)
+                }),
+                Interpolation::Lanczos => {
+                    let (ys, xs) = (row.nearby(rows), column.nearby(columns));
+                    let (down, across) = (row.lanczos_weights(), column.lanczos_weights());
+                    let dot = |a: [f64; 6], b: [f64; 6]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+                    let along = |line: &[T]| dot(across, xs.each(|x| line[x].double()));
+                    pixel.set(|plane| dot(down, ys.each(|y| along(&plane[y * columns..]))));
+                }
             }
         }
     }
 }
 
+/// The channels of the pixel at which `target` starts.
+struct Channels<'a, T> {
+    source: &'a [T],
+    from: Shape,
+    target: &'a mut [T],
+    to: Shape,
+}
+
+impl<T: Pixel> Channels<'_, T> {
+    /// Gives each the value that is read from its plane of the source.
+    #[inline(always)]
+    fn set(&mut self, read: impl Fn(&[T]) -> f64) {
+        for channel in 0..self.to.channels {
+            self.target[channel * self.to.area()] = T::of(read(&self.source[channel * self.from.area()..]));
+        }
+    }
+}
+
+/// Swaps left and right.
+pub fn mirror(job: Job) {
+    with_slices!(job, |source, target| {
+        for (source, target) in source.chunks(job.from.width).zip(target.chunks_mut(job.to.width)) {
+            target.iter_mut().zip(source.iter().rev()).for_each(|(pixel, value)| *pixel = *value);
+        }
+    })
+}
+
 /// Turns a picture counterclockwise about its centre. The corners become black.
 pub fn rotate(job: Job, angle: f32, is_smooth: bool) {
-    let from = job.from;
-    let centre = sizes(from).map(|size| (size - 1) as f64 / 2.0);
+    let (from, round) = (job.from, rounding(&job));
+    let centre = sizes(from).each(|size| (size - 1) as f64 / 2.0);
     let (sin, cos) = f64::from(angle).sin_cos();
     resample(job, 0.0, |y, x| {
         let (down, right) = (y as f64 - centre[0], x as f64 - centre[1]);
         if !is_smooth {
-            let [sin, cos, down, right] = [sin, cos, down, right].map(|value| value as f32);
+            let [sin, cos, down, right] = [sin, cos, down, right].each(|value| value as f32);
             let turned = [cos * down + sin * right, cos * right - sin * down];
-            return pixel_under(from_fn(|n| f64::from(turned[n] + centre[n] as f32).round()), from);
+            let point = from_fn(|n| f64::from(turned[n] + centre[n] as f32) + 0.5);
+            return pixel_under(point, from).filter(|_| point[0] > 0.0 && point[1] > 0.0);
         }
-        let point = [cos * down + sin * right + centre[0], cos * right - sin * down + centre[1]];
+        let turned = [cos * down + sin * right, cos * right - sin * down];
+        let point: [f64; 2] = from_fn(|n| round(round(turned[n]) + centre[n]));
         // The outer pixels reach half a pixel beyond their centres.
         let is_inside = (0..2).all(|n| (point[n] - centre[n]).abs() < centre[n] + 0.5);
-        is_inside.then(|| (Interpolation::Linear, point.map(|at| Place::at(at.max(0.0)))))
+        is_inside.then(|| (Interpolation::Linear, point.each(|at| Place::at(at.max(0.0)))))
     })
 }
 
@@ -131,8 +171,8 @@ pub struct Polar {
 
 /// Makes a picture with a row for each angle about the centre, and a column for each radius.
 pub fn polar(job: Job, Polar { is_logarithmic, is_full, is_smooth }: Polar) {
-    let (from, to) = (job.from, job.to);
-    let [height, width] = sizes(from).map(|size| size as f64 / 2.0);
+    let (from, to, round) = (job.from, job.to, rounding(&job));
+    let [height, width] = sizes(from).each(|size| size as f64 / 2.0);
     let reach = if is_full { height.hypot(width) } else { height.min(width) } as f32;
     let growth = (f64::from(reach).ln() / to.width as f64) as f32;
     let radius = |x: f32| if is_logarithmic { f64::from(x * growth).exp() as f32 } else { reach * x / to.width as f32 };
@@ -140,7 +180,7 @@ pub fn polar(job: Job, Polar { is_logarithmic, is_full, is_smooth }: Polar) {
         let (sin, cos) = f64::from((TAU * y as f64 / to.height as f64) as f32).sin_cos();
         let radius = f64::from(radius(x as f32));
         let point = [height + radius * cos, width - radius * sin];
-        let (_, places) = pixel_under(point, from)?;
+        let (_, places) = pixel_under(if is_smooth { point.each(&round) } else { point }, from)?;
         let has_neighbours = places[0].pixel + 1 < from.height && places[1].pixel + 1 < from.width;
         Some((if is_smooth && has_neighbours { Interpolation::Linear } else { Interpolation::Nearest }, places))
     })
@@ -157,7 +197,7 @@ pub struct Warp {
 
 /// `field` has a plane of rows and a plane of columns, each the size of the target's.
 pub fn warp(job: Job, field: &[f32], Warp { interpolation, is_relative, padding }: Warp) {
-    let (ends, to) = (sizes(job.from).map(|size| (size - 1) as f64), job.to);
+    let (ends, to) = (sizes(job.from).each(|size| (size - 1) as f64), job.to);
     let shift = if interpolation == Interpolation::Nearest { 0.5 } else { 0.0 };
     resample(job, padding.unwrap_or(0.0), |y, x| {
         let start = if is_relative { [y as f32, x as f32] } else { [0.0; 2] };

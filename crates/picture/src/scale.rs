@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use crate::pixel::{Pixel, Real, spline, with_slices};
+use crate::pixel::{Each, Pixel, Real, spline, with_slices};
 use crate::{Job, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,7 +82,7 @@ impl Recipe {
                 from_fn(|n| spline([a[n], b[n], c[n], d[n]], real(fraction)))
             }
             Recipe::Mean { first, last, ends, total } => {
-                let mut sum = line[first].map(|value| real(ends[0]) * value);
+                let mut sum = line[first].each(|value| real(ends[0]) * value);
                 for whole in line[..last].iter().skip(first + 1) {
                     sum = from_fn(|n| sum[n] + whole[n]);
                 }
@@ -130,7 +130,7 @@ fn blend<T: Pixel>(source: &[T], from: Shape, target: &mut [T], to: Shape, filte
             band.iter_mut().enumerate().for_each(|(x, vector)| *vector = from_fn(|n| rows[n][x].real()));
             for (vector, recipe) in scaled.iter_mut().zip(&across) {
                 // Bytes are rounded after each of the two passes.
-                *vector = recipe.apply(&band).map(|value| T::nearest(value).real());
+                *vector = recipe.apply(&band).each(|value| T::nearest(value).real());
             }
             for (strip, square) in strips.chunks_mut(from.height).zip(scaled.as_chunks::<LANES>().0) {
                 let turned = strip[top..].iter_mut().zip(0..LANES);
@@ -139,7 +139,7 @@ fn blend<T: Pixel>(source: &[T], from: Shape, target: &mut [T], to: Shape, filte
         }
         for (row, recipe) in target.chunks_mut(to.width).zip(&down) {
             let (whole, rest) = row.as_chunks_mut::<LANES>();
-            let mut pieces = strips.chunks(from.height).map(|strip| recipe.apply(strip).map(T::nearest));
+            let mut pieces = strips.chunks(from.height).map(|strip| recipe.apply(strip).each(T::nearest));
             whole.iter_mut().zip(&mut pieces).for_each(|(pixels, piece)| *pixels = piece);
             pieces.for_each(|piece| rest.copy_from_slice(&piece[..rest.len()]));
         }

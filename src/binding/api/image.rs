@@ -64,6 +64,7 @@ functions! { |ctx, call|
             image::scale(ctx, dst, src, [height, width], choice("mode", mode, FILTERS)?)
         },
     }
+    image hflip for REAL { (dst: Receiver, src: Tensor) => image::mirror(ctx, dst, src) }
     image rotate for REAL {
         (dst: Receiver, src: Tensor, theta: f64, mode: Text) => {
             image::rotate(ctx, dst, src, theta, choice("mode", mode, SMOOTHNESS)?)

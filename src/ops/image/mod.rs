@@ -44,6 +44,10 @@ pub fn scale(
     transform(ctx, result, x, to, &|job| scale::scale(job, filter))
 }
 
+pub fn mirror(ctx: &Context, result: &mut Tensor, x: &Tensor) -> Result<()> {
+    transform(ctx, result, x, planes::shape_of(x)?, &resample::mirror)
+}
+
 pub fn rotate(ctx: &Context, result: &mut Tensor, x: &Tensor, angle: f64, is_smooth: bool) -> Result<()> {
     ensure!((angle as f32).is_finite(), "the angle must be finite, not {angle}");
     transform(ctx, result, x, planes::shape_of(x)?, &|job| resample::rotate(job, angle as f32, is_smooth))

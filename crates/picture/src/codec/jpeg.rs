@@ -11,6 +11,7 @@ use super::{CUT_SHORT, Raster, Result};
 use crate::Shape;
 
 const MAX_SIDE: usize = u16::MAX as usize;
+const END: &[u8] = &[0xff, 0xd9];
 
 fn explain(error: DecodeErrors) -> String {
     match error {
@@ -33,6 +34,15 @@ pub fn shape(file: &[u8]) -> Result<Shape> {
 }
 
 pub fn decode(file: &[u8]) -> Result<Raster> {
+    decode_whole(file).or_else(|problem| {
+        // Some cameras leave out the end marker. Only in a baseline file can we tell that nothing else is missing.
+        let is_baseline = open(file)?.0.info().is_some_and(|info| info.sof == Default::default());
+        let mended = (problem == CUT_SHORT && is_baseline).then(|| decode_whole(&[file, END].concat()).ok());
+        mended.flatten().ok_or(problem)
+    })
+}
+
+fn decode_whole(file: &[u8]) -> Result<Raster> {
     let (mut decoder, shape) = open(file)?;
     // Stray bytes in the header are common and harmless. A flaw in the pixels would be filled in with grey.
     let colours = if shape.channels == 1 { ColorSpace::Luma } else { ColorSpace::RGB };

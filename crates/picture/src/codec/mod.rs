@@ -75,7 +75,7 @@ pub fn decoding_bytes(file: &[u8]) -> Result<usize> {
     if shape.area() / density > file.len() {
         return Err(format!("{CUT_SHORT}: {} bytes cannot hold {} x {} pixels", file.len(), shape.width, shape.height));
     }
-    Ok(shape.area() * per_pixel + shape.width * per_column + 2 * file.len())
+    Ok(shape.area() * per_pixel + shape.width * per_column + 3 * file.len())
 }
 
 /// Ask `decoding_bytes` first, which checks the sizes.
