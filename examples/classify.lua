@@ -7,11 +7,14 @@ local hub = require 'hub'
 local image = require 'image'
 local resnet = require 'classify.resnet'
 
+-- That model's files do not name ImageNet's classes, but the other's do.
+local RESNET, IMAGENET_NAMES = 'timm/resnet18.a1_in1k', 'microsoft/resnet-50'
+
 local command = torch.CmdLine()
 command:text 'Says what is in a picture.'
 command:argument('picture', 'a JPEG, PNG or PPM')
-command:option('-model', 'timm/resnet18.a1_in1k', 'a folder, or a model on the Hugging Face hub to download once')
-command:option('-names', '', "a model whose config.json names the classes, such as microsoft/resnet-50 for ImageNet's")
+command:option('-model', RESNET, 'a folder, or a model on the Hugging Face hub to download once')
+command:option('-names', '', 'another model, whose config.json names the classes')
 command:option('-top', 5, 'how many classes to show')
 local options = command:parse(arg)
 
@@ -56,7 +59,8 @@ local function main()
    local net = resnet(rcutorch.loadsafetensors(folder .. '/model.safetensors')):cuda()
    local logits = net:forward(prepare(picture, config)):view(-1)
 
-   if options.names ~= '' then config = hub.read(hub.folder(options.names, { 'config.json' }), 'config.json') end
+   local namer = options.names ~= '' and options.names or options.model == RESNET and IMAGENET_NAMES
+   if namer then config = hub.read(hub.folder(namer, { 'config.json' }), 'config.json') end
    local names = class_names(config)
    local chances, classes = logits:softmax():topk(math.min(options.top, logits:size(1)), 1, true, true)
    for rank, class in ipairs(classes:totable()) do
