@@ -1,12 +1,24 @@
--- Stands in for Torch7's `paths` module: file names and folders.
+-- Torch7's `paths`: file names and folders.
 local builtin = require 'rcutorch.builtin'
 local native = require 'rcutorch.native'
 
-local paths = {
-   home = os.getenv 'HOME' or '.',
-   cwd = native.current_folder, dir = native.list_folder, uname = native.uname,
-   filep = native.is_file, dirp = native.is_folder, require = _G.require,
-}
+---@type table<string, any>
+local paths = { home = os.getenv 'HOME' or '.', uname = native.uname, require = _G.require }
+
+---@param name any
+---@return string name a number stands for its digits, as in Lua's own functions
+local function as_name(name)
+   if type(name) == 'string' or type(name) == 'number' then return tostring(name) end
+   return builtin.raise('a file name expected, got ' .. type(name))
+end
+
+-- Further arguments are ignored, such as the count in `paths.filep(name:gsub(...))`.
+for method, ask in pairs { dir = native.list_folder, filep = native.is_file, dirp = native.is_folder } do
+   paths[method] = function(name) return ask(as_name(name)) end
+end
+
+---@return string
+function paths.cwd() return native.current_folder() end
 
 ---@return boolean
 function paths.is_win() return false end
@@ -18,20 +30,21 @@ function paths.is_mac() return paths.uname() == 'Darwin' end
 ---@param suffix? string an extension to drop, with or without its dot
 ---@return string
 function paths.basename(path, suffix)
-   local name = path:match '([^/]+)/*$' or path:sub(1, 1)
-   suffix = suffix and '.' .. suffix:gsub('^%.', '')
+   local name = as_name(path):match '([^/]+)/*$' or path:sub(1, 1)
+   suffix = suffix and '.' .. as_name(suffix):gsub('^%.', '')
    return suffix and #name > #suffix and name:sub(-#suffix) == suffix and name:sub(1, -#suffix - 1) or name
 end
 
 ---@param path string
 ---@return string
 function paths.dirname(path)
+   path = as_name(path)
    return path:match '^(.*[^/])/+[^/]+/*$' or path:match '^/' or '.'
 end
 
 ---@param path string
 ---@return string? extension without its dot
-function paths.extname(path) return path:match '%.([^./]*)$' end
+function paths.extname(path) return as_name(path):match '%.([^./]*)$' end
 
 ---Resolves each name against the one before, and the first against the current folder.
 ---@param ... string
@@ -39,12 +52,9 @@ function paths.extname(path) return path:match '%.([^./]*)$' end
 function paths.concat(...)
    local names, parts = { paths.cwd(), ... }, {}
    for position = 1, select('#', ...) + 1 do
-      local name = names[position]
-      if type(name) ~= 'string' and type(name) ~= 'number' then
-         builtin.raise('concat: string expected, got ' .. type(name))
-      end
-      if string.find(name, '^/') then parts = {} end
-      for part in string.gmatch(name, '[^/]+') do
+      local name = as_name(names[position])
+      if name:find '^/' then parts = {} end
+      for part in name:gmatch '[^/]+' do
          if part == '..' then table.remove(parts) elseif part ~= '.' then table.insert(parts, part) end
       end
    end
@@ -85,13 +95,13 @@ end
 ---@param folder string
 ---@return true?
 ---@return string? problem
-function paths.mkdir(folder) return as_status(pcall(native.make_folder, folder)) end
+function paths.mkdir(folder) return as_status(pcall(native.make_folder, as_name(folder))) end
 
 ---@param folder string an empty one
 ---@return true?
 ---@return string? problem
 function paths.rmdir(folder)
-   if not paths.dirp(folder) then return nil, folder .. ': Not a directory' end
+   if not paths.dirp(folder) then return nil, folder .. ': No such directory' end
    return os.remove(folder)
 end
 

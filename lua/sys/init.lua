@@ -1,4 +1,4 @@
--- Stands in for Torch7's `sys` module: clocks, shell commands and terminal colours.
+-- Torch7's `sys`: clocks, shell commands and terminal colours.
 local native = require 'rcutorch.native'
 local torch = require 'rcutorch.torch'
 local paths = require 'paths'
@@ -6,7 +6,10 @@ local paths = require 'paths'
 local NAP_SECONDS = 0.25
 
 ---@type table<string, any>
-local sys = { clock = torch.tic, OS = paths.is_mac() and 'macos' or 'linux' }
+local sys = {
+   clock = torch.tic, COLORS = require 'sys.colors', fpath = require 'sys.fpath',
+   OS = paths.is_mac() and 'macos' or 'linux', prefix = (paths.execdir():gsub('/bin$', '')),
+}
 for _, name in ipairs { 'basename', 'concat', 'dirname', 'dirp', 'filep' } do sys[name] = paths[name] end
 
 ---@return 'linux'|'macos'
@@ -38,20 +41,25 @@ function sys.toc(verbose)
 end
 
 ---@param command string for the shell
+---@param format? string|integer how much to read, as for `file:read`
 ---@return string output with its errors, and without the white space around it
-function sys.execute(command)
+function sys.fexecute(command, format)
    local pipe = assert(io.popen('exec 2>&1\n' .. command))
-   local output = pipe:read '*a'
+   local output = pipe:read(format or '*a') or ''
+   -- The command must not be cut short by a closed pipe.
+   local _ = pipe:read '*a'
    pipe:close()
    return output:match '^%s*(.*%S)' or ''
 end
-sys.fexecute = sys.execute
 
----@return string? folder of the calling file
----@return string? name of that file
-function sys.fpath()
-   local file = paths.thisfile(nil, 3)
-   return file and paths.dirname(file), file and paths.basename(file)
+---@param command string
+---@return string output all of it, as from `fexecute`
+function sys.execute(command) return sys.fexecute(command) end
+
+for name, command in pairs { ls = 'ls ', ll = 'ls -l ', la = 'ls -a ', lla = 'ls -la ' } do
+   ---@param words? string for the shell, so that `*.t7` works
+   ---@return string
+   sys[name] = function(words) return sys.execute(command .. (words or '')) end
 end
 
 ---@param text string
@@ -68,13 +76,9 @@ function sys.split(text, separator)
    return pieces
 end
 
----Escape sequences: `red` is plain, `Red` bold and `_red` the background.
-sys.COLORS = { none = '\27[0m' }
-for number, name in ipairs { 'black', 'red', 'green', 'yellow', 'blue', 'magenta', 'cyan', 'white' } do
-   sys.COLORS[name] = ('\27[0;%dm'):format(29 + number)
-   sys.COLORS[name:gsub('^.', string.upper)] = ('\27[1;%dm'):format(29 + number)
-   sys.COLORS['_' .. name] = ('\27[%dm'):format(39 + number)
-end
+---@param number number
+---@return boolean
+function sys.isNaN(number) return number ~= number end
 
 rawset(_G, 'sys', sys)
 return sys

@@ -1,14 +1,25 @@
--- Stands in for Torch7's `xlua` module: the progress bar, and the helpers that optim and ordinary scripts call.
+-- Torch7's `xlua`: helpers for scripts, and its additions to `string` and `table`.
 local sys = require 'sys'
 
-local BAR_WIDTH = 40
-local REDRAW_SECONDS = 0.1
+---@type table<string, any>
+local xlua = { OptionParser = require 'xlua.OptionParser', Profiler = require 'xlua.Profiler' }
+for _, part in ipairs { 'arguments', 'progress', 'session', 'text' } do
+   for name, value in pairs(require('xlua.' .. part)) do xlua[name] = value end
+end
 
-local xlua = {}
-
----@param message string
+---@param message any
 ---@param domain? string the name of what complains
-function xlua.error(message, domain) error((domain and ('<%s> '):format(domain) or '') .. message, 2) end
+---@param usage? string
+function xlua.error(message, domain, usage)
+   error(('%s%s%s'):format(domain and ('<%s> '):format(domain) or '', message, usage and '\n' .. usage or ''), 2)
+end
+
+---@param try fun()
+---@param catch fun(problem: any)
+function xlua.trycatch(try, catch)
+   local succeeded, problem = pcall(try)
+   if not succeeded then catch(problem) end
+end
 
 ---The script's `require`, but a failure is only printed. Further arguments, which offered to install it, are ignored.
 ---@param name string
@@ -19,48 +30,84 @@ function xlua.require(name)
    print(('warning: <%s> could not be loaded: %s'):format(name, tostring(module):match '^[^\n]*':gsub(':$', '')))
    return false
 end
-rawset(_G, 'xrequire', xlua.require)
 
-local UNITS = { { 'D', 86400000 }, { 'h', 3600000 }, { 'm', 60000 }, { 's', 1000 }, { 'ms', 1 } }
-
----@param seconds number
----@return string duration in its two largest units, such as `2m5s`
-function xlua.formatTime(seconds)
-   local parts, left = {}, math.floor(seconds * 1000)
-   for _, unit in ipairs(UNITS) do
-      local name, length = unpack(unit)
-      if left >= length and #parts < 2 then table.insert(parts, ('%d%s'):format(left / length, name)) end
-      left = left % length
+---Looks for a module without running it.
+---@param name string
+---@return boolean is_found
+---@return string? file if it has one
+function xlua.installed(name)
+   local file = package.searchpath(name, package.path .. ';' .. package.cpath)
+   if file or package.loaded[name] then return true, file end
+   for _, searcher in ipairs(package.loaders) do
+      if type((searcher(name))) == 'function' then return true end
    end
-   return #parts > 0 and table.concat(parts) or '0ms'
+   return false
 end
 
----The bar that is being drawn.
----@type {first: number, current: number, started: number, drawn: number}?
-local bar
+local BOOLEANS = { ['true'] = true, True = true, ['false'] = false, False = false }
 
----Draws a progress bar over the current line, and ends the line at the goal.
----@param current number
----@param goal number
-function xlua.progress(current, goal)
-   local now, finished = sys.clock(), current >= goal
-   if not bar or current < bar.current then bar = { first = current, started = now, drawn = -math.huge } end
-   bar.current = current
-   if not finished and now - bar.drawn < REDRAW_SECONDS then return end
-
-   local filled = finished and BAR_WIDTH or math.max(0, math.floor(BAR_WIDTH * current / goal))
-   local elapsed = now - bar.started
-   local step = elapsed / math.max(current - bar.first, 1)
-   local time = finished and 'Tot: ' .. xlua.formatTime(elapsed) or 'ETA: ' .. xlua.formatTime(step * (goal - current))
-   local line = ' [%s>%s] %d/%d  %-12s | Step: %-8s%s'
-   io.write(line:format(('='):rep(filled), ('.'):rep(BAR_WIDTH - filled), current, goal, time, xlua.formatTime(step),
-      finished and '\n' or '\r'))
-   io.flush()
-   bar.drawn = now
-   if finished then bar = nil end
+---Reads settings from environment variables of the same names.
+---@param defaults table<string, any> whose types say how to read each
+---@return table<string, any>
+function xlua.envparams(defaults)
+   local settings = {}
+   for name, default in pairs(defaults) do
+      local text = os.getenv(name)
+      if not text then
+         settings[name] = default
+      elseif type(default) == 'number' then
+         settings[name] = tonumber(text) or error(('envparams: %s must be a number, not %q'):format(name, text), 2)
+      elseif type(default) == 'boolean' and BOOLEANS[text] ~= nil then
+         settings[name] = BOOLEANS[text]
+      else
+         settings[name] = text
+      end
+   end
+   return settings
 end
 
--- Scripts that load xlua expect `text:split(pattern)`.
-rawset(string, 'split', sys.split)
-rawset(_G, 'xlua', xlua)
+---@param list any[]
+---@param first? integer
+---@param count? integer
+---@return any[] others
+---@return any[] cut the `count` items from `first`
+local function splice(list, first, count)
+   local others, cut = {}, {}
+   for position, item in ipairs(list) do
+      local offset = position - (first or 1)
+      table.insert(offset >= 0 and offset < (count or 1) and cut or others, item)
+   end
+   return others, cut
+end
+
+---@param list any[]
+---@param key_of? fun(item: any): any what makes items equal
+---@param merge? fun(item: any, earlier: any): any what stands for two equal items; otherwise the later one
+---@return any[] distinct in the order in which they first appear
+local function prune(list, key_of, merge)
+   local distinct, places = {}, {}
+   for _, item in ipairs(list) do
+      local key = item
+      if key_of then key = key_of(item) end
+      if places[key] and merge then item = merge(item, distinct[places[key]]) end
+      places[key] = places[key] or #distinct + 1
+      distinct[places[key]] = item
+   end
+   return distinct
+end
+
+---@param source string a Lua expression, such as `nn.Linear`
+---@return any
+local function tosymbol(source)
+   local value = setfenv(assert(loadstring('return ' .. source)), _G)()
+   return value or error(('symbol "%s" does not exist'):format(source), 2)
+end
+
+for owner, additions in pairs {
+   [_G] = { xlua = xlua, xerror = xlua.error, xprint = xlua.print, xrequire = xlua.require },
+   [string] = { split = sys.split, tosymbol = tosymbol },
+   [table] = { splice = splice, prune = prune },
+} do
+   for name, value in pairs(additions) do rawset(owner, name, value) end
+end
 return xlua

@@ -1,4 +1,4 @@
--- Timers, threads, CmdLine, and the stand-ins for paths, sys and xlua.
+-- Timers, threads, CmdLine, paths, sys and xlua's progress bar.
 local shell = require 'spec.support.shell'
 local support = require 'spec.support'
 local sys = require 'sys'

@@ -98,9 +98,10 @@ function globals.repl() require 'rcutorch.command.prompt'(environment) end
 ---@param host? rcutorch.Host
 function environment.install(host)
    if environment.given then return end
-   installed 'xlua'
    globals.require = require 'rcutorch.command.require'
    for name, value in pairs(globals) do rawset(_G, name, value) end
+   -- After the globals above, which `xlua.clearall` then spares.
+   installed 'xlua'
    penlight.install()
    environment.host, environment.given = host, {}
    for name in pairs(_G) do environment.given[name] = true end
