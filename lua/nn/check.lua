@@ -107,6 +107,7 @@ end
 ---@return integer rank
 function check.dimension(x, dim, sample_rank)
    local rank = check.tensor(x, 'input')
+   if not dim then fail 'the layer was made without a dimension' end
    local found = dim < 0 and rank + dim + 1 or rank - 1 == sample_rank and dim + 1 or dim
    if found < 1 or found > rank then fail('dimension %s exceeds input dimensions: the input is %s', dim, x) end
    return found, rank
@@ -122,6 +123,15 @@ function check.integer(value, name, least)
       fail('%s must be a whole number%s, not %s', name, least and ' of at least ' .. least or '', describe(value))
    end
    return value
+end
+
+---As `integer`, but a fraction is dropped, as Torch7 did for scripts that write `(k - 1) / 2`.
+---@param value any
+---@param name string
+---@param least? integer
+---@return integer value
+function check.size(value, name, least)
+   return check.integer(type(value) == 'number' and math.modf(value) or value, name, least)
 end
 
 ---A number of dimensions, which may be left out.

@@ -12,8 +12,8 @@ local Linear, parent = torch.class('nn.Linear', 'nn.Module')
 ---@param bias? boolean true by default
 function Linear:__init(inputSize, outputSize, bias)
    parent.__init(self)
-   self.weight = torch.Tensor(check.integer(outputSize, 'outputSize', 1), check.integer(inputSize, 'inputSize', 1))
-   self.gradWeight = torch.zeros(outputSize, inputSize)
+   outputSize, inputSize = check.size(outputSize, 'outputSize', 1), check.size(inputSize, 'inputSize', 1)
+   self.weight, self.gradWeight = torch.Tensor(outputSize, inputSize), torch.zeros(outputSize, inputSize)
    if bias ~= false then self.bias, self.gradBias = torch.Tensor(outputSize), torch.zeros(outputSize) end
    self:reset()
 end

@@ -14,8 +14,8 @@ LookupTable.__version = 4
 ---@param normType? number 2 by default
 function LookupTable:__init(rows, width, padding, maxNorm, normType)
    parent.__init(self)
-   self.weight = torch.Tensor(check.integer(rows, 'nIndex', 1), check.integer(width, 'nOutput', 1))
-   self.gradWeight = torch.zeros(rows, width)
+   rows, width = check.size(rows, 'nIndex', 1), check.size(width, 'nOutput', 1)
+   self.weight, self.gradWeight = torch.Tensor(rows, width), torch.zeros(rows, width)
    self.paddingValue, self.maxNorm, self.normType = padding or 0, maxNorm, normType
    self:reset()
 end

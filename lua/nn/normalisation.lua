@@ -19,7 +19,7 @@ BatchNormalization.__version, BatchNormalization.nDim = 2, 2
 ---@param affine? boolean false leaves out the weight and the bias
 function BatchNormalization:__init(features, epsilon, momentum, affine)
    parent.__init(self)
-   check.integer(features, 'the number of features', 1)
+   features = check.size(features, 'the number of features', 1)
    self.eps, self.momentum = check.number(epsilon or 1e-5, 'eps'), check.number(momentum or 0.1, 'momentum')
    self.affine, self.train = check.flag(affine, 'affine', true), true
    self.running_mean, self.running_var = torch.zeros(features), torch.ones(features)

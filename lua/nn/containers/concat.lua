@@ -33,10 +33,10 @@ ConcatTable.__tostring__ = branches.draw
 ---@class nn.Concat: nn.Container
 local Concat = torch.class('nn.Concat', 'nn.Container')
 
----@param dimension integer
+---@param dimension? integer without it, it only holds layers
 function Concat:__init(dimension)
    Container.__init(self)
-   self.dimension, self.outputSize = check.integer(dimension, 'dimension'), torch.LongStorage()
+   self.dimension, self.outputSize = dimension and check.integer(dimension, 'dimension'), torch.LongStorage()
 end
 
 function Concat:updateOutput(input)

@@ -67,12 +67,12 @@ ParallelTable.__tostring__ = branches.draw
 ---@class nn.Parallel: nn.Container
 local Parallel = torch.class('nn.Parallel', 'nn.Container')
 
----@param inputDimension integer along which the input is sliced
----@param outputDimension integer along which the outputs are joined
+---@param inputDimension? integer along which the input is sliced. Without the two, it only holds layers.
+---@param outputDimension? integer along which the outputs are joined
 function Parallel:__init(inputDimension, outputDimension)
    Container.__init(self)
-   self.inputDimension = check.integer(inputDimension, 'inputDimension', 1)
-   self.outputDimension = check.integer(outputDimension, 'outputDimension', 1)
+   self.inputDimension = inputDimension and check.integer(inputDimension, 'inputDimension', 1)
+   self.outputDimension = outputDimension and check.integer(outputDimension, 'outputDimension', 1)
 end
 
 ---@param self nn.Parallel

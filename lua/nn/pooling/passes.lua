@@ -18,7 +18,7 @@ local LETTERS = { { 'W' }, { 'W', 'H' }, { 'T', 'W', 'H' } }
 function passes.set(layer, prefix, rank, default, ...)
    for i, letter in ipairs(LETTERS[rank]) do
       local value = select(i, ...) or type(default) == 'string' and layer[default .. letter] or default
-      layer[prefix .. letter] = check.integer(value, prefix .. letter, prefix == 'pad' and 0 or 1)
+      layer[prefix .. letter] = check.size(value, prefix .. letter, prefix == 'pad' and 0 or 1)
    end
 end
 

@@ -8,7 +8,9 @@ local Module = torch.getmetatable 'nn.Module'
 ---@param ... integer? by default, each is the first
 local function construct(layer, names, ...)
    Module.__init(layer)
-   for i, name in ipairs(names) do layer[name] = check.integer(select(i, ...) or (...), name) end
+   -- Torch7 dropped fractions, but for zeros it added up those of two sides.
+   local whole = torch.isTypeOf(layer, 'nn.SpatialZeroPadding') and check.integer or check.size
+   for i, name in ipairs(names) do layer[name] = whole(select(i, ...) or (...), name) end
 end
 
 local SIDES = { 'pad_l', 'pad_r', 'pad_t', 'pad_b' }

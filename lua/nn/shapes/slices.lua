@@ -31,8 +31,8 @@ local Narrow = torch.class('nn.Narrow', 'nn.Module')
 ---@param length? integer 1 by default. A negative one names the last slice, counting from the end.
 function Narrow:__init(dimension, offset, length)
    Module.__init(self)
-   self.dimension, self.index = check.integer(dimension, 'dimension'), check.integer(offset, 'offset')
-   self.length = check.integer(length or 1, 'length')
+   self.dimension, self.index = check.integer(dimension, 'dimension'), check.size(offset, 'offset')
+   self.length = check.size(length or 1, 'length')
 end
 
 add_passes(Narrow, function(self, x)
@@ -50,7 +50,7 @@ local Select = torch.class('nn.Select', 'nn.Module')
 ---@param index integer a negative one counts from the end
 function Select:__init(dimension, index)
    Module.__init(self)
-   self.dimension, self.index = check.integer(dimension, 'dimension'), check.integer(index, 'index')
+   self.dimension, self.index = check.integer(dimension, 'dimension'), check.size(index, 'index')
 end
 
 add_passes(Select, function(self, x)
