@@ -39,12 +39,16 @@ def report(name: str, calls: int, read: Callable[[int], object]) -> None:
 
 
 def measure(file: h5py.File, name: str) -> None:
+    def native(array: np.ndarray) -> np.ndarray:
+        """Tensors have the machine's byte order."""
+        return array if array.dtype.isnative else array.byteswap(inplace=True)
+
     rows = len(file[name])
-    report(f"{name}/all", 1, lambda _: file[name][...])
+    report(f"{name}/all", 1, lambda _: native(file[name][...]))
     # Scripts look the data set up for each row.
-    report(f"{name}/row", 100, lambda call: file[name][call * 7919 % rows])
+    report(f"{name}/row", 100, lambda call: native(file[name][call * 7919 % rows]))
     held = file[name]
-    report(f"{name}/held row", 100, lambda call: held[call * 7919 % rows])
+    report(f"{name}/held row", 100, lambda call: native(held[call * 7919 % rows]))
 
 
 if __name__ == "__main__":

@@ -34,8 +34,8 @@ function links.join(path, name) return (path == '/' and '' or path) .. '/' .. na
 ---@return string[]
 function links.split(path)
    if type(path) == 'table' then path = table.concat(path, '/') end
-   if type(path) ~= 'string' or path:find '%z' then
-      require('rcutorch.builtin').raise('a data path must be text or a list of names, but is ' .. torch.type(path))
+   if type(path) ~= 'string' then
+      require('rcutorch.builtin').raise('a data path must be a string or a list of names, but is ' .. torch.type(path))
    end
    local names = {}
    for name in path:gmatch '[^/]+' do

@@ -30,6 +30,7 @@ end
 ---@return hdf5.Place as it will be after the steps so far
 function Plan:child(group, name)
    local path = links.join(group.path, name)
+   if name:find '%z' then report.fail(group.handle, group.path, 'a name cannot have a zero byte') end
    if not (self.new[path] or self.new[group.path]) then return links.follow(group, { name }) end
    return { handle = group.handle, path = path, kind = self.new[path], is_free = not self.new[path] }
 end

@@ -3,7 +3,7 @@ local native = require 'rcutorch.native'
 
 local weights = {}
 
-local PIECE = 2 ^ 18
+local PIECE = 2 ^ 14
 
 ---@class loadcaffe.Blob
 ---@field sizes integer[] without the leading ones, which old layouts pad with

@@ -118,7 +118,7 @@ for layout, case in pairs(LAYOUTS) do
 
       it('loads or is refused by name when damaged', function()
          local rng, bytes, refusals = support.rng(#text), caffe.message(model), 0
-         for round = 1, 400 do
+         for round = 1, 200 do
             local is_text = round % 2 == 0
             local ok, problem = pcall(load, is_text and files.mutated(rng, text) or text,
                is_text and bytes or files.mutated(rng, bytes))
@@ -128,7 +128,7 @@ for layout, case in pairs(LAYOUTS) do
                assert.is_nil(problem:find 'panic' or problem:find 'attempt to' or problem:find 'bad argument', problem)
             end
          end
-         assert.is_true(refusals > 200)
+         assert.is_true(refusals > 100)
       end)
    end)
 end

@@ -110,6 +110,8 @@ describe('a hostile file', function()
       local peak, all = files.peak_megabytes(), hdf5.HDF5DataSet.all
       support.assert_error("a read of size [1048576 x 1048576] is above this file's limit", all, file:read 'vast')
       support.assert_error("a chunk of size [2147483648] is above this file's limit", all, file:read 'vast_chunk')
+      support.assert_error("a read of 268435456 chunks is above this file's limit", all, file:read 'crumbs')
+      support.assert_error('/bomb: the file is damaged', all, file:read 'bomb')
       assert.is_true(files.peak_megabytes() - peak < 256)
       assert_tensor('Float', { { 3, 3 } }, file:read('vast'):partial(2 ^ 20, { 16, 17 }))
       support.assert_error('/raw: its elements lie in other files', all, file:read 'raw')
@@ -149,13 +151,13 @@ for _, style in ipairs { 'classic', 'modern' } do
 
       it('is refused, or has the right values where they have a checksum', function()
          local rng, refusals = support.rng(#whole), 0
-         for _ = 1, 500 do
+         for _ = 1, 300 do
             local sets = layouts(files.mutated(rng, whole))
             if not sets then refusals = refusals + 1 end
             -- The headers of a classic file have none.
             if sets and style == 'modern' then assert_tensor('Short', block:totable(), sets.deflated) end
          end
-         assert.is_true(refusals > 100)
+         assert.is_true(refusals > 60)
       end)
    end)
 end

@@ -58,6 +58,7 @@ describe('writing', function()
       file:write('large', torch.ones(300, 300), options)
       assert.equal('[DataSetOptions: chunking=100x100]', tostring(options))
       assert.is_true(#files.read(path 'x.h5') < 20000)
+      assert.is_true(tonumber(files.shell('du -k ' .. path 'x.h5'):match '%d+') < 40)
       assert.equal(90000, file:read('large'):all():sum())
    end)
 
@@ -83,6 +84,7 @@ describe('writing', function()
          ['/fixed: the name is taken'] = { 'write', '/', { a = one, fixed = one, z = one } },
          ['/fixed: it is not a group'] = { 'write', 'fixed/x', one },
          ['/new/b: only tensors and tables can be written, not a string'] = { 'write', 'new', { a = one, b = 'b' } },
+         ['a zero byte'] = { 'write', 'a\0b', one },
          ['complex tensors'] = { 'write', 'new/z', torch.ZFloatTensor(1) },
          ['the table holds itself'] = { 'write', 'new', ring },
          ['chunks have 1 dimensions, but the data has 2'] = { 'write', 'new/x', one, chunks(1) },
@@ -122,7 +124,7 @@ describe('the modes', function()
       local file = hdf5.open(path 'x.h5', mode)
       local ok, problem = pcall(file.write, file, name, torch.ones(1))
       file:close()
-      assert(ok, problem)
+      if not ok then error(problem) end
    end
 
    it('create, keep, replace and protect', function()

@@ -42,7 +42,7 @@ functions! { |ctx, call|
             about(file, path, file.create_set(ctx, path, x, chunking))
         },
     }
-    native hdf5_check_append { (file: Object<Handle>, path: Text, x: AnyTensor) => about(file, path, file.check_append(path, x)) }
+    native hdf5_check_append { (file: Object<Handle>, path: Text, x: AnyTensor) => about(file, path, file.check_append(path, x).map(drop)) }
     native hdf5_append { (file: Object<Handle>, path: Text, x: AnyTensor) => about(file, path, file.append(ctx, path, x)) }
 }
 

@@ -5,6 +5,7 @@
 mod elements;
 mod open;
 mod reading;
+mod reservation;
 mod writing;
 
 pub use open::{Handle, Mode};

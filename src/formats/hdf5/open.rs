@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, RwLock, RwLockWriteGuard};
 use rust_hdf5::{FileLocking, H5File, LibverBound};
 
+use super::reservation::Reservation;
 use crate::error::{Error, Result, bail, ensure};
 use crate::formats::as_final;
 
@@ -42,6 +43,7 @@ struct Shared {
 struct State {
     /// Opened when it is needed. A writer that is dropped commits.
     library: Option<H5File>,
+    reservation: Reservation,
     /// When the commits so far will have been paid for.
     paid_at: Instant,
 }
@@ -52,7 +54,11 @@ impl State {
     }
 
     fn commit(&mut self) -> Result<()> {
-        Ok(self.charged(|state| state.library.take().map_or(Ok(()), H5File::close_no_sync))?)
+        self.charged(|state| {
+            let outcome = state.library.take().map_or(Ok(()), H5File::close_no_sync);
+            state.reservation.release();
+            Ok(outcome?)
+        })
     }
 
     fn charged<T>(&mut self, work: impl FnOnce(&mut State) -> T) -> T {
@@ -71,7 +77,7 @@ impl Shared {
             return Ok(shared);
         }
         locked(|| file.try_lock_shared(), "writing")?;
-        let state = RwLock::new(State { library: None, paid_at: Instant::now() });
+        let state = RwLock::new(State { library: None, reservation: Reservation::default(), paid_at: Instant::now() });
         let shared = Arc::new(Shared { path, file, identity, state });
         open.push(Arc::downgrade(&shared));
         Ok(shared)
@@ -103,7 +109,7 @@ impl Shared {
     fn start_afresh(&self) -> Result<()> {
         let mut state = self.state.write();
         self.lock_to_write()?;
-        state.library = None;
+        state.commit()?;
         state.library = Some(self.open_library(|options, path| options.libver(LibverBound::Earliest).create(path))?);
         state.commit()
     }
@@ -191,8 +197,8 @@ impl Handle {
         work(state.library.as_ref().expect("it is open"), &shared.file)
     }
 
-    /// `work` must undo what it has done if it fails.
-    pub(super) fn write(&self, work: impl FnOnce(&H5File, &File) -> Result<()>) -> Result<()> {
+    /// `work` may add so many bytes of elements. It must undo what it has done if it fails.
+    pub(super) fn write(&self, bytes: u64, work: impl FnOnce(&H5File) -> Result<()>) -> Result<()> {
         static AT_EXIT: Once = Once::new();
         let (shared, writable) = (self.shared()?, self.writable.borrow());
         let Some(file) = &*writable else { bail!("the file is open for reading only") };
@@ -201,10 +207,16 @@ impl Handle {
         let mut state = shared.state.write();
         if !state.is_writing() {
             shared.lock_to_write()?;
-            state.library = Some(state.charged(|_| shared.open_library(|options, path| options.open_rw(path)))?);
         }
-        let outcome = work(state.library.as_ref().expect("it is open"), file);
-        let is_due = outcome.is_err() || state.paid_at <= Instant::now() + COMMIT_ALLOWANCE * COMMIT_SHARE;
+        let outcome = state.reservation.extend(file, bytes).and_then(|()| {
+            if !state.is_writing() {
+                state.library = Some(state.charged(|_| shared.open_library(|options, path| options.open_rw(path)))?);
+            }
+            work(state.library.as_ref().expect("it is open"))
+        });
+        let is_due = outcome.is_err()
+            || state.reservation.is_excessive()
+            || state.paid_at <= Instant::now() + COMMIT_ALLOWANCE * COMMIT_SHARE;
         let committed = if is_due { state.commit() } else { Ok(()) };
         outcome.and(committed).map_err(as_final)
     }

@@ -20,8 +20,11 @@ use crate::tensor::Tensor;
 const MIN_READ_LIMIT: u64 = 1 << 30;
 const MAX_EXPANSION: u64 = 2048;
 
+/// One read may touch this many chunks, or one for each byte of the file. Those never written cost time too.
+const MIN_CHUNK_LIMIT: u64 = 1 << 20;
+
 /// Decoding a chunk takes up to so many copies of it.
-const CHUNK_COPIES: u64 = 3;
+pub const CHUNK_COPIES: u64 = 3;
 
 /// What a name in a group stands for.
 pub enum Link {
@@ -94,6 +97,11 @@ pub fn bytes_of(sizes: &[u64], width: usize) -> u64 {
     sizes.iter().fold(width as u64, |bytes, &size| bytes.saturating_mul(size))
 }
 
+/// How many cover a block that starts where one does. Saturates.
+pub fn chunks_in(sizes: &[u64], chunk: &[u64]) -> u64 {
+    sizes.iter().zip(chunk).fold(1, |count, (size, &side)| size.div_ceil(side.max(1)).saturating_mul(count))
+}
+
 /// Fails unless a chunk of the data set is within the limit, and there is room to work on one.
 pub fn check_chunks(set: &H5Dataset, file_bytes: u64) -> Result<()> {
     let Some(chunk) = set.chunk_dims() else { return Ok(()) };
@@ -128,6 +136,9 @@ fn read(ctx: &Context, library: &H5File, file_bytes: u64, path: &str, ranges: Op
     if within_limit("a read", &counts, dtype.size(), file_bytes)? == 0 {
         return Ok(Tensor::empty(Device::Host.class(dtype)));
     }
+    let (chunks, limit) =
+        (set.chunk_dims().map_or(0, |chunk| chunks_in(&counts, &chunk)), file_bytes.max(MIN_CHUNK_LIMIT));
+    ensure!(chunks <= limit, "a read of {chunks} chunks is above this file's limit of {limit}");
     let sizes: Vec<_> = if counts.is_empty() { vec![1] } else { counts.iter().map(|&count| count as usize).collect() };
     let tensor = Tensor::on(ctx, Device::Host, dtype, &sizes)?;
     check_headroom()?;
