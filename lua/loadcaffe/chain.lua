@@ -23,6 +23,7 @@ chain.WEIGHTED = { convolution = true, deconvolution = true, innerproduct = true
 ---@class loadcaffe.Source
 ---@field about string the files, for messages
 ---@field stored table<string, loadcaffe.Layer> the model's layers
+---@field used table<loadcaffe.Layer, boolean>
 ---@field file File the model
 ---@field backend table
 ---@field class string
@@ -46,6 +47,9 @@ local function build(layer, source)
    local blobs = {}
    if chain.WEIGHTED[layer.kind] then
       local stored = source.stored[layer.name] or error('the model has no weights for it', 0)
+      -- Or a short prototxt could ask for any amount of memory.
+      if source.used[stored] then error('an earlier layer has the same name', 0) end
+      source.used[stored] = true
       for i, blob in ipairs(stored.fields:messages 'blobs') do blobs[i] = weights.blob(blob) end
    end
    local module, sizes = builders[layer.kind](layer.fields, source.backend, blobs[1] and blobs[1].count)

@@ -62,7 +62,8 @@ function loadcaffe.load(prototxt, caffemodel, backend)
       described, files = model, caffemodel
    end
    local source = {
-      about = files, stored = stored, file = torch.DiskFile(caffemodel, 'r'):binary(), backend = require(backend),
+      about = files, stored = stored, used = {}, backend = require(backend),
+      file = torch.DiskFile(caffemodel, 'r'):binary(),
       class = backend == 'cudnn' and 'torch.CudaTensor' or torch.getdefaulttensortype(),
    }
    local is_built, net = pcall(chain.assemble, described, source)

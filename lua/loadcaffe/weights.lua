@@ -57,7 +57,8 @@ local function check_sizes(blob, sizes, name)
    local wanted, found = table.concat(sizes, ' x '), table.concat(blob.sizes, ' x ')
    local trimmed = wanted .. ' x '
    while trimmed:find '^1 x ' do trimmed = trimmed:sub(5) end
-   if trimmed:sub(1, -4) ~= found then
+   -- Converters put a bias along any axis.
+   if trimmed:sub(1, -4) ~= found and not (#sizes == 1 and sizes[1] == blob.count) then
       error(('its %s should have the size %s, but the model has %s'):format(name, wanted, found), 0)
    end
 end

@@ -192,8 +192,10 @@ describe('layers', function()
       support.assert_error("'x' of type Convolution: its weight should have the size 2 x 1 x 2 x 1, but the model has "
          .. '2 x 1 x 1 x 2', lone, 'Convolution', tall:format 'false', pair)
       support.assert_error('should have 2 blobs, but the model has 1', lone, 'Convolution', tall:format 'true', pair)
+      local text, model = unpack(LAYOUTS.V1)
+      support.assert_error("'conv' of type CONVOLUTION: an earlier layer has the same name", load, text .. text, model)
       local claim = { 100, { 1, 'conv', 7, { 7, caffe.shape { 2 ^ 30, 2 ^ 10 }, 5, 'abcd' } } }
-      support.assert_error('size 1073741824 x 1024 holds 1 numbers', load, LAYOUTS.V1[1]:gsub('INNER_P', ''), claim)
+      support.assert_error('size 1073741824 x 1024 holds 1 numbers', load, text:gsub('INNER_P', ''), claim)
    end)
 end)
 

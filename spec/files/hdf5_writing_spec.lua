@@ -62,6 +62,16 @@ describe('writing', function()
       assert.equal(90000, file:read('large'):all():sum())
    end)
 
+   it('gives back blocks that are large enough for several threads', function()
+      local x = torch.range(1, 1001 * 700):view(1001, 700)
+      file:write('/', { plain = x })
+      file:write('chunked', x, chunks(13, 300))
+      for _, set in pairs(file._rootGroup._children) do
+         assert.is_true(x:equal(set:all()))
+         assert.is_true(x[{ { 9, 998 }, { 2, 699 } }]:equal(set:partial({ 9, 998 }, { 2, 699 })))
+      end
+   end)
+
    it('appends, also after opening again and in another class', function()
       local rows = torch.range(1, 60):view(20, 3)
       file:write('g', { x = rows[{ { 1, 5 } }] }, chunks(4, 2):setDeflate())

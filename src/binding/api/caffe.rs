@@ -23,7 +23,8 @@ fn value_of(node: Node) -> Value {
 /// On the host they take no memory until they are written, which the gradients of a loaded network seldom are.
 fn untouched_zeros(ctx: &Context, class: Class, sizes: &[usize]) -> Result<Tensor> {
     let zeros = Tensor::new(ctx, class, sizes)?;
-    if zeros.is_empty() || ctx.on(class)?.gpu("").is_ok() {
+    let is_on_card = ctx.on(class)?.gpu("a card's zeros need").is_ok();
+    if is_on_card || zeros.is_empty() {
         return fill(ctx, &zeros, Scalar::ZERO).map(|()| zeros);
     }
     // SAFETY: the block is new, contiguous and from the host's heap.

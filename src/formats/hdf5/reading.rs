@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use bytemuck::cast_slice_mut;
+use parking_lot::Mutex;
 use rust_hdf5::{H5Dataset, H5File, Hdf5Error, LinkClass, StorageLayout};
 
 use super::Handle;
 use super::elements::{classify, with_element};
-use crate::backend::host::check_room;
+use crate::backend::host::{check_room, threads};
 use crate::class::Device;
 use crate::context::Context;
 use crate::dtype::DType;
@@ -25,6 +26,9 @@ const MIN_CHUNK_LIMIT: u64 = 1 << 20;
 
 /// Decoding a chunk takes up to so many copies of it.
 pub const CHUNK_COPIES: u64 = 3;
+
+/// What is worth a thread's reading.
+const PART_BYTES: usize = 2 << 20;
 
 /// What a name in a group stands for.
 pub enum Link {
@@ -144,13 +148,38 @@ fn read(ctx: &Context, library: &H5File, file_bytes: u64, path: &str, ranges: Op
     check_headroom()?;
     check_chunks(&set, file_bytes)?;
     let widened = with_bytes(ctx, &tensor, |bytes| {
-        with_element!(dtype, T => match counts == whole {
-            true => set.read_raw_into::<T>(cast_slice_mut(bytes)),
-            false => set.read_slice_into::<T>(cast_slice_mut(bytes), &starts, &counts),
-        })?;
+        read_in_parts(&set, dtype, &starts, &counts, bytes)?;
         stored.filter(|_| has_top_bit(bytes, dtype.size())).map(|stored| widen(ctx, bytes, stored, &sizes)).transpose()
     })?;
     Ok(widened.unwrap_or(tensor))
+}
+
+/// Threads share a large block by rows, and no chunk is decoded twice.
+fn read_in_parts(set: &H5Dataset, dtype: DType, starts: &[u64], counts: &[u64], bytes: &mut [u8]) -> Result<()> {
+    let Some((&first, &rows)) = starts.first().zip(counts.first()) else {
+        return with_element!(dtype, T => Ok(set.read_raw_into::<T>(cast_slice_mut(bytes))?));
+    };
+    let read = |row: u64, count: u64, bytes: &mut [u8]| {
+        let (starts, counts) = ([&[row], &starts[1..]].concat(), [&[count], &counts[1..]].concat());
+        with_element!(dtype, T => Ok(set.read_slice_into::<T>(cast_slice_mut(bytes), &starts, &counts)?))
+    };
+    if bytes.len() <= PART_BYTES || threads::count() == 1 {
+        return read(first, rows, bytes);
+    }
+    let (row_bytes, chunk) = (bytes.len() / rows as usize, set.chunk_dims().unwrap_or_default());
+    let step = (PART_BYTES.div_ceil(row_bytes) as u64).next_multiple_of(chunk.first().map_or(1, |&side| side.max(1)));
+    let (mut parts, mut row, mut rest) = (Vec::new(), first, bytes);
+    while !rest.is_empty() {
+        let count = (step - row % step).min(first + rows - row);
+        let (part, after) = rest.split_at_mut(count as usize * row_bytes);
+        parts.push((row, count, Mutex::new(part)));
+        (row, rest) = (row + count, after);
+    }
+    check_room((CHUNK_COPIES * bytes_of(&chunk, dtype.size())) as usize * threads::count().min(parts.len()))?;
+    threads::try_for_each(parts.len(), &|number| {
+        let (row, count, part) = &parts[number];
+        read(*row, *count, &mut part.lock())
+    })
 }
 
 /// The tensor must be new, on the host and not empty.
