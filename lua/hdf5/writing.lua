@@ -83,7 +83,7 @@ function Plan:members(group, members)
    if self.open[members] then report.fail(group.handle, group.path, 'the table holds itself') end
    self.open[members] = true
    for key, data in pairs(members) do
-      local names = (type(key) == 'string' or type(key) == 'number') and links.split { key } or {}
+      local names = (type(key) == 'string' or type(key) == 'number') and links.split(tostring(key)) or {}
       if #names == 0 then report.fail(group.handle, group.path, ("the key '%s' is no name"):format(tostring(key))) end
       self:data(group, names, data)
    end

@@ -76,7 +76,7 @@ function weights.give(module, sizes, blobs, file, class)
    module:noBias()
    module:type(class)
    for i, blob in ipairs(blobs) do
-      local name, gradient = select(2 * i - 1, 'weight', 'gradWeight', 'bias', 'gradBias')
+      local name, gradient = i == 1 and 'weight' or 'bias', i == 1 and 'gradWeight' or 'gradBias'
       check_sizes(blob, sizes[name], name)
       module[name] = torch.getconstructortable(class)(unpack(sizes[name]))
       module[gradient] = native.untouched_zeros(class, unpack(sizes[name]))
