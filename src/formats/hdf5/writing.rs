@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use bytemuck::cast_slice;
-use rust_hdf5::H5Dataset;
+use rust_hdf5::format::messages::filter::{FILTER_DEFLATE, FILTER_FLETCHER32, FILTER_LZF, FILTER_SHUFFLE};
+use rust_hdf5::{Filter, H5Dataset};
 
 use super::Handle;
 use super::elements::{classify, with_element};
@@ -69,6 +70,7 @@ impl Handle {
             ensure!(fits, "a tensor of size {} cannot be appended to {}", Shape(&sizes), Shape(&old));
             let most = set.max_shape()?[0].unwrap_or(i64::MAX as u64);
             ensure!(old[0].saturating_add(sizes[0]) <= most, "it cannot grow beyond {most} rows");
+            set.filters()?.iter().try_for_each(check_filter)?;
             check_chunks(&set, file.metadata()?.len())?;
             // The last chunks may be written again.
             sizes[0] += chunk[0];
@@ -88,6 +90,14 @@ impl Handle {
             set.set_extent(&[&[old[0] + sizes[0]], &old[1..]].concat())?;
             store(ctx, &set, Some(old[0]), &tensor, &sizes).inspect_err(|_| _ = set.set_extent(&old))
         })
+    }
+}
+
+/// Encoders trust their settings, which here come from the file.
+fn check_filter(filter: &Filter) -> Result<()> {
+    match (filter.id, &filter.cd_values[..]) {
+        (FILTER_DEFLATE, [0..=9]) | (FILTER_SHUFFLE | FILTER_FLETCHER32 | FILTER_LZF, _) => Ok(()),
+        (id, settings) => bail!("it has the filter {id} with the settings {settings:?}, which we cannot write"),
     }
 }
 
