@@ -301,7 +301,7 @@ local Class = {}
 end
 
 ---Gives the input to each layer, and joins their outputs along a dimension.
----@param dimension integer
+---@param dimension? integer
 ---@return nn.Concat
 function nn.Concat(dimension) end
 
@@ -336,8 +336,8 @@ do
 ---@field modules nn.Module[]
 local Class = {}
 
----Appends a layer.
----@param layer nn.Module
+---Appends a layer. Without one it does nothing.
+---@param layer? nn.Module
 ---@return self
 function Class:add(layer) end
 
@@ -599,7 +599,7 @@ local Class = {}
 end
 
 ---As `Concat`, but outputs that are smaller in the other dimensions are centred in zeros.
----@param dimension integer
+---@param dimension? integer
 ---@return nn.DepthConcat
 function nn.DepthConcat(dimension) end
 
@@ -1667,8 +1667,8 @@ local Class = {}
 end
 
 ---Gives each slice of a tensor to the layer at its position, and joins their outputs.
----@param inputDimension integer
----@param outputDimension integer
+---@param inputDimension? integer
+---@param outputDimension? integer
 ---@return nn.Parallel
 function nn.Parallel(inputDimension, outputDimension) end
 
