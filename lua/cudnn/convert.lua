@@ -38,6 +38,10 @@ local ADAPTERS = {
 function cudnn.convert(net, destination, is_excluded)
    check.that(destination == nn or destination == cudnn, 'convert: nn or cudnn expected, got %s', destination)
    local package_name, twins = destination == nn and 'nn' or 'cudnn', {}
+   -- An unpooling reads the positions that its own pooling found, so that one stays.
+   net:apply(function(layer)
+      if torch.type(layer):find '^nn%.%a+MaxUnpooling$' then twins[layer.pooling] = layer.pooling end
+   end)
    return net:replace(function(layer)
       local name = NAMES[package_name][torch.typename(layer)]
       if is_excluded and is_excluded(layer) or not name then return layer end

@@ -156,6 +156,13 @@ describe('cudnn.convert', function()
       assert.is_true(rawequal(weight, net:get(1).weight))
    end)
 
+   it('leaves a pooling that an unpooling reads', function()
+      local pooling = nn.SpatialMaxPooling(2, 2)
+      local net = nn.Sequential():add(pooling):add(nn.ReLU()):add(nn.SpatialMaxUnpooling(pooling))
+      assert.equal('nn.SpatialMaxPooling cudnn.ReLU nn.SpatialMaxUnpooling', names(cudnn.convert(net, cudnn)))
+      support.assert_equal({ 0, 0, 3, 0 }, net:forward(T { { { 1, 2 }, { 3, 0 } } }))
+   end)
+
    it("gives nn's classes the fields that cudnn's do without", function()
       local net = nn.Sequential():add(cudnn.ReLU()):add(cudnn.SpatialAveragePooling(2, 2, 2, 2, 1, 1))
       assert.equal('nn.ReLU nn.SpatialAveragePooling', names(cudnn.convert(net, nn)))
