@@ -58,6 +58,10 @@ end
 ---@return Tensor
 function filters.gaussian(...)
    local given = named(PLANE_PARAMETERS, ...)
+   -- Unlike the other kernels, this one is centred on the whole part of its size.
+   local function whole(size) return type(size) == 'number' and math.floor(size) or size end
+   local sizes = { size = whole(given.size), width = whole(given.width), height = whole(given.height) }
+   given = setmetatable(sizes, { __index = given })
    return kernel_of(given, plane_exponents(given, 0.25):neg():exp())
 end
 

@@ -14,7 +14,7 @@ local NOTHING = -2 ^ 53
 ---@param sizeAverage? boolean
 local function init_likelihood(self, weights, sizeAverage)
    Criterion.__init(self)
-   self.weights = weights and check.tensor(weights, 'weights', 1) and weights
+   self.weights = weights and check.tensor(weights, 'weights', 1) and weights or nil
    self.sizeAverage = check.flag(sizeAverage, 'sizeAverage', true)
    -- Torch7 looks for these in checkpoints.
    self.output_tensor, self.total_weight_tensor, self.target = torch.zeros(1), torch.ones(1), torch.LongTensor { 0 }
@@ -141,7 +141,7 @@ function MultiMargin:__init(p, weights, margin)
    Criterion.__init(self)
    check.that(p == nil or p == 1 or p == 2, 'only p=1 and p=2 supported')
    self.p, self.margin, self.sizeAverage = p or 1, check.number(margin or 1, 'margin'), true
-   self.weights = weights and check.tensor(weights, 'weights', 1) and weights
+   self.weights = weights and check.tensor(weights, 'weights', 1) and weights or nil
 end
 
 ---@param self nn.MultiMarginCriterion

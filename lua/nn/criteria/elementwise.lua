@@ -95,7 +95,7 @@ end
 
 local function init_with_weights(self, weights, sizeAverage)
    init(self, sizeAverage)
-   self.weights = weights and check.tensor(weights, 'weights', 1) and weights
+   self.weights = weights and check.tensor(weights, 'weights', 1) and weights or nil
 end
 
 ---`-t * log(x) - (1 - t) * log(1 - x)`, for probabilities. It stays finite at 0 and 1.

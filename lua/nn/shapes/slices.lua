@@ -70,7 +70,7 @@ local Padding = torch.class('nn.Padding', 'nn.Module')
 ---@param index? integer above 1, moves them that far, less one, into the input
 function Padding:__init(dim, pad, nInputDim, value, index)
    Module.__init(self)
-   self.dim, self.pad, self.nInputDim = check.integer(dim, 'dim'), check.integer(pad, 'pad'), nInputDim
+   self.dim, self.pad, self.nInputDim = check.integer(dim, 'dim'), check.size(pad, 'pad'), nInputDim
    self.value, self.index, self.outputSize = value or 0, check.integer(index or 1, 'index', 1), torch.LongStorage()
 end
 

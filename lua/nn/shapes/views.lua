@@ -27,8 +27,9 @@ end
 local function read_sizes(sizes)
    if torch.isStorage(sizes[1]) then sizes = sizes[1]:totable() end
    local product, unknown = 1, 0
-   for _, size in ipairs(sizes) do
-      if check.integer(size, 'a size', -1) < 0 then unknown = unknown + 1 else product = product * size end
+   for dim, size in ipairs(sizes) do
+      sizes[dim] = check.size(size, 'a size', -1)
+      if sizes[dim] < 0 then unknown = unknown + 1 else product = product * sizes[dim] end
    end
    check.that(unknown <= 1, 'only one dimension can be at -1')
    return torch.LongStorage(sizes), product
@@ -204,7 +205,7 @@ end
 local function replicate(self, result, input)
    local is_batch = check.tensor(input, 'input') > (self.ndim or math.huge)
    local dim = (self.dim or 1) + (is_batch and 1 or 0)
-   return native.repeated(result, input, dim, check.integer(self.nfeatures, 'nFeatures', 1)), dim
+   return native.repeated(result, input, dim, check.size(self.nfeatures, 'nFeatures', 1)), dim
 end
 
 function Replicate:updateOutput(input) return (replicate(self, self.output, input)) end
