@@ -145,6 +145,7 @@ describe('nn.PReLU', function()
       layers.check(layer, T { -1, -3 }, { -0.5, 6 })
       local input = T { { { -1, 2 }, { -3, 4 } }, { { 5, -6 }, { 7, -8 } } }
       layers.check(layer, input, { { { -0.5, 2 }, { 6, 4 } }, { { 5, -3 }, { 7, 16 } } })
+      layers.check(layer, T { { { -1, 2 } }, { { -3, -4 } } }, { { { -0.5, 2 } }, { { 6, 8 } } })
       layers.assert_refuses('Expected 2 but got 3', layer, T(2, 3))
    end)
 end)

@@ -8,7 +8,7 @@ local utils = require 'nn.utils'
 ---@class nn.PReLU: nn.Module
 local PReLU, parent = torch.class('nn.PReLU', 'nn.Module')
 
----@param planes? integer the size of the input's second dimension, or of a vector; by default, the slope is shared
+---@param planes? integer the input's second size, or the first of a vector or picture; by default, one slope
 function PReLU:__init(planes)
    parent.__init(self)
    self.nOutputPlane = check.integer(planes or 0, 'nOutputPlane', 0)
@@ -24,6 +24,8 @@ local function planes_of(self, input)
    local rank, planes = check.tensor(input, 'input'), self.weight:nElement()
    if (self.nOutputPlane or 0) == 0 and planes == 1 then return 1, 1, input:nElement() end
    local samples, given = rank > 1 and input:size(1) or 1, input:size(math.min(rank, 2))
+   -- In early versions of nn, three dimensions meant one picture. They still do where they cannot be a batch.
+   if rank == 3 and given ~= planes and samples == planes then samples, given = 1, planes end
    check.that(given == planes, 'Wrong number of input planes. Expected %d but got %d.', planes, given)
    return samples, planes, input:nElement() / (samples * planes)
 end
