@@ -80,53 +80,48 @@ fn fill<T: Pixel>(
     outside: f64,
     reading: impl Fn(usize, usize) -> Reading,
 ) {
-    let (rows, columns) = (from.height, from.width);
-    for y in 0..to.height {
-        for x in 0..to.width {
-            let mut pixel = Channels { source, from, target: &mut target[y * to.width + x..], to };
-            let Some((interpolation, [row, column])) = reading(y, x) else {
-                pixel.set(|_| outside);
-                continue;
-            };
-            match interpolation {
-                Interpolation::Nearest => pixel.set(|plane| plane[row.pixel * columns + column.pixel].double()),
-                Interpolation::Linear => {
-                    let (ys, xs) = (row.nearby(rows), column.nearby(columns));
-                    let mix = |[a, b]: [f64; 2], t: f64| (1.0 - t) * a + t * b;
-                    let along = |line: &[T]| mix(xs.each(|x| line[x].double()), column.fraction);
-                    pixel.set(|plane| mix(ys.each(|y| along(&plane[y * columns..])), row.fraction));
-                }
-                Interpolation::Cubic => pixel.set(|plane| {
-                    let at = |y, x| if y < rows && x < columns { T::double(plane[y * columns + x]) } else { outside };
-                    let along = |y| spline(column.neighbours().each(|x| at(y as usize, x as usize)), column.fraction);
-                    spline(row.neighbours().each(along), row.fraction)
-                }),
-                Interpolation::Lanczos => {
-                    let (ys, xs) = (row.nearby(rows), column.nearby(columns));
-                    let (down, across) = (row.lanczos_weights(), column.lanczos_weights());
-                    let dot = |a: [f64; 6], b: [f64; 6]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-                    let along = |line: &[T]| dot(across, xs.each(|x| line[x].double()));
-                    pixel.set(|plane| dot(down, ys.each(|y| along(&plane[y * columns..]))));
-                }
+    // A run of pixels is located once, and then read from each plane.
+    const RUN: usize = 256;
+    let (mut readings, mut weights) = ([None; RUN], [[[0.0; 6]; 2]; RUN]);
+    for (y, left) in (0..to.height).flat_map(|y| (0..to.width).step_by(RUN).map(move |left| (y, left))) {
+        let readings = &mut readings[..RUN.min(to.width - left)];
+        for (n, slot) in readings.iter_mut().enumerate() {
+            *slot = reading(y, left + n);
+            if let Some((Interpolation::Lanczos, places)) = *slot {
+                weights[n] = places.each(Place::lanczos_weights);
+            }
+        }
+        for (plane, target) in source.chunks(from.area()).zip(target.chunks_mut(to.area())) {
+            let pixels = target[y * to.width + left..].iter_mut();
+            for (pixel, (&reading, weights)) in pixels.zip(readings.iter().zip(&weights)) {
+                *pixel = T::of(read(plane, from, reading, weights, outside));
             }
         }
     }
 }
 
-/// The channels of the pixel at which `target` starts.
-struct Channels<'a, T> {
-    source: &'a [T],
-    from: Shape,
-    target: &'a mut [T],
-    to: Shape,
-}
-
-impl<T: Pixel> Channels<'_, T> {
-    /// Gives each the value that is read from its plane of the source.
-    #[inline(always)]
-    fn set(&mut self, read: impl Fn(&[T]) -> f64) {
-        for channel in 0..self.to.channels {
-            self.target[channel * self.to.area()] = T::of(read(&self.source[channel * self.from.area()..]));
+/// The weights are those of Lanczos' filter, if the reading uses that.
+#[inline(always)]
+fn read<T: Pixel>(plane: &[T], from: Shape, reading: Reading, weights: &[[f64; 6]; 2], outside: f64) -> f64 {
+    let Some((interpolation, [row, column])) = reading else { return outside };
+    let at = |y: usize, x: usize| plane[y * from.width + x].double();
+    match interpolation {
+        Interpolation::Nearest => at(row.pixel, column.pixel),
+        Interpolation::Linear => {
+            let mix = |place: Place, size: usize, at: &dyn Fn(usize) -> f64| {
+                (1.0 - place.fraction) * at(place.pixel) + place.fraction * at((place.pixel + 1).min(size - 1))
+            };
+            mix(row, from.height, &|y| mix(column, from.width, &|x| at(y, x)))
+        }
+        Interpolation::Cubic => {
+            let padded = |y, x| if y < from.height && x < from.width { at(y, x) } else { outside };
+            let along = |y| spline(column.neighbours().each(|x| padded(y as usize, x as usize)), column.fraction);
+            spline(row.neighbours().each(along), row.fraction)
+        }
+        Interpolation::Lanczos => {
+            let (ys, xs) = (row.nearby(from.height), column.nearby(from.width));
+            let dot = |a: [f64; 6], b: [f64; 6]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+            dot(weights[0], ys.each(|y| dot(weights[1], xs.each(|x| at(y, x)))))
         }
     }
 }
