@@ -125,7 +125,8 @@ describe('the native convolution', function()
    end)
 
    it("takes no transform that rounds in the layers of nn, at the sizes that invite cuDNN's", function()
-      for _, shape in ipairs(support.gpu and { { 512, 7, 3 }, { 128, 16, 5 }, { 32, 32, 11 } } or { { 8, 7, 3 } }) do
+      local shapes = { { 512, 7, 3 }, { 128, 16, 5 }, { 32, 32, 11 }, { 64, 28, 3 } }
+      for _, shape in ipairs(support.gpu and shapes or { { 8, 7, 3 } }) do
          local planes, side, kernel = unpack(shape)
          local layer = nn.SpatialConvolution(planes, planes, kernel, kernel, 1, 1, (kernel - 1) / 2):noBias():cuda()
          layer.weight:uniform(-3, 3):round()

@@ -28,6 +28,9 @@ const KEPT_PLANS: NonZero<usize> = NonZero::new(2048).unwrap();
 /// A modest workspace has room for two copies of the arrays in another layout, and this much more.
 const SPARE_BYTES: usize = 256 << 20;
 
+/// An engine for the filter's gradient that rounds as a large Winograd transform does, but has no note in cuDNN 9.19.
+const UNMARKED_TRANSFORM: i64 = 17;
+
 /// All that a plan depends on. The arrays are in the order of `Role`.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Problem {
@@ -78,6 +81,7 @@ impl Problem {
         let modest = 2 * bytes + SPARE_BYTES;
         Demands {
             refused: refusals.into_iter().filter_map(|(quirk, is_refused)| is_refused.then_some(quirk)).collect(),
+            refused_engine: (self.pass.result == Role::Filter && !is_rough).then_some(UNMARKED_TRANSFORM),
             most_workspace: match search {
                 Search::Repeatable | Search::Likeliest => modest,
                 Search::Roomy | Search::Timed => modest.max(stream.card.total_bytes / 16),

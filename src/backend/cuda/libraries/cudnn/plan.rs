@@ -24,6 +24,8 @@ pub type Addresses = [*mut c_void; 3];
 /// What an engine must be like.
 pub struct Demands {
     pub refused: Vec<Quirk>,
+    /// By its number among the engines of the graph's kind.
+    pub refused_engine: Option<i64>,
     pub most_workspace: usize,
     pub is_timed: bool,
 }
@@ -72,7 +74,10 @@ impl Plan {
         let (mut engine, mut notes) = ([Descriptor::new(CUDNN_BACKEND_ENGINE_DESCRIPTOR)?], [Note(u32::MAX); NOTES]);
         configuration.read(CUDNN_ATTR_ENGINECFG_ENGINE, &mut engine)?;
         engine[0].read(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, &mut notes)?;
-        if demands.refused.iter().any(|&quirk| notes.contains(&Note(quirk as u32))) {
+        let mut number = [0i64];
+        engine[0].read(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, &mut number)?;
+        let has_quirk = demands.refused.iter().any(|&quirk| notes.contains(&Note(quirk as u32)));
+        if has_quirk || demands.refused_engine == Some(number[0]) {
             return Ok(None);
         }
         let (handle, mut bytes) = (Handle::of(stream)?, [0i64]);
