@@ -108,6 +108,19 @@ describe('a pipe', function()
       assert.equal(1, select(2, files.run(path 'script', script):gsub('NUMPY', '')))
    end)
 
+   it('that is full costs no memory, however often an npz fails on it', function()
+      local script = [[
+         local x = torch.rand(20000)
+         local function pages_after(saves)
+            for _ = 1, saves do assert(not pcall(rcutorch.savenpz, '/dev/full', { x = x }, { compress = true })) end
+            return select(2, io.open('/proc/self/statm'):read('*n', '*n'))
+         end
+         local before = pages_after(5)
+         io.write(tostring(pages_after(40) - before < 500))
+      ]]
+      assert.equal('true', files.run(path 'script', script))
+   end)
+
    it('can bring an npz', function()
       local script = "io.write(rcutorch.loadnpz('/dev/stdin').int8[2][3])"
       assert.equal('3', files.run(path 'script', script, ('cat %s |'):format(files.fixture 'types.npz')))

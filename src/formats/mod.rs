@@ -14,6 +14,7 @@ pub mod picture;
 pub mod provenance;
 mod replacement;
 pub mod safetensors;
+mod severable;
 
 pub use payload::{Array, check_headroom};
 

@@ -1,8 +1,8 @@
 //! NumPy's archives: zip files of npy files.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, Write};
-use std::mem::ManuallyDrop;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -13,6 +13,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::npy::{self, Header, Strings};
 use super::payload::{Array, Source};
 use super::replacement::Replacement;
+use super::severable::Severable;
 use crate::backend::host::check_room;
 use crate::class::Device;
 use crate::context::Context;
@@ -124,20 +125,29 @@ pub fn save(ctx: &Context, path: &Path, members: &[(String, Member)], compress: 
     }
     let method = if compress { CompressionMethod::Deflated } else { CompressionMethod::Stored };
     let replacement = Replacement::begin(path)?;
-    match replacement.is_stream() {
-        true => replacement.with(|writer| write(ctx, ZipWriter::new_stream(writer), members, method)),
-        false => replacement.with(|writer| write(ctx, ZipWriter::new(writer), members, method)),
-    }
+    let (is_stream, has_failed) = (replacement.is_stream(), Cell::new(false));
+    // Dropped after a failure, the writer would finish the archive as if it were whole, or complain on stderr.
+    let cut_off = |_: &Error| has_failed.set(true);
+    replacement.with(|writer| {
+        let writer = Severable::new(writer, &has_failed);
+        if is_stream {
+            let mut archive = ZipWriter::new_stream(writer);
+            write(ctx, &mut archive, members, method).inspect_err(cut_off)?;
+            archive.finish().map(drop).map_err(zip_error)
+        } else {
+            let mut archive = ZipWriter::new(writer);
+            write(ctx, &mut archive, members, method).inspect_err(cut_off)?;
+            archive.finish().map(drop).map_err(zip_error)
+        }
+    })
 }
 
 fn write(
     ctx: &Context,
-    archive: ZipWriter<impl Write + Seek>,
+    archive: &mut ZipWriter<impl Write + Seek>,
     members: &[(String, Member)],
     method: CompressionMethod,
 ) -> Result<()> {
-    // Dropped after a failure, it would finish the archive as if it were whole, or complain on stderr.
-    let mut archive = ManuallyDrop::new(archive);
     for (name, member) in members {
         let bytes = match member {
             Member::Numbers(array) => array.tensor.count() * array.tensor.dtype().size(),
@@ -150,6 +160,5 @@ fn write(
             Member::Strings(strings) => strings.write(&mut *archive)?,
         }
     }
-    archive.flush()?;
-    ManuallyDrop::into_inner(archive).finish().map(drop).map_err(zip_error)
+    Ok(archive.flush()?)
 }
