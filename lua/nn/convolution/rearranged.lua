@@ -74,14 +74,15 @@ add_passes(DepthWise, {
 nn.tables = {}
 
 ---@param outputs integer
----@param sources_of fun(output: integer): Tensor
+---@param each integer the number of sources
+---@param sources_of fun(output: integer): Tensor|integer
 ---@return Tensor
-local function connect(outputs, sources_of)
-   local rows = {}
+local function connect(outputs, each, sources_of)
+   local rows = torch.Tensor(check.integer(outputs, 'the number of outputs', 1), each, 2)
    for output = 1, outputs do
-      for _, source in ipairs(sources_of(output):totable()) do rows[#rows + 1] = { source, output } end
+      rows[{ output, {}, 1 }], rows[{ output, {}, 2 }] = sources_of(output), output
    end
-   return torch.Tensor(rows)
+   return rows:view(-1, 2)
 end
 
 ---Every input to every output.
@@ -90,13 +91,13 @@ end
 ---@return Tensor
 function nn.tables.full(inputs, outputs)
    local all = torch.range(1, check.integer(inputs, 'the number of inputs', 1))
-   return connect(outputs, function() return all end)
+   return connect(outputs, inputs, function() return all end)
 end
 
 ---Each input to its own output.
 ---@param planes integer
 ---@return Tensor
-function nn.tables.oneToOne(planes) return connect(planes, function(plane) return torch.Tensor { plane } end) end
+function nn.tables.oneToOne(planes) return connect(planes, 1, function(plane) return plane end) end
 
 ---Each output to `count` different inputs, which are dealt from shuffled packs.
 ---@param inputs integer
@@ -106,7 +107,7 @@ function nn.tables.oneToOne(planes) return connect(planes, function(plane) retur
 function nn.tables.random(inputs, outputs, count)
    check.integer(inputs, 'the number of inputs', check.integer(count, 'the number of connections', 1))
    local hands, pack = math.floor(inputs / count), torch.randperm(inputs)
-   return connect(outputs, function(output)
+   return connect(outputs, count, function(output)
       local hand = pack:narrow(1, (output - 1) % hands * count + 1, count)
       if output % hands == 0 then pack = torch.randperm(inputs) end
       return hand
