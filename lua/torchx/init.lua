@@ -18,6 +18,7 @@ end
 ---@param dim? 2 for a list for each row of a matrix
 ---@return integer[]|integer[][] positions
 function torch.find(x, value, dim)
+   if not torch.isTensor(x) then error('find: a tensor expected, got ' .. torch.type(x), 2) end
    if not dim then return positions_of(x, value) end
    if dim ~= 2 or x:dim() ~= 2 then error('find: a dimension can only be 2, of a matrix', 2) end
    local rows = {}

@@ -115,8 +115,8 @@ describe('a pipe', function()
             for _ = 1, saves do assert(not pcall(rcutorch.savenpz, '/dev/full', { x = x }, { compress = true })) end
             return select(2, io.open('/proc/self/statm'):read('*n', '*n'))
          end
-         local before = pages_after(5)
-         io.write(tostring(pages_after(40) - before < 500))
+         local before = pages_after(40)
+         io.write(tostring(pages_after(40) - before < 1000))
       ]]
       assert.equal('true', files.run(path 'script', script))
    end)

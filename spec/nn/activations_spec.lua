@@ -52,7 +52,7 @@ describe('activations', function()
                local plain = nn[name](unpack(arguments)):type(class.name)
                local layer = nn[name](unpack(flagged)):type(class.name)
                local x, gradient = layers.cast(input, class), layers.cast(input * 2, class)
-               local output, gradInput = plain(x, gradient)
+               local output, gradInput = layers.pass(plain, x, gradient)
                assert.is_true(layer:forward(x):isSetTo(x))
                support.assert_equal(output, x)
                assert.is_true(layer:backward(x, gradient):isSetTo(gradient))
@@ -81,7 +81,7 @@ describe('activations', function()
    it('stay finite and accurate far from 0', function()
       for _, class in ipairs(support.classes 'Float') do
          local x, ones = class.Tensor { -200, -30, 200 }, class.Tensor { 1, 1, 1 }
-         local function both(layer) return torch.cat { layer:type(class.name)(x, ones) }:double() end
+         local function both(layer) return torch.cat { layers.pass(layer:type(class.name), x, ones) }:double() end
          support.assert_close({ 0, 1, 200 * exp(30), 0, 1, exp(30) }, both(nn.SoftPlus()) * exp(30), 1e-5)
          support.assert_close({ -200, -30, 0, 1, 1, 0 }, both(nn.LogSigmoid()), 1e-6)
       end
@@ -106,7 +106,7 @@ describe('activations', function()
       for _, name in ipairs { 'Tanh', 'Sigmoid', 'SoftMax', 'LogSoftMax' } do
          local layer = nn[name]()
          support.assert_error('call forward first', layer.backward, layer, MIXED, MIXED)
-         local expected = select(2, layer(MIXED, MIXED)):clone()
+         local expected = select(2, layers.pass(layer, MIXED, MIXED)):clone()
          support.assert_equal(expected, layer:backward(MIXED:clone():fill(0 / 0), MIXED))
       end
    end)
@@ -165,7 +165,7 @@ describe('nn.RReLU', function()
       for _, class in ipairs(support.classes 'float') do
          local x = class.Tensor(2, 2000):fill(-1)
          x[1]:fill(2)
-         local output, gradInput = nn.RReLU(0.25, 0.5):type(class.name)(x, x)
+         local output, gradInput = layers.pass(nn.RReLU(0.25, 0.5):type(class.name), x, x)
          support.assert_equal(output, gradInput)
          support.assert_equal(x[1], output[1])
          support.assert_close({ -0.5, -0.375, -0.25 }, { output[2]:min(), output[2]:mean(), output[2]:max() }, 0.01)

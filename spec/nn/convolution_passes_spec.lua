@@ -1,5 +1,6 @@
 -- The native convolution against its definition. The numbers are small and whole, so that every sum is exact.
 local definition = require 'spec.support.convolution'
+local layers = require 'spec.support.layers'
 local rcutorch = require 'rcutorch'
 local support = require 'spec.support'
 
@@ -131,8 +132,8 @@ describe('the native convolution', function()
          local layer = nn.SpatialConvolution(planes, planes, kernel, kernel, 1, 1, (kernel - 1) / 2):noBias():cuda()
          layer.weight:uniform(-3, 3):round()
          local x, exact = torch.CudaTensor(64, planes, side, side):uniform(-3, 3):round(), layer:clone():cudaDouble()
-         layer(x, x)
-         exact(x:cudaDouble(), x:cudaDouble())
+         layers.pass(layer, x, x)
+         layers.pass(exact, x:cudaDouble(), x:cudaDouble())
          for _, field in ipairs { 'output', 'gradInput', 'gradWeight' } do
             assert.equal(0, (layer[field]:cudaDouble() - exact[field]):abs():max(), field)
          end

@@ -24,7 +24,7 @@ describe('nn.LookupTable', function()
       local layer = lookup():cuda()
       for _, class in ipairs(support.classes 'real') do
          layer:zeroGradParameters()
-         local output, gradInput = layer(class.Tensor { 2, 2 }, torch.CudaTensor { { 1, 2 }, { 3, 4 } })
+         local output, gradInput = layers.pass(layer, class.Tensor { 2, 2 }, torch.CudaTensor { { 1, 2 }, { 3, 4 } })
          support.assert_equal({ 3, 4, 3, 4 }, output)
          support.assert_equal(class.Tensor { 0, 0 }, gradInput)
          support.assert_equal({ 0, 0, 4, 6, 0, 0 }, layer.gradWeight)

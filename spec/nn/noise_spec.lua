@@ -14,7 +14,7 @@ describe('nn.Dropout', function()
       for _, class in ipairs(support.classes 'float') do
          for _, case in ipairs { { false, false, 4 }, { true, false, 1 }, { false, true, 4 } } do
             local x, gradient = class.Tensor(4000):fill(1), class.Tensor(4000):fill(1)
-            local output, gradInput = nn.Dropout(0.75, case[1], case[2]):type(class.name)(x, gradient)
+            local output, gradInput = layers.pass(nn.Dropout(0.75, case[1], case[2]):type(class.name), x, gradient)
             support.assert_frequencies({ [0] = 0.75, [case[3]] = 0.25 }, output)
             support.assert_equal(output, gradInput)
             assert.same({ case[2], case[2] }, { output:isSetTo(x), gradInput:isSetTo(gradient) })
@@ -52,7 +52,7 @@ for name, sizes in pairs { SpatialDropout = { 3, 200, 2, 2 }, VolumetricDropout 
          for _, class in ipairs(support.classes 'float') do
             local batch = class.Tensor(unpack(sizes)):fill(1)
             for _, x in ipairs { batch, batch[1] } do
-               local output, gradInput = nn[name](0.25):type(class.name)(x, x)
+               local output, gradInput = layers.pass(nn[name](0.25):type(class.name), x, x)
                support.assert_frequencies({ [0] = 0.25, [4] = 0.75 }, output:view(-1, 4):sum(2))
                support.assert_equal(output, gradInput)
             end
@@ -84,7 +84,7 @@ end)
 describe('nn.L1Penalty', function()
    it('passes its input on, and adds the gradient of its penalty', function()
       local layer = nn.L1Penalty(3, true)
-      local output, gradInput = layer(INPUT, T(2, 3):fill(1))
+      local output, gradInput = layers.pass(layer, INPUT, T(2, 3):fill(1))
       support.assert_equal(INPUT, output)
       support.assert_equal({ 10.5, { 1.5, 0.5, 1.5, 1.5, 1.5, 0.5 } }, { layer.loss, gradInput:totable() })
       support.assert_equal({ 2, -2, 0 }, nn.L1Penalty(2, false, false):backward(T { 3, -4, 0 }))

@@ -104,9 +104,9 @@ describe('batch normalisation', function()
 
    it('takes halves with parameters in floats', function()
       local layer, x = batch_norm({ 3, 2, 2, 2 }, true):cuda(), layers.random { 3, 2, 2, 2 }:cudaHalf()
-      local expected = { layer:clone()(x:cuda(), x:cuda()) }
+      local expected = { layers.pass(layer:clone(), x:cuda(), x:cuda()) }
       layer.output, layer.gradInput = x.new(), x.new()
-      layers.assert_close(expected, { layer(x, x) }, 2e-3, 'mixed')
+      layers.assert_close(expected, { layers.pass(layer, x, x) }, 2e-3, 'mixed')
    end)
 
    it('takes one sample in evaluation, and leaves its shape alone', function()
@@ -124,8 +124,8 @@ describe('batch normalisation', function()
       for _, name in ipairs { 'running_var', 'gradBias', 'weight' } do
          strided[name] = T(3, 2):select(2, 2):copy(plain[name])
       end
-      plain(x, x)
-      strided(x, x)
+      layers.pass(plain, x, x)
+      layers.pass(strided, x, x)
       for _, name in ipairs { 'running_var', 'gradBias', 'gradInput' } do
          support.assert_equal(plain[name], strided[name])
       end
@@ -191,7 +191,7 @@ describe('nn.Normalize', function()
    end
 
    it('is finite at 0, and for halves whose squares are not', function()
-      local output, gradInput = nn.Normalize(0.5)(T { 0, 4 }, T { 1, 1 })
+      local output, gradInput = layers.pass(nn.Normalize(0.5), T { 0, 4 }, T { 1, 1 })
       support.assert_close({ 0, 1, 0.25, 0 }, torch.cat(output, gradInput), 1e-9)
       support.assert_equal({ 0, 0 }, nn.Normalize(2):forward(T { 0, 0 }))
       support.assert_close({ 0.6, 0.8 }, nn.Normalize(2):cudaHalf():forward(torch.CudaHalfTensor { 3000, 4000 }), 1e-3)

@@ -52,6 +52,9 @@ function layers.assert_close(expected, actual, tolerance, label)
    for i, item in ipairs(expected) do layers.assert_close(item, actual[i], tolerance, label .. '[' .. i .. ']') end
 end
 
+-- The output and the input's gradient. Calling the layer would give them too, but only until a spec requires nngraph.
+function layers.pass(layer, input, gradOutput) return layer:forward(input), layer:backward(input, gradOutput) end
+
 -- Layers that draw numbers draw the same ones each time.
 local function forward(layer, input, target)
    torch.manualSeed(1)
