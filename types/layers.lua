@@ -3928,6 +3928,28 @@ function cudnn.SpatialCrossMapLRN(size, alpha, beta, k) end
 
 
 do
+---As `nn.SpatialDilatedConvolution`, with groups.
+---@class cudnn.SpatialDilatedConvolution: cudnn.SpatialConvolution
+local Class = {}
+end
+
+---As `nn.SpatialDilatedConvolution`, with groups.
+---@param nInputPlane integer
+---@param nOutputPlane integer
+---@param kW integer
+---@param kH integer
+---@param dW? integer
+---@param dH? integer
+---@param padW? integer
+---@param padH? integer
+---@param dilationW? integer
+---@param dilationH? integer
+---@param groups? integer
+---@return cudnn.SpatialDilatedConvolution
+function cudnn.SpatialDilatedConvolution(nInputPlane, nOutputPlane, kW, kH, dW, dH, padW, padH, dilationW, dilationH, groups) end
+
+
+do
 ---As `nn.SpatialFullConvolution`.
 ---@class cudnn.SpatialFullConvolution: nn.SpatialFullConvolution, cudnn.Convolution
 local Class = {}
@@ -4154,6 +4176,54 @@ end
 ---@param weights? Tensor
 ---@return cudnn.VolumetricCrossEntropyCriterion
 function cudnn.VolumetricCrossEntropyCriterion(weights) end
+
+
+do
+---As `nn.VolumetricDilatedConvolution`.
+---@class cudnn.VolumetricDilatedConvolution: nn.VolumetricDilatedConvolution, cudnn.Convolution
+local Class = {}
+
+---
+function Class:clearDesc() end
+
+---Allows this layer plans that need much memory, or with false forbids them.
+---@param mode? boolean
+---@return self
+function Class:fastest(mode) end
+
+---Undoes `setMode`.
+---@return self
+function Class:resetMode() end
+
+---Scripts call it once they have changed the layer's sizes, which every pass here reads afresh.
+---@return self
+function Class:resetWeightDescriptors() end
+
+---Makes the passes that are given a mode repeat their bits from run to run. cuDNN no longer numbers its algorithms, so any mode will do.
+---@param forward? integer|string
+---@param grad_input? integer|string
+---@param grad_weight? integer|string
+---@return self
+function Class:setMode(forward, grad_input, grad_weight) end
+end
+
+---As `nn.VolumetricDilatedConvolution`.
+---@param nInputPlane integer
+---@param nOutputPlane integer
+---@param kT integer
+---@param kW integer
+---@param kH integer
+---@param dT? integer
+---@param dW? integer
+---@param dH? integer
+---@param padT? integer
+---@param padW? integer
+---@param padH? integer
+---@param dilationT? integer
+---@param dilationW? integer
+---@param dilationH? integer
+---@return cudnn.VolumetricDilatedConvolution
+function cudnn.VolumetricDilatedConvolution(nInputPlane, nOutputPlane, kT, kW, kH, dT, dW, dH, padT, padW, padH, dilationT, dilationW, dilationH) end
 
 
 do

@@ -15,6 +15,10 @@ local NAMES = {
    cudnn = { ['inn.SpatialCrossResponseNormalization'] = 'SpatialCrossMapLRN' },
 }
 for _, name in ipairs(TWINS) do NAMES.nn['cudnn.' .. name], NAMES.cudnn['nn.' .. name] = name, name end
+-- Only cudnn.torch's last branches have these, so converting makes none: the checkpoint might not load in Torch7.
+for _, name in ipairs { 'SpatialDilatedConvolution', 'VolumetricDilatedConvolution' } do
+   NAMES.nn['cudnn.' .. name] = name
+end
 for _, names in pairs(NAMES) do names['nn.SpatialConvolutionMM'] = 'SpatialConvolution' end
 
 local function by_channel(layer) layer.mode = 'CUDNN_SOFTMAX_MODE_CHANNEL' end

@@ -75,6 +75,26 @@ function Spatial:__init(nInputPlane, nOutputPlane, kW, kH, dW, dH, padW, padH, g
    shared.add_parameters(self, { nOutputPlane, nInputPlane / self.groups, kH, kW }, nOutputPlane)
 end
 
+---As `nn.SpatialDilatedConvolution`, with groups.
+---@class cudnn.SpatialDilatedConvolution: cudnn.SpatialConvolution
+local Dilated = twin('SpatialDilatedConvolution', 'cudnn.SpatialConvolution')
+
+---@param nInputPlane integer
+---@param nOutputPlane integer
+---@param kW integer
+---@param kH integer
+---@param dW? integer
+---@param dH? integer
+---@param padW? integer
+---@param padH? integer 0 by default
+---@param dilationW? integer from one tap to the next, 1 by default
+---@param dilationH? integer 1 by default
+---@param groups? integer 1 by default
+function Dilated:__init(nInputPlane, nOutputPlane, kW, kH, dW, dH, padW, padH, dilationW, dilationH, groups)
+   Spatial.__init(self, nInputPlane, nOutputPlane, kW, kH, dW, dH, padW, padH, groups)
+   self.dilationW, self.dilationH = dilationW or 1, dilationH or 1
+end
+
 ---As `nn.SpatialFullConvolution`.
 ---@class cudnn.SpatialFullConvolution: nn.SpatialFullConvolution, cudnn.Convolution
 define('SpatialFullConvolution', 'transposed', shared.spatial)
@@ -82,6 +102,10 @@ define('SpatialFullConvolution', 'transposed', shared.spatial)
 ---As `nn.VolumetricConvolution`.
 ---@class cudnn.VolumetricConvolution: nn.VolumetricConvolution, cudnn.Convolution
 define('VolumetricConvolution', 'plain', shared.volumetric)
+
+---As `nn.VolumetricDilatedConvolution`.
+---@class cudnn.VolumetricDilatedConvolution: nn.VolumetricDilatedConvolution, cudnn.Convolution
+define('VolumetricDilatedConvolution', 'plain', shared.volumetric)
 
 ---As `nn.VolumetricFullConvolution`.
 ---@class cudnn.VolumetricFullConvolution: nn.VolumetricFullConvolution, cudnn.Convolution

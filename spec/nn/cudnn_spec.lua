@@ -26,6 +26,8 @@ describe("cudnn's convolutions", function()
 
    for name, case in pairs {
       SpatialConvolution = { { 2, 3, 3, 2, 2, 1, 1, 0 }, { 2, 2, 3, 4 } },
+      SpatialDilatedConvolution = { { 2, 3, 3, 2, 2, 1, 1, 0, 2, 3 }, { 2, 2, 5, 6 } },
+      VolumetricDilatedConvolution = { { 2, 1, 2, 1, 3, 1, 2, 1, 1, 0, 0, 2, 1, 2 }, { 2, 3, 6, 3 } },
       SpatialFullConvolution = { { 2, 3, 3, 2, 2, 1, 1, 0, 1, 0 }, { 2, 3, 2 } },
       VolumetricConvolution = { { 2, 1, 2, 1, 3, 1, 2, 1, 1, 0, 0 }, { 2, 2, 3, 3 } },
       VolumetricFullConvolution = { { 1, 2, 2, 1, 3, 2, 1, 1, 0, 0, 1 }, { 2, 1, 2, 2, 2 } },
