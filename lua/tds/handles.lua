@@ -8,6 +8,10 @@ local handles = {}
 ---@type table<any, userdata>
 local natives = setmetatable({}, { __mode = 'k' })
 
+---One handle stands for each object, so that tables and files can tell which are the same.
+---@type table<integer, any>
+local by_address = setmetatable({}, { __mode = 'v' })
+
 ---@type table<string, ffi.ctype*>
 local types = {}
 
@@ -21,8 +25,9 @@ function handles.unwrap(value) return type(value) == 'cdata' and natives[value] 
 ---@return any
 function handles.wrap(value)
    if type(value) ~= 'userdata' or getmetatable(value) ~= Common then return value end
-   local handle = types[native.common_kind(value)]()
-   natives[handle] = value
+   local address = native.common_address(value)
+   local handle = by_address[address] or types[native.common_kind(value)]()
+   natives[handle], by_address[address] = natives[handle] or value, handle
    return handle
 end
 
@@ -37,10 +42,7 @@ function handles.define(name, class, create, fill)
    -- It has no field, which would hide a key of that name.
    local ctype = ffi.typeof(('struct { /* %s */ }'):format(name))
    class.__factory, class.__version = factory, 0
-   function class.__eq(left, right)
-      return natives[left] ~= nil and natives[right] ~= nil
-         and native.common_address(natives[left]) == native.common_address(natives[right])
-   end
+   class.__eq = rawequal
    types[name] = ffi.metatype(ctype, class)
    torch.metatype('tds.' .. name, class, ctype)
    return setmetatable({}, {

@@ -121,3 +121,17 @@ describe('the objects of tds', function()
       assert.same({ 2000, 2000, 2000, 1999 * 1000 }, { counter:get(), #vec, #hash, sum })
    end)
 end)
+
+describe('a saved collection', function()
+   it('keeps what was one object one, cycles too', function()
+      local list, x = tds.Vec(1, 2), torch.ones(2)
+      local hash = tds.Hash { a = list, b = list, x = x, y = x }
+      hash.self, hash[x] = hash, 'found'
+      local copy, x_copy = unpack(torch.deserialize(torch.serialize { hash, x }))
+      copy.a:insert(3)
+      copy.x:resize(5)
+      assert.same({ 3, 5, 5, 'found' }, { #copy.b, copy.y:size(1), x_copy:size(1), copy[x_copy] })
+      assert.is_true(rawequal(copy, copy.self))
+      hash.self, copy.self = nil, nil
+   end)
+end)

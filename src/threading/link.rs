@@ -53,6 +53,11 @@ pub struct SentTensor {
 }
 
 impl Link {
+    /// The same for all the handles of one tensor.
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.changes).addr()
+    }
+
     pub fn new(tensor: Tensor) -> Link {
         Link { changes: Arc::default(), known: 0, tensor }
     }

@@ -49,6 +49,10 @@ functions! { |ctx, call|
     /// The elements as nested tables. A complex element is a pair `{re, im}`.
     method totable { (x: Tensor) -> "table" => to_table(ctx, x) }
 
+    native link_address {
+        (object: Any) => Ok(if let Arg::Tensor(userdata, _) = object { userdata.link_identity() } else { None }),
+    }
+
     /// A number that is the same for two values only if they are the same object.
     torch pointer {
         (object: Any) -> "integer" => match object {

@@ -115,6 +115,10 @@ impl Userdata {
         self.link.set(link);
     }
 
+    pub fn link_identity(&self) -> Option<usize> {
+        self.with_link(|link| link.identity())
+    }
+
     #[inline]
     fn with_link<R>(&self, work: impl FnOnce(&mut Link) -> R) -> Option<R> {
         let mut link = self.link.take()?;
