@@ -30,7 +30,7 @@ local serialization = 'threads.serialize'
 ---@field package added integer
 ---@field package is_specific boolean
 ---@field package is_running boolean
----@field package has_failed boolean whether the last answer was an error
+---@field package has_failed boolean whether the last answer was an error, and no job has been added since
 ---@field package guard userdata
 local Threads = {}
 Threads.__index = Threads
@@ -177,6 +177,7 @@ function Threads:addjob(...)
    native.channel_put(self.jobs, reader, self.added + 1, bytes)
    self.added, self.count, self.loads[reader] = self.added + 1, self.count + 1, (self.loads[reader] or 0) + 1
    self.waiting[self.added] = { reader = reader, callback = callback }
+   self.has_failed = false
 end
 
 ---Waits for one job, and calls its callback. An error in either is raised here, with its traceback.

@@ -14,6 +14,25 @@ local function with_pool(serialization, count, work)
 end
 
 describe('a pool', function()
+   it('sends the functions of built-in packages', function()
+      local options, got = { method = require('optim').sgd, copy = require('nn').Linear.clone }, nil
+      with_pool('threads.serialize', 1, function(pool)
+         pool:addjob(function()
+            local x = options.method(function(at) return 0, at:clone() end, torch.ones(1), { learningRate = 0.25 })
+            return x[1], torch.type(options.copy(require('nn').Tanh()))
+         end, function(...) got = { ... } end)
+      end)
+      assert.same({ 0.75, 'nn.Tanh' }, got)
+   end)
+
+   it('reports on ending the error of a job that was added after another had failed', function()
+      local pool = threads.Threads(1)
+      pool:addjob(function() error 'first' end)
+      support.assert_error('first', pool.synchronize, pool)
+      pool:addjob(function() error 'second' end)
+      support.assert_error('second', pool.terminate, pool)
+   end)
+
    it('runs its setup in order in each thread, and returns the last results', function()
       local greeting = 'hello '
       local pool, results = threads.Threads(3, function(number) _G.own = greeting .. number end, function()

@@ -25,6 +25,8 @@ function diagnosis.explain(state, mode, problem)
    if type(problem) ~= 'string' or problem:find 'out of memory' or problem:find 'not enough memory' then
       return problem
    end
+   local package_name = problem:match 'unknown Torch class <([%w_]+)%.[%w_.]+>'
+   if package_name then return ("%s; load its definition first, as with require '%s'"):format(problem, package_name) end
    -- To find a second such instance, the longs of the first must have been read rightly.
    if state.instances_with_longs == 1 and mode ~= 'ascii' and mode ~= 'b32' then
       problem = problem .. '; ' .. diagnosis.SHORT_LONGS

@@ -1,5 +1,6 @@
 -- Writing t7 objects.
 local builtin = require 'rcutorch.builtin'
+local builtins = require 'rcutorch.t7.builtins'
 local dormant = require 'rcutorch.t7.dormant'
 local format = require 'rcutorch.t7.format'
 local native = require 'rcutorch.native'
@@ -155,7 +156,7 @@ end
 ---@param closure function
 ---@param hook? function
 local function write_function(state, depth, closure, hook)
-   local saved = dormant.saved(closure) or describe_live(state, closure)
+   local saved = dormant.saved(closure) or describe_live(state, builtins.stand_in(closure))
    local seal = seal_for(state, saved, not dormant.saved(closure))
    write_string(state.file, saved.bytecode)
    if saved.tag ~= tags.FUNCTION then return write_value(state, depth + 1, saved.upvalues, nil, hook) end
@@ -184,8 +185,8 @@ end
 ---@param object any
 ---@return boolean is_new false if its number is all that has to be written
 local function write_number_of(state, object)
-   -- Several userdata may stand for one storage.
-   local key = type(object) == 'userdata' and torch.pointer(object) or object
+   -- Several userdata may stand for one storage, or for one tensor that is in a collection of tds.
+   local key = type(object) == 'userdata' and (native.link_address(object) or torch.pointer(object)) or object
    local known = state.referenced and state.written[key]
    local number = known or next_number(state)
    if state.referenced and not known then
