@@ -40,7 +40,7 @@ describe('picture files', function()
       finally(function() torch.setdefaulttensortype 'torch.DoubleTensor' end)
       torch.setdefaulttensortype 'torch.CudaTensor'
       assert.equal('torch.CudaTensor', image.load(fixture 'rgba.png', 1):type())
-      assert_error('depth must be 1 or 3', image.load, fixture 'rgba.png', 2)
+      assert.equal(4, image.load(fixture 'rgba.png', 4):size(1))
       assert_error("'byte', 'float' or 'double'", image.load, fixture 'rgba.png', 3, 'int')
    end)
 

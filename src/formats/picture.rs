@@ -13,7 +13,7 @@ use crate::backend::host::check_room;
 use crate::class::Class;
 use crate::context::Context;
 use crate::dtype::DType;
-use crate::error::{Error, Result, bail, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::ops::image::planes;
 use crate::tensor::Tensor;
 
@@ -48,17 +48,17 @@ pub fn load(ctx: &Context, path: &Path, depth: Option<usize>, dtype: DType) -> R
     decode(ctx, &finish(file, start)?, depth, dtype)
 }
 
-/// A host tensor of the working type of `dtype`. Either depth drops alpha, and 3 repeats a grey channel.
+/// A host tensor of the working type of `dtype`. A depth of 1 or 3 drops alpha, and 3 repeats a grey channel.
+/// Any other keeps the file's channels, as in Torch7.
 pub fn decode(ctx: &Context, file: &[u8], depth: Option<usize>, dtype: DType) -> Result<Tensor> {
     check_room(codec::decoding_bytes(file).map_err(Error::invalid)?)?;
     let raster = codec::decode(file).map_err(Error::invalid)?;
     let Shape { channels, height, width } = raster.shape;
     let chosen: &[usize] = match (depth, channels) {
-        (None, _) => &[0, 1, 2, 3][..channels],
         (Some(1), 1 | 2) => &[0],
         (Some(3), 1 | 2) => &[0, 0, 0],
         (Some(1 | 3), _) => &[0, 1, 2],
-        (Some(other), _) => bail!("the depth must be 1 or 3, not {other}"),
+        _ => &[0, 1, 2, 3][..channels],
     };
     let tensor = Tensor::new(ctx, Class::host(planes::working_type(dtype)), &[chosen.len(), height, width])?;
     let on = ctx.on(tensor.class())?;
