@@ -211,7 +211,9 @@ describe('reductions', function()
          x[count - 1] = 9
          assert.same({ count + 8, count - 1 }, { x:sum(), select(2, x:max(1))[1] })
          assert.equal(2 ^ 28 + 1, select(2, x:view(-1, 8):max(1))[{ 1, 7 }])
-         assert.equal(16, x:cumsum(x, 1)[count])
+         x:zero()
+         x[1], x[count - 1] = 7, 9
+         assert.same({ 7, 16 }, { x:cumsum(x, 1)[count - 2], x[count] })
       end)
    end)
 
