@@ -21,6 +21,7 @@ function ReLU:__init(inplace) init(self, inplace) end
 ---As `nn.Tanh`.
 ---@class cudnn.Tanh: nn.Tanh
 local Tanh = twin 'Tanh'
+Tanh.obeys_inplace = true
 
 ---@param inplace? boolean
 function Tanh:__init(inplace) init(self, inplace) end
@@ -28,6 +29,7 @@ function Tanh:__init(inplace) init(self, inplace) end
 ---As `nn.Sigmoid`.
 ---@class cudnn.Sigmoid: nn.Sigmoid
 local Sigmoid = twin 'Sigmoid'
+Sigmoid.obeys_inplace = true
 
 ---@param inplace? boolean
 function Sigmoid:__init(inplace) init(self, inplace) end

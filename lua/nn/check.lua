@@ -87,6 +87,15 @@ function check.shaped(x, name, model, sizes)
    return check.count(x, name, model, count):contiguous():view(sizes)
 end
 
+---As `shaped`, for the `gradOutput` of a layer whose `backward` has no use for the input, which may then be nil.
+---@param layer table
+---@param input any
+---@param gradOutput any
+---@return Tensor
+function check.gradient(layer, input, gradOutput)
+   return check.shaped(gradOutput, 'gradOutput', is_tensor(input) and input or layer.output)
+end
+
 ---A table of `count` items, or by default of at least one.
 ---@param list any
 ---@param name string
@@ -157,6 +166,14 @@ function check.flag(value, name, default)
    if value == nil then return default or false end
    if type(value) ~= 'boolean' then fail('%s must be true or false, not %s', name, describe(value)) end
    return value
+end
+
+---A criterion's `sizeAverage`: true by default, and a number counts as in C.
+---@param value any
+---@return boolean
+function check.averaging(value)
+   if type(value) == 'number' then return value ~= 0 end
+   return check.flag(value, 'sizeAverage', true)
 end
 
 return check

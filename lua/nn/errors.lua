@@ -32,6 +32,17 @@ local function title_of(layer)
    return type(class) == 'string' and ('%s of %s'):format(title, class) or title
 end
 
+---The signatures of the functions behind a built-in layer would mean nothing to the script's author.
+---@param message string
+---@param body any the method that has failed
+---@return string
+local function without_signatures(message, body)
+   local is_built_in = type(body) == 'function' and debug.getinfo(body, 'S').source:find '^=rcutorch/'
+   if not is_built_in or message:find '^In ' then return message end
+   local cause = 'its tensors must be of one class, and its settings of the right kinds, but are %1'
+   return (message:gsub('[%w_]+: invalid arguments: ([^\n]*).*', cause))
+end
+
 ---Raises a layer's error again, under a line about the call unless its first line names the layer already.
 ---@param message any
 ---@param layer nn.Module|nn.Criterion
@@ -43,7 +54,8 @@ function errors.rethrow(message, layer, method, input, second, place)
    if type(message) ~= 'string' then error(message, 0) end
    if not (message:match '^In [^\n]*:\n' or ''):find(torch.type(layer), 1, true) then
       local given = errors.describe(input) .. (second ~= nil and ' and ' .. errors.describe(second) or '')
-      message = ('In %s of %s, given %s:\n%s'):format(method, title_of(layer), given, message)
+      message = ('In %s of %s, given %s:\n%s'):format(method, title_of(layer), given,
+         without_signatures(message, layer[method]))
    end
    error((place or '') .. message, 0)
 end

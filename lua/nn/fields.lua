@@ -44,11 +44,33 @@ function fields.release(layer, ...)
    return layer
 end
 
+---Only some classes heed the field `inplace`, which scripts set on all.
+---@param layer table
+---@return boolean
+function fields.works_in_place(layer) return layer.inplace and layer.obeys_inplace or false end
+
+---Whether a criterion divides by its count. Torch7 handed the field to C, for which 0 is false.
+---@param criterion table
+---@return boolean
+function fields.averages(criterion) return criterion.sizeAverage ~= false and criterion.sizeAverage ~= 0 end
+
+---@param value any
+---@return any copy of its tables, with the same tensors
+local function own_tables(value)
+   if torch.type(value) ~= 'table' then return value end
+   local copy = {}
+   for key, item in pairs(value) do copy[key] = own_tables(item) end
+   return copy
+end
+
 ---Marks a class whose `output` and `gradInput` are what it was given, so that clearing or converting spares those.
 ---@param class table
 function fields.borrow(class)
    function class:clearState() return fields.release(self, 'output', 'gradInput') end
-   function class:type(name, cache) return nn.Module.type(name and self:clearState() or self, name, cache) end
+   function class:type(name, cache)
+      if name then self.output, self.gradInput = own_tables(self.output), own_tables(self.gradInput) end
+      return nn.Module.type(self, name, cache)
+   end
 end
 
 ---The list in a field, with a tensor for each of `models` and no more.

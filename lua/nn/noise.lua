@@ -20,9 +20,10 @@ end
 ---@param factor Tensor|number
 ---@return Tensor result
 local function scaled(self, result, x, factor)
-   if type(factor) ~= 'number' then return product(result, factor, x, self.inplace and true or false) end
-   if factor ~= 1 then return torch.mul(self.inplace and result:set(x) or result, x, factor) end
-   return self.inplace and result:set(x) or result:resizeAs(x):copy(x)
+   local in_place = fields.works_in_place(self)
+   if type(factor) ~= 'number' then return product(result, factor, x, in_place) end
+   if factor ~= 1 then return torch.mul(in_place and result:set(x) or result, x, factor) end
+   return in_place and result:set(x) or result:resizeAs(x):copy(x)
 end
 
 ---Defines a class that multiplies by random zeros and ones, drawn by `draw`, or else by their mean.
@@ -48,8 +49,8 @@ local function dropout(name, draw, spread)
 
    function class:updateGradInput(input, gradOutput)
       if not self.gradInput then return end
-      gradOutput = check.shaped(gradOutput, 'gradOutput', input)
-      return scaled(self, self.gradInput, gradOutput, factor(self, input))
+      gradOutput = check.gradient(self, input, gradOutput)
+      return scaled(self, self.gradInput, gradOutput, factor(self, gradOutput))
    end
 
    ---Sets the chance of dropping.
@@ -80,6 +81,7 @@ local Dropout = dropout('Dropout', function(self, input)
    self.noise = (self.noise or input.new()):resizeAs(input):bernoulli(1 - self.p)
    if self.v2 and self.p < 1 then self.noise:div(1 - self.p) end
 end, function(noise) return noise end)
+Dropout.obeys_inplace = true
 
 ---@param p? number 0.5 by default
 ---@param v1? boolean scales down in evaluation, and not up in training
@@ -155,7 +157,7 @@ local L1Penalty = torch.class('nn.L1Penalty', 'nn.Module')
 ---@param provideOutput? boolean false leaves out the gradient from above
 function L1Penalty:__init(weight, sizeAverage, provideOutput)
    Module.__init(self)
-   self.l1weight, self.sizeAverage = check.number(weight, 'the weight'), check.flag(sizeAverage, 'sizeAverage')
+   self.l1weight, self.sizeAverage = check.number(weight, 'the weight'), sizeAverage or false
    self.provideOutput = check.flag(provideOutput, 'provideOutput', true)
 end
 

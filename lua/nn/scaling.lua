@@ -15,7 +15,7 @@ local function aligned_sizes(parameter, input, is_scalar)
    local rank = check.tensor(check.class(input, 'input', parameter), 'input')
    local sizes, count = input:size(), parameter:nElement()
    if count == input:nElement() then return sizes end
-   if is_scalar then return sizes:fill(1) end
+   if is_scalar or count == 1 then return sizes:fill(1) end
    local expands = parameter:dim() == rank
    for dim = 1, expands and rank or 0 do
       expands = expands and (parameter:size(dim) == 1 or parameter:size(dim) == sizes[dim])

@@ -43,6 +43,11 @@ describe('nn', function()
       ]])
    end)
 
+   it('names the classes that do not agree', function()
+      local message = select(2, pcall(nn.Tanh().forward, nn.Tanh(), torch.FloatTensor(2)))
+      assert.matches('must be of one class.*DoubleTensor.*FloatTensor[^\n]*$', message)
+   end)
+
    it('runs softmax through THNN, and says what it lacks', function()
       local x, y, gradInput = T { 0, math.log(3) }, T(), T()
       x.THNN.SoftMax_updateOutput(x:cdata(), y:cdata())

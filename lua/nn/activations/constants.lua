@@ -55,8 +55,8 @@ end
 
 function AddConstant:updateGradInput(input, gradOutput)
    if not self.gradInput then return end
-   gradOutput = check.shaped(gradOutput, 'gradOutput', input)
-   if not self.inplace then return self.gradInput:resizeAs(input):copy(gradOutput) end
+   gradOutput = check.gradient(self, input, gradOutput)
+   if not self.inplace then return self.gradInput:resizeAs(gradOutput):copy(gradOutput) end
    if overwrites(self, input) then input:csub(addend(self, input)) end
    return self.gradInput:set(gradOutput)
 end
@@ -80,7 +80,7 @@ end
 
 function MulConstant:updateGradInput(input, gradOutput)
    if not self.gradInput then return end
-   gradOutput = check.shaped(gradOutput, 'gradOutput', input)
+   gradOutput = check.gradient(self, input, gradOutput)
    torch.mul(result_for(self, self.gradInput, gradOutput), gradOutput, self.constant_scalar)
    if overwrites(self, input) and self.constant_scalar ~= 0 then input:div(self.constant_scalar) end
    return self.gradInput

@@ -1,12 +1,14 @@
 -- Activations that are one formula of src/backend/pointwise/layers.rs, with another for the gradient.
 local check = require 'nn.check'
 local native = require 'nn.native'
+local works_in_place = require('nn.fields').works_in_place
 
 ---Formulas whose gradient is worked out from their output. The others' needs their input.
 local READS_OUTPUT = { elu = true, exp = true, root = true, sigmoid = true, soft_plus = true, tanh = true }
 
----Formulas that may work in place, since their gradient needs nothing that their output does not tell.
-local MAY_OVERWRITE = { elu = true, hard_tanh = true, leaky = true, sigmoid = true, tanh = true, threshold = true }
+---Formulas that may work in place, since their gradient needs nothing that their output does not tell. So may sigmoid
+---and tanh, but only cudnn's do: scripts set `inplace` on every layer, and count on nn's to ignore it.
+local MAY_OVERWRITE = { elu = true, hard_tanh = true, leaky = true, threshold = true }
 
 ---Gradients that are not named after their formula.
 local GRADIENTS = { exp = 'product', hard_shrink = 'shrink_gradient', soft_shrink = 'shrink_gradient' }
@@ -18,15 +20,16 @@ local GRADIENTS = { exp = 'product', hard_shrink = 'shrink_gradient', soft_shrin
 local function activation(name, formula, settings)
    local class = torch.class('nn.' .. name, 'nn.Module')
    local forward, backward = native[formula], native[GRADIENTS[formula] or (formula .. '_gradient')]
-   local reads_output, may_overwrite = READS_OUTPUT[formula], MAY_OVERWRITE[formula]
+   local reads_output = READS_OUTPUT[formula]
+   class.obeys_inplace = MAY_OVERWRITE[formula]
    settings = settings or function() return 0 end
 
    function class:updateOutput(input)
-      return forward(self.output, input, may_overwrite and self.inplace and true or false, settings(self))
+      return forward(self.output, input, works_in_place(self), settings(self))
    end
 
    function class:updateGradInput(input, gradOutput)
-      local x, in_place = reads_output and self.output or input, may_overwrite and self.inplace and true or false
+      local x, in_place = reads_output and self.output or input, works_in_place(self)
       return self.gradInput and backward(self.gradInput, x, gradOutput, in_place, settings(self))
    end
 

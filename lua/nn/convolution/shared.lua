@@ -21,7 +21,10 @@ end
 ---@type nn.Geometry
 function shared.spatial(layer, target)
    -- The first layers had no padding, and the next had one for both axes.
-   local padH, padW = layer.padding or layer.padH or 0, layer.padding or layer.padW or 0
+   if layer.padding and not layer.adjW then
+      layer.padH, layer.padW, layer.padding = layer.padding, layer.padding, nil
+   end
+   local padH, padW = layer.padH or 0, layer.padW or 0
    local adjH, adjW = layer.adjH or 0, layer.adjW or 0
    if target then
       check.tensor(target, 'the second input', 2, math.huge)

@@ -25,7 +25,7 @@ local function define(name, op, count, derive)
 
    function class:updateOutput(input)
       check.list(input, 'input', count)
-      return combine(self.inplace and self.output:set(input[1]) or self.output, op, input[1], input)
+      return combine(fields.works_in_place(self) and self.output:set(input[1]) or self.output, op, input[1], input)
    end
 
    function class:updateGradInput(input, gradOutput)
@@ -46,6 +46,7 @@ local CAddTable = define('nn.CAddTable', 'add', nil, function(result, i, input, 
       copy_as(result, gradOutput, input[i])
    end
 end)
+CAddTable.obeys_inplace = true
 
 ---@param inplace? boolean whether to add into the first tensor, and let the gradients be views of `gradOutput`
 function CAddTable:__init(inplace)
