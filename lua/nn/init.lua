@@ -57,6 +57,7 @@ nn.Jacobian, nn.SparseJacobian = unpack(require 'nn.jacobian')
 nn.hessian = require 'nn.hessian'
 require 'nn.THNN'
 require('nn.classes').publish(nn, 'nn')
+require('rcutorch.command.penlight').install_if_preloaded()
 -- Loading Torch7's nn drew four numbers, so a script that seeds first gets its weights only if we do.
 for _ = 1, 4 do torch.random() end
 return nn

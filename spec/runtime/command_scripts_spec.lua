@@ -92,6 +92,16 @@ describe('a script under th', function()
       assert.same({ 'nil\ta\t.b\n1 of x\t2\n', 0 }, { program(files, 'main.lua') })
    end)
 
+   it('gets them with nn under another LuaJIT, if that was told to load the module', function()
+      shell.in_folder(function(folder)
+         shell.write(folder .. '/main.lua', "require 'rcutorch' local was = path require 'nn' print(was, type(path))")
+         local setting = 'LUA_CPATH=' .. package.cpath
+         local function output(...) return (shell.run({ 'env', setting, 'luajit', ... }, folder)) end
+         assert.equal('nil\ttable\n', output('-l', 'rcutorch', 'main.lua'))
+         assert.equal('nil\tnil\n', output 'main.lua')
+      end)
+   end)
+
    it('is told which package to install', function()
       local bare = "package.path, package.cpath = '/none/?.lua', '/none/?.so' "
       for source, rock in pairs {

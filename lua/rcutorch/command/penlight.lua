@@ -51,4 +51,14 @@ function penlight.install()
    end
 end
 
+---`luajit -l rcutorch` stands in for `th`. A program that loads the module itself keeps its globals as they are.
+function penlight.install_if_preloaded()
+   local words, position = rawget(_G, 'arg'), -1
+   while type(words) == 'table' and words[position] do
+      local word = words[position] == '-l' and words[position + 1] or tostring(words[position]):match '^%-l(.+)'
+      if word == 'rcutorch' then return penlight.install() end
+      position = position - 1
+   end
+end
+
 return penlight
