@@ -8,6 +8,9 @@ local rcutorch = require 'rcutorch.module'
 local tensor_readers = require 'rcutorch.t7.tensors'
 local torch = require 'rcutorch.torch'
 
+-- Traces gain little among so many native calls, and one that is compiled wrongly would lose fields unseen.
+require('jit').off(true, true)
+
 local tags, raise = format.tags, builtin.raise
 local File = require 'rcutorch.file'
 local read_int, read_double, read_string = File.readInt, File.readDouble, native.read_counted

@@ -6,6 +6,9 @@ local format = require 'rcutorch.t7.format'
 local native = require 'rcutorch.native'
 local torch = require 'rcutorch.torch'
 
+-- As in the reader.
+require('jit').off(true, true)
+
 local tags, raise = format.tags, builtin.raise
 local File = require 'rcutorch.file'
 local write_int, write_double, write_string = File.writeInt, File.writeDouble, native.write_counted
