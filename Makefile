@@ -55,7 +55,7 @@ $(LUALS):
 reference: build
 	$(RCUTORCH) tools/reference.lua
 
-# Needs a GPU, and Python with PyTorch. Writes build/bench/*.tsv, and the tables and chart of docs/performance.md.
+# Needs a GPU, and Python with PyTorch. Writes build/bench/*.tsv, and the tables and charts of docs/performance.md.
 bench: gpu-setup
 	bench/run $(RCUTORCH) build/bench
 	python3 bench/report.py build/bench

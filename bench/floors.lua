@@ -1,7 +1,10 @@
 -- Measures what no library can beat on this machine. Prints `floor/name<TAB>value`.
 -- usage: rcutorch floors.lua
+package.path = (arg[0]:match '^(.*)/' or '.') .. '/../?.lua;' .. package.path
+
 local ffi = require 'ffi'
 local rcutorch = require 'rcutorch'
+local timing = require 'bench.timing'
 
 ffi.cdef [[
 int cuModuleLoadData(void** module, const char* image);
@@ -15,18 +18,7 @@ local driver = ffi.load 'libcuda.so.1'
 ---@param count integer
 ---@param run function
 ---@return number seconds per call, the median of five batches
-local function measure(count, run)
-   local times = {}
-   for batch = 1, 5 do
-      cutorch.synchronize()
-      local timer = torch.Timer()
-      for _ = 1, count do run() end
-      cutorch.synchronize()
-      times[batch] = timer:time().real / count
-   end
-   table.sort(times)
-   return times[3]
-end
+local function measure(count, run) return timing.median(run, count, cutorch.synchronize) end
 
 local function report(name, value) print(('floor/%s\t%.3f'):format(name, value)) end
 

@@ -1,6 +1,7 @@
-"""Turns what bench/run measured into the GPU tables and the chart of docs/performance.md. Needs matplotlib.
+"""Turns what bench/run measured into the GPU tables and the charts of docs/performance.md. Needs matplotlib.
 
 usage: report.py FOLDER
+A case, mode or scale that was not measured is left blank. A section with no measurements stays as it is.
 """
 import re
 import sys
@@ -8,8 +9,10 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
 
 SIDE, ODD_SIDE = 8192, 6001
+MODES = ("eager", "graph", "compile")
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
 # What each case must read and write at the least, in SIDE x SIDE matrices of floats.
@@ -33,13 +36,29 @@ Times = dict[str, float]
 
 
 def read(path: Path) -> Times:
-    rows = (line.split("\t") for line in path.read_text().splitlines() if "\t" in line)
+    rows = (line.split("\t") for line in (path.read_text() if path.exists() else "").splitlines() if "\t" in line)
     return {name: float(value) for name, value in rows}
+
+
+def speed_ups_of(ours: Times, peer: Times) -> Times:
+    return {case: us / ours[case] for case, us in peer.items() if case in ours}
+
+
+def shown(value: float | None, form: str = "{:.2f}×") -> str:
+    return "" if value is None else form.format(value)
+
+
+def table(heads: list[str], rows: list[list[str]]) -> list[str]:
+    """Numbers, in every column but the first, are set to the right."""
+    head, *body = ("| " + " | ".join(cells) + " |" for cells in [heads, *rows])
+    return [head, "|---|" + "--:|" * (len(heads) - 1), *body, ""]
 
 
 def floor_of(case: str, floors: Times) -> float | None:
     """Microseconds. Cases that are bound by arithmetic, or made of many launches, have none."""
     group, name = case.split("/", 1)
+    if not floors:
+        return None
     if case in ENDS_WITH_WAIT:
         return floors["floor/launch and wait us"]
     if group == "small" or case == "index/cat 1000 small":
@@ -57,55 +76,121 @@ def by_group(speed_ups: Times) -> dict[str, list[float]]:
     return groups
 
 
-def draw(groups: dict[str, list[float]], title: str) -> None:
-    names = sorted(groups, key=lambda name: geometric_mean(groups[name]))
+def summary(ratios: list[float] | None) -> list[str]:
+    return [shown(geometric_mean(ratios)), shown(min(ratios))] if ratios else ["", ""]
+
+
+def new_chart(height: float, title: str, label: str) -> Axes:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "rcutorch"})
-    figure, axes = plt.subplots(figsize=(7, 3.8), layout="constrained")
+    _, axes = plt.subplots(figsize=(7, height), layout="constrained")
+    axes.axvline(1, color="black", linewidth=1)
+    axes.set(title=title, xlabel=label)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def draw_groups(groups: dict[str, list[float]], title: str) -> None:
+    names = sorted(groups, key=lambda name: geometric_mean(groups[name]))
+    axes = new_chart(3.8, title, "Speed-up over PyTorch eager (geometric mean of each group)")
     bars = axes.barh(names, [geometric_mean(groups[name]) for name in names], color="#2a6fb0")
     axes.bar_label(bars, fmt="%.2f×", padding=4)
-    axes.axvline(1, color="black", linewidth=1)
-    axes.set(title=title, xlabel="Speed-up over PyTorch eager (geometric mean of each group)")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(DOCS / "performance.svg", metadata={"Date": None})
+    plt.savefig(DOCS / "performance.svg", metadata={"Date": None})
+
+
+def draw_networks(times: dict[str, Times], title: str) -> None:
+    ours = speed_ups_of(times["rcutorch"], times["eager"])
+    axes = new_chart(5, title, "Speed-up of a step over PyTorch eager")
+    bars = axes.barh(list(ours), list(ours.values()), color="#2a6fb0", label="rcutorch, script unchanged")
+    axes.bar_label(bars, fmt="%.1f×", label_type="center", color="white")
+    for mode, marker in (("graph", "o"), ("compile", "x")):
+        tuned = {case: ratio for case, ratio in speed_ups_of(times[mode], times["eager"]).items() if case in ours}
+        if tuned:
+            axes.scatter(list(tuned.values()), list(tuned), marker=marker, color="#d9730d", label=f"PyTorch, {mode}")
+    axes.invert_yaxis()
+    axes.legend(loc="lower right", frameon=False)
+    plt.savefig(DOCS / "networks.svg", metadata={"Date": None})
+
+
+def networks(folder: Path, card: str) -> list[str]:
+    """The largest scale is drawn, and comes first."""
+    scales = sorted((path.stem.split("-")[-1] for path in folder.glob("models-rcutorch-*.tsv")), key=float)[::-1]
+    chart: list[str] = []
+    means: list[list[str]] = []
+    details: list[str] = []
+    for scale in scales:
+        times = {side: read(folder / f"models-{side}-{scale}.tsv") for side in ("rcutorch", *MODES)}
+        ratios = [speed_ups_of(times["rcutorch"], times[mode]) for mode in MODES]
+        if ratios[0] and not chart:
+            draw_networks(times, card)
+            chart = ["![Speed-up over PyTorch eager, by network](networks.svg)", ""]
+        for group in by_group(times["rcutorch"]):
+            cells = [cell for over in ratios for cell in summary(by_group(over).get(group))]
+            means.append([f"`{group}/` at scale {scale}", *cells])
+        rows = [
+            [f"`{case}`", *(shown(side.get(case), "{:,.0f}") for side in times.values()),
+             *(shown(over.get(case)) for over in ratios)]
+            for case in times["rcutorch"]
+        ]
+        details += table([f"Scale {scale}", *(f"{side}, µs" for side in times), *(f"Over {m}" for m in MODES)], rows)
+    heads = ["Group", *(head for mode in MODES for head in (f"Over {mode}", "Worst case"))]
+    return chart + table(heads, means) + details if means else []
+
+
+def varying(folder: Path, _card: str) -> list[str]:
+    on, off = read(folder / "varying-on.tsv"), read(folder / "varying-off.tsv")
+    ratios = speed_ups_of(on, off)
+    rows = [[f"`{case}`", f"{on[case]:,.0f}", f"{off[case]:,.0f}", shown(ratio)] for case, ratio in ratios.items()]
+    return table(["Case", "With replay, µs", "Without, µs", "Speed-up"], rows) if rows else []
+
+
+def resnet50(folder: Path, _card: str) -> list[str]:
+    cold, warm = read(folder / "resnet50-cold.tsv"), read(folder / "resnet50-warm.tsv")
+    notes = folder / "resnet50-pytorch.txt"
+    peer = re.search(r"heavy/resnet50: .* first step in ([\d.]+) s", notes.read_text() if notes.exists() else "")
+    figures = {
+        "first step with an empty kernel cache, s": cold.get("resnet50/first step, s"),
+        "PyTorch's first step, s": float(peer[1]) if peer else None,
+        **{name.split("/")[1]: value for name, value in warm.items()},
+    }
+    rows = [[name.replace(name[0], name[0].upper(), 1), f"{value:,.2f}"] for name, value in figures.items()
+            if value is not None]
+    return table(["ResNet-50, batches of 64", "Value"], rows) if rows else []
+
+
+def ops(folder: Path, card: str) -> list[str]:
+    floors = read(folder / "floors.tsv")
+    ours, odd_ours = (read(folder / f"rcutorch-{side}.tsv") for side in (SIDE, ODD_SIDE))
+    peer, odd_peer = (read(folder / f"pytorch-{side}.tsv") for side in (SIDE, ODD_SIDE))
+    speed_ups, odd_speed_ups = speed_ups_of(ours, peer), speed_ups_of(odd_ours, odd_peer)
+    groups, odd_groups, at_odd_side = by_group(speed_ups), by_group(odd_speed_ups), f"Speed-up at side {ODD_SIDE}"
+    if not groups:
+        return []
+    draw_groups(groups, card)
+    means = [[name, *summary(groups[name]), *summary(odd_groups.get(name))] for name in groups]
+    lines = table(["Group", "Speed-up", "Worst case", at_odd_side, "Worst case"], means)
+    if floors:
+        lines.append(
+            f"Floors: device copy {floors['floor/copy bytes per us'] / 1e3:,.0f} GB/s, "
+            f"pinned upload {floors['floor/link bytes per us'] / 1e3:.0f} GB/s, empty launch "
+            f"{floors['floor/launch us']:.1f} µs, with a wait {floors['floor/launch and wait us']:.1f} µs.\n"
+        )
+    rows = []
+    for case, ratio in speed_ups.items():
+        floor = floor_of(case, floors)
+        share, odd = shown(floor and floor / ours[case], "{:.0%}"), shown(odd_speed_ups.get(case))
+        rows.append([f"`{case}`", f"{ours[case]:,.1f}", f"{peer[case]:,.1f}", shown(ratio), share, odd])
+    return lines + table(["Case", "rcutorch, µs", "PyTorch, µs", "Speed-up", "Share of floor", at_odd_side], rows)
 
 
 def main(folder: Path) -> None:
-    floors, machine = read(folder / "floors.tsv"), (folder / "machine.txt").read_text().splitlines()
-    ours, odd_ours = (read(folder / f"rcutorch-{side}.tsv") for side in (SIDE, ODD_SIDE))
-    peer, odd_peer = (read(folder / f"pytorch-{side}.tsv") for side in (SIDE, ODD_SIDE))
-    speed_ups = {case: us / ours[case] for case, us in peer.items()}
-    odd_speed_ups = {case: us / odd_ours[case] for case, us in odd_peer.items()}
-    groups, odd_groups = by_group(speed_ups), by_group(odd_speed_ups)
-
-    lines = ["; ".join(machine) + ".", ""]
-    lines += [f"| Group | Speed-up | Worst case | Speed-up at side {ODD_SIDE} | Worst case |", "|---|--:|--:|--:|--:|"]
-    for name in groups:
-        cells = [f"{geometric_mean(ratios):.2f}× | {min(ratios):.2f}×" if ratios else " | "
-                 for ratios in (groups[name], odd_groups.get(name))]
-        lines.append(f"| {name} | {' | '.join(cells)} |")
-    measured_floors = (
-        f"Floors: device copy {floors['floor/copy bytes per us'] / 1e3:,.0f} GB/s, "
-        f"pinned upload {floors['floor/link bytes per us'] / 1e3:.0f} GB/s, "
-        f"empty launch {floors['floor/launch us']:.1f} µs, with a wait {floors['floor/launch and wait us']:.1f} µs."
-    )
-    lines += [
-        "",
-        measured_floors,
-        "",
-        f"| Case | rcutorch, µs | PyTorch, µs | Speed-up | Share of floor | Speed-up at side {ODD_SIDE} |",
-        "|---|--:|--:|--:|--:|--:|",
-    ]
-    for case, ratio in speed_ups.items():
-        floor = floor_of(case, floors)
-        share = f"{floor / ours[case]:.0%}" if floor else ""
-        odd = f"{odd_speed_ups[case]:.2f}×" if case in odd_speed_ups else ""
-        lines.append(f"| `{case}` | {ours[case]:,.1f} | {peer[case]:,.1f} | {ratio:.2f}× | {share} | {odd} |")
-
-    page, tables = DOCS / "performance.md", "\n".join(lines)
-    between_marks = re.compile(r"(?<=<!-- written by bench/report.py -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    page.write_text(between_marks.sub(lambda _: tables + "\n", page.read_text()))
-    draw(groups, machine[0].split(",")[0])
-    print(tables)
+    machine, page = (folder / "machine.txt").read_text().splitlines(), DOCS / "performance.md"
+    for section in (networks, varying, resnet50, ops):
+        if lines := section(folder, machine[0].split(",")[0]):
+            tables = "\n".join(["; ".join(machine) + ".", "", *lines])
+            mark = f"<!-- {section.__name__}, written by bench/report.py -->\n"
+            before, rest = page.read_text().split(mark)
+            page.write_text(before + mark + tables + rest[rest.index("<!-- end -->"):])
+            print(tables)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 -- Mixes ops, sizes, streams and transfers at random, checks each result on the host, and fails if memory grows.
 -- usage: luajit soak.lua [SECONDS [SEED [LARGEST]]]    tensors hold up to LARGEST elements (default 2^21)
+package.path = (arg[0]:match '^(.*)/' or '.') .. '/../?.lua;' .. package.path
+
+local memory = require 'bench.memory'
 local rcutorch = require 'rcutorch'
 
 local SECONDS, SEED, LARGEST = tonumber(arg[1]) or 180, tonumber(arg[2]) or 1, tonumber(arg[3]) or (2 ^ 21)
@@ -104,13 +107,10 @@ local function sample()
    collectgarbage()
    collectgarbage()
    rcutorch.emptyCache()
-   local status = assert(io.open '/proc/self/status')
-   local resident = status:read('*a'):match 'VmRSS:%s*(%d+) kB' * 1024
-   status:close()
    local stats = rcutorch.memoryStats()
    -- On the host back end the device's tensors are resident too.
    local live = stats.hostInUse + (rcutorch.backend() == 'host' and stats.inUse or 0)
-   return { device = stats.reserved - stats.inUse, host = resident - live }
+   return { device = stats.reserved - stats.inUse, host = memory.resident() - live }
 end
 
 local timer, samples = torch.Timer(), {}
