@@ -168,12 +168,4 @@ function check.flag(value, name, default)
    return value
 end
 
----A criterion's `sizeAverage`: true by default, and a number counts as in C.
----@param value any
----@return boolean
-function check.averaging(value)
-   if type(value) == 'number' then return value ~= 0 end
-   return check.flag(value, 'sizeAverage', true)
-end
-
 return check

@@ -1,4 +1,4 @@
-local fields = require 'nn.fields'
+local copying = require 'nn.copying'
 local outcome = require('nn.errors').outcome
 
 local pcall = pcall
@@ -51,15 +51,15 @@ function Criterion:updateGradInput(input, target) end
 
 ---A deep copy.
 ---@return self
-function Criterion:clone() return (fields.copy(self)) end
+function Criterion:clone() return (copying.clone(self)) end
 
 ---Converts every tensor of the criterion to a class.
 ---@param class string such as 'torch.FloatTensor'
 ---@param cache? table keeps storages shared between the layers that are converted with it
 ---@return self
 function Criterion:type(class, cache)
-   fields.convert(self, class, cache)
+   copying.convert(self, class, cache)
    return self
 end
 
-fields.add_conversions(Criterion)
+copying.add_conversions(Criterion)

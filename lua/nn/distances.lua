@@ -1,6 +1,7 @@
 -- Layers that measure how alike vectors are: the two of a pair, or the input and each of several learnt ones.
 local check = require 'nn.check'
 local fields = require 'nn.fields'
+local learning = require 'nn.learning'
 local native = require 'nn.native'
 local rows = require 'nn.rows'
 
@@ -99,7 +100,7 @@ end
 
 ---@param self nn.Module
 ---@param deviation? number
-local function reset(self, deviation) fields.draw(deviation, self.weight:size(1), self.weight) end
+local function reset(self, deviation) learning.draw(deviation, self.weight:size(1), self.weight) end
 
 ---The cosine of the angle between the input and each row of `weight`.
 ---@class nn.Cosine: nn.Module
@@ -174,7 +175,7 @@ end
 function WeightedEuclidean:parameters() return { self.weight, self.diagCov }, { self.gradWeight, self.gradDiagCov } end
 
 function WeightedEuclidean:accUpdateGradParameters(...)
-   fields.step(self, { gradWeight = 'weight', gradDiagCov = 'diagCov' }, ...)
+   learning.step(self, { gradWeight = 'weight', gradDiagCov = 'diagCov' }, ...)
 end
 
 ---@param self nn.Euclidean|nn.WeightedEuclidean

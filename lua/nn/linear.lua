@@ -1,5 +1,5 @@
 local check = require 'nn.check'
-local fields = require 'nn.fields'
+local learning = require 'nn.learning'
 local native = require 'nn.native'
 local utils = require 'nn.utils'
 
@@ -26,7 +26,7 @@ function Linear:noBias()
 end
 
 function Linear:reset(deviation)
-   fields.draw(deviation, self.weight:size(2), self.weight, self.bias)
+   learning.draw(deviation, self.weight:size(2), self.weight, self.bias)
    return self
 end
 

@@ -1,7 +1,8 @@
 local check = require 'nn.check'
+local copying = require 'nn.copying'
 local errors = require 'nn.errors'
-local fields = require 'nn.fields'
 local flatten = require 'nn.flatten'
+local learning = require 'nn.learning'
 local rcutorch = require 'rcutorch.module'
 local utils = require 'nn.utils'
 
@@ -103,7 +104,7 @@ end
 ---@param gradOutput nn.Activity
 ---@param rate number
 function Module:defaultAccUpdateGradParameters(input, gradOutput, rate)
-   fields.step(self, { gradWeight = 'weight', gradBias = 'bias' }, input, gradOutput, rate)
+   learning.step(self, { gradWeight = 'weight', gradBias = 'bias' }, input, gradOutput, rate)
 end
 
 ---Takes the step by way of the gradients, which it overwrites.
@@ -197,7 +198,7 @@ local cloning
 function Module:clone(...)
    local outer, own = cloning, { names = { ... }, stand_ins = {}, list = {}, originals = {} }
    cloning = own
-   local ok, clone, stand_ins = pcall(fields.copy, self, own.list)
+   local ok, clone, stand_ins = pcall(copying.clone, self, own.list)
    cloning = outer
    if not ok then error(clone, 0) end
    for i, original in ipairs(own.originals) do stand_ins[i]:set(original) end
@@ -248,12 +249,12 @@ end
 ---@return self|string
 function Module:type(class, cache)
    if not class then return self._type end
-   fields.convert(self, class, cache)
+   copying.convert(self, class, cache)
    self._type = class
    return self
 end
 
-fields.add_conversions(Module)
+copying.add_conversions(Module)
 
 ---Lets go of outputs, gradients of inputs and buffers, which makes a checkpoint small.
 ---@return self

@@ -1,6 +1,7 @@
 -- Layers that multiply the two tensors of their input.
 local check = require 'nn.check'
 local fields = require 'nn.fields'
+local learning = require 'nn.learning'
 local native = require 'nn.native'
 local utils = require 'nn.utils'
 
@@ -132,7 +133,7 @@ function Bilinear:__init(inputSize1, inputSize2, outputSize, bias)
 end
 
 function Bilinear:reset(deviation)
-   fields.draw(deviation, self.weight:size(2), self.weight, self.bias)
+   learning.draw(deviation, self.weight:size(2), self.weight, self.bias)
    return self
 end
 

@@ -1,7 +1,7 @@
 -- Layers that multiply by a parameter or add one, element by element. The parameter has as many elements as the input
 -- or as one sample of it, or has the input's dimensions with some of size 1.
 local check = require 'nn.check'
-local fields = require 'nn.fields'
+local learning = require 'nn.learning'
 local native = require 'nn.native'
 
 local Module = torch.getmetatable 'nn.Module'
@@ -74,7 +74,7 @@ function CMul:__init(...) self.size = init(self, 'weight', 'gradWeight', ...) en
 function Mul:__init() init(self, 'weight', 'gradWeight', 1) end
 
 for class, is_scalar in pairs { [CMul] = false, [Mul] = true } do
-   function class:reset(deviation) fields.draw(deviation, self.weight:nElement(), self.weight) end
+   function class:reset(deviation) learning.draw(deviation, self.weight:nElement(), self.weight) end
 
    function class:updateOutput(input) return self.output:cmul(input, spread(self.weight, input, is_scalar)) end
 
@@ -96,7 +96,7 @@ local CAdd = torch.class('nn.CAdd', 'nn.Module')
 ---@param ... integer|Storage the sizes of the bias
 function CAdd:__init(...) self.size = init(self, 'bias', 'gradBias', ...) end
 
-function CAdd:reset(deviation) fields.draw(deviation, self.bias:nElement(), self.bias) end
+function CAdd:reset(deviation) learning.draw(deviation, self.bias:nElement(), self.bias) end
 
 ---Adds a learnt bias to each sample, or one learnt number to every element.
 ---@class nn.Add: nn.Module
@@ -109,7 +109,7 @@ function Add:__init(inputSize, scalar)
    init(self, 'bias', 'gradBias', scalar and 1 or inputSize)
 end
 
-function Add:reset(deviation) fields.draw(deviation, self.bias:size(1), self.bias) end
+function Add:reset(deviation) learning.draw(deviation, self.bias:size(1), self.bias) end
 
 for _, class in ipairs { CAdd, Add } do
    function class:updateOutput(input) return self.output:add(input, spread(self.bias, input, self.scalar)) end

@@ -1,6 +1,6 @@
 -- Layers that learn the length `g` and the direction of `v` apart, for the weights of each output.
 local check = require 'nn.check'
-local fields = require 'nn.fields'
+local learning = require 'nn.learning'
 local native = require 'nn.native'
 local rows = require 'nn.rows'
 local utils = require 'nn.utils'
@@ -100,7 +100,7 @@ function LinearWeightNorm:accGradParameters(input, gradOutput, scale)
 end
 
 function LinearWeightNorm:defaultAccUpdateGradParameters(...)
-   fields.step(self, { gradV = 'v', gradG = 'g', gradBias = 'bias' }, ...)
+   learning.step(self, { gradV = 'v', gradG = 'g', gradBias = 'bias' }, ...)
 end
 
 function LinearWeightNorm:evaluate()

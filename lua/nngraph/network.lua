@@ -1,4 +1,5 @@
 local check = require 'nn.check'
+local copying = require 'nn.copying'
 local format = require 'rcutorch.t7.format'
 local passes = require 'nngraph.passes'
 local wiring = require 'nngraph.wiring'
@@ -129,17 +130,7 @@ end
 function gModule:type(class, cache)
    if not class then return self._type end
    local output, gradInput, copies = self.output, self.gradInput, {}
-   -- Tables are copied, since some are the script's.
-   local function converted(value)
-      if copies[value] then return copies[value] end
-      if torch.isTensor(value) then
-         copies[value] = value:type(class)
-      elseif torch.type(value) == 'table' then
-         copies[value] = {}
-         for key, item in pairs(value) do copies[value][key] = converted(item) end
-      end
-      return copies[value] or value
-   end
+   local function converted(value) return copying.activity(value, class, copies) end
    self.output, self.gradInput = nil, nil
    parent.type(self, class, cache)
    change_activities(self, converted)

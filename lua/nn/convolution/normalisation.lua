@@ -94,13 +94,21 @@ end
 local Divisive = torch.class('nn.SpatialDivisiveNormalization', 'nn.Module')
 Divisive.clearState = clear
 
+---@param self table
+---@param threshold? number
+---@param thresval? number
+local function set_threshold(self, threshold, thresval)
+   self.threshold = threshold or 1e-4
+   self.thresval = thresval or self.threshold
+end
+
 ---@param nInputPlane? integer 1 by default
 ---@param kernel? Tensor as for `nn.SpatialSubtractiveNormalization`
 ---@param threshold? number a divisor no larger than this is replaced; 1e-4 by default
 ---@param thresval? number what replaces it, `threshold` by default
 function Divisive:__init(nInputPlane, kernel, threshold, thresval)
    start(self, nInputPlane, kernel)
-   self.threshold, self.thresval = threshold or 1e-4, thresval or threshold or 1e-4
+   set_threshold(self, threshold, thresval)
    -- A vector is applied twice.
    self.kernel:div(self.kernel:sum() * self.nInputPlane ^ (self.kernel:dim() / 2))
    self.meanestimator = add_neighbourhood(nn.Sequential(), self)
@@ -135,7 +143,7 @@ Contrastive.clearState = clear
 ---@param thresval? number
 function Contrastive:__init(nInputPlane, kernel, threshold, thresval)
    start(self, nInputPlane, kernel)
-   self.threshold, self.thresval = threshold or 1e-4, thresval or threshold or 1e-4
+   set_threshold(self, threshold, thresval)
    self.normalizer = nn.Sequential():add(nn.SpatialSubtractiveNormalization(nInputPlane, kernel))
       :add(nn.SpatialDivisiveNormalization(nInputPlane, kernel, threshold, thresval))
 end

@@ -1,5 +1,6 @@
 -- What the convolutions of nn and cudnn have in common.
 local check = require 'nn.check'
+local learning = require 'nn.learning'
 local native = require 'nn.native'
 local utils = require 'nn.utils'
 
@@ -116,9 +117,7 @@ local function empty_buffers(layer) return utils.clear(layer, 'finput', 'fgradIn
 ---@param fan_in fun(layer: table): number the inputs of an output, as Torch7 counted them
 function shared.add_upkeep(class, fan_in)
    function class:reset(deviation)
-      local bound = deviation and deviation * math.sqrt(3) or 1 / math.sqrt(fan_in(self))
-      self.weight:uniform(-bound, bound)
-      if self.bias then self.bias:uniform(-bound, bound) end
+      learning.draw(deviation, fan_in(self), self.weight, self.bias)
       return self
    end
 

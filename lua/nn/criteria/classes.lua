@@ -1,6 +1,6 @@
 -- Criteria whose targets are the numbers of classes, from 1, in tensors of any real class.
+local averaging = require 'nn.criteria.averaging'
 local check = require 'nn.check'
-local fields = require 'nn.fields'
 local native = require 'nn.native'
 local precision = require 'nn.precision'
 local targets = require 'nn.criteria.targets'
@@ -16,7 +16,7 @@ local NOTHING = -2 ^ 53
 local function init_likelihood(self, weights, sizeAverage)
    Criterion.__init(self)
    self.weights = weights and check.tensor(weights, 'weights', 1) and weights or nil
-   self.sizeAverage = check.averaging(sizeAverage)
+   self.sizeAverage = averaging.checked(sizeAverage)
    -- Torch7 looks for these in checkpoints.
    self.output_tensor, self.total_weight_tensor, self.target = torch.zeros(1), torch.ones(1), torch.LongTensor { 0 }
 end
@@ -47,7 +47,7 @@ end
 
 local function operands(self, input, target)
    check.tensor(input, 'input', 1, 2)
-   return input, targets.classes(target), self.ignoreIndex or -100, fields.averages(self), self.weights
+   return input, targets.classes(target), self.ignoreIndex or -100, averaging.is_on(self.sizeAverage), self.weights
 end
 
 function ClassNLL:updateOutput(input, target) return likelihood(self, operands(self, input, target)) end
@@ -69,7 +69,7 @@ local function pixel_operands(self, input, target)
    target = targets.classes(target)
    local agrees = target:dim() ~= 3 or target:size(2) == input:size(3) and target:size(3) == input:size(4)
    check.that(agrees, 'size mismatch: the target must have the height and width of the input')
-   return input, target, NOTHING, fields.averages(self), self.weights
+   return input, target, NOTHING, averaging.is_on(self.sizeAverage), self.weights
 end
 
 function SpatialClassNLL:updateOutput(input, target) return likelihood(self, pixel_operands(self, input, target)) end
@@ -136,7 +136,7 @@ local function score_rows(self, input)
    local rank = check.tensor(input, 'input', 1, 2)
    local classes = input:size(rank)
    local scores = precision.widen(check.class(input, 'input', self.gradInput)):contiguous():view(-1, classes)
-   return scores, fields.averages(self) and input:nElement() or classes
+   return scores, averaging.is_on(self.sizeAverage) and input:nElement() or classes
 end
 
 ---The mean over the other classes of `max(0, margin - x[target] + x[class]) ^ p`.

@@ -1,7 +1,7 @@
 -- Criteria that add up a formula of src/backend/pointwise/layers.rs over the elements of the input and the target.
 -- The target may have any shape with as many elements. Each divides by their number, unless `sizeAverage` is false.
+local averaging = require 'nn.criteria.averaging'
 local check = require 'nn.check'
-local fields = require 'nn.fields'
 local native = require 'nn.native'
 local targets = require 'nn.criteria.targets'
 
@@ -9,7 +9,7 @@ local targets = require 'nn.criteria.targets'
 ---@param sizeAverage? boolean
 local function init(self, sizeAverage)
    nn.Criterion.__init(self)
-   self.sizeAverage = check.averaging(sizeAverage)
+   self.sizeAverage = averaging.checked(sizeAverage)
 end
 
 ---@param name string
@@ -22,7 +22,8 @@ local function criterion(name, formula, is_weighted)
    local takes_margin = formula == 'margin_loss' or formula == 'embedding_loss'
 
    local function settings(self)
-      return fields.averages(self), takes_margin and (self.margin or 1) or 0, is_weighted and self.weights or nil
+      local margin = takes_margin and (self.margin or 1) or 0
+      return averaging.is_on(self.sizeAverage), margin, is_weighted and self.weights or nil
    end
 
    function class:updateOutput(input, target)

@@ -1,6 +1,6 @@
 -- The sum over each window, times a weight, plus a bias. Each plane or feature has its own of both.
 local check = require 'nn.check'
-local fields = require 'nn.fields'
+local learning = require 'nn.learning'
 local native = require 'nn.native'
 local passes = require 'nn.pooling.passes'
 
@@ -32,7 +32,7 @@ local function define(class, rank, windows)
    end
 
    function class:reset(deviation)
-      fields.draw(deviation, self.kW * (self.kH or 1), self.weight, self.bias)
+      learning.draw(deviation, self.kW * (self.kH or 1), self.weight, self.bias)
       return self
    end
 

@@ -1,6 +1,6 @@
 local check = require 'nn.check'
 local entries = require 'nn.sparse.entries'
-local fields = require 'nn.fields'
+local learning = require 'nn.learning'
 
 ---A `Linear` for sparse inputs with very many features, whose `weight` has a row for each. It takes `{keys, values}`,
 ---as two vectors or two tables of them, or `{keys, values, sizes}` with the samples joined. Its gradient is kept only
@@ -39,7 +39,7 @@ function IndexLinear:__init(inputSize, outputSize, doGradInput, keysOffset, weig
 end
 
 function IndexLinear:reset(deviation)
-   fields.draw(deviation, self.weight:size(2), self.weight, self.bias)
+   learning.draw(deviation, self.weight:size(2), self.weight, self.bias)
    self.bias:mul(1e-6)
    if self.normalize > 0 then self.weight:narrow(2, 1, self.normalize):zero() end
 end

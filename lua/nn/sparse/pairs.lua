@@ -1,6 +1,6 @@
 local check = require 'nn.check'
 local entries = require 'nn.sparse.entries'
-local fields = require 'nn.fields'
+local learning = require 'nn.learning'
 
 ---A `Linear` for sparse inputs. A sample is a matrix with a row `{index, value}` for each feature that is not 0, and a
 ---batch is a table of those, or a 3D tensor. After one `backward`, updating and zeroing touch only its features.
@@ -22,7 +22,7 @@ function SparseLinear:__init(inputSize, outputSize, doGradInput)
 end
 
 function SparseLinear:reset(deviation)
-   fields.draw(deviation, self.weight:size(2), self.weight, self.bias)
+   learning.draw(deviation, self.weight:size(2), self.weight, self.bias)
    self.bias:mul(1e-6)
 end
 
