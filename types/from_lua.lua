@@ -323,10 +323,13 @@ function Tester.setSummaryOnly(self, enabled) end
 ---@alias rcutorch.T7Mode 'binary'|'ascii'|'b32'|'b64'
 
 ---@class rcutorch.ProfileRow
----@field name string an op, or the steps of a fused kernel joined by `+`
+---@field name string an op, or the steps of a fused kernel joined by `+`; or a layer's place and title; or its class
 ---@field calls integer
 ---@field seconds number on the device, over all the calls
 ---@field bytes integer of the tensors read and written, over all the calls
+---@field hostSeconds? number of a layer or class, by the wall clock, without the layers inside it
+---@field pass? 'forward'|'backward' of a layer or class
+---@field layer? table the module or criterion
 
 ---@class rcutorch.Times in seconds
 ---@field real number

@@ -4642,9 +4642,9 @@ function rcutorch.loadt7(path, mode) end
 ---@return table
 function rcutorch.memoryStats(device) end
 
----Runs `f`, prints what its work on Cuda tensors cost, and returns the rows, the slowest first.
+---Runs `f`, prints what its work cost by kernel, layer or class of layer, and returns the rows, the slowest first. `trace` names a file to write for Perfetto.
 ---@param f function
----@param options? {quiet: boolean}
+---@param options? {by?: 'kernel'|'layer'|'class', trace?: string, quiet?: boolean}
 ---@return rcutorch.ProfileRow[]
 function rcutorch.profile(f, options) end
 

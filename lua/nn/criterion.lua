@@ -1,7 +1,6 @@
 local copying = require 'nn.copying'
 local outcome = require('nn.errors').outcome
-
-local pcall = pcall
+local watch = require 'rcutorch.profile.watch'
 
 ---The parent of every loss. A new one defines `updateOutput` and `updateGradInput`.
 ---@class nn.Criterion
@@ -17,7 +16,7 @@ function Criterion:__init() self.output, self.gradInput = 0, torch.Tensor() end
 ---@param target any
 ---@return number loss
 function Criterion:forward(input, target)
-   return outcome(self, 'updateOutput', input, target, pcall(self.updateOutput, self, input, target))
+   return outcome(self, 'updateOutput', input, target, watch.pcall(self.updateOutput, self, input, target))
 end
 
 ---The gradient of the loss with respect to the input.
@@ -25,7 +24,7 @@ end
 ---@param target any
 ---@return nn.Activity gradInput
 function Criterion:backward(input, target)
-   return outcome(self, 'updateGradInput', input, target, pcall(self.updateGradInput, self, input, target))
+   return outcome(self, 'updateGradInput', input, target, watch.pcall(self.updateGradInput, self, input, target))
 end
 
 ---`forward`, then `backward`.

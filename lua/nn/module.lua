@@ -5,6 +5,7 @@ local flatten = require 'nn.flatten'
 local learning = require 'nn.learning'
 local rcutorch = require 'rcutorch.module'
 local utils = require 'nn.utils'
+local watch = require 'rcutorch.profile.watch'
 
 local pcall, outcome, rethrow = pcall, errors.outcome, errors.rethrow
 
@@ -33,7 +34,7 @@ end
 ---@param input nn.Activity
 ---@return nn.Activity output
 function Module:forward(input)
-   return outcome(self, 'updateOutput', input, nil, pcall(self.updateOutput, self, input))
+   return outcome(self, 'updateOutput', input, nil, watch.pcall(self.updateOutput, self, input))
 end
 
 ---Computes `gradInput`, and adds `scale` times the parameters' gradients to theirs. It follows a `forward` of the
@@ -43,9 +44,9 @@ end
 ---@param scale? number
 ---@return nn.Activity gradInput
 function Module:backward(input, gradOutput, scale)
-   local ok, message = pcall(self.updateGradInput, self, input, gradOutput)
+   local ok, message = watch.pcall(self.updateGradInput, self, input, gradOutput)
    if not ok then rethrow(message, self, 'updateGradInput', input, gradOutput) end
-   local accumulated, failure = pcall(self.accGradParameters, self, input, gradOutput, scale or 1)
+   local accumulated, failure = watch.pcall(self.accGradParameters, self, input, gradOutput, scale or 1)
    if not accumulated then rethrow(failure, self, 'accGradParameters', input, gradOutput) end
    return self.gradInput
 end

@@ -1,6 +1,7 @@
 -- A network's three passes. They read the nodes afresh each time, since scripts edit them.
 local errors = require 'nn.errors'
 local native = require 'nn.native'
+local watch = require 'rcutorch.profile.watch'
 
 local describe, rethrow = errors.describe, errors.rethrow
 local pcall, type, is_tensor, metatable_of, combine = pcall, type, torch.isTensor, getmetatable, native.combine
@@ -29,7 +30,7 @@ end
 ---@param ... any
 ---@return any
 local function call(network, data, method, run, input, ...)
-   local ok, result = pcall(run, data.module, input, ...)
+   local ok, result = watch.pcall(run, data.module, input, ...)
    if ok then return result end
    rethrow(result, data.module, method, input, (...), failure_at(network, data))
 end

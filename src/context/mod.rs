@@ -9,7 +9,7 @@ mod fusion;
 mod generators;
 mod handover;
 mod ordering;
-mod profile;
+pub mod profile;
 
 pub use devices::Devices;
 pub use executor::Executor;

@@ -1,8 +1,7 @@
 local check = require 'nn.check'
 local fields = require 'nn.fields'
 local rethrow = require('nn.errors').rethrow
-
-local pcall = pcall
+local watch = require 'rcutorch.profile.watch'
 
 ---The parent of layers that are made of others, which it keeps in `modules`.
 ---@class nn.Container: nn.Module
@@ -41,7 +40,7 @@ function Container:size() return #self.modules end
 ---@param ... any
 ---@return any
 function Container:rethrowErrors(layer, position, method, input, ...)
-   local ok, result = pcall(layer[method], layer, input, ...)
+   local ok, result = watch.pcall(layer[method], layer, input, ...)
    if ok then return result end
    rethrow(result, layer, method, input, (...), ('In %d module of %s:\n'):format(position, torch.type(self)))
 end

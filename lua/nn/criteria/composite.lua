@@ -3,6 +3,7 @@ local check = require 'nn.check'
 local outcome = require('nn.errors').outcome
 local rethrow = require('nn.errors').rethrow
 local utils = require 'nn.utils'
+local watch = require 'rcutorch.profile.watch'
 
 local Criterion = nn.Criterion
 
@@ -15,7 +16,7 @@ local Criterion = nn.Criterion
 ---@return any
 local function call(self, i, method, input, target)
    local criterion = self.criterions[i]
-   local ok, result = pcall(criterion[method], criterion, input, target)
+   local ok, result = watch.pcall(criterion[method], criterion, input, target)
    if not ok then
       rethrow(result, criterion, method, input, target, ('In %d criterion of %s:\n'):format(i, torch.type(self)))
    end

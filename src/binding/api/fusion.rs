@@ -1,7 +1,6 @@
-//! Switching fusion, and what `rcutorch.fuse` and `rcutorch.profile` are made of.
+//! Switching fusion, and what `rcutorch.fuse` is made of.
 
 use super::prelude::*;
-use crate::error::ensure;
 
 functions! { |ctx, call|
     /// Turns automatic fusion on or off. A sequence is fused once it has been seen `sightings` times.
@@ -27,25 +26,4 @@ functions! { |ctx, call|
             Ok(())
         },
     }
-
-    native start_profile {
-        () => {
-            ensure!(!ctx.profile.is_active(), "rcutorch.profile cannot be nested");
-            ctx.flush().map(|()| ctx.profile.start())
-        },
-    }
-    native stop_profile { () => stop_profile(ctx) }
-}
-
-fn stop_profile(ctx: &Context) -> Result<Value> {
-    let flushed = ctx.flush();
-    let totals = ctx.profile.stop();
-    Ok(Value::list(flushed.and(totals)?.into_iter().map(|(name, totals)| {
-        Value::record([
-            ("name", name.into()),
-            ("calls", totals.calls.into()),
-            ("seconds", totals.seconds.into()),
-            ("bytes", totals.bytes.into()),
-        ])
-    })))
 }

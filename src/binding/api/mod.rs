@@ -22,6 +22,7 @@ mod nn;
 mod operators;
 mod patterns;
 mod pointwise;
+mod profile;
 mod queries;
 mod random;
 mod reduce;
@@ -58,6 +59,7 @@ static TABLES: &[&[Function]] = &[
     devices::FUNCTIONS,
     fft::FUNCTIONS,
     fusion::FUNCTIONS,
+    profile::FUNCTIONS,
     file::FUNCTIONS,
     formats::FUNCTIONS,
     hdf5::FUNCTIONS,
