@@ -71,10 +71,19 @@ template <class T> INLINE T sigmoid(T x) { return reciprocal(one<T>() + exp(-x))
 template <class T> INLINE T gelu(T x) { return x * T(0.5) * erfc(T(-0.70710678118654752) * x); }
 template <class T> INLINE T gelu_tanh(T x) { return x * sigmoid(T(1.5957691216057307) * (x + T(0.044715) * x * x * x)); }
 
+// Within 1/8 of a pole, by the cotangent's series. Two doubles hold enough of pi for all but large arguments.
+INLINE f64 tangent_near_pole(f64 x) {
+    if (fabs(x) > 1e6) return tan(x);
+    f64 quarters = rint(x * 0.63661977236758138);
+    f64 gap = fma(quarters, -6.123233995736766e-17, fma(quarters, -1.5707963267948966, x)), square = gap * gap;
+    f64 series = fma(fma(fma(fma(2. / 93555, square, 1. / 4725), square, 2. / 945), square, 1. / 45), square, 1. / 3);
+    return fma(series, gap, -1 / gap);
+}
+
 // Near a pole a unit in the last place is large, so there floats go through doubles, and agree with the host.
 template <class T> INLINE T tangent(T x) {
     T rough = tan(x);
-    if constexpr (is_same<T, f32>) return fabs(rough) > 8 ? T(tan(f64(x))) : rough;
+    if constexpr (is_same<T, f32>) return fabs(rough) > 8 ? T(tangent_near_pole(x)) : rough;
     else return rough;
 }
 

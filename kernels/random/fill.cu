@@ -42,24 +42,33 @@ INLINE f32 radius(f32 u) {
 }
 INLINE f64 radius(f64 u) { return sqrt(-2 * log(u)); }
 
-// Box and Muller's method, on a pair of lanes.
-INLINE F standard_normal(const Block& block, int lane) {
-    Complex<F> unit = direction(block.unit(lane | 1) - F(0.5));
-    return radius(block.positive(lane & ~1)) * (lane & 1 ? unit.im : unit.re);
-}
+// Box and Muller's method, once for each pair of lanes: the compiler does not merge two calls in double precision.
+struct Normals {
+    F at[LANES];
+
+    INLINE Normals(const Block& block) {
+#if defined(NORMAL) || defined(LOG_NORMAL)
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane += 2) {
+            Complex<F> pair = direction(block.unit(lane + 1) - F(0.5)) * radius(block.positive(lane));
+            at[lane] = pair.re, at[lane + 1] = pair.im;
+        }
+#endif
+    }
+};
 
 INLINE u32 scramble(u32 word) {
     word = (word ^ word >> 16) * 0x85EBCA6Bu;
     return (word ^ word >> 13) * 0xC2B2AE35u;
 }
 
-INLINE auto value(const Params& p, const Block& block, int lane, u64 position) {
+INLINE auto value(const Params& p, const Block& block, const Normals& normals, int lane, u64 position) {
 #if defined(UNIFORM)
     return fmin(block.unit(lane) * p.scale + p.shift, p.cap);
 #elif defined(NORMAL)
-    return fma(standard_normal(block, lane), p.scale, p.shift);
+    return fma(normals.at[lane], p.scale, p.shift);
 #elif defined(LOG_NORMAL)
-    return exp(fma(standard_normal(block, lane), p.scale, p.shift));
+    return exp(fma(normals.at[lane], p.scale, p.shift));
 #elif defined(EXPONENTIAL)
     return fabs(log(block.positive(lane))) * p.scale;
 #elif defined(CAUCHY)
@@ -93,9 +102,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) random_fill(const Params p
         u64 number = (u64(blockIdx.x) * UNROLL + u) * THREADS + threadIdx.x, first = number * LANES;
         if (first >= p.count) return;
         Block block = philox(p, number);
+        Normals normals(block);
         Whole pack;
 #pragma unroll
-        for (int lane = 0; lane < LANES; lane++) pack.at[lane] = cast<T>(value(p, block, lane, first + lane));
+        for (int lane = 0; lane < LANES; lane++) pack.at[lane] = cast<T>(value(p, block, normals, lane, first + lane));
         if (first + LANES <= p.count && is_aligned<Whole>(p.target)) {
             *reinterpret_cast<Whole*>(p.target + first) = pack;
             continue;

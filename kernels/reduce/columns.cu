@@ -46,6 +46,28 @@ INLINE void fold_rows(const Params& p, Partials& partial, const Index (&origin)[
     }
 }
 
+// Stores the results of neighbouring slices together, if they are neighbours too. After short slices, storing is much
+// of the work.
+template <class P> INLINE bool store_in_packs(const Params& p, Index first, const P (&partial)[LANES]) {
+    using Values = Pack<Result, LANES>;
+    using Indices = Pack<i64, LANES>;
+    Index offset[3], next[3];
+    p.outer.locate(first, offset);
+    p.outer.locate(first + 1, next);
+    if (next[1] != offset[1] + 1 || !is_aligned<Values>(p.values + offset[1])) return false;
+    if (INDEXED && (next[2] != offset[2] + 1 || !is_aligned<Indices>(p.indices + offset[2]))) return false;
+    Values values;
+    Indices indices;
+#pragma unroll
+    for (int lane = 0; lane < LANES; lane++) {
+        values.at[lane] = cast<Result>(Fold::finish(partial[lane], p.finish));
+        if constexpr (INDEXED && sizeof(P) > 0) indices.at[lane] = i64(partial[lane].at) + 1;
+    }
+    *reinterpret_cast<Values*>(p.values + offset[1]) = values;
+    if constexpr (INDEXED) *reinterpret_cast<Indices*>(p.indices + offset[2]) = indices;
+    return true;
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS) reduce_columns(const Params p) {
     await_earlier_work();
     u32 across = p.threads, shift = __ffs(across) - 1, down = THREADS >> shift;
@@ -89,8 +111,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) reduce_columns(const Param
         }
         join_down(partial, across);
     }
+    if (row > 0 || (PACKED && slice_of(0) < p.slices && store_in_packs(p, slice_of(0), partial))) return;
 #pragma unroll
     for (int lane = 0; lane < LANES; lane++) {
-        if (row == 0 && slice_of(lane) < p.slices) store(p, slice_of(lane), partial[lane]);
+        if (slice_of(lane) < p.slices) store(p, slice_of(lane), partial[lane]);
     }
 }
