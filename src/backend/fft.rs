@@ -18,6 +18,11 @@ pub trait Fourier {
     /// The most dimensions that one call of `fft` can cover.
     fn fft_rank(&self) -> usize;
 
+    /// Whether `fft` also takes two complex views that would be contiguous with their last `rank` dimensions first.
+    fn fft_interleaves(&self) -> bool {
+        false
+    }
+
     /// Transforms the last `rank` dimensions, without scaling. Both views are contiguous, of one precision, aligned
     /// for complex numbers, and either apart or the same.
     ///

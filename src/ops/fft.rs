@@ -1,6 +1,7 @@
 //! Fourier transforms over any dimensions, and the shifts that centre them.
 //!
-//! The primitive takes the last few dimensions of a contiguous tensor, so each pass puts its dimensions there first.
+//! The primitive takes the last few dimensions of a contiguous tensor, or on a card the first few, so each pass puts
+//! its dimensions there first.
 
 use super::complex::part_view;
 use super::copy::{copy, copy_on};
@@ -129,9 +130,14 @@ impl Pass<'_> {
     /// The output is `result` where that suits, and else new.
     fn run(&self, ctx: &Context, x: &Tensor, direction: Direction, result: Option<&Tensor>) -> Result<Tensor> {
         let others = (0..x.rank()).filter(|dim| !self.dims.contains(dim));
-        let order: Dims = others.chain(self.dims.iter().copied()).collect();
-        let arranged = |tensor: &Tensor| tensor.layout().permute(&order).map(|layout| tensor.with_layout(layout));
+        let signals_last: Dims = others.chain(self.dims.iter().copied()).collect();
         let device = ctx.device_for(x.class());
+        let leads = self.dims.iter().copied().eq(0..self.dims.len()) && self.from == self.to && x.is_contiguous();
+        let is_interleaved = leads && ctx.on_device(device)?.fft_interleaves();
+        // How the primitive's operands lie in memory.
+        let order = if is_interleaved { (0..x.rank()).collect() } else { signals_last.clone() };
+        let permuted = |tensor: &Tensor, order| tensor.layout().permute(order).map(|layout| tensor.with_layout(layout));
+        let arranged = |tensor: &Tensor| permuted(tensor, &order);
 
         let offered =
             result.filter(|result| result.sizes() == self.sizes && (result.is_set_to(x) || !result.overlaps(x)));
@@ -144,9 +150,11 @@ impl Pass<'_> {
             source if self.from == self.to => copy(ctx, &target, &source).map(|()| target.clone())?,
             source => copy_on(ctx, device, self.from, &source)?,
         };
+        let turned = |x: &Tensor| if is_interleaved { permuted(x, &signals_last) } else { Ok(x.clone()) };
+        let (spectra, signals) = (turned(&target)?, turned(&source)?);
         let on = ctx.on_device(device)?;
         // SAFETY: both are ready, and either the same or apart.
-        unsafe { on.fft(&on.write(&target)?, &on.read(&source)?, self.dims.len(), direction) }?;
+        unsafe { on.fft(&on.write(&spectra)?, &on.read(&signals)?, self.dims.len(), direction) }?;
 
         let mut back = order.clone();
         order.iter().enumerate().for_each(|(place, &dim)| back[dim] = place);

@@ -19,6 +19,8 @@ struct Problem {
     kind: cufftType,
     sizes: SmallVec<[i64; 3]>,
     batch: i64,
+    /// Whether the signals lie side by side, and not one after another.
+    is_interleaved: bool,
 }
 
 /// It owns no work area: each call borrows one from the pool, so that idle plans hold little memory.
@@ -37,20 +39,8 @@ impl Plan {
             let mut plan = Plan { handle, work_bytes: 0 };
             check(sys::cufftSetAutoAllocation(handle, 0))?;
             let (rank, sizes, work) = (sizes.len() as i32, sizes.as_mut_ptr(), &mut plan.work_bytes);
-            check(sys::cufftMakePlanMany64(
-                handle,
-                rank,
-                sizes,
-                null_mut(),
-                1,
-                1,
-                null_mut(),
-                1,
-                1,
-                kind,
-                batch,
-                work,
-            ))?;
+            let (within, step) = if problem.is_interleaved { (sizes, batch) } else { (null_mut(), 1) };
+            check(sys::cufftMakePlanMany64(handle, rank, sizes, within, step, 1, within, step, 1, kind, batch, work))?;
             stream.queue().call_now(|stream| check(sys::cufftSetStream(handle, stream.cast())))?;
             Ok(plan)
         }
@@ -69,6 +59,10 @@ impl Fourier for Stream {
         3
     }
 
+    fn fft_interleaves(&self) -> bool {
+        true
+    }
+
     unsafe fn fft(&self, target: &ViewMut, source: &View, rank: usize, direction: Direction) -> Result<()> {
         let kind = match (source.dtype, target.dtype) {
             (DType::Float, _) => CUFFT_R2C,
@@ -81,7 +75,8 @@ impl Fourier for Stream {
         let whole = if target.dtype.is_complex() { *source } else { target.read_only() };
         let (outer, sizes) = whole.sizes.split_at(whole.rank() - rank);
         let batch = outer.iter().product::<usize>() as i64;
-        let problem = Problem { kind, sizes: sizes.iter().map(|&size| size as i64).collect(), batch };
+        let sizes = sizes.iter().map(|&size| size as i64).collect();
+        let problem = Problem { kind, sizes, batch, is_interleaved: !whole.is_contiguous() };
 
         let plans = self.handle(|| Ok(RefCell::new(LruCache::<Problem, Rc<Plan>>::new(KEPT_PLANS))))?;
         let mut plans = plans.borrow_mut();
