@@ -5,7 +5,7 @@
 
 use super::copy::{converted, copy, to_vec};
 use super::output::{Output, check_holds};
-use super::pointwise::{apply, evaluate};
+use super::pointwise::{apply, evaluate, run};
 use super::random::{Source, UNIT};
 use super::{index, reduce, sort};
 use crate::backend::pointwise::Op;
@@ -147,14 +147,16 @@ fn longs(beside: &Tensor) -> Class {
 fn chances(ctx: &Context, weights: &Tensor) -> Result<Tensor> {
     let rows = if weights.rank() == 1 { &weights.unsqueeze(0)? } else { weights };
     let rows = converted(ctx, rows, weights.class().with(DType::Double))?;
-    let extreme = |fold, x: &Tensor| reduce::fold_all(ctx, fold, x).map(Scalar::to::<f64>);
-    let (least, sums) = (extreme(Fold::Min, &rows)?, row_sums(ctx, &rows)?);
-    ensure!(least >= 0.0, "invalid multinomial distribution (a probability is {least})");
-    ensure!(extreme(Fold::Min, &sums)? > 0.0, "invalid multinomial distribution (sum of probabilities <= 0)");
-    ensure!(
-        extreme(Fold::Max, &sums)?.is_finite(),
-        "invalid multinomial distribution (sum of probabilities is infinite)"
-    );
+    // Side by side, so that one wait brings both.
+    let figures = Tensor::new(ctx, rows.class(), &[rows.sizes()[0], 2])?;
+    let (mut least, mut sums) = (figures.narrow(1, 0, 1)?, figures.narrow(1, 1, 1)?);
+    reduce::along(ctx, &Reduction::of(Fold::Min), &mut least, &rows, 1)?;
+    reduce::along(ctx, &Reduction::of(Fold::Sum), &mut sums, &rows, 1)?;
+    for &[least, sum] in to_vec::<f64>(ctx, &figures)?.as_chunks().0 {
+        ensure!(least >= 0.0, "invalid multinomial distribution (a probability is {least})");
+        ensure!(sum > 0.0, "invalid multinomial distribution (sum of probabilities <= 0)");
+        ensure!(sum.is_finite(), "invalid multinomial distribution (sum of probabilities is infinite)");
+    }
     evaluate(ctx, &DIV, &[&rows, &sums.expand(rows.sizes())?], &[])
 }
 
@@ -164,8 +166,8 @@ fn row_sums(ctx: &Context, rows: &Tensor) -> Result<Tensor> {
 }
 
 fn fixed_point(ctx: &Context, chances: &Tensor, whole: i64) -> Result<Tensor> {
-    let scaled = evaluate(ctx, &MUL_VALUE, &[chances], &[Scalar::Int(whole)])?;
-    converted(ctx, &scaled, longs(chances)).map(std::borrow::Cow::into_owned)
+    let (scaled, device) = (Tensor::new(ctx, longs(chances), chances.sizes())?, ctx.device_for(chances.class()));
+    run(ctx, device, &MUL_VALUE, DType::Double, &scaled, &[chances], &[Scalar::Int(whole)]).map(|()| scaled)
 }
 
 fn running_sums(ctx: &Context, rows: &Tensor) -> Result<Tensor> {
