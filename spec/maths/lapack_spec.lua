@@ -238,6 +238,19 @@ support.each_class('Float Double complex', function(class)
       near(image, product(q, product(r, probe)))
       local u, s, v = torch.svd(a)
       near(image, product(u, product(matrix.diagonal(s), product(adjoint(v), probe))))
+      -- Tall, wide with all columns, of low rank, and zero.
+      local k = n - 1
+      local thin = tensor(product(random(n, 3), random(3, k)))
+      for _, case in ipairs { { random(n, k), 'S' }, { random(k, n), 'A' }, { thin, 'A' }, { T(n, k):zero(), 'S' } } do
+         local b, test = case[1], random(case[1]:size(2), 1)
+         u, s, v = torch.svd(b, case[2])
+         local turned = product(adjoint(v:narrow(2, 1, k)), test)
+         near(product(b, test), product(u:narrow(2, 1, k), product(matrix.diagonal(s), turned)))
+         for _, basis in ipairs { u, v } do
+            local weights = random(basis:size(2), 1)
+            near(weights, product(adjoint(basis), product(basis, weights)))
+         end
+      end
       local e, w = unpacked(torch.eig(a, 'V'))
       near(product(a, product(w, probe)), product(w, product(matrix.diagonal(e), probe)))
       local hermitian = matrix.combine(0.02, matrix.combine(1, a, 1, adjoint(a)), 4, identity(n))

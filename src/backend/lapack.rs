@@ -59,4 +59,10 @@ pub trait Lapack {
 
     /// `a = u diag(values) vh`, for a finite matrix that is not wider than tall. `u` is square or shaped as `a`.
     unsafe fn svd(&self, a: Columns, values: Columns, u: Columns, vh: Columns) -> Result<()>;
+
+    /// As `svd`, but quicker for all but small matrices, and with `v` itself. Tells whether it could: it gives up on
+    /// a matrix that is nearly singular, after spoiling it.
+    unsafe fn polar_svd(&self, _a: Columns, _values: Columns, _u: Columns, _v: Columns) -> Result<bool> {
+        Ok(false)
+    }
 }
