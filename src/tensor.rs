@@ -12,17 +12,19 @@ pub struct Tensor {
     class: Class,
     storage: Option<Storage>,
     layout: Layout,
+    /// Whether the strides are those of memory, whatever tags the storage has. Scripts never get such a tensor.
+    is_as_stored: bool,
 }
 
 impl Tensor {
     #[inline]
     pub fn empty(class: Class) -> Tensor {
-        Tensor { class, storage: None, layout: Layout::EMPTY }
+        Tensor { class, storage: None, layout: Layout::EMPTY, is_as_stored: false }
     }
 
     /// The door checks the layout against the storage at each use.
     pub fn over(storage: Storage, layout: Layout) -> Tensor {
-        Tensor { class: storage.class(), storage: Some(storage), layout }
+        Tensor { class: storage.class(), storage: Some(storage), layout, is_as_stored: false }
     }
 
     /// A whole storage as a vector.
@@ -33,7 +35,18 @@ impl Tensor {
     /// Another view of the same storage.
     #[inline]
     pub fn with_layout(&self, layout: Layout) -> Tensor {
-        Tensor { class: self.class, storage: self.storage.clone(), layout }
+        Tensor { class: self.class, storage: self.storage.clone(), layout, is_as_stored: self.is_as_stored }
+    }
+
+    /// Has the door take the strides for those of memory, in this tensor and its views.
+    #[inline]
+    pub fn into_stored(self) -> Tensor {
+        Tensor { is_as_stored: true, ..self }
+    }
+
+    #[inline]
+    pub fn is_as_stored(&self) -> bool {
+        self.is_as_stored
     }
 
     #[inline]
@@ -182,6 +195,9 @@ impl Tensor {
         let sizes: Dims = self.sizes().iter().copied().chain([2]).collect();
         let strides: Dims = self.strides().iter().map(|stride| 2 * stride).chain([1]).collect();
         let layout = Layout::new(2 * self.layout.offset(), &sizes, &strides)?;
-        Ok(Tensor::over(storage.reinterpreted(self.dtype().part()), layout))
+        Ok(Tensor {
+            is_as_stored: self.is_as_stored,
+            ..Tensor::over(storage.reinterpreted(self.dtype().part()), layout)
+        })
     }
 }

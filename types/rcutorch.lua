@@ -4590,6 +4590,10 @@ function rcutorch.emptyCache() end
 ---@return function
 function rcutorch.fuse(f) end
 
+---Whether convolutions' results are kept channels-last.
+---@return boolean
+function rcutorch.getChannelsLast() end
+
 ---Whether automatic fusion is on.
 ---@return boolean
 function rcutorch.getFusion() end
@@ -4665,6 +4669,10 @@ function rcutorch.savenpz(path, values, options) end
 ---@param tensors table
 ---@param metadata? table
 function rcutorch.savesafetensors(path, tensors, metadata) end
+
+---Turns on or off the hidden channels-last order of convolutions' results. It starts on for real cards.
+---@param enabled boolean
+function rcutorch.setChannelsLast(enabled) end
 
 ---Turns automatic fusion on or off. A sequence is fused once it has been seen `sightings` times.
 ---@param enabled boolean

@@ -80,6 +80,7 @@ impl Storage {
         );
         if self.class().cuda && self.len() > 0 {
             ctx.flush()?;
+            ctx.restore_all(self)?;
         }
         // Before a resize by another state is taken up too, as that may move it whatever follows.
         ctx.storage_moved();

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use super::Context;
 use crate::backend::cuda::Stream;
 use crate::error::{Error, Result};
+use crate::memory::{Storage, Tags};
 
 /// What the running call leaves to be done at its end.
 #[derive(Default)]
@@ -16,6 +17,8 @@ pub(super) struct Pending {
     /// Whether there is anything, here or in the ledger's replaced allocations.
     is_any: Cell<bool>,
     holding: RefCell<Vec<Rc<Stream>>>,
+    /// Roots with the tags that they had before commands that are being held.
+    rearranged: RefCell<Vec<(Storage, Tags)>>,
     host: Cell<HostSums>,
 }
 
@@ -35,6 +38,13 @@ impl Pending {
             stream.hold();
             holding.push(stream.clone());
             self.is_any.set(true);
+        }
+    }
+
+    /// Comes before a root's tags or twins change, which must be undone if the commands that do it are dropped.
+    pub fn note_rearranging(&self, root: &Storage) {
+        if self.is_holding() {
+            self.rearranged.borrow_mut().push((root.clone(), root.tags()));
         }
     }
 
@@ -83,6 +93,9 @@ impl Context {
                 Ok(()) => (outcome, may_be_repeated) = (stream.release(), false),
                 Err(_) => may_be_repeated &= stream.discard(),
             }
+        }
+        for (root, tags) in self.pending.rearranged.take().into_iter().rev().filter(|_| may_be_repeated) {
+            root.arrange(|arrangement| (arrangement.tags, arrangement.writes) = (tags, arrangement.writes + 1));
         }
         self.ledger.drop_replaced();
         self.pending.is_any.set(false);

@@ -25,6 +25,15 @@ pub struct Executor<'a> {
     span: Option<Box<Span>>,
 }
 
+/// What is done with a range of a storage.
+#[derive(Clone, Copy)]
+struct Use {
+    /// How many of its elements are used.
+    touched: usize,
+    writes: bool,
+    is_as_stored: bool,
+}
+
 impl<'a> Executor<'a> {
     /// For a card, deferred work is launched first, and none is deferred while the executor lives.
     #[inline]
@@ -93,21 +102,18 @@ impl<'a> Executor<'a> {
     /// The address of `count` elements from `offset`. Every pointer into a storage comes from here.
     #[inline]
     pub fn address<'e>(&'e self, storage: &'e Storage, offset: usize, count: usize) -> Result<AddressMut<'e>> {
-        self.admit(storage, offset, count, count)
+        self.admit(storage, offset, count, Use { touched: count, writes: true, is_as_stored: false })
     }
 
-    /// Of the `count` elements, only `touched` are used.
     #[inline(always)]
-    fn admit<'e>(
-        &'e self,
-        storage: &'e Storage,
-        offset: usize,
-        count: usize,
-        touched: usize,
-    ) -> Result<AddressMut<'e>> {
+    fn admit<'e>(&'e self, storage: &'e Storage, offset: usize, count: usize, usage: Use) -> Result<AddressMut<'e>> {
         let address = storage.locate(offset, count)?;
         if self.device != Device::Host || storage.class().cuda {
-            self.admit_to_card(storage, touched.min(count))?;
+            self.admit_to_card(storage, usage.touched.min(count))?;
+            if storage.is_arranged() {
+                let revealed = (!usage.is_as_stored).then(|| storage.range_in_root(offset, count));
+                self.admit_arranged(storage, revealed, usage.writes)?;
+            }
         }
         // SAFETY: the storage holds the range.
         Ok(unsafe { Address::new(address) })
@@ -129,9 +135,15 @@ impl<'a> Executor<'a> {
     /// The elements of a tensor, which must not be empty.
     #[inline(always)]
     pub fn write<'e>(&'e self, tensor: &'e Tensor) -> Result<ViewMut<'e>> {
+        self.view(tensor, true)
+    }
+
+    #[inline(always)]
+    fn view<'e>(&'e self, tensor: &'e Tensor, writes: bool) -> Result<ViewMut<'e>> {
         let layout = tensor.layout();
         let Some(storage) = tensor.storage().filter(|_| !layout.is_empty()) else { bail!("the tensor is empty") };
-        let address = self.admit(storage, layout.offset(), layout.span(), layout.count())?;
+        let usage = Use { touched: layout.count(), writes, is_as_stored: tensor.is_as_stored() };
+        let address = self.admit(storage, layout.offset(), layout.span(), usage)?;
         Ok(View { dtype: tensor.dtype(), address, sizes: layout.sizes(), strides: layout.strides() })
     }
 
@@ -144,7 +156,7 @@ impl<'a> Executor<'a> {
 
     #[inline(always)]
     pub fn read<'e>(&'e self, tensor: &'e Tensor) -> Result<View<'e>> {
-        self.write(tensor).map(|view| view.read_only())
+        self.view(tensor, false).map(|view| view.read_only())
     }
 
     /// As `write`, for elements that the op adds to. From here on, running out of memory cannot add to them twice.

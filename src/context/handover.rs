@@ -25,6 +25,7 @@ impl Parcel {
 impl Context {
     pub fn send(&self, storage: &Storage) -> Result<Parcel> {
         let is_from_real_cards = storage.class().cuda.then(|| self.devices.are_real()).transpose()?;
+        self.restore_all(storage)?;
         let fence = self.fence_after(storage)?;
         Ok(Parcel { ticket: self.shared.offer(storage), fence, is_from_real_cards })
     }

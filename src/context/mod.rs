@@ -2,6 +2,7 @@
 
 mod allocating;
 mod call;
+mod channels_last;
 mod devices;
 mod elements;
 mod executor;
@@ -11,6 +12,7 @@ mod handover;
 mod ordering;
 pub mod profile;
 
+pub use channels_last::Claim;
 pub use devices::Devices;
 pub use executor::Executor;
 pub use generators::{Generator, Generators, fresh_seed};
@@ -37,6 +39,7 @@ pub struct Context {
     /// Counts the storages that have moved, so that Lua loops over raw pointers can notice.
     pub moves: Cell<u32>,
     pub fusion: fusion::Fusion,
+    pub channels_last: channels_last::ChannelsLast,
     pub profile: profile::Profile,
     /// The executors of cards that ops are holding.
     open_executors: Cell<u32>,
@@ -60,6 +63,7 @@ impl Context {
             default_class: Cell::new(Class::host(DType::Double)),
             moves: Cell::new(0),
             fusion: Default::default(),
+            channels_last: Default::default(),
             profile: Default::default(),
             open_executors: Cell::new(0),
             threads: Cell::new(threads::default_count()),

@@ -4,11 +4,13 @@
 
 mod broadcast;
 mod overlap;
+mod planes_last;
 mod views;
 mod walk;
 
 pub use broadcast::broadcast_shapes;
 pub use overlap::{Footprint, independent_dims, overlaps_itself};
+pub use planes_last::PlanesLast;
 pub use walk::{Axis, Walk};
 
 use smallvec::SmallVec;

@@ -3,6 +3,7 @@
 //! Nothing here allocates or touches elements. That takes a device, and is in `context`.
 
 mod allocation;
+mod arrangement;
 mod ledger;
 mod mapping;
 mod neighbours;
@@ -10,6 +11,7 @@ mod sharing;
 mod storage;
 
 pub use allocation::Allocation;
+pub use arrangement::Tags;
 pub use ledger::{Ledger, Room};
 pub use mapping::Sharing;
 pub use sharing::{Edition, SharedStorages, Ticket};

@@ -1,9 +1,11 @@
 //! Storages: runs of elements that tensors share.
 
 use std::cell::{Cell, OnceCell, Ref, RefCell, RefMut};
+use std::ops::Range;
 use std::rc::{Rc, Weak};
 
 use super::Allocation;
+use super::arrangement::{Arrangement, Tags};
 use super::sharing::Membership;
 use crate::backend::memory::Block;
 use crate::class::{Class, Device};
@@ -34,6 +36,8 @@ struct Inner {
     has_grown: Cell<bool>,
     /// On a root that other Lua states may hold.
     membership: OnceCell<Box<Membership>>,
+    /// On a root that has had a tag or a twin.
+    arrangement: OnceCell<Box<RefCell<Arrangement>>>,
     source: Source,
 }
 
@@ -49,8 +53,9 @@ enum Source {
 impl Storage {
     #[inline]
     fn from_source(class: Class, len: usize, source: Source) -> Storage {
-        let (retained, is_exposed, has_grown, membership) = Default::default();
-        Storage(Rc::new(Inner { class, len: Cell::new(len), retained, is_exposed, has_grown, membership, source }))
+        let (retained, is_exposed, has_grown, membership, arrangement) = Default::default();
+        let len = Cell::new(len);
+        Storage(Rc::new(Inner { class, len, retained, is_exposed, has_grown, membership, arrangement, source }))
     }
 
     /// All of an allocation, which is on the class's side.
@@ -101,7 +106,7 @@ impl Storage {
 
     /// The storage that owns the memory, and where this one starts in it.
     #[inline]
-    pub(super) fn root(&self) -> (&Storage, usize) {
+    pub fn root(&self) -> (&Storage, usize) {
         match &self.0.source {
             Source::Root(_) => (self, 0),
             Source::Window { root, byte_offset } => (root, *byte_offset),
@@ -170,6 +175,32 @@ impl Storage {
     #[inline]
     pub fn is_exposed(&self) -> bool {
         self.root().0.0.is_exposed.get()
+    }
+
+    /// Where `count` elements from `offset` are among those of the root. Those of another type may be anywhere.
+    pub fn range_in_root(&self, offset: usize, count: usize) -> Range<usize> {
+        let (root, byte_offset) = self.root();
+        let start = byte_offset / self.dtype().size() + offset;
+        if root.dtype() == self.dtype() { start..start + count } else { 0..root.len() }
+    }
+
+    #[inline]
+    pub fn is_arranged(&self) -> bool {
+        self.root().0.0.arrangement.get().is_some()
+    }
+
+    #[inline]
+    pub fn has_tags(&self) -> bool {
+        self.root().0.0.arrangement.get().is_some_and(|own| !own.borrow().tags.is_empty())
+    }
+
+    pub fn tags(&self) -> Tags {
+        self.root().0.0.arrangement.get().map(|own| Tags::from_slice(&own.borrow().tags)).unwrap_or_default()
+    }
+
+    /// Shows `change` the arrangement of the root.
+    pub fn arrange<T>(&self, change: impl FnOnce(&mut Arrangement) -> T) -> T {
+        change(&mut self.root().0.0.arrangement.get_or_init(Box::default).borrow_mut())
     }
 
     pub fn is_shared(&self) -> bool {

@@ -61,8 +61,19 @@ fn copy_across(ctx: &Context, target: &Tensor, source: &Tensor, finish: Finish) 
     let dtype = if target.dtype().size() < source.dtype().size() { target.dtype() } else { source.dtype() };
     let is_ready = |tensor: &Tensor| tensor.is_contiguous() && tensor.dtype() == dtype;
     let landing = if is_ready(target) { None } else { Some(Tensor::on(ctx, to, dtype, target.sizes())?) };
-    let packed = if is_ready(source) { Cow::Borrowed(source) } else { Cow::Owned(copy_on(ctx, from, dtype, source)?) };
-    transfer(ctx, landing.as_ref().unwrap_or(target), &packed, finish)?;
+    // One pass to a copy costs less than restoring the source, and leaves it as the next layer wants it.
+    let packed = match is_ready(source) && source.hidden_planes_dim().is_none() {
+        true => Cow::Borrowed(source),
+        false => Cow::Owned(row_major_copy(ctx, from, dtype, source)?),
+    };
+    let written = landing.as_ref().unwrap_or(target);
+    if written.may_be_tagged() {
+        let (written, claim) = ctx.claim(written, None)?;
+        transfer(ctx, &written, &packed, finish)?;
+        claim.into_iter().for_each(|claim| claim.commit(ctx));
+    } else {
+        transfer(ctx, written, &packed, finish)?;
+    }
     landing.map_or(Ok(()), |landing| copy(ctx, target, &landing))
 }
 
@@ -92,6 +103,13 @@ pub fn copy_on(ctx: &Context, device: Device, dtype: DType, source: &Tensor) -> 
     Ok(target)
 }
 
+/// As `copy_on`, for a reader that would restore a hidden order at once.
+fn row_major_copy(ctx: &Context, device: Device, dtype: DType, source: &Tensor) -> Result<Tensor> {
+    let target = Tensor::on(ctx, device, dtype, source.sizes())?;
+    copy(ctx, &target.clone().into_stored(), source)?;
+    Ok(target)
+}
+
 /// A new contiguous tensor of the same class, on its current device.
 pub fn clone(ctx: &Context, source: &Tensor) -> Result<Tensor> {
     copy_on(ctx, ctx.device_for(source.class()), source.dtype(), source)
@@ -99,14 +117,20 @@ pub fn clone(ctx: &Context, source: &Tensor) -> Result<Tensor> {
 
 /// The tensor itself if it is contiguous, else a copy.
 pub fn contiguous<'a>(ctx: &Context, source: &'a Tensor) -> Result<Cow<'a, Tensor>> {
-    if source.is_contiguous() { Ok(Cow::Borrowed(source)) } else { clone(ctx, source).map(Cow::Owned) }
+    match source.is_contiguous() {
+        true => Ok(Cow::Borrowed(source)),
+        false => row_major_copy(ctx, ctx.device_for(source.class()), source.dtype(), source).map(Cow::Owned),
+    }
 }
 
 /// The elements under other sizes that hold as many: a view where strides allow one, else a copy.
 pub fn in_shape(ctx: &Context, source: &Tensor, sizes: &[usize]) -> Result<Tensor> {
     match source.reshaped(sizes) {
         Some(view) => Ok(view),
-        None => Ok(clone(ctx, source)?.with_layout(Layout::contiguous(0, sizes)?)),
+        None => {
+            let packed = row_major_copy(ctx, ctx.device_for(source.class()), source.dtype(), source)?;
+            Ok(packed.with_layout(Layout::contiguous(0, sizes)?))
+        }
     }
 }
 

@@ -65,6 +65,7 @@ pub fn texture(ctx: &Context, x: &Tensor) -> Result<u64> {
     ensure!(x.class() == Device::Card(0).class(crate::dtype::DType::Float), "a CudaTensor expected, got {}", x.class());
     ensure!(x.is_contiguous(), "a texture needs a contiguous tensor");
     let on = ctx.on_device(x.device(ctx))?;
+    x.storage().map(|storage| ctx.restore_all(storage)).transpose()?;
     let address = on.read(x)?.address;
     on.gpu("textures need")?;
     let storage = x.storage().expect("the door refuses an empty tensor");

@@ -1,8 +1,9 @@
 //! Where a primitive writes an op's result.
 
 use super::copy::copy;
+use super::planes_last;
 use crate::class::Class;
-use crate::context::Context;
+use crate::context::{Claim, Context};
 use crate::error::{Result, ensure};
 use crate::tensor::Tensor;
 
@@ -12,6 +13,7 @@ use crate::tensor::Tensor;
 pub struct Output {
     tensor: Tensor,
     stands_in_for: Option<Tensor>,
+    claim: Option<Claim>,
 }
 
 impl Output {
@@ -37,6 +39,27 @@ impl Output {
         Output::such_that(ctx, result, class, sizes, operands, Tensor::is_contiguous)
     }
 
+    /// Resizes `result`, for a primitive that overwrites all of it. The output is as stored and has no gaps. It has
+    /// `planes_dim` innermost, or else is row-major. Take the operands as stored after this.
+    pub fn arranged(
+        ctx: &Context,
+        result: &mut Tensor,
+        class: Class,
+        sizes: &[usize],
+        operands: &[&Tensor],
+        planes_dim: Option<usize>,
+    ) -> Result<Output> {
+        let Output { tensor, stands_in_for, .. } = Output::contiguous(ctx, result, class, sizes, operands)?;
+        let (stored, claim) = ctx.claim(&tensor, planes_dim)?;
+        Ok(match planes_dim.filter(|&dim| !stored.layout().has_innermost(dim)) {
+            None => Output { tensor: stored, stands_in_for, claim },
+            Some(dim) => {
+                let tensor = planes_last::new(ctx, &stored, sizes, dim)?;
+                Output { tensor, stands_in_for: Some(result.clone()), claim: None }
+            }
+        })
+    }
+
     /// Resizes `result`. The output passes the test, or is contiguous.
     pub fn such_that(
         ctx: &Context,
@@ -54,13 +77,16 @@ impl Output {
         let is_apart = |tensor: &Tensor| !tensor.overlaps_itself() && !operands.iter().any(|x| x.overlaps(tensor));
         let direct = if result.is_empty() { Tensor::empty(class) } else { result.clone() };
         match direct.class() == class && suits(&direct) && (is_new || is_apart(&direct)) {
-            true => Ok(Output { tensor: direct, stands_in_for: None }),
-            false => Ok(Output { tensor: Tensor::new(ctx, class, sizes)?, stands_in_for: Some(result.clone()) }),
+            true => Ok(Output { tensor: direct, stands_in_for: None, claim: None }),
+            false => {
+                Ok(Output { tensor: Tensor::new(ctx, class, sizes)?, stands_in_for: Some(result.clone()), claim: None })
+            }
         }
     }
 
     /// Call this once the primitive has run.
     pub fn commit(self, ctx: &Context) -> Result<()> {
+        self.claim.into_iter().for_each(|claim| claim.commit(ctx));
         self.stands_in_for.map_or(Ok(()), |result| copy(ctx, &result, &self.tensor))
     }
 }

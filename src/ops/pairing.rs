@@ -1,5 +1,8 @@
 //! Running a pointwise formula on operands of one count: bringing them to one shape, and making aliasing harmless.
 
+use smallvec::SmallVec;
+
+use super::paired::Paired;
 use crate::backend::host::Lanes;
 use crate::backend::pointwise::table::COPY;
 use crate::backend::pointwise::{MAX_INPUTS, Op, Operands, Program};
@@ -26,7 +29,16 @@ pub fn run(
     if result.is_empty() || device == Device::Host && run_directly(op, dtype, result, inputs, scalars).is_some() {
         return Ok(());
     }
-    Formula { ctx, device, op, dtype, scalars, statement: None }.run(result, inputs)
+    let formula = Formula { ctx, device, op, dtype, scalars, statement: None };
+    if device != Device::Host
+        && Paired::is_needed(result, inputs)
+        && let Some(Paired { operands, claim }) = Paired::new(ctx, result, inputs)?
+    {
+        formula.run(&operands[0], &operands[1..].iter().collect::<SmallVec<[&Tensor; MAX_INPUTS]>>())?;
+        claim.into_iter().for_each(|claim| claim.commit(ctx));
+        return Ok(());
+    }
+    formula.run(result, inputs)
 }
 
 /// As `run`, for a script's own code on the current card. The first input is the result.

@@ -12,6 +12,17 @@ functions! { |ctx, call|
     /// Whether automatic fusion is on.
     rcutorch getFusion { () -> "boolean" => Ok(ctx.fusion.is_enabled()) }
 
+    /// Turns on or off the hidden channels-last order of convolutions' results. It starts on for real cards.
+    rcutorch setChannelsLast {
+        (enabled: bool) => {
+            ctx.channels_last.is_enabled.set(Some(enabled));
+            Ok(())
+        },
+    }
+    /// Whether convolutions' results are kept channels-last.
+    rcutorch getChannelsLast { () -> "boolean" => Ok(ctx.channels_last_is_on()) }
+
+    native reorderings { () => Ok(ctx.channels_last.reorderings.get()) }
     native launch_waiting { () => if ctx.fusion.is_tracing() { Ok(()) } else { ctx.flush() } }
     native is_tracing { () => Ok(ctx.fusion.is_tracing()) }
     native begin_trace { () => ctx.begin_trace() }

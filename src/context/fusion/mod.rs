@@ -164,7 +164,7 @@ impl Context {
     }
 
     #[inline]
-    fn run_waiting(&self) -> Result<()> {
+    pub(super) fn run_waiting(&self) -> Result<()> {
         self.fusion.waiting_on.get().map_or(Ok(()), |device| self.run_group(device))
     }
 
