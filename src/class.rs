@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::dtype::DType;
+use crate::dtype::{DType, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Class {
@@ -20,6 +20,17 @@ impl Class {
     /// The class on the same side with another element type.
     pub const fn with(self, dtype: DType) -> Class {
         Class { dtype, cuda: self.cuda }
+    }
+
+    /// The class that its elements and a number have in common, as in NumPy: this one, unless the number is complex
+    /// or is no integer of its type.
+    pub fn beside(self, value: Scalar) -> Class {
+        let is_held = || value.rounded_to(self.dtype).to::<f64>() == value.to::<f64>();
+        match value {
+            Scalar::Complex(_) => self.with(self.dtype.complex()),
+            _ if self.dtype.is_integer() && !is_held() => self.with(DType::Double),
+            _ => self,
+        }
     }
 
     pub fn all() -> impl Iterator<Item = Class> {

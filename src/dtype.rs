@@ -56,6 +56,16 @@ impl DType {
         }
     }
 
+    /// The type of results that may be fractions: Double for integers, else this one.
+    pub const fn fractional(self) -> DType {
+        if self.is_integer() { DType::Double } else { self }
+    }
+
+    /// Double, or ZDouble for a complex type.
+    pub const fn double(self) -> DType {
+        if self.is_complex() { DType::ZDouble } else { DType::Double }
+    }
+
     /// The complex type that holds this one's values: single precision for halves and floats, else double.
     pub const fn complex(self) -> DType {
         match self {

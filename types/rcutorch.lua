@@ -32,11 +32,11 @@ local Tensor = {}
 ---@overload fun(value: number, x: Tensor): Tensor
 function Tensor.__add(x, y) end
 
----`x / value`.
+---`x / value` and `value / x`, element by element. Of integers, the first truncates and the second gives doubles.
 ---@param x Tensor
 ---@param value any
 ---@return Tensor
----@overload fun(value: number, x: Tensor)
+---@overload fun(value: number, x: Tensor): Tensor
 function Tensor.__div(x, value) end
 
 ---`#x`: the sizes.
@@ -58,6 +58,13 @@ function Tensor.__mod(x, value) end
 ---@overload fun(value: number, x: Tensor): Tensor
 ---@overload fun(x: Tensor, y: Tensor): number
 function Tensor.__mul(x, value) end
+
+---`x ^ value` and `value ^ x`, element by element. A fraction, or a negative exponent, makes integers doubles.
+---@param x Tensor
+---@param value any
+---@return Tensor
+---@overload fun(value: number, x: Tensor): Tensor
+function Tensor.__pow(x, value) end
 
 ---`x - y`, with a number on either side.
 ---@param x Tensor
@@ -207,14 +214,28 @@ function Tensor.addr(res, x, alpha, a, b) end
 ---@overload fun(res: Tensor, beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
 function Tensor.addru(res, x, alpha, a, b) end
 
----Whether no element is 0.
+---Whether no element is 0. Along dimensions, a mask of the slices in which none is.
 ---@param x Tensor
 ---@return boolean
+---@overload fun(x: Tensor, dims: number|table): ByteTensor
 function Tensor.all(x) end
 
----Whether some element is not 0.
+---Whether `isclose` holds for every element.
+---@param x Tensor
+---@param y any
+---@param rtol number
+---@param atol number
+---@param equal_nan? boolean
+---@return boolean
+---@overload fun(x: Tensor, y: any, atol: number, equal_nan?: boolean): boolean
+---@overload fun(x: Tensor, y: any, rtol: number): boolean
+---@overload fun(x: Tensor, y: any, equal_nan?: boolean): boolean
+function Tensor.allclose(x, y, rtol, atol, equal_nan) end
+
+---Whether some element is not 0. Along dimensions, a mask of the slices that have such an element.
 ---@param x Tensor
 ---@return boolean
+---@overload fun(x: Tensor, dims: number|table): ByteTensor
 function Tensor.any(x) end
 
 ---Calls a Lua function with each element in row-major order, and stores what it returns unless that is nil.
@@ -256,6 +277,18 @@ function Tensor.arg(res, z) end
 ---@param z Tensor
 ---@return Tensor
 function Tensor.argZ(res, z) end
+
+---As `argmin`, for the largest.
+---@param x Tensor
+---@return integer
+---@overload fun(x: Tensor, dim: integer): LongTensor
+function Tensor.argmax(x) end
+
+---Where the smallest element first occurs: in row-major order, or along a dimension. NaN wins.
+---@param x Tensor
+---@return integer
+---@overload fun(x: Tensor, dim: integer): LongTensor
+function Tensor.argmin(x) end
 
 ---The arc sine of each element.
 ---@param res Tensor
@@ -329,6 +362,14 @@ function Tensor.bernoulli(x, g, chance) end
 ---@overload fun(res: Tensor, x: Tensor, high?: number): Tensor
 ---@overload fun(x: Tensor, high?: number): Tensor
 function Tensor.bhistc(res, x, bins, low, high) end
+
+---How often each number from 1 up occurs in a vector, or the sum of its weights as a double.
+---@param x Tensor
+---@param weights Tensor
+---@param minlength? integer
+---@return Tensor
+---@overload fun(x: Tensor, minlength?: integer): Tensor
+function Tensor.bincount(x, weights, minlength) end
 
 ---Bitwise and with a number.
 ---@param res Tensor
@@ -614,7 +655,7 @@ function Tensor.cre(res, z, re) end
 ---@overload fun(res: Tensor, y: Tensor): Tensor
 function Tensor.cremainder(res, x, y) end
 
----The cross products of the vectors along `dim`, by default the first dimension of size 3.
+---The cross products of the vectors along `dim`, by default the first dimension of size 3. As in Torch7, a negative `dim` means that too.
 ---@param res Tensor
 ---@param x Tensor
 ---@param y Tensor
@@ -704,6 +745,11 @@ function Tensor.cumsum(res, x, dim) end
 ---@return ffi.cdata*?
 function Tensor.data(self) end
 
+---The determinant of a square matrix, or of each in a batch.
+---@param a Tensor
+---@return number
+function Tensor.det(a) end
+
 ---A matrix's diagonal `k` places above the main one, or the square matrix that has a vector there.
 ---@param res Tensor
 ---@param x Tensor
@@ -711,6 +757,14 @@ function Tensor.data(self) end
 ---@return Tensor
 ---@overload fun(x: Tensor, k?: integer): Tensor
 function Tensor.diag(res, x, k) end
+
+---Each element less the one before it along `dim`, the last by default, `order` times over.
+---@param x Tensor
+---@param order integer
+---@param dim? integer
+---@return Tensor
+---@overload fun(x: Tensor, dim?: integer): Tensor
+function Tensor.diff(x, order, dim) end
 
 ---The number of dimensions; 0 for an empty tensor.
 ---@param x Tensor
@@ -829,6 +883,13 @@ function Tensor.fft(res, z) end
 ---@return Tensor
 function Tensor.fftBatched(res, z) end
 
+---The frequencies of a transform of `n` samples that are `spacing` apart, in its order.
+---@param res Tensor
+---@param n integer
+---@param spacing? number
+---@return Tensor
+function Tensor.fftfreq(res, n, spacing) end
+
 ---The Fourier transform as a new complex tensor, or into one. Options: `dims` and `norm`.
 ---@param x Tensor
 ---@param options? table
@@ -839,9 +900,9 @@ function Tensor.fftn(x, options) end
 ---Moves the zero frequency to the middle, in all dimensions or in those listed.
 ---@param res Tensor
 ---@param x Tensor
----@param dims? table
+---@param dims? number|table
 ---@return Tensor
----@overload fun(res: Tensor, dims?: table): Tensor
+---@overload fun(res: Tensor, dims?: number|table): Tensor
 function Tensor.fftshift(res, x, dims) end
 
 ---Sets every element.
@@ -861,6 +922,22 @@ function Tensor.fillIm(z, value) end
 ---@param value number
 ---@return Tensor
 function Tensor.fillRe(z, value) end
+
+---Joins the dimensions from `first` to `last`, by default all. It is a view where strides allow, and else a copy.
+---@param x Tensor
+---@param first integer
+---@param last? integer
+---@return Tensor
+---@overload fun(x: Tensor, last?: integer): Tensor
+function Tensor.flatten(x, first, last) end
+
+---A copy in reverse order along some dimensions, by default all.
+---@param res Tensor
+---@param x Tensor
+---@param dims? number|table
+---@return Tensor
+---@overload fun(x: Tensor, dims?: number|table): Tensor
+function Tensor.flip(res, x, dims) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
 ---@param self Tensor
@@ -1050,9 +1127,9 @@ function Tensor.ifftn(x, options) end
 ---Undoes `fftshift`.
 ---@param res Tensor
 ---@param x Tensor
----@param dims? table
+---@param dims? number|table
 ---@return Tensor
----@overload fun(res: Tensor, dims?: table): Tensor
+---@overload fun(res: Tensor, dims?: number|table): Tensor
 function Tensor.ifftshift(res, x, dims) end
 
 ---The imaginary part of each element, in the forms of `re`.
@@ -1068,13 +1145,15 @@ function Tensor.im(res, z) end
 ---@return Tensor
 function Tensor.imZ(res, z) end
 
----The slices of `x` along `dim` that a vector of indices names, in its order.
+---The slices of `x` along `dim` that a vector of indices names, in its order. Those of a list may count back from -1.
 ---@param res Tensor
 ---@param x Tensor
 ---@param dim integer
 ---@param indices LongTensor
 ---@return Tensor
 ---@overload fun(x: Tensor, dim: integer, indices: LongTensor): Tensor
+---@overload fun(res: Tensor, x: Tensor, dim: integer, indices: table): Tensor
+---@overload fun(x: Tensor, dim: integer, indices: table): Tensor
 function Tensor.index(res, x, dim, indices) end
 
 ---Adds the slices of `source` along `dim` to those of `x` that the indices name. Repeats accumulate.
@@ -1148,6 +1227,36 @@ function Tensor.isSize(x, sizes) end
 ---@param object any
 ---@return boolean
 function Tensor.isTensor(object) end
+
+---A mask of where `|x - y| <= atol + rtol * |y|`. The two broadcast, and may be of any classes.
+---@param x Tensor
+---@param y any
+---@param rtol number
+---@param atol number
+---@param equal_nan? boolean
+---@return ByteTensor
+---@overload fun(x: Tensor, y: any, atol: number, equal_nan?: boolean): ByteTensor
+---@overload fun(x: Tensor, y: any, rtol: number): ByteTensor
+---@overload fun(x: Tensor, y: any, equal_nan?: boolean): ByteTensor
+function Tensor.isclose(x, y, rtol, atol, equal_nan) end
+
+---A mask of the elements that are neither infinite nor NaN.
+---@param x Tensor
+---@return ByteTensor
+---@overload fun(x: number): boolean
+function Tensor.isfinite(x) end
+
+---A mask of the elements that are infinite.
+---@param x Tensor
+---@return ByteTensor
+---@overload fun(x: number): boolean
+function Tensor.isinf(x) end
+
+---A mask of the elements that are NaN.
+---@param x Tensor
+---@return ByteTensor
+---@overload fun(x: number): boolean
+function Tensor.isnan(x) end
 
 ---The `k`-th smallest element of each slice.
 ---@param values Tensor
@@ -1244,6 +1353,12 @@ function Tensor.logSoftmax(res, x, dim) end
 ---@return Tensor
 function Tensor.logspace(res, start, stop, count) end
 
+---The logarithm of the sum of `exp(x)`, over all elements or along dimensions. Large elements do not overflow.
+---@param x Tensor
+---@return number
+---@overload fun(x: Tensor, dims: number|table): Tensor
+function Tensor.logsumexp(x) end
+
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
 ---@param self Tensor
 ---@return Tensor
@@ -1312,20 +1427,28 @@ function Tensor.maskedSelect(res, x, mask) end
 ---@return Tensor
 function Tensor.match(res, x, y, gain) end
 
----The largest element, or the largest along a dimension and where each first occurs. NaN wins.
+---The product of the last two dimensions, with the others broadcast. A vector is a row on the left and a column on the right, so two give a number. Nothing is conjugated.
+---@param a Tensor
+---@param b Tensor
+---@return number
+function Tensor.matmul(a, b) end
+
+---The largest element, or the largest along a dimension and where each first occurs. NaN wins. A list of dimensions gives only the values.
 ---@param x Tensor
 ---@return number
 ---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim: integer): Tensor, LongTensor
+---@overload fun(values: Tensor, x: Tensor, dims: number|table): Tensor
+---@overload fun(x: Tensor, dims: number|table): Tensor
 function Tensor.max(x) end
 
----The mean of all elements, or the means along a dimension. The means of integers are doubles, unless a result of another floating-point type is given.
+---The mean of all elements, or the means along dimensions. The means of integers are doubles, unless a result of another floating-point type is given.
 ---@param x Tensor
 ---@return number
----@overload fun(res: Tensor, x: Tensor, dim: integer): Tensor
----@overload fun(x: Tensor, dim: integer): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table): Tensor
+---@overload fun(x: Tensor, dims: number|table): Tensor
 function Tensor.mean(x) end
 
 ---The middle element of each sorted slice, or the lower of the two middle ones.
@@ -1339,13 +1462,15 @@ function Tensor.mean(x) end
 ---@overload fun(x: Tensor, dim?: integer): Tensor, LongTensor
 function Tensor.median(values, indices, x, dim) end
 
----The smallest element, or the smallest along a dimension and where each first occurs. NaN wins.
+---The smallest element, or the smallest along a dimension and where each first occurs. NaN wins. A list of dimensions gives only the values.
 ---@param x Tensor
 ---@return number
 ---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim: integer): Tensor, LongTensor
+---@overload fun(values: Tensor, x: Tensor, dims: number|table): Tensor
+---@overload fun(x: Tensor, dims: number|table): Tensor
 function Tensor.min(x) end
 
 ---The product of two matrices.
@@ -1449,13 +1574,13 @@ function Tensor.new(...) end
 ---@overload fun(x: Tensor): LongTensor
 function Tensor.nonzero(res, x) end
 
----Without `p`: on the host the 2-norm, as in ztorch. For Cuda classes, or with a result, `znorm`, as in z-cutorch. The p-norm of all elements, or along a dimension. 0 counts those that are not 0; `math.huge` is the largest. Of a complex tensor, only when `p` is given. The result along a dimension is complex unless `res` is real.
+---Without `p`: on the host the 2-norm, as in ztorch. For Cuda classes, or with a result, `znorm`, as in z-cutorch. The p-norm of all elements, or along dimensions. 0 counts those that are not 0; `math.huge` is the largest. Of a complex tensor, only when `p` is given. The result along a dimension is complex unless `res` is real.
 ---@param z Tensor
 ---@return number|Tensor
 ---@overload fun(res: Tensor, z: Tensor): Tensor
 ---@overload fun(x: Tensor, p?: number): number
----@overload fun(res: Tensor, x: Tensor, p: number, dim: integer): Tensor
----@overload fun(x: Tensor, p: number, dim: integer): Tensor
+---@overload fun(res: Tensor, x: Tensor, p: number, dims: number|table): Tensor
+---@overload fun(x: Tensor, p: number, dims: number|table): Tensor
 function Tensor.norm(z) end
 
 ---The p-norms along a dimension that counts from 0.
@@ -1522,11 +1647,28 @@ function Tensor.orgqr(q, packed, tau) end
 ---@overload fun(packed: Tensor, tau: Tensor, c: Tensor, trans?: string): Tensor
 function Tensor.ormqr(res, packed, tau, c, side, trans) end
 
+---A copy with borders. `widths` is a number, `{before, after}`, or one such pair for each dimension. They hold `value`, or follow a mode: `'constant'`, `'edge'`, `'reflect'`, `'symmetric'` or `'wrap'`.
+---@param res Tensor
+---@param x Tensor
+---@param widths number|table
+---@param value? number
+---@return Tensor
+---@overload fun(x: Tensor, widths: number|table, value?: number): Tensor
+---@overload fun(res: Tensor, x: Tensor, widths: number|table, mode: string, value?: number): Tensor
+---@overload fun(x: Tensor, widths: number|table, mode: string, value?: number): Tensor
+function Tensor.pad(res, x, widths, value) end
+
 ---Puts the dimensions in the given order.
 ---@param x Tensor
 ---@param ... any
 ---@return Tensor
 function Tensor.permute(x, ...) end
+
+---The pseudo-inverse of a matrix, or of each in a batch. Singular values up to `rtol` times the largest count as 0.
+---@param a Tensor
+---@param rtol? number
+---@return Tensor
+function Tensor.pinv(a, rtol) end
 
 ---Complex numbers from their moduli and angles.
 ---@param res Tensor
@@ -1571,11 +1713,11 @@ function Tensor.potrs(x, b, factor, uplo) end
 ---@overload fun(res: Tensor, value: number, x?: Tensor): Tensor
 function Tensor.pow(z, value) end
 
----The product of all elements, or the products along a dimension.
+---The product of all elements, or the products along dimensions.
 ---@param x Tensor
 ---@return number
----@overload fun(res: Tensor, x: Tensor, dim: integer): Tensor
----@overload fun(x: Tensor, dim: integer): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table): Tensor
+---@overload fun(x: Tensor, dims: number|table): Tensor
 function Tensor.prod(x) end
 
 ---Projects each element onto the Riemann sphere: all infinities become one.
@@ -1608,6 +1750,13 @@ function Tensor.pstrf(res, pivots, a, uplo, tolerance) end
 ---@overload fun(r: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(a: Tensor): Tensor, Tensor
 function Tensor.qr(q, r, a) end
+
+---The value below which a fraction `q` of the elements lie, interpolated linearly. `q` may be a list or a vector. Along dimensions, the first of them gets an entry for each fraction.
+---@param x Tensor
+---@param q number
+---@return number
+---@overload fun(x: Tensor, q: any, dims?: number|table): Tensor
+function Tensor.quantile(x, q) end
 
 ---A tensor of uniform numbers from 0 up to 1.
 ---@param res Tensor
@@ -1729,12 +1878,27 @@ function Tensor.resizeAs(x, template) end
 ---@param x any
 function Tensor.retain(x) end
 
+---As `fftfreq`, for the n / 2 + 1 that `rfftn` keeps.
+---@param res Tensor
+---@param n integer
+---@param spacing? number
+---@return Tensor
+function Tensor.rfftfreq(res, n, spacing) end
+
 ---As `fftn` of a real tensor, with only the first n / 2 + 1 frequencies of the last of `dims`.
 ---@param x Tensor
 ---@param options? table
 ---@return Tensor
 ---@overload fun(res: Tensor, x: Tensor, options?: table): Tensor
 function Tensor.rfftn(x, options) end
+
+---A copy whose elements have moved toward the end, from which they come round to the start: all in row-major order, or along dimensions, with a shift for each or one for all.
+---@param x Tensor
+---@param shift integer
+---@return Tensor
+---@overload fun(res: Tensor, x: Tensor, shifts: number|table, dims: number|table): Tensor
+---@overload fun(x: Tensor, shifts: number|table, dims: number|table): Tensor
+function Tensor.roll(x, shift) end
 
 ---Rounds each element to the nearest whole number, halves away from 0.
 ---@param res Tensor
@@ -1764,6 +1928,14 @@ function Tensor.rsqrt(res, x) end
 ---@return Tensor
 ---@overload fun(x: Tensor, dim: integer, indices: LongTensor, value: number): Tensor
 function Tensor.scatter(x, dim, indices, source) end
+
+---The index that each value would have in a sorted vector, if put to the `'left'` or `'right'` of its equals.
+---@param sorted Tensor
+---@param values Tensor
+---@param side? string
+---@return LongTensor
+---@overload fun(sorted: Tensor, value: number, side?: string): integer
+function Tensor.searchsorted(sorted, values, side) end
 
 ---One slice along a dimension; of a vector, one element, whatever `dim` is (as in Torch7).
 ---@param x Tensor
@@ -1860,12 +2032,21 @@ function Tensor.sqrt(res, x) end
 ---@overload fun(x: Tensor, dim?: integer): Tensor|number
 function Tensor.squeeze(res, x, dim) end
 
----The standard deviation: the square root of `var`.
+---Joins tensors of one shape along a new dimension, which is `dim` of the result.
+---@param res Tensor
+---@param list Tensor[]
+---@param dim? integer
+---@return Tensor
+---@overload fun(list: Tensor[], dim?: integer): Tensor
+function Tensor.stack(res, list, dim) end
+
+---The standard deviation: the square root of `var`. A result that is given may be complex.
 ---@param x Tensor
 ---@param biased? boolean
 ---@return number
----@overload fun(res: Tensor, x: Tensor, dim: integer, biased?: boolean): Tensor
----@overload fun(x: Tensor, dim: integer, biased?: boolean): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table, biased?: boolean): Tensor
+---@overload fun(x: Tensor, dims: number|table, biased?: boolean): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table): Tensor
 function Tensor.std(x, biased) end
 
 ---The storage, if it has one.
@@ -1891,11 +2072,11 @@ function Tensor.stride(x, dim) end
 ---@return Tensor
 function Tensor.sub(x, ...) end
 
----The sum of all elements, or the sums along a dimension.
+---The sum of all elements, or the sums along a dimension or a list of them.
 ---@param x Tensor
 ---@return number
----@overload fun(res: Tensor, x: Tensor, dim: integer): Tensor
----@overload fun(x: Tensor, dim: integer): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table): Tensor
+---@overload fun(x: Tensor, dims: number|table): Tensor
 function Tensor.sum(x) end
 
 ---`a = u * diag(s) * v'`, with only some (`"S"`) or all (`"A"`) of the columns of `u` and `v`.
@@ -2074,12 +2255,25 @@ function Tensor.unfold(x, dim, length, step) end
 ---@overload fun(x: Tensor, high?: number): Tensor
 function Tensor.uniform(x, g, low, high) end
 
----The variance of all elements, or along a dimension. It divides by n - 1, or by n if `biased`.
+---The distinct values, ascending. Each of the options `index`, `inverse` and `counts` adds a result, in that order.
+---@param x Tensor
+---@param options? table
+---@return Tensor ...
+function Tensor.unique(x, options) end
+
+---A view with a new dimension of size 1, which is `dim` of the result.
+---@param x Tensor
+---@param dim integer
+---@return Tensor
+function Tensor.unsqueeze(x, dim) end
+
+---The variance of all elements, or along dimensions. It divides by n - 1, or by n if `biased`. It is real. A result that is given may be complex.
 ---@param x Tensor
 ---@param biased? boolean
 ---@return number
----@overload fun(res: Tensor, x: Tensor, dim: integer, biased?: boolean): Tensor
----@overload fun(x: Tensor, dim: integer, biased?: boolean): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table, biased?: boolean): Tensor
+---@overload fun(x: Tensor, dims: number|table, biased?: boolean): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table): Tensor
 function Tensor.var(x, biased) end
 
 ---A contiguous tensor under other sizes, one of which may be -1.
@@ -2403,14 +2597,28 @@ function torch.addr(res, x, alpha, a, b) end
 ---@overload fun(beta: number, x: Tensor, a: Tensor, b: Tensor): Tensor
 function torch.addru(res, x, alpha, a, b) end
 
----Whether no element is 0.
+---Whether no element is 0. Along dimensions, a mask of the slices in which none is.
 ---@param x Tensor
 ---@return boolean
+---@overload fun(x: Tensor, dims: number|table): ByteTensor
 function torch.all(x) end
 
----Whether some element is not 0.
+---Whether `isclose` holds for every element.
+---@param x Tensor
+---@param y any
+---@param rtol number
+---@param atol number
+---@param equal_nan? boolean
+---@return boolean
+---@overload fun(x: Tensor, y: any, atol: number, equal_nan?: boolean): boolean
+---@overload fun(x: Tensor, y: any, rtol: number): boolean
+---@overload fun(x: Tensor, y: any, equal_nan?: boolean): boolean
+function torch.allclose(x, y, rtol, atol, equal_nan) end
+
+---Whether some element is not 0. Along dimensions, a mask of the slices that have such an element.
 ---@param x Tensor
 ---@return boolean
+---@overload fun(x: Tensor, dims: number|table): ByteTensor
 function torch.any(x) end
 
 ---The angle of each element, from -pi to pi, in the forms of `re`.
@@ -2419,6 +2627,18 @@ function torch.any(x) end
 ---@return Tensor
 ---@overload fun(z: Tensor): Tensor
 function torch.arg(res, z) end
+
+---As `argmin`, for the largest.
+---@param x Tensor
+---@return integer
+---@overload fun(x: Tensor, dim: integer): LongTensor
+function torch.argmax(x) end
+
+---Where the smallest element first occurs: in row-major order, or along a dimension. NaN wins.
+---@param x Tensor
+---@return integer
+---@overload fun(x: Tensor, dim: integer): LongTensor
+function torch.argmin(x) end
 
 ---The arc sine of each element.
 ---@param res Tensor
@@ -2504,6 +2724,14 @@ function torch.bernoulli(x, g, chance) end
 ---@overload fun(res: Tensor, x: Tensor, high?: number): Tensor
 ---@overload fun(x: Tensor, high?: number): Tensor
 function torch.bhistc(res, x, bins, low, high) end
+
+---How often each number from 1 up occurs in a vector, or the sum of its weights as a double.
+---@param x Tensor
+---@param weights Tensor
+---@param minlength? integer
+---@return Tensor
+---@overload fun(x: Tensor, minlength?: integer): Tensor
+function torch.bincount(x, weights, minlength) end
 
 ---Bitwise and with a number.
 ---@param res Tensor
@@ -2778,7 +3006,7 @@ function torch.cre(res, z, re) end
 ---@overload fun(x: Tensor, y: Tensor): Tensor
 function torch.cremainder(res, x, y) end
 
----The cross products of the vectors along `dim`, by default the first dimension of size 3.
+---The cross products of the vectors along `dim`, by default the first dimension of size 3. As in Torch7, a negative `dim` means that too.
 ---@param res Tensor
 ---@param x Tensor
 ---@param y Tensor
@@ -2842,6 +3070,11 @@ function torch.deserialize(text, mode) end
 ---@return any
 function torch.deserializeFromStorage(storage, mode) end
 
+---The determinant of a square matrix, or of each in a batch.
+---@param a Tensor
+---@return number
+function torch.det(a) end
+
 ---A matrix's diagonal `k` places above the main one, or the square matrix that has a vector there.
 ---@param res Tensor
 ---@param x Tensor
@@ -2849,6 +3082,14 @@ function torch.deserializeFromStorage(storage, mode) end
 ---@return Tensor
 ---@overload fun(x: Tensor, k?: integer): Tensor
 function torch.diag(res, x, k) end
+
+---Each element less the one before it along `dim`, the last by default, `order` times over.
+---@param x Tensor
+---@param order integer
+---@param dim? integer
+---@return Tensor
+---@overload fun(x: Tensor, dim?: integer): Tensor
+function torch.diff(x, order, dim) end
 
 ---The p-norm of `x - y`.
 ---@param x Tensor
@@ -2967,6 +3208,14 @@ function torch.fft(res, z) end
 ---@overload fun(z: Tensor): Tensor
 function torch.fftBatched(res, z) end
 
+---The frequencies of a transform of `n` samples that are `spacing` apart, in its order.
+---@param res Tensor
+---@param n integer
+---@param spacing? number
+---@return Tensor
+---@overload fun(n: integer, spacing?: number): Tensor
+function torch.fftfreq(res, n, spacing) end
+
 ---The Fourier transform as a new complex tensor, or into one. Options: `dims` and `norm`.
 ---@param x Tensor
 ---@param options? table
@@ -2977,9 +3226,9 @@ function torch.fftn(x, options) end
 ---Moves the zero frequency to the middle, in all dimensions or in those listed.
 ---@param res Tensor
 ---@param x Tensor
----@param dims? table
+---@param dims? number|table
 ---@return Tensor
----@overload fun(x: Tensor, dims?: table): Tensor
+---@overload fun(x: Tensor, dims?: number|table): Tensor
 function torch.fftshift(res, x, dims) end
 
 ---Sets every element.
@@ -2987,6 +3236,22 @@ function torch.fftshift(res, x, dims) end
 ---@param value number
 ---@return Tensor
 function torch.fill(x, value) end
+
+---Joins the dimensions from `first` to `last`, by default all. It is a view where strides allow, and else a copy.
+---@param x Tensor
+---@param first integer
+---@param last? integer
+---@return Tensor
+---@overload fun(x: Tensor, last?: integer): Tensor
+function torch.flatten(x, first, last) end
+
+---A copy in reverse order along some dimensions, by default all.
+---@param res Tensor
+---@param x Tensor
+---@param dims? number|table
+---@return Tensor
+---@overload fun(x: Tensor, dims?: number|table): Tensor
+function torch.flip(res, x, dims) end
 
 ---Rounds each element down.
 ---@param res Tensor
@@ -3200,9 +3465,9 @@ function torch.ifftn(x, options) end
 ---Undoes `fftshift`.
 ---@param res Tensor
 ---@param x Tensor
----@param dims? table
+---@param dims? number|table
 ---@return Tensor
----@overload fun(x: Tensor, dims?: table): Tensor
+---@overload fun(x: Tensor, dims?: number|table): Tensor
 function torch.ifftshift(res, x, dims) end
 
 ---The imaginary part of each element, in the forms of `re`.
@@ -3217,13 +3482,15 @@ function torch.im(res, z) end
 ---@param file string
 function torch.include(module, file) end
 
----The slices of `x` along `dim` that a vector of indices names, in its order.
+---The slices of `x` along `dim` that a vector of indices names, in its order. Those of a list may count back from -1.
 ---@param res Tensor
 ---@param x Tensor
 ---@param dim integer
 ---@param indices LongTensor
 ---@return Tensor
 ---@overload fun(x: Tensor, dim: integer, indices: LongTensor): Tensor
+---@overload fun(res: Tensor, x: Tensor, dim: integer, indices: table): Tensor
+---@overload fun(x: Tensor, dim: integer, indices: table): Tensor
 function torch.index(res, x, dim, indices) end
 
 ---The seed that a host generator last started from.
@@ -3267,11 +3534,41 @@ function torch.isTypeOf(object, wanted) end
 ---@return boolean
 function torch.isatty(file) end
 
+---A mask of where `|x - y| <= atol + rtol * |y|`. The two broadcast, and may be of any classes.
+---@param x Tensor
+---@param y any
+---@param rtol number
+---@param atol number
+---@param equal_nan? boolean
+---@return ByteTensor
+---@overload fun(x: Tensor, y: any, atol: number, equal_nan?: boolean): ByteTensor
+---@overload fun(x: Tensor, y: any, rtol: number): ByteTensor
+---@overload fun(x: Tensor, y: any, equal_nan?: boolean): ByteTensor
+function torch.isclose(x, y, rtol, atol, equal_nan) end
+
 ---Whether two values are the same object. Two userdata may stand for one storage.
 ---@param left any
 ---@param right any
 ---@return boolean
 function torch.isequal(left, right) end
+
+---A mask of the elements that are neither infinite nor NaN.
+---@param x Tensor
+---@return ByteTensor
+---@overload fun(x: number): boolean
+function torch.isfinite(x) end
+
+---A mask of the elements that are infinite.
+---@param x Tensor
+---@return ByteTensor
+---@overload fun(x: number): boolean
+function torch.isinf(x) end
+
+---A mask of the elements that are NaN.
+---@param x Tensor
+---@return ByteTensor
+---@overload fun(x: number): boolean
+function torch.isnan(x) end
 
 ---The `k`-th smallest element of each slice.
 ---@param values Tensor
@@ -3397,6 +3694,12 @@ function torch.logSoftmax(res, x, dim) end
 ---@overload fun(start: number, stop: number, count?: integer): Tensor
 function torch.logspace(res, start, stop, count) end
 
+---The logarithm of the sum of `exp(x)`, over all elements or along dimensions. Large elements do not overflow.
+---@param x Tensor
+---@return number
+---@overload fun(x: Tensor, dims: number|table): Tensor
+function torch.logsumexp(x) end
+
 ---Shifts bits left; floats are multiplied by 2^value.
 ---@param res Tensor
 ---@param x Tensor
@@ -3452,20 +3755,28 @@ function torch.maskedSelect(res, x, mask) end
 ---@overload fun(x: Tensor, y: Tensor, gain?: number): Tensor
 function torch.match(res, x, y, gain) end
 
----The largest element, or the largest along a dimension and where each first occurs. NaN wins.
+---The product of the last two dimensions, with the others broadcast. A vector is a row on the left and a column on the right, so two give a number. Nothing is conjugated.
+---@param a Tensor
+---@param b Tensor
+---@return number
+function torch.matmul(a, b) end
+
+---The largest element, or the largest along a dimension and where each first occurs. NaN wins. A list of dimensions gives only the values.
 ---@param x Tensor
 ---@return number
 ---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim: integer): Tensor, LongTensor
+---@overload fun(values: Tensor, x: Tensor, dims: number|table): Tensor
+---@overload fun(x: Tensor, dims: number|table): Tensor
 function torch.max(x) end
 
----The mean of all elements, or the means along a dimension. The means of integers are doubles, unless a result of another floating-point type is given.
+---The mean of all elements, or the means along dimensions. The means of integers are doubles, unless a result of another floating-point type is given.
 ---@param x Tensor
 ---@return number
----@overload fun(res: Tensor, x: Tensor, dim: integer): Tensor
----@overload fun(x: Tensor, dim: integer): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table): Tensor
+---@overload fun(x: Tensor, dims: number|table): Tensor
 function torch.mean(x) end
 
 ---The middle element of each sorted slice, or the lower of the two middle ones.
@@ -3479,19 +3790,26 @@ function torch.mean(x) end
 ---@overload fun(x: Tensor, dim?: integer): Tensor, LongTensor
 function torch.median(values, indices, x, dim) end
 
+---For each vector, its values at every point of the grid that they span. A table of options may follow them: `indexing`, `'xy'` or `'ij'`, and `copy = false` for expanded views.
+---@param ... any
+---@return Tensor ...
+function torch.meshgrid(...) end
+
 ---Gives a class name to a metatable made elsewhere, and to the FFI type that uses it.
 ---@param name string
 ---@param class table
 ---@param ctype? string|ffi.ctype*
 function torch.metatype(name, class, ctype) end
 
----The smallest element, or the smallest along a dimension and where each first occurs. NaN wins.
+---The smallest element, or the smallest along a dimension and where each first occurs. NaN wins. A list of dimensions gives only the values.
 ---@param x Tensor
 ---@return number
 ---@overload fun(values: Tensor, indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(indices: LongTensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(values: Tensor, x: Tensor, dim: integer): Tensor, LongTensor
 ---@overload fun(x: Tensor, dim: integer): Tensor, LongTensor
+---@overload fun(values: Tensor, x: Tensor, dims: number|table): Tensor
+---@overload fun(x: Tensor, dims: number|table): Tensor
 function torch.min(x) end
 
 ---The product of two matrices.
@@ -3609,12 +3927,12 @@ function torch.newmetatable(name, parent, constructor, destructor, factory, modu
 ---@overload fun(x: Tensor): LongTensor
 function torch.nonzero(res, x) end
 
----The function is the 2-norm of any complex tensor, as of a real one. The p-norm of all elements, or along a dimension. 0 counts those that are not 0; `math.huge` is the largest. Of a complex tensor, only when `p` is given. The result along a dimension is complex unless `res` is real.
+---The function is the 2-norm of any complex tensor, as of a real one. The p-norm of all elements, or along dimensions. 0 counts those that are not 0; `math.huge` is the largest. Of a complex tensor, only when `p` is given. The result along a dimension is complex unless `res` is real.
 ---@param z Tensor
 ---@return number
 ---@overload fun(x: Tensor, p?: number): number
----@overload fun(res: Tensor, x: Tensor, p: number, dim: integer): Tensor
----@overload fun(x: Tensor, p: number, dim: integer): Tensor
+---@overload fun(res: Tensor, x: Tensor, p: number, dims: number|table): Tensor
+---@overload fun(x: Tensor, p: number, dims: number|table): Tensor
 function torch.norm(z) end
 
 ---The p-norms along a dimension that counts from 0.
@@ -3685,11 +4003,28 @@ function torch.ormqr(res, packed, tau, c, side, trans) end
 ---@return string?
 function torch.packageLuaPath(name) end
 
+---A copy with borders. `widths` is a number, `{before, after}`, or one such pair for each dimension. They hold `value`, or follow a mode: `'constant'`, `'edge'`, `'reflect'`, `'symmetric'` or `'wrap'`.
+---@param res Tensor
+---@param x Tensor
+---@param widths number|table
+---@param value? number
+---@return Tensor
+---@overload fun(x: Tensor, widths: number|table, value?: number): Tensor
+---@overload fun(res: Tensor, x: Tensor, widths: number|table, mode: string, value?: number): Tensor
+---@overload fun(x: Tensor, widths: number|table, mode: string, value?: number): Tensor
+function torch.pad(res, x, widths, value) end
+
 ---Puts the dimensions in the given order.
 ---@param x Tensor
 ---@param ... any
 ---@return Tensor
 function torch.permute(x, ...) end
+
+---The pseudo-inverse of a matrix, or of each in a batch. Singular values up to `rtol` times the largest count as 0.
+---@param a Tensor
+---@param rtol? number
+---@return Tensor
+function torch.pinv(a, rtol) end
 
 ---A number that is the same for two values only if they are the same object.
 ---@param object any
@@ -3745,11 +4080,11 @@ function torch.potrs(x, b, factor, uplo) end
 ---@overload fun(value: number, x: Tensor): Tensor
 function torch.pow(res, x, value) end
 
----The product of all elements, or the products along a dimension.
+---The product of all elements, or the products along dimensions.
 ---@param x Tensor
 ---@return number
----@overload fun(res: Tensor, x: Tensor, dim: integer): Tensor
----@overload fun(x: Tensor, dim: integer): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table): Tensor
+---@overload fun(x: Tensor, dims: number|table): Tensor
 function torch.prod(x) end
 
 ---Projects each element onto the Riemann sphere: all infinities become one.
@@ -3783,6 +4118,13 @@ function torch.pstrf(res, pivots, a, uplo, tolerance) end
 ---@overload fun(r: Tensor, a: Tensor): Tensor, Tensor
 ---@overload fun(a: Tensor): Tensor, Tensor
 function torch.qr(q, r, a) end
+
+---The value below which a fraction `q` of the elements lie, interpolated linearly. `q` may be a list or a vector. Along dimensions, the first of them gets an entry for each fraction.
+---@param x Tensor
+---@param q number
+---@return number
+---@overload fun(x: Tensor, q: any, dims?: number|table): Tensor
+function torch.quantile(x, q) end
 
 ---A tensor of uniform numbers from 0 up to 1.
 ---@param res Tensor
@@ -3881,12 +4223,28 @@ function torch.repeatTensor(res, x, ...) end
 ---@overload fun(x: Tensor, ...: integer|LongStorage): Tensor
 function torch.reshape(res, x, ...) end
 
+---As `fftfreq`, for the n / 2 + 1 that `rfftn` keeps.
+---@param res Tensor
+---@param n integer
+---@param spacing? number
+---@return Tensor
+---@overload fun(n: integer, spacing?: number): Tensor
+function torch.rfftfreq(res, n, spacing) end
+
 ---As `fftn` of a real tensor, with only the first n / 2 + 1 frequencies of the last of `dims`.
 ---@param x Tensor
 ---@param options? table
 ---@return Tensor
 ---@overload fun(res: Tensor, x: Tensor, options?: table): Tensor
 function torch.rfftn(x, options) end
+
+---A copy whose elements have moved toward the end, from which they come round to the start: all in row-major order, or along dimensions, with a shift for each or one for all.
+---@param x Tensor
+---@param shift integer
+---@return Tensor
+---@overload fun(res: Tensor, x: Tensor, shifts: number|table, dims: number|table): Tensor
+---@overload fun(x: Tensor, shifts: number|table, dims: number|table): Tensor
+function torch.roll(x, shift) end
 
 ---Rounds each element to the nearest whole number, halves away from 0.
 ---@param res Tensor
@@ -3936,6 +4294,14 @@ function torch.saveobj(path, object, mode, referenced) end
 ---@return Tensor
 ---@overload fun(x: Tensor, dim: integer, indices: LongTensor, value: number): Tensor
 function torch.scatter(x, dim, indices, source) end
+
+---The index that each value would have in a sorted vector, if put to the `'left'` or `'right'` of its equals.
+---@param sorted Tensor
+---@param values Tensor
+---@param side? string
+---@return LongTensor
+---@overload fun(sorted: Tensor, value: number, side?: string): integer
+function torch.searchsorted(sorted, values, side) end
 
 ---Restarts a host generator from a seed of the operating system's, and returns that.
 ---@param g? torch.Generator
@@ -4064,19 +4430,28 @@ function torch.sqrt(res, x) end
 ---@overload fun(x: Tensor, dim?: integer): Tensor|number
 function torch.squeeze(res, x, dim) end
 
----The standard deviation: the square root of `var`.
+---Joins tensors of one shape along a new dimension, which is `dim` of the result.
+---@param res Tensor
+---@param list Tensor[]
+---@param dim? integer
+---@return Tensor
+---@overload fun(list: Tensor[], dim?: integer): Tensor
+function torch.stack(res, list, dim) end
+
+---The standard deviation: the square root of `var`. A result that is given may be complex.
 ---@param x Tensor
 ---@param biased? boolean
 ---@return number
----@overload fun(res: Tensor, x: Tensor, dim: integer, biased?: boolean): Tensor
----@overload fun(x: Tensor, dim: integer, biased?: boolean): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table, biased?: boolean): Tensor
+---@overload fun(x: Tensor, dims: number|table, biased?: boolean): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table): Tensor
 function torch.std(x, biased) end
 
----The sum of all elements, or the sums along a dimension.
+---The sum of all elements, or the sums along a dimension or a list of them.
 ---@param x Tensor
 ---@return number
----@overload fun(res: Tensor, x: Tensor, dim: integer): Tensor
----@overload fun(x: Tensor, dim: integer): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table): Tensor
+---@overload fun(x: Tensor, dims: number|table): Tensor
 function torch.sum(x) end
 
 ---`a = u * diag(s) * v'`, with only some (`"S"`) or all (`"A"`) of the columns of `u` and `v`.
@@ -4252,12 +4627,25 @@ function torch.typename(object) end
 ---@overload fun(high?: number): number
 function torch.uniform(x, g, low, high) end
 
----The variance of all elements, or along a dimension. It divides by n - 1, or by n if `biased`.
+---The distinct values, ascending. Each of the options `index`, `inverse` and `counts` adds a result, in that order.
+---@param x Tensor
+---@param options? table
+---@return Tensor ...
+function torch.unique(x, options) end
+
+---A view with a new dimension of size 1, which is `dim` of the result.
+---@param x Tensor
+---@param dim integer
+---@return Tensor
+function torch.unsqueeze(x, dim) end
+
+---The variance of all elements, or along dimensions. It divides by n - 1, or by n if `biased`. It is real. A result that is given may be complex.
 ---@param x Tensor
 ---@param biased? boolean
 ---@return number
----@overload fun(res: Tensor, x: Tensor, dim: integer, biased?: boolean): Tensor
----@overload fun(x: Tensor, dim: integer, biased?: boolean): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table, biased?: boolean): Tensor
+---@overload fun(x: Tensor, dims: number|table, biased?: boolean): Tensor
+---@overload fun(res: Tensor, x: Tensor, dims: number|table): Tensor
 function torch.var(x, biased) end
 
 ---The `__version` of an object's class.
@@ -4280,6 +4668,16 @@ function torch.view(res, x, ...) end
 ---@return Tensor
 ---@overload fun(x: Tensor, template: Tensor): Tensor
 function torch.viewAs(res, x, template) end
+
+---`x` where `condition` is not 0, and else `y`. All three broadcast. A number that the class cannot hold widens it.
+---@param condition Tensor
+---@param x Tensor
+---@param y Tensor
+---@return Tensor
+---@overload fun(condition: Tensor, x: Tensor, y: number): Tensor
+---@overload fun(condition: Tensor, x: number, y: Tensor): Tensor
+---@overload fun(condition: Tensor, x: number, y: number): Tensor
+function torch.where(condition, x, y) end
 
 ---As `conv2`, without reversing the kernel. A complex kernel is not conjugated.
 ---@param res Tensor

@@ -58,6 +58,7 @@ template <class T> INLINE T shift_right(T x, T bits) {
 }
 
 template <class T> INLINE bool is_zero(T x) { return x == T{}; }
+template <class T> INLINE bool is_finite(T x) { return x * T{} == T{}; }
 template <class T> INLINE bool is_pole(T base, T exponent) { return base == T(0) && exponent < T(0); }
 template <class T> INLINE bool is_chance(T x) { return x >= T(0) && x <= T(1); }
 

@@ -161,6 +161,26 @@ template <class C> struct Spread {
     }
 };
 
+// ---- Exponentials, taken relative to the largest element so far
+
+template <class C> struct LogSumExp {
+    struct Partial { C peak, sum; };
+
+    // An infinite peak has the weight 1 too.
+    static INLINE C weight(C x, C peak) { return x == peak ? C(1) : exp(x - peak); }
+
+    static INLINE Partial identity() { return {-infinity<C>(), 0}; }
+    static INLINE Partial join(Partial a, Partial b) {
+        Partial high = a.peak < b.peak ? b : a, low = a.peak < b.peak ? a : b;
+        return {high.peak, high.sum + low.sum * weight(low.peak, high.peak)};
+    }
+    GATHER {
+        C peak = join_terms(batch, -infinity<C>(), [&](int i) { return batch.x[i]; }, [](C a, C b) { return fmax(a, b); });
+        return {peak, add_terms<C>(batch, [&](int i) { return weight(batch.x[i], peak); })};
+    }
+    static INLINE C finish(Partial all, const Finish&) { return all.peak + log(all.sum); }
+};
+
 // ---- Norms
 
 INLINE f64 limited(f64 norm, const Finish& how) {

@@ -25,6 +25,7 @@ local FAMILIES = {
    reduce = [[
       for _, x in ipairs { D(MANY, 3000), D(3, 2 ^ 24), Z(MANY, 40) } do x:sum(1) x:sum(2) x:cumsum(1) x:cumsum(2) end
       local x = D(3000, 3000)
+      x:logsumexp(1) x:logsumexp(2)
       x:var(1) x:max(2) x:sum()
       for _, length in ipairs { 100, 8192, 2 ^ 20 } do torch.softmax(D(4, length), 2) end
       require('nn').SoftMax():cudaDouble()(x, x) nn.LogSoftMax():cudaHalf()(H(2, 2 ^ 20), H(2, 2 ^ 20))
@@ -42,6 +43,15 @@ local FAMILIES = {
          F(300, length):gather(2, L(300, length)) F(300, length):scatter(2, L(300, length), F(300, length))
       end
       Z(MANY, 9):index(1, L(MANY)) F(MANY, 9):indexAdd(1, L(MANY), F(MANY, 9))
+   ]],
+   remap = [[
+      B(2 ^ 32 + 5):flip() Z(MANY, 3, 5):roll({ 1, 2 }, { 1, 3 }) H(MANY, 9):pad(3) D(MANY, 9):t():pad(1, 'edge')
+   ]],
+   bins = [[
+      D(MANY):searchsorted(D(2 ^ 28)) L(2 ^ 28):bincount() L(MANY):bincount(D(MANY))
+   ]],
+   jacobi = [[
+      F(MANY, 3, 3):pinv() D(60, 60):pinv() Z(2, 1900):pinv()
    ]],
    mask = [[
       local mask = B(2 ^ 28)

@@ -13,10 +13,9 @@ support.each_class('Int Half Float', function(class)
          assert.equal(class.name, (x + y):type())
       end)
 
-      it('divide only by a number', function()
+      it('do not divide by a tensor', function()
          support.assert_error('number expected', function() return x / y end)
          support.assert_error('cdiv', function() return x / y end)
-         support.assert_error('number expected', function() return 1 / x end)
          support.assert_error('number expected', function() return x / {} end)
       end)
 

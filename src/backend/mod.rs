@@ -4,11 +4,13 @@
 //! types, shapes and aliasing that its description asks for.
 
 mod address;
+pub mod bins;
 pub mod blas;
 pub mod cat;
 pub mod construct;
 pub mod convolution;
 pub mod cuda;
+pub mod determinant;
 pub mod fft;
 pub mod host;
 pub mod index;
@@ -20,6 +22,7 @@ pub mod nn;
 pub mod pointwise;
 pub mod random;
 pub mod reduce;
+pub mod remap;
 pub mod sort;
 mod view;
 
@@ -31,7 +34,9 @@ use crate::error::Result;
 #[rustfmt::skip]
 pub trait Backend:
     memory::Memory
+    + bins::Bins
     + blas::Blas
+    + determinant::Determinant
     + lapack::Lapack
     + nn::batch_norm::BatchNorm
     + nn::embedding::Embedding
@@ -44,6 +49,7 @@ pub trait Backend:
     + mask::Mask
     + fft::Fourier
     + pointwise::Pointwise
+    + remap::Remapping
     + sort::Sort
     + convolution::Convolution
     + nn::convolution::Convolve

@@ -21,6 +21,8 @@ pub enum Fold {
     Max,
     /// The sum of the squared distances from the mean.
     Spread,
+    /// The logarithm of the sum of `exp(x)`, for real floating-point types.
+    LogSumExp,
     /// This and the other norms are of `x - y`.
     OneNorm,
     TwoNorm,

@@ -9,7 +9,7 @@ use crate::class::Class;
 use crate::context::Context;
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, bail, ensure};
-use crate::layout::{Dims, MAX_RANK};
+use crate::layout::{Dims, MAX_RANK, no_such_dim, numbered_dim};
 use crate::tensor::Tensor;
 
 pub const MAX_PARAMS: usize = 10;
@@ -116,6 +116,36 @@ impl Arg<'_> {
         let value = self.integer()?;
         ensure!(value >= 1, "{what} {value} out of range");
         Ok(value as usize - 1)
+    }
+
+    /// As `position`, for a dimension, which may also count back from -1. Its op checks one that counts from 1.
+    #[inline]
+    pub fn dim(&self, rank: impl Fn() -> usize) -> Result<usize> {
+        match self.integer()? {
+            number @ 1.. => Ok(number as usize - 1),
+            number => numbered_dim(number, rank()).ok_or_else(|| no_such_dim(number, rank())),
+        }
+    }
+
+    /// One dimension, or a list of them.
+    #[inline]
+    pub fn dims(&self, rank: impl Fn() -> usize) -> Result<Dims> {
+        match self {
+            Arg::Table(_) => self.list("dimensions", |item| item.dim(&rank)).map(Dims::from),
+            _ => Ok(Dims::from_elem(self.dim(rank)?, 1)),
+        }
+    }
+
+    /// What `read` makes of each item of a table that is only a list, or else of the argument itself.
+    pub fn list<R>(&self, what: &str, mut read: impl FnMut(Arg) -> Result<R>) -> Result<Vec<R>> {
+        let Arg::Table(table) = self else { return Ok(vec![read(*self)?]) };
+        let mut keys = 0;
+        table.for_each(|_, _| {
+            keys += 1;
+            Ok(())
+        })?;
+        ensure!(keys == table.len(), "a list of {what} expected, got a table with other keys");
+        table.items(read)
     }
 
     pub fn tensor(&self) -> Result<Tensor> {

@@ -92,6 +92,8 @@ pub enum Kind {
     Scalar,
     Number,
     Integer,
+    /// A number, or a list of them.
+    Numbers,
     Boolean,
     String,
     Table,

@@ -112,14 +112,14 @@ fn fits(param: &Parameter, args: &[Arg], class: Class) -> bool {
         (Kind::Object { test, .. }, Arg::Object(userdata)) => test(userdata),
         (Kind::AnyTensor, Arg::Tensor(..))
         | (Kind::AnyStorage, Arg::Storage(..))
-        | (Kind::Scalar | Kind::Number | Kind::Integer, Arg::Number(_))
+        | (Kind::Scalar | Kind::Number | Kind::Integer | Kind::Numbers, Arg::Number(_))
         | (Kind::Boolean, Arg::Boolean(_))
         | (Kind::String, Arg::String(_))
-        | (Kind::Table | Kind::Operands, Arg::Table(_))
+        | (Kind::Table | Kind::Operands | Kind::Numbers, Arg::Table(_))
         | (Kind::Any, _) => true,
         (_, Arg::Nil) => param.presence == Presence::Nullable,
         (Kind::Scalar, arg) => arg.as_scalar().is_some(),
-        (Kind::Number | Kind::Integer, arg) => arg.as_real().is_some(),
+        (Kind::Number | Kind::Integer | Kind::Numbers, arg) => arg.as_real().is_some(),
         (Kind::Sizes, arg) => {
             args.len() == 1 && arg.is_long_storage() || args.iter().all(|arg| arg.as_real().is_some())
         }
@@ -140,6 +140,7 @@ impl Kind {
             Kind::Storage | Kind::AnyStorage => "Storage",
             Kind::Scalar | Kind::Number => "number",
             Kind::Integer => "integer",
+            Kind::Numbers => "number|table",
             Kind::Boolean => "boolean",
             Kind::String => "string",
             Kind::Table => "table",

@@ -16,7 +16,10 @@
 //! | `Real`, `AnyTensor` | `&Tensor` | any real tensor on the class's side; any tensor at all |
 //! | `Storage`, `AnyStorage` | `&Storage` | a storage |
 //! | `Scalar`, `f64`, `i64`, `usize`, `bool` | itself | an element's value, a number, an integer, one that is ≥ 0 |
-//! | `Dim`, `Position` | `usize` | counts from 1 in Lua and from 0 in the handler |
+//! | `AnyScalar` | `Scalar` | a number, which may be complex whatever the class |
+//! | `Position` | `usize` | counts from 1 in Lua and from 0 in the handler |
+//! | `Dim`, `DimList` | `usize`, `&[usize]` | as `Position`, or back from -1 in the last tensor before it; one or a list |
+//! | `Numbers` | `Arg` | a number or a table |
 //! | `Sizes`, `SignedSizes` | `&[usize]`, `&[i64]` | all remaining numbers, or a LongStorage |
 //! | `Bytes`, `Text`, `Path` | `&[u8]`, `&str`, `&Path` | a string |
 //! | `Class` | `Class` | a tensor class's name or number |
@@ -118,7 +121,7 @@ macro_rules! markers {
 }
 
 markers!(Out Dst LentDst Receiver OutIndices OutPivots OutMask OutReal Tensors Indices Mask Real AnyTensor AnyStorage);
-markers!(OutFractions OutCounts Dim Position Sizes SignedSizes Bytes Text Path Table Any Rest);
+markers!(OutFractions OutCounts AnyScalar Numbers Dim DimList Position Sizes SignedSizes Bytes Text Path Table Any Rest);
 
 pub enum Ranked<const RANK: usize> {}
 pub enum RankedSrc<const RANK: usize> {}
@@ -169,10 +172,13 @@ params! { |call, arg, at|
     for AnyStorage: Kind::AnyStorage, Required -> Storage = storage(arg)?;
 
     for Scalar: Kind::Scalar, Required -> Plain<Scalar> = Plain(arg.scalar(call.class.dtype)?);
+    for AnyScalar: Kind::Scalar, Required -> Plain<Scalar> = Plain(arg.scalar(DType::ZDouble)?);
+    for Numbers: Kind::Numbers, Required -> Plain<Arg<'a>> = Plain(arg);
     for f64: Kind::Number, Required -> Plain<f64> = Plain(arg.number()?);
     for i64: Kind::Integer, Required -> Plain<i64> = Plain(arg.integer()?);
     for usize: Kind::Integer, Required -> Plain<usize> = Plain(arg.count()?);
-    for Dim: Kind::Integer, Required -> Plain<usize> = Plain(arg.position("dimension")?);
+    for Dim: Kind::Integer, Required -> Plain<usize> = Plain(arg.dim(|| rank_before(call, at))?);
+    for DimList: Kind::Numbers, Required -> Borrowed<Dims> = Borrowed(arg.dims(|| rank_before(call, at))?);
     for Position: Kind::Integer, Required -> Plain<usize> = Plain(arg.position("index")?);
     for bool: Kind::Boolean, Required -> Plain<bool> = Plain(matches!(arg, Arg::Boolean(true)));
     for Sizes: Kind::Sizes, Required -> Borrowed<Dims> = Borrowed(call::sizes(&call::integers(call.ctx, &call.args[at.into()..])?)?);
@@ -188,6 +194,13 @@ params! { |call, arg, at|
 
     [T: Named] for Object<T>: Kind::Object { name: T::CLASS, test: |userdata| userdata.object::<T>().is_some() }, Required
         -> Borrowed<Rc<T>> = Borrowed(object(arg)?);
+}
+
+/// The rank of the last tensor among the arguments before a position.
+#[cold]
+fn rank_before(call: &Call, position: u8) -> usize {
+    let earlier = call.args.iter().take(position.into());
+    earlier.rev().find_map(|arg| operand(*arg).ok()).map_or(0, |x| x.0.rank())
 }
 
 fn for_counts(class: Class) -> Class {

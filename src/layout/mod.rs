@@ -136,7 +136,15 @@ impl Layout {
 
     #[inline]
     pub fn check_dim(&self, dim: usize) -> Result<()> {
-        ensure!(dim < self.rank(), "dimension {} out of range of {}D tensor", dim + 1, self.rank);
+        if dim < self.rank() { Ok(()) } else { Err(no_such_dim(dim as i64 + 1, self.rank())) }
+    }
+
+    /// Checks dimensions of which none may be there twice.
+    pub fn check_dims(&self, dims: &[usize]) -> Result<()> {
+        for (number, &dim) in dims.iter().enumerate() {
+            self.check_dim(dim)?;
+            ensure!(!dims[..number].contains(&dim), "dimension {} is listed twice", dim + 1);
+        }
         Ok(())
     }
 
@@ -145,6 +153,28 @@ impl Layout {
     pub fn size(&self, dim: usize) -> Result<usize> {
         self.check_dim(dim)?;
         Ok(self.sizes()[dim])
+    }
+}
+
+/// Turns a number that counts from 1, or back from -1, into one of `count` dimensions.
+pub fn numbered_dim(number: i64, count: usize) -> Option<usize> {
+    usize::try_from(if number > 0 { number - 1 } else { count as i64 + number }).ok().filter(|&dim| dim < count)
+}
+
+#[cold]
+pub fn no_such_dim(number: i64, rank: usize) -> Error {
+    Error::invalid(format_args!("dimension {number} out of range of {rank}D tensor: {}", DimNumbers(rank)))
+}
+
+/// Tells a user which numbers name so many dimensions.
+pub struct DimNumbers(pub usize);
+
+impl std::fmt::Display for DimNumbers {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.0 {
+            0 => f.write_str("an empty tensor has no dimensions"),
+            last => write!(f, "dimensions count from 1 to {last}, or back from -1"),
+        }
     }
 }
 

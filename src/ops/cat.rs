@@ -10,13 +10,13 @@ use crate::backend::cat::Join;
 use crate::backend::host::check_room;
 use crate::context::Context;
 use crate::error::{Error, Result, ensure};
-use crate::layout::{Dims, MAX_RANK};
+use crate::layout::{DimNumbers, Dims, MAX_RANK};
 use crate::tensor::Tensor;
 
 /// What the lists here and in a back end hold for each input, at most.
 const BYTES_PER_INPUT: usize = 256;
 
-/// `dim` counts from 1, and -1 is the last that any input has. A missing dimension has size 1, and empty inputs
+/// `dim` counts from 1, or back from -1, the last that any input has. A missing dimension has size 1, and empty inputs
 /// are left out.
 pub fn cat<'a>(
     ctx: &Context,
@@ -25,7 +25,7 @@ pub fn cat<'a>(
     dim: i64,
 ) -> Result<()> {
     ensure!(inputs.len() > 0, "invalid number of inputs 0");
-    ensure!(dim == -1 || (1..=MAX_RANK as i64).contains(&dim), "invalid dimension {dim}");
+    ensure!(dim != 0 && dim <= MAX_RANK as i64, "invalid dimension {dim}: dimensions count from 1, or back from -1");
     check_room(inputs.len() * BYTES_PER_INPUT)?;
     let (class, mut rank, mut is_mixed) = (result.class(), 0, false);
     let in_class: Vec<Tensor>;
@@ -37,7 +37,8 @@ pub fn cat<'a>(
     if pieces.is_empty() {
         return result.resize(ctx, &[]);
     }
-    let dim = if dim == -1 { rank - 1 } else { dim as usize - 1 };
+    ensure!(dim >= -(rank as i64), "invalid dimension {dim}: {}", DimNumbers(rank));
+    let dim = if dim < 0 { rank as i64 + dim } else { dim - 1 } as usize;
     let sizes = joined_sizes(&pieces, dim, rank.max(dim + 1))?;
 
     // Real inputs may stand beside complex ones.

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use super::pairing::run;
 use crate::backend::memory;
-use crate::backend::pointwise::table::COPY;
+use crate::backend::pointwise::table::{COPY, FILL};
 use crate::class::{Class, Device};
 use crate::context::Context;
-use crate::dtype::{DType, Element};
+use crate::dtype::{DType, Element, Scalar};
 use crate::error::{Error, Result, ensure};
 use crate::layout::Layout;
 use crate::memory::Allocation;
@@ -158,6 +158,12 @@ pub fn find<T: Element>(ctx: &Context, x: &Tensor, test: impl Fn(T) -> bool) -> 
     let on = ctx.on(x.class())?;
     // SAFETY: the view is of that type, in host memory.
     Ok(unsafe { crate::backend::host::strided::find(&on.read(x)?, test) })
+}
+
+/// A new vector of one element.
+pub fn single(ctx: &Context, class: Class, value: Scalar) -> Result<Tensor> {
+    let tensor = Tensor::new(ctx, class, &[1])?;
+    run(ctx, ctx.device_for(class), &FILL, class.dtype, &tensor, &[], &[value]).map(|()| tensor)
 }
 
 /// A new tensor of these values in row-major order, as many as the sizes hold.

@@ -5,8 +5,8 @@
 
 use super::complex::part_view;
 use super::copy::{copy, copy_on};
-use super::output::Output;
 use super::pointwise;
+use super::remap::roll;
 use crate::backend::fft::Direction;
 use crate::backend::pointwise::table::{MUL_VALUE, SCALE};
 use crate::context::Context;
@@ -34,7 +34,7 @@ pub struct Transform {
 impl Transform {
     /// Complex to complex. A real `x` counts as complex.
     pub fn complex(&self, ctx: &Context, result: &mut Tensor, x: &Tensor) -> Result<()> {
-        check_dims(x, &self.dims)?;
+        x.layout().check_dims(&self.dims)?;
         result.resize_result(ctx, x.sizes())?;
         let spectrum = self.passes(ctx, x.clone(), &self.dims, result.dtype(), Some(result))?;
         self.deliver(ctx, result, &spectrum, x.sizes())
@@ -78,7 +78,7 @@ impl Transform {
     }
 
     fn halved_dim(&self, x: &Tensor) -> Result<usize> {
-        check_dims(x, &self.dims)?;
+        x.layout().check_dims(&self.dims)?;
         ensure!(!self.dims.is_empty(), "a real transform needs at least one dimension");
         Ok(self.dims[self.dims.len() - 1])
     }
@@ -168,43 +168,9 @@ fn is_ready(x: &Tensor, dtype: DType) -> bool {
     x.dtype() == dtype && x.is_contiguous() && address.is_some_and(|at| at.is_multiple_of(dtype.complex().size()))
 }
 
-fn check_dims(x: &Tensor, dims: &[usize]) -> Result<()> {
-    for (number, &dim) in dims.iter().enumerate() {
-        x.layout().check_dim(dim)?;
-        ensure!(!dims[..number].contains(&dim), "dimension {} is listed twice", dim + 1);
-    }
-    Ok(())
-}
-
 /// Rolls each of `dims` by half its size: forward, the first element goes to the middle.
 pub fn shift(ctx: &Context, result: &mut Tensor, x: &Tensor, dims: &[usize], direction: Direction) -> Result<()> {
-    /// A pass copies 2^n blocks for n dimensions.
-    const DIMS_PER_PASS: usize = 4;
-
-    check_dims(x, dims)?;
-    let dims: Dims = dims.iter().copied().filter(|&dim| x.sizes()[dim] > 1).collect();
-    let (last, earlier) = dims.split_at(dims.len().min(DIMS_PER_PASS));
-    let mut rolled = x.clone();
-    for group in earlier.chunks(DIMS_PER_PASS) {
-        let next = Tensor::new(ctx, x.class(), x.sizes())?;
-        roll(ctx, &next, &rolled, group, direction)?;
-        rolled = next;
-    }
-    let output = Output::new(ctx, result, result.class(), x.sizes(), &[&rolled])?;
-    if !x.is_empty() {
-        // A storage that has shrunk must be found before the first block is written.
-        let on = ctx.on(x.class())?;
-        on.read(&rolled).and(on.write(&output))?;
-    }
-    roll(ctx, &output, &rolled, last, direction)?;
-    output.commit(ctx)
-}
-
-fn roll(ctx: &Context, target: &Tensor, source: &Tensor, dims: &[usize], direction: Direction) -> Result<()> {
-    let [dim, rest @ ..] = dims else { return copy(ctx, target, source) };
-    let size = source.sizes()[*dim];
-    let head = if direction == Direction::Forward { size.div_ceil(2) } else { size / 2 };
-    [(size - head, 0, head), (0, head, size - head)].into_iter().try_for_each(|(to, from, length)| {
-        roll(ctx, &target.narrow(*dim, to, length)?, &source.narrow(*dim, from, length)?, rest, direction)
-    })
+    x.layout().check_dims(dims)?;
+    let sign = if direction == Direction::Forward { 1 } else { -1 };
+    roll(ctx, result, x, dims.iter().map(|&dim| (dim, sign * (x.sizes()[dim] / 2) as i64)))
 }

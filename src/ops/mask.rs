@@ -85,7 +85,7 @@ fn checked<'a>(ctx: &Context, x: &Tensor, mask: &'a Tensor) -> Result<Cow<'a, Te
 }
 
 /// Bytes that are 0 just where `x` is.
-fn as_bytes<'a>(ctx: &Context, x: &'a Tensor) -> Result<Cow<'a, Tensor>> {
+pub fn as_bytes<'a>(ctx: &Context, x: &'a Tensor) -> Result<Cow<'a, Tensor>> {
     match x.dtype().size() {
         1 => Ok(Cow::Borrowed(x)),
         _ => evaluate(ctx, &NE_VALUE, &[x], &[Scalar::ZERO]).map(Cow::Owned),

@@ -2,16 +2,20 @@
 
 pub mod blas;
 pub mod cat;
+pub mod choice;
 pub mod complex;
 pub mod construct;
 pub mod convolution;
 pub mod copy;
 pub mod devices;
 pub mod fft;
+pub mod grids;
 pub mod image;
 pub mod index;
+pub mod keys;
 pub mod lapack;
 pub mod mask;
+pub mod matmul;
 pub mod multinomial;
 pub mod nn;
 pub mod output;
@@ -21,5 +25,7 @@ pub mod planes_last;
 pub mod pointwise;
 pub mod random;
 pub mod reduce;
+pub mod remap;
 pub mod shape;
 pub mod sort;
+pub mod statistics;

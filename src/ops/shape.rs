@@ -1,11 +1,12 @@
 //! Ops that change a tensor's shape: those views that take more than a layout's rule, and the copies.
 
-use super::copy::copy;
+use super::cat::cat;
+use super::copy::{copy, in_shape};
 use super::output::Output;
 use crate::backend::host::{check_room, reserved};
 use crate::context::Context;
-use crate::error::{Result, Shape, ensure};
-use crate::layout::{Dims, Layout, broadcast_shapes};
+use crate::error::{Error, Result, Shape, bail, ensure};
+use crate::layout::{Dims, Layout, broadcast_shapes, numbered_dim, same};
 use crate::tensor::Tensor;
 
 /// The most views that one call returns.
@@ -35,6 +36,43 @@ pub fn reshape(ctx: &Context, result: &mut Tensor, x: &Tensor, wanted: &[i64]) -
     ctx.check_card(result)?;
     result.resize_result(ctx, &sizes)?;
     copy(ctx, result, x)
+}
+
+/// Joins the dimensions from `first` to `last` into one: in a view where strides allow one, and else in a copy.
+pub fn flatten(ctx: &Context, x: &Tensor, first: usize, last: usize) -> Result<Tensor> {
+    x.layout().check_dim(first).and(x.layout().check_dim(last))?;
+    ensure!(first <= last, "the first dimension, {}, comes after the last, {}", first + 1, last + 1);
+    let mut sizes = Dims::from_slice(x.sizes());
+    sizes[first] = x.sizes()[first..=last].iter().product();
+    sizes.drain(first + 1..last + 1);
+    in_shape(ctx, x, &sizes)
+}
+
+/// A view with a dimension of size 1, which has this number in the result: from 1, or back from -1.
+pub fn unsqueeze(x: &Tensor, number: i64) -> Result<Tensor> {
+    ensure!(!x.is_empty(), "the tensor is empty");
+    let rank = x.rank() + 1;
+    match numbered_dim(number, rank) {
+        Some(dim) => x.unsqueeze(dim),
+        None => bail!("dimension {number} out of range: the new one can be from 1 to {rank}, or back from -1"),
+    }
+}
+
+/// Joins tensors of one shape along a new dimension, numbered as for `unsqueeze`.
+pub fn stack(ctx: &Context, result: &mut Tensor, list: &[Tensor], number: i64) -> Result<()> {
+    ensure!(!list.is_empty(), "at least one tensor expected");
+    if let Some(odd) = list.iter().find(|x| !same(x.sizes(), list[0].sizes())) {
+        return Err(Error::shapes("the tensors must have one shape", list[0].sizes(), odd.sizes()));
+    }
+    if list[0].is_empty() {
+        return result.resize(ctx, &[]);
+    }
+    check_room(list.len() * unsqueeze(&list[0], number)?.layout().heap_bytes())?;
+    let mut slices = reserved(list.len())?;
+    for x in list {
+        slices.push(unsqueeze(x, number)?);
+    }
+    cat(ctx, result, slices.iter(), number)
 }
 
 pub fn repeat(ctx: &Context, result: &mut Tensor, x: &Tensor, repeats: &[usize]) -> Result<()> {

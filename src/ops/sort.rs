@@ -49,6 +49,14 @@ pub fn kthvalue(
     Picked::new(ctx, values, indices, x, dim, 1)?.sorted_from(ctx, x, k - 1, false)
 }
 
+/// The elements that have these places, counted from 0, in each sorted slice.
+pub fn ranked(ctx: &Context, x: &Tensor, dim: usize, places: std::ops::Range<usize>) -> Result<Tensor> {
+    check_k(places.end, dim, slicing(x, Some(dim))?.1)?;
+    let (mut values, mut indices) = (Tensor::empty(x.class()), Tensor::empty(x.class().with(DType::Long)));
+    Picked::new(ctx, &mut values, &mut indices, x, dim, places.len())?.sorted_from(ctx, x, places.start, false)?;
+    Ok(values)
+}
+
 /// The lower of two middle elements.
 pub fn median(ctx: &Context, values: &mut Tensor, indices: &mut Tensor, x: &Tensor, dim: Option<usize>) -> Result<()> {
     kthvalue(ctx, values, indices, x, slicing(x, dim)?.1.div_ceil(2), dim)

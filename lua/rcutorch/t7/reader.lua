@@ -1,5 +1,6 @@
 -- Reading t7 objects.
 local builtin = require 'rcutorch.builtin'
+local complex = require 'rcutorch.t7.complex'
 local dormant = require 'rcutorch.t7.dormant'
 local foreign_readers = require 'rcutorch.t7.foreign'
 local format = require 'rcutorch.t7.format'
@@ -113,6 +114,7 @@ end
 ---@return any
 local function read_instance(state, depth, number)
    local name, version = read_class(state.file)
+   if complex.types[name] then return remember(state, number, complex.read(state.file, name)) end
    local aside = state.aside
    if aside and aside.classes[name] then
       aside.count = aside.count + 1

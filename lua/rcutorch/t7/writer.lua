@@ -1,6 +1,7 @@
 -- Writing t7 objects.
 local builtin = require 'rcutorch.builtin'
 local builtins = require 'rcutorch.t7.builtins'
+local complex = require 'rcutorch.t7.complex'
 local dormant = require 'rcutorch.t7.dormant'
 local format = require 'rcutorch.t7.format'
 local native = require 'rcutorch.native'
@@ -24,7 +25,7 @@ local function tag_of(value)
    local kind = type(value)
    if PLAIN_TAGS[kind] then return PLAIN_TAGS[kind] end
    local class_name = torch.typename(value)
-   if class_name and torch.factory(class_name) then return tags.INSTANCE end
+   if class_name and torch.factory(class_name) or complex.class_of(value) then return tags.INSTANCE end
    if kind == 'table' then return tags.TABLE end
    if dormant.saved(value) then return dormant.saved(value).tag end
    return kind == 'function' and pcall(string.dump, value) and tags.FUNCTION or nil
@@ -92,9 +93,10 @@ end
 ---@param object any
 ---@param hook? function
 local function write_instance(state, depth, object, hook)
-   local name = torch.typename(object)
+   local name = torch.typename(object) or complex.class_of(object)
    write_string(state.file, 'V ' .. (torch.version(object) or 0))
    write_string(state.file, name)
+   if complex.types[name] then return complex.write(state.file, object) end
    local aside = state.aside
    if aside and aside.classes[name] then return aside.objects:insert(object) end
    local method = format.method(name, 'write')

@@ -1,10 +1,12 @@
 //! The back end that computes in host memory.
 
+mod bins;
 mod blas;
 mod bypass;
 mod cat;
 mod construct;
 mod convolution;
+mod determinant;
 mod fft;
 mod flaws;
 mod heap;
@@ -17,6 +19,7 @@ mod normalise;
 mod pointwise;
 mod random;
 mod reduce;
+mod remap;
 mod room;
 mod runs;
 mod scan;

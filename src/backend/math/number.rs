@@ -225,6 +225,11 @@ pub fn is_nan<T: Number>(x: T) -> bool {
 }
 
 #[inline(always)]
+pub fn is_finite<T: Number>(x: T) -> bool {
+    (x * T::zero()).is_zero()
+}
+
+#[inline(always)]
 pub fn is_zero<T: Number>(x: T) -> bool {
     x.is_zero()
 }

@@ -91,12 +91,14 @@ table! {
     }
     Internal(x; value) -> Same {
         SUBTRACT_FROM "subtract from" ALL => value - x, "";
+        DIVIDE_INTO "divide into" INEXACT => quotient(value, x), "";
         SCALE "scale" COMPLEX => x * value.re, "";
         POLAR_AT_ANGLE "polar at angle" COMPLEX => polar(x.re, value.re), "";
         POLAR_AT_RADIUS "polar at radius" COMPLEX => polar(value.re, x.re), "";
     }
     Internal(x, y;) -> Same {
         POLAR "polar" COMPLEX => polar(x.re, y.re), "";
+        NAN_OF "NaN of" FLOAT => when(is_nan(y), y, x), "";
         WITH_RE "with real part" COMPLEX => from_parts(y.re, x.im), "";
         WITH_IM "with imaginary part" COMPLEX => from_parts(x.re, y.re), "";
     }
@@ -109,8 +111,32 @@ table! {
     }
     Internal(x, mask; value) -> Same {
         MASKED_FILL "maskedFill" ALL => choose(mask, value, x), "";
+        WHERE_ELSE "where" ALL => choose(mask, x, value), "";
+    }
+    Internal(x, y, mask;) -> Same {
+        WHERE "where" ALL => choose(mask, x, y), "";
+    }
+    Internal(mask; x, y) -> Same {
+        WHERE_VALUES "where" ALL => choose(mask, x, y), "";
+    }
+    Internal(x, y, part;) -> Same {
+        BETWEEN "between" FLOAT => when((x == y) | is_zero(part), x, x * (real(1.0) - part) + y * part), "";
+    }
+    Internal(x, largest; cutoff) -> Same {
+        INVERSE_ABOVE "inverse above" FLOAT => when(x > cutoff * largest, reciprocal(x), real(0.0)), "";
+    }
+    Internal(x;) -> Flag {
+        IS_NAN "isnan" ALL => flag(is_nan(x)), "";
+        IS_FINITE "isfinite" ALL => flag(is_finite(x)), "";
+        IS_INFINITE "isinf" REAL => flag(!is_finite(x) & !is_nan(x)), "";
+    }
+    Internal(x, y; rtol, atol) -> Flag {
+        CLOSE "isclose" FLOAT => flag((x == y) | is_finite(y) & (magnitude(x - y) <= atol + rtol * magnitude(y))), "";
+        CLOSE_COMPLEX "isclose" COMPLEX =>
+            flag((x == y) | is_finite(y) & (order_key(x - y) <= atol.re + rtol.re * order_key(y))), "";
     }
     Internal(x, y;) -> Flag {
+        DISTINCT "distinct" REAL => flag((x != y) & !(is_nan(x) & is_nan(y))), "";
         FLIP "bernoulli" FLOAT => flag(x < y), "" unless NO_CHANCE;
     }
     X(x;) -> Same {

@@ -2,6 +2,8 @@
 
 use super::prelude::*;
 use crate::ops::blas::{self, Update};
+use crate::ops::matmul::matmul;
+use crate::ops::reduce::only_element;
 
 type Batch = Ranked<3>;
 
@@ -12,6 +14,12 @@ functions! { |ctx, call|
     maths mm { (res: Out, a: Matrix, b: Matrix) => blas::mm(ctx, res, Update::NONE, a, b) }
     /// The products of two batches of matrices, pair by pair.
     maths bmm { (res: Out, a: Batch, b: Batch) => blas::bmm(ctx, res, Update::NONE, a, b) }
+    /// The product of the last two dimensions, with the others broadcast. A vector is a row on the left and a column on
+    /// the right, so two give a number. Nothing is conjugated.
+    maths matmul {
+        (a: Vector, b: Vector) -> "number" => only_element(ctx, &matmul(ctx, a, b)?),
+        (a: Tensor, b: Tensor) -> "Tensor" => matmul(ctx, a, b),
+    }
     /// The outer product of two vectors. A complex `b` is conjugated.
     maths ger { (res: Out, a: Vector, b: Vector) => blas::ger(ctx, res, Update::NONE, a, b) }
     /// The outer product of two vectors, with nothing conjugated.

@@ -1,12 +1,13 @@
 //! Fourier transforms: z-cutorch's, with their fixed dimensions and scaling, and NumPy's, which take options.
 
 use super::prelude::*;
+use super::rearranging::every_dim;
 use crate::backend::fft::Direction::{self, Forward, Inverse};
 use crate::binding::lua;
 use crate::error::bail;
-use crate::layout::Dims;
 use crate::ops::complex::result_for;
 use crate::ops::fft::{Norm, Transform, shift};
+use crate::ops::grids::frequencies;
 
 functions! { |ctx, call|
     /// The Fourier transform over all dimensions, divided by the square root of the number of elements.
@@ -58,9 +59,13 @@ functions! { |ctx, call|
     }
 
     /// Moves the zero frequency to the middle, in all dimensions or in those listed.
-    maths fftshift { (res: Dst, x: Src, dims: Option<Table>) => shift(ctx, res, x, &listed(x, dims)?, Forward) }
+    maths fftshift { (res: Dst, x: Src, dims: Option<DimList>) => shift(ctx, res, x, dims.unwrap_or(&every_dim(x)), Forward) }
     /// Undoes `fftshift`.
-    maths ifftshift { (res: Dst, x: Src, dims: Option<Table>) => shift(ctx, res, x, &listed(x, dims)?, Inverse) }
+    maths ifftshift { (res: Dst, x: Src, dims: Option<DimList>) => shift(ctx, res, x, dims.unwrap_or(&every_dim(x)), Inverse) }
+    /// The frequencies of a transform of `n` samples that are `spacing` apart, in its order.
+    maths fftfreq for FLOAT { (res: Dst, n: usize, spacing: f64 = 1) => frequencies(ctx, res, n, spacing, false) }
+    /// As `fftfreq`, for the n / 2 + 1 that `rfftn` keeps.
+    maths rfftfreq for FLOAT { (res: Dst, n: usize, spacing: f64 = 1) => frequencies(ctx, res, n, spacing, true) }
 }
 
 fn from_dim(first: usize, x: &Tensor, direction: Direction, norm: Norm) -> Transform {
@@ -70,12 +75,6 @@ fn from_dim(first: usize, x: &Tensor, direction: Direction, norm: Norm) -> Trans
 fn fresh(x: &Tensor, write: impl FnOnce(&mut Tensor) -> Result<()>) -> Result<Tensor> {
     let mut result = result_for(x);
     write(&mut result).map(|()| result)
-}
-
-fn listed(x: &Tensor, dims: Option<lua::Table>) -> Result<Dims> {
-    let Some(list) = dims else { return Ok((0..x.rank()).collect()) };
-    list.for_each(|key, _| if let Arg::Number(_) = key { Ok(()) } else { bail!("a list of dimensions expected") })?;
-    list.items(|dim| dim.position("dimension")).map(Dims::from)
 }
 
 fn read(x: &Tensor, direction: Direction, options: Option<lua::Table>) -> Result<Transform> {
@@ -93,8 +92,7 @@ fn read_with(
     let Some(options) = options else { return Ok(transform) };
     options.for_each(|key, value| {
         match (key, value, length.as_deref_mut()) {
-            (Arg::String(b"dims"), Arg::Table(list), _) => transform.dims = listed(x, Some(list))?,
-            (Arg::String(b"dims"), dim, _) => transform.dims = Dims::from_elem(dim.position("dimension")?, 1),
+            (Arg::String(b"dims"), dims, _) => transform.dims = dims.dims(|| x.rank())?,
             (Arg::String(b"norm"), Arg::String(b"backward"), _) => transform.norm = Norm::Backward,
             (Arg::String(b"norm"), Arg::String(b"forward"), _) => transform.norm = Norm::Forward,
             (Arg::String(b"norm"), Arg::String(b"ortho"), _) => transform.norm = Norm::Ortho,

@@ -106,14 +106,18 @@ fn member_record((name, member): (String, Result<Member>)) -> (String, Value) {
 }
 
 fn member(ctx: &Context, value: Arg) -> Result<Member> {
-    match (value, value.as_real()) {
+    match (value, value.as_scalar()) {
         (Arg::Tensor(..), _) => Ok(Member::Numbers(Array::of(&value.tensor()?))),
         (Arg::String(_) | Arg::Table(_), _) => {
             let mut strings = Strings::default();
             gather(&mut strings, value, 0).map(|()| Member::Strings(strings))
         }
         (_, Some(number)) => {
-            let dtype = if matches!(value, Arg::Integer(_)) { DType::Long } else { DType::Double };
+            let dtype = match number {
+                Scalar::Int(_) => DType::Long,
+                Scalar::Float(_) => DType::Double,
+                Scalar::Complex(_) => DType::ZDouble,
+            };
             let tensor = Tensor::on(ctx, Device::Host, dtype, &[1])?;
             tensor.storage().map_or(Ok(()), |storage| storage.set(ctx, 0, number))?;
             Ok(Member::Numbers(Array { tensor, shape: Dims::new() }))

@@ -108,7 +108,7 @@ const INTERPOLATIONS: &[(&str, Interpolation)] = &[
     ("lanczos", Interpolation::Lanczos),
 ];
 
-fn choice<T: Copy>(what: &str, given: &str, choices: &[(&str, T)]) -> Result<T> {
+pub(super) fn choice<T: Copy>(what: &str, given: &str, choices: &[(&str, T)]) -> Result<T> {
     let Some(&(_, value)) = choices.iter().find(|(name, _)| *name == given) else {
         let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
         bail!("{what} must be one of: {}, not '{given}'", names.join(" | "));

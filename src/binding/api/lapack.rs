@@ -3,6 +3,7 @@
 use super::prelude::*;
 use crate::error::Error;
 use crate::ops::lapack::{self, Turn};
+use crate::ops::reduce::only_element;
 
 functions! { |ctx, call|
     /// Solves `a * x = b` for a square `a`. Also gives the LU factors of `a`, with its rows pivoted.
@@ -17,6 +18,13 @@ functions! { |ctx, call|
     }
     /// The inverse of a square matrix.
     maths inverse for LAPACK { (res: Out, a: Tensor) => lapack::inverse(ctx, res, a) }
+    /// The pseudo-inverse of a matrix, or of each in a batch. Singular values up to `rtol` times the largest count as 0.
+    maths pinv { (a: Tensor, rtol: Option<f64>) -> "Tensor" => lapack::pinv(ctx, a, rtol) }
+    /// The determinant of a square matrix, or of each in a batch.
+    maths det {
+        (a: Matrix) -> "number" => only_element(ctx, &lapack::det(ctx, a)?),
+        (a: Tensor) -> "Tensor" => lapack::det(ctx, a),
+    }
 
     /// The Cholesky factor of a positive definite matrix: upper (`"U"`) or lower (`"L"`), from that triangle of it.
     maths potrf for LAPACK { (res: Out, a: Tensor, uplo: Text = "U") => lapack::potrf(ctx, res, a, is_upper(uplo)?) }

@@ -3,6 +3,7 @@
 mod blas;
 mod caffe;
 mod complex;
+mod conditions;
 mod construction;
 mod convolution;
 mod devices;
@@ -25,12 +26,14 @@ mod pointwise;
 mod profile;
 mod queries;
 mod random;
+mod rearranging;
 mod reduce;
 mod reference;
 mod seeds;
 mod sharing;
 mod sort;
 mod state;
+mod statistics;
 mod storage;
 mod streams;
 mod system;
@@ -54,6 +57,7 @@ static TABLES: &[&[Function]] = &[
     blas::FUNCTIONS,
     caffe::FUNCTIONS,
     complex::FUNCTIONS,
+    conditions::FUNCTIONS,
     construction::FUNCTIONS,
     convolution::FUNCTIONS,
     devices::FUNCTIONS,
@@ -75,10 +79,12 @@ static TABLES: &[&[Function]] = &[
     queries::FUNCTIONS,
     sort::FUNCTIONS,
     random::FUNCTIONS,
+    rearranging::FUNCTIONS,
     reduce::FUNCTIONS,
     reference::FUNCTIONS,
     seeds::FUNCTIONS,
     state::FUNCTIONS,
+    statistics::FUNCTIONS,
     sharing::FUNCTIONS,
     tds::FUNCTIONS,
     threads::FUNCTIONS,

@@ -1,8 +1,9 @@
 //! Building tensors by a rule, or from other tensors.
 
 use super::prelude::*;
+use crate::error::{bail, ensure};
 use crate::ops::cat::cat;
-use crate::ops::construct;
+use crate::ops::{construct, grids, shape};
 
 functions! { |ctx, call|
     /// Joins tensors along `dim`, by default their last. A missing dimension has size 1; empty tensors are left out.
@@ -10,6 +11,11 @@ functions! { |ctx, call|
         (res: Out, x: Tensor, y: Tensor, dim: i64 = -1) => cat(ctx, res, [x, y].into_iter(), dim),
         (res: Out, list: Tensors, dim: i64 = -1) => cat(ctx, res, list.iter(), dim),
     }
+    /// Joins tensors of one shape along a new dimension, which is `dim` of the result.
+    maths stack { (res: Out, list: Tensors, dim: i64 = 1) => shape::stack(ctx, res, list, dim) }
+    /// For each vector, its values at every point of the grid that they span. A table of options may follow them:
+    /// `indexing`, `'xy'` or `'ij'`, and `copy = false` for expanded views.
+    torch meshgrid { (vectors: Rest) -> "Tensor ..." => meshgrid(ctx, vectors) }
     /// The numbers from `start` in steps, as far as `stop`.
     maths range {
         (res: Dst, start: Scalar, stop: Scalar, step: Scalar = 1) => construct::range(ctx, res, start, stop, step),
@@ -32,10 +38,29 @@ functions! { |ctx, call|
     maths tril { (res: Out, x: Tensor, k: i64 = 0) => construct::triangle(ctx, res, x, i64::MIN, k) }
     /// A matrix with zeros below its diagonal `k`.
     maths triu { (res: Out, x: Tensor, k: i64 = 0) => construct::triangle(ctx, res, x, k, i64::MAX) }
-    /// The cross products of the vectors along `dim`, by default the first dimension of size 3.
+    /// The cross products of the vectors along `dim`, by default the first dimension of size 3. As in Torch7, a
+    /// negative `dim` means that too.
     maths cross {
-        (res: Out, x: Tensor, y: Tensor, dim: usize = 0) => construct::cross(ctx, res, x, y, dim.checked_sub(1)),
+        (res: Out, x: Tensor, y: Tensor, dim: i64 = 0) => construct::cross(ctx, res, x, y, usize::try_from(dim - 1).ok()),
     }
     /// `gain` times the squared distance from each row of `x` to each row of `y`.
     maths match { (res: Dst, x: Tensor, y: Tensor, gain: f64 = 1) => construct::distances(ctx, res, x, y, gain) }
+}
+
+fn meshgrid(ctx: &Context, mut args: &[Arg]) -> Result<Value> {
+    let (mut is_cartesian, mut copies) = (true, true);
+    if let [vectors @ .., Arg::Table(options)] = args {
+        args = vectors;
+        options.for_each(|key, value| {
+            match (key, value) {
+                (Arg::String(b"indexing"), Arg::String(order @ (b"xy" | b"ij"))) => is_cartesian = order == b"xy",
+                (Arg::String(b"copy"), Arg::Boolean(copy)) => copies = copy,
+                _ => bail!("the options are indexing, which is 'xy' or 'ij', and copy, which is true or false"),
+            }
+            Ok(())
+        })?;
+    }
+    ensure!(!args.is_empty(), "at least one vector expected");
+    let axes = args.iter().map(Arg::tensor).collect::<Result<Vec<_>>>()?;
+    Ok(Value::Many(grids::mesh(ctx, &axes, is_cartesian, copies)?.into_iter().map(Value::from).collect()))
 }

@@ -5,70 +5,101 @@ use crate::backend::reduce::{Fold, Normalisation, Reduction, Scan};
 use crate::ops::reduce::{self, Variance};
 
 functions! { |ctx, call|
-    /// The sum of all elements, or the sums along a dimension.
+    /// The sum of all elements, or the sums along a dimension or a list of them.
     maths sum {
         (x: Tensor) -> "number" => reduce::fold_all(ctx, Fold::Sum, x),
-        (res: Out, x: Tensor, dim: Dim) => reduce::sum(ctx, res, x, dim),
+        (res: Out, x: Tensor, dims: DimList) => reduce::sum(ctx, res, x, dims),
     }
-    /// The product of all elements, or the products along a dimension.
+    /// The product of all elements, or the products along dimensions.
     maths prod {
         (x: Tensor) -> "number" => reduce::fold_all(ctx, Fold::Product, x),
-        (res: Out, x: Tensor, dim: Dim) => reduce::along(ctx, &Reduction::of(Fold::Product), res, x, dim),
+        (res: Out, x: Tensor, dims: DimList) => reduce::over(ctx, &Reduction::of(Fold::Product), res, x, dims),
     }
-    /// The mean of all elements, or the means along a dimension.
+    /// The mean of all elements, or the means along dimensions.
     maths mean for INEXACT {
         (x: Tensor) -> "number" => reduce::mean_all(ctx, x),
-        (res: Out, x: Tensor, dim: Dim) => reduce::mean(ctx, res, x, dim),
+        (res: Out, x: Tensor, dims: DimList) => reduce::mean(ctx, res, x, dims),
     }
     /// The means of integers are doubles, unless a result of another floating-point type is given.
     maths mean for INTEGER {
         (x: Tensor) -> "number" => reduce::mean_all(ctx, x),
-        (res: OutFractions, x: Tensor, dim: Dim) => reduce::mean(ctx, res, x, dim),
+        (res: OutFractions, x: Tensor, dims: DimList) => reduce::mean(ctx, res, x, dims),
     }
     /// The smallest element, or the smallest along a dimension and where each first occurs. NaN wins.
+    /// A list of dimensions gives only the values.
     maths min {
         (x: Tensor) -> "number" => reduce::fold_all(ctx, Fold::Min, x),
         (values: Out, indices: OutIndices, x: Tensor, dim: Dim) => {
             reduce::extremes(ctx, Fold::Min, values, indices, x, dim)
         },
+        (values: Out, x: Tensor, dims: DimList) => reduce::over(ctx, &Reduction::of(Fold::Min), values, x, dims),
     }
     /// The largest element, or the largest along a dimension and where each first occurs. NaN wins.
+    /// A list of dimensions gives only the values.
     maths max {
         (x: Tensor) -> "number" => reduce::fold_all(ctx, Fold::Max, x),
         (values: Out, indices: OutIndices, x: Tensor, dim: Dim) => {
             reduce::extremes(ctx, Fold::Max, values, indices, x, dim)
         },
+        (values: Out, x: Tensor, dims: DimList) => reduce::over(ctx, &Reduction::of(Fold::Max), values, x, dims),
     }
-    /// The variance of all elements, or along a dimension. It divides by n - 1, or by n if `biased`.
+    /// Where the smallest element first occurs: in row-major order, or along a dimension. NaN wins.
+    maths argmin for REAL {
+        (x: Tensor) -> "integer" => reduce::place_of(ctx, Fold::Min, x),
+        (x: Tensor, dim: Dim) -> "LongTensor" => reduce::places_of(ctx, Fold::Min, x, dim),
+    }
+    /// As `argmin`, for the largest.
+    maths argmax for REAL {
+        (x: Tensor) -> "integer" => reduce::place_of(ctx, Fold::Max, x),
+        (x: Tensor, dim: Dim) -> "LongTensor" => reduce::places_of(ctx, Fold::Max, x, dim),
+    }
+    /// The logarithm of the sum of `exp(x)`, over all elements or along dimensions. Large elements do not overflow.
+    maths logsumexp for REAL {
+        (x: Tensor) -> "number" => reduce::log_sum_exp_all(ctx, x),
+        (x: Tensor, dims: DimList) -> "Tensor" => reduce::log_sum_exp(ctx, x, dims),
+    }
+    /// The variance of all elements, or along dimensions. It divides by n - 1, or by n if `biased`. It is real.
     maths var for INEXACT {
         (x: Tensor, biased: bool = false) -> "number" => reduce::variance_all(ctx, x, Variance { biased, root: false }),
-        (res: Out, x: Tensor, dim: Dim, biased: bool = false) => {
-            reduce::variance(ctx, res, x, dim, Variance { biased, root: false })
+        (res: OutReal, x: Tensor, dims: DimList, biased: bool = false) => {
+            reduce::variance(ctx, res, x, dims, Variance { biased, root: false })
+        },
+    }
+    /// A result that is given may be complex.
+    maths var for COMPLEX {
+        (res: Receiver, x: Tensor, dims: DimList, biased: bool = false) => {
+            reduce::variance(ctx, res, x, dims, Variance { biased, root: false })
         },
     }
     /// The standard deviation: the square root of `var`.
     maths std for INEXACT {
         (x: Tensor, biased: bool = false) -> "number" => reduce::variance_all(ctx, x, Variance { biased, root: true }),
-        (res: Out, x: Tensor, dim: Dim, biased: bool = false) => {
-            reduce::variance(ctx, res, x, dim, Variance { biased, root: true })
+        (res: OutReal, x: Tensor, dims: DimList, biased: bool = false) => {
+            reduce::variance(ctx, res, x, dims, Variance { biased, root: true })
+        },
+    }
+    /// A result that is given may be complex.
+    maths std for COMPLEX {
+        (res: Receiver, x: Tensor, dims: DimList, biased: bool = false) => {
+            reduce::variance(ctx, res, x, dims, Variance { biased, root: true })
         },
     }
 
-    /// The p-norm of all elements, or along a dimension. 0 counts those that are not 0; `math.huge` is the largest.
+    /// The p-norm of all elements, or along dimensions. 0 counts those that are not 0; `math.huge` is the largest.
     maths norm for FLOAT {
         (x: Tensor, p: f64 = 2) -> "number" => reduce::norm_all(ctx, x, p),
-        (res: Out, x: Tensor, p: f64, dim: Dim) => reduce::norm(ctx, res, x, p, dim),
+        (res: Out, x: Tensor, p: f64, dims: DimList) => reduce::norm(ctx, res, x, p, dims),
     }
     /// Of a complex tensor, only when `p` is given. The result along a dimension is complex unless `res` is real.
     maths norm for COMPLEX {
         (x: Tensor, p: f64) -> "number" => reduce::norm_all(ctx, x, p),
-        (res: Out, x: Tensor, p: f64, dim: Dim) => reduce::norm(ctx, res, x, p, dim),
-        (res: OutReal, x: Tensor, p: f64, dim: Dim) => reduce::norm(ctx, res, x, p, dim),
+        (res: Out, x: Tensor, p: f64, dims: DimList) => reduce::norm(ctx, res, x, p, dims),
+        (res: OutReal, x: Tensor, p: f64, dims: DimList) => reduce::norm(ctx, res, x, p, dims),
     }
     /// The p-norm of all elements.
     maths normall for INEXACT { (x: Tensor, p: f64 = 2) -> "number" => reduce::norm_all(ctx, x, p) }
     /// The p-norms along a dimension that counts from 0.
-    maths normDim for COMPLEX { (res: Out, x: Tensor, p: f64, dim: usize) => reduce::norm(ctx, res, x, p, dim) }
+    maths normDim for COMPLEX { (res: Out, x: Tensor, p: f64, dim: usize) => reduce::norm(ctx, res, x, p, &[dim]) }
     /// The p-norm of `x - y`.
     maths dist for INEXACT { (x: Tensor, y: Tensor, p: f64 = 2) -> "number" => reduce::dist(ctx, x, y, p) }
     /// Scales down each sub-tensor along `dim` whose p-norm is above `maxnorm`, to that norm.
@@ -86,6 +117,11 @@ functions! { |ctx, call|
     maths all { (x: Tensor) -> "boolean" => reduce::count_nonzero(ctx, x).map(|count| count == x.count()) }
     /// Whether some element is not 0.
     maths any { (x: Tensor) -> "boolean" => reduce::count_nonzero(ctx, x).map(|count| count > 0) }
+
+    /// Along dimensions, a mask of the slices in which none is.
+    maths all { (x: Tensor, dims: DimList) -> "ByteTensor" => reduce::truth(ctx, x, dims, true) }
+    /// Along dimensions, a mask of the slices that have such an element.
+    maths any { (x: Tensor, dims: DimList) -> "ByteTensor" => reduce::truth(ctx, x, dims, false) }
 
     /// The running sums along a dimension.
     maths cumsum { (res: Out, x: Tensor, dim: Dim = 1) => reduce::scan(ctx, Scan::Sum, res, x, dim) }

@@ -31,7 +31,7 @@ functions! { |ctx, call|
     /// Puts the dimensions in the given order.
     maths permute {
         (x: Tensor, dims: Rest) -> "Tensor" => {
-            let order = dims.iter().map(|dim| dim.position("Invalid permutation: dimension")).collect::<Result<Dims>>()?;
+            let order = dims.iter().map(|dim| dim.dim(|| x.rank())).collect::<Result<Dims>>()?;
             Ok(x.with_layout(x.layout().permute(&order)?))
         },
     }
@@ -46,6 +46,15 @@ functions! { |ctx, call|
             let is_number = x.count() == 1 && (dim.is_none() || x.rank() == 1);
             alias(res, x.with_layout(layout.clone()))?;
             if is_number { element_or_view(ctx, x, layout, true) } else { Ok(Value::Results) }
+        },
+    }
+    /// A view with a new dimension of size 1, which is `dim` of the result.
+    maths unsqueeze { (x: Tensor, dim: i64) -> "Tensor" => shape::unsqueeze(x, dim) }
+    /// Joins the dimensions from `first` to `last`, by default all. It is a view where strides allow, and else a copy.
+    maths flatten {
+        (x: Tensor, first: Dim = 1, last: Option<Dim>) -> "Tensor" => match x.rank().checked_sub(1) {
+            Some(end) => shape::flatten(ctx, x, first, last.unwrap_or(end)),
+            None => Ok(x.clone()),
         },
     }
     /// A contiguous tensor under other sizes, one of which may be -1.

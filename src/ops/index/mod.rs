@@ -13,7 +13,7 @@ use crate::backend::index::{Action, Lookup};
 use crate::context::{Context, Executor};
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, Shape, ensure};
-use crate::layout::{Dims, same};
+use crate::layout::{DimNumbers, Dims, same};
 use crate::tensor::Tensor;
 
 /// What goes into the indexed places.
@@ -53,12 +53,22 @@ struct Places<'a> {
 impl<'a> Places<'a> {
     fn of_slices(ctx: &Context, op: &'static str, table: &Tensor, dim: usize, indices: &'a Tensor) -> Result<Self> {
         ensure!(indices.rank() == 1, "Index is supposed to be a vector, but its size is {}", Shape(indices.sizes()));
-        ensure!(dim < table.rank(), "Indexing dim is out of bounds: {} for a {}D tensor", dim + 1, table.rank());
+        ensure!(
+            dim < table.rank(),
+            "Indexing dim is out of bounds: it is {}, but {}",
+            dim + 1,
+            DimNumbers(table.rank())
+        );
         Places::new(ctx, op, table, dim, indices, indices.count())
     }
 
     fn of_elements(ctx: &Context, op: &'static str, table: &Tensor, dim: usize, indices: &'a Tensor) -> Result<Self> {
-        ensure!(dim < table.rank(), "Index dimension is out of bounds: {} for a {}D tensor", dim + 1, table.rank());
+        ensure!(
+            dim < table.rank(),
+            "Index dimension is out of bounds: it is {}, but {}",
+            dim + 1,
+            DimNumbers(table.rank())
+        );
         if !agree_except(indices, table, dim) {
             let problem = "Index tensor must have same size as the tensor apart from the specified dimension";
             return Err(Error::shapes(problem, indices.sizes(), table.sizes()));
@@ -75,7 +85,9 @@ impl<'a> Places<'a> {
         length: usize,
     ) -> Result<Self> {
         given.check_work()?;
-        let longs = converted(ctx, given, given.class().with(DType::Long))?;
+        // They are checked on the host if either they or the table are there, since only a card checks as it goes.
+        let side = if table.class().cuda { given.class() } else { table.class() };
+        let longs = converted(ctx, given, side.with(DType::Long))?;
         let on = ctx.on(longs.class())?;
         // SAFETY: they are Longs.
         unsafe { on.check_indices(on.read(&longs)?, table.sizes()[dim]) }?;

@@ -1,7 +1,9 @@
 //! Factorizations and solvers. Each works on column-major copies, and touches its results only once it has succeeded.
 
 mod cholesky;
+mod determinant;
 mod orient;
+mod pinv;
 mod qr;
 mod results;
 mod solve;
@@ -9,6 +11,8 @@ mod spectral;
 mod work;
 
 pub use cholesky::{potrf, potri, potrs, pstrf};
+pub use determinant::det;
+pub use pinv::pinv;
 pub use qr::{gels, geqrf, orgqr, ormqr, qr};
 pub use solve::{gesv, inverse, trtrs};
 pub use spectral::{eig, svd, symeig};
@@ -27,6 +31,12 @@ pub enum Turn {
 /// The rows and columns of `A`.
 fn matrix_sizes(a: &Tensor) -> Result<[usize; 2]> {
     a.sizes().try_into().map_err(|_| Error::invalid(format_args!("A should have 2 dimensions, but has {}", a.rank())))
+}
+
+/// The sizes of a batch of matrices, which may be none, and the rows and columns of each.
+fn batch_sizes(a: &Tensor) -> Result<(&[usize], [usize; 2])> {
+    let sizes = a.sizes().split_last_chunk().map(|(batch, matrix)| (batch, *matrix));
+    sizes.ok_or_else(|| Error::invalid(format_args!("A should have 2 dimensions or more, but has {}", a.rank())))
 }
 
 fn square_side(a: &Tensor) -> Result<usize> {

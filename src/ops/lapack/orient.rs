@@ -51,7 +51,7 @@ fn normalize(work: &Work, vectors: &Tensor) -> Result<()> {
     let mut lengths = Tensor::empty(work.real().class);
     // By the largest entry first, so that no square overflows.
     for power in [f64::INFINITY, 2.0] {
-        reduce::norm(work.ctx, &mut lengths, vectors, power, 0)?;
+        reduce::norm(work.ctx, &mut lengths, vectors, power, &[0])?;
         work.update(vectors, &DIV, &[&lengths], &[])?;
     }
     orient(work, vectors).map(drop)

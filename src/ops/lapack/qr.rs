@@ -70,6 +70,14 @@ pub fn qr(ctx: &Context, q: &mut Tensor, r: &mut Tensor, a: &Tensor) -> Result<(
     deliver(ctx, &[a], &mut [(q, &factored.thin_q(&work)?, Order::Columns), (r, &triangle, Order::Rows)])
 }
 
+/// Of a working matrix that is not wider than tall, which it overwrites. Without full rank, it is huge or not finite.
+pub(super) fn left_inverse(work: &Work, tall: Tensor) -> Result<Tensor> {
+    let factored = Factored::new(work, tall)?;
+    let inverse = work.adjoint_if(true, &factored.thin_q(work)?)?;
+    let triangle = Triangle { upper: true, adjoint: false, unit_diagonal: false };
+    work.substitute(&factored.top()?, triangle, &inverse).map(|()| inverse)
+}
+
 pub fn orgqr(ctx: &Context, q: &mut Tensor, packed: &Tensor, tau: &Tensor) -> Result<()> {
     let work = Work::new(ctx, q.class(), &[packed])?;
     let formed = Factored::given(&work, packed, tau)?.thin_q(&work)?;

@@ -90,7 +90,7 @@ pub fn svd(ctx: &Context, [u, s, v]: [&mut Tensor; 3], a: &Tensor, full: bool) -
 }
 
 /// Gives the largest magnitude.
-fn check_finite(work: &Work, a: &Tensor) -> Result<f64> {
+pub(super) fn check_finite(work: &Work, a: &Tensor) -> Result<f64> {
     let largest = norm_all(work.ctx, a, f64::INFINITY)?.to::<f64>();
     ensure!(largest.is_finite(), "A holds a value that is not finite");
     Ok(largest)

@@ -5,7 +5,7 @@ use crate::backend::pointwise::Op;
 use crate::backend::pointwise::table::CONJ;
 use crate::class::Class;
 use crate::context::{Context, Executor};
-use crate::dtype::{Complex64, DType, Scalar};
+use crate::dtype::{Complex64, Scalar};
 use crate::error::Result;
 use crate::ops::construct::{diagonal, triangle};
 use crate::ops::copy::{copy, to_vec};
@@ -25,8 +25,7 @@ pub struct Work<'a> {
 impl<'a> Work<'a> {
     pub fn new(ctx: &'a Context, class: Class, operands: &[&Tensor]) -> Result<Work<'a>> {
         let is_large_on_card = class.cuda && ctx.devices.are_real()? && operands.iter().any(|x| x.count() > SMALL);
-        let wide = if class.dtype.is_complex() { DType::ZDouble } else { DType::Double };
-        Ok(Work { ctx, class: if is_large_on_card { class } else { class.with(wide) } })
+        Ok(Work { ctx, class: if is_large_on_card { class } else { class.with(class.dtype.double()) } })
     }
 
     pub fn real(self) -> Work<'a> {

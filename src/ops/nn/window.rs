@@ -178,7 +178,7 @@ impl Plan {
         let output = &mut reduced(output)?;
         match self.windows.combine {
             Combine::Sum => reduce::along(ctx, &Reduction::of(Fold::Sum), output, &input, 1),
-            Combine::Mean | Combine::PaddedMean => reduce::mean(ctx, output, &input, 1),
+            Combine::Mean | Combine::PaddedMean => reduce::mean(ctx, output, &input, &[1]),
             Combine::Max(_) => {
                 let mut indices = indices.map_or(Ok(Tensor::empty(input.class().with(DType::Long))), reduced)?;
                 reduce::extremes(ctx, Fold::Max, output, &mut indices, &input, 1)

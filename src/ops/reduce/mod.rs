@@ -13,10 +13,10 @@ use super::construct::diagonal;
 use super::copy::{clone, converted, in_shape};
 use super::output::{Output, check_holds};
 use super::pointwise;
-use crate::backend::pointwise::table::{DIV_VALUE, MUL};
+use crate::backend::pointwise::table::{DIV_VALUE, GE_VALUE, MUL};
 use crate::backend::reduce::{Fold, Reduction};
 use crate::context::Context;
-use crate::dtype::{Complex64, DType, Scalar};
+use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, ensure};
 use crate::layout::{Dims, same};
 use crate::tensor::Tensor;
@@ -48,10 +48,14 @@ impl Variance {
     }
 }
 
-/// Reduces one tensor, or two of one shape and class. With no elements, only a product is not 0.
+/// Reduces one tensor, or two of one shape and class. With no elements, it gives what changes no other total.
 fn total(ctx: &Context, reduction: &Reduction, x: &Tensor, y: Option<&Tensor>) -> Result<Scalar> {
     if x.is_empty() {
-        let value = if reduction.fold == Fold::Product { Scalar::ONE } else { Scalar::ZERO };
+        let value = match reduction.fold {
+            Fold::Product => Scalar::ONE,
+            Fold::LogSumExp => f64::NEG_INFINITY.into(),
+            _ => Scalar::ZERO,
+        };
         return Ok(value.rounded_to(reduction.total_type(x.dtype())));
     }
     x.check_work()?;
@@ -97,11 +101,9 @@ pub fn mean_all(ctx: &Context, x: &Tensor) -> Result<Scalar> {
     })
 }
 
-/// That of a complex tensor is a complex number with no imaginary part.
 pub fn variance_all(ctx: &Context, x: &Tensor, variance: Variance) -> Result<Scalar> {
     check_not_empty(x)?;
-    let value = total(ctx, &variance.of(x.count()), x, None)?;
-    Ok(if x.dtype().is_complex() { Scalar::Complex(value.to::<Complex64>()) } else { value })
+    total(ctx, &variance.of(x.count()), x, None)
 }
 
 pub fn norm_all(ctx: &Context, x: &Tensor, power: f64) -> Result<Scalar> {
@@ -132,67 +134,112 @@ pub fn trace(ctx: &Context, x: &Tensor) -> Result<Scalar> {
     fold_all(ctx, Fold::Sum, &diagonal(x, 0)?)
 }
 
-/// The sizes of `x` once `dim` is reduced.
-fn reduced_sizes(x: &Tensor, dim: usize) -> Result<Dims> {
-    x.layout().check_dim(dim)?;
-    x.check_work()?;
+/// The sizes of `x` once `dims` are reduced.
+fn reduced_sizes(x: &Tensor, dims: &[usize]) -> Result<Dims> {
+    x.layout().check_dims(dims)?;
+    check_not_empty(x).and(x.check_work())?;
     let mut sizes = Dims::from_slice(x.sizes());
-    sizes[dim] = 1;
+    dims.iter().for_each(|&dim| sizes[dim] = 1);
     Ok(sizes)
 }
 
+/// The elements that go into each value.
+fn slice_length(x: &Tensor, dims: &[usize]) -> Result<usize> {
+    x.layout().check_dims(dims).map(|()| dims.iter().map(|&dim| x.sizes()[dim]).product())
+}
+
 pub fn along(ctx: &Context, reduction: &Reduction, result: &mut Tensor, x: &Tensor, dim: usize) -> Result<()> {
-    along_as(ctx, reduction, reduction.value_type(x.dtype()), result, x, dim)
+    over(ctx, reduction, result, x, &[dim])
+}
+
+/// Along several dimensions at once.
+pub fn over(ctx: &Context, reduction: &Reduction, result: &mut Tensor, x: &Tensor, dims: &[usize]) -> Result<()> {
+    over_as(ctx, reduction, reduction.value_type(x.dtype()), result, x, dims)
 }
 
 /// The primitive stores its values as `dtype`.
-fn along_as(
+fn over_as(
     ctx: &Context,
     reduction: &Reduction,
     dtype: DType,
     result: &mut Tensor,
     x: &Tensor,
-    dim: usize,
+    dims: &[usize],
 ) -> Result<()> {
     let class = x.class().with(dtype);
-    let output = Output::new(ctx, result, class, &reduced_sizes(x, dim)?, &[x])?;
+    let output = Output::new(ctx, result, class, &reduced_sizes(x, dims)?, &[x])?;
     let on = ctx.on(class)?;
     // SAFETY: the output has the reduced sizes, and is apart.
     unsafe { on.reduce(reduction, on.read(x)?, &[on.write(&output)?]) }?;
     output.commit(ctx)
 }
 
-pub fn sum(ctx: &Context, result: &mut Tensor, x: &Tensor, dim: usize) -> Result<()> {
+pub fn sum(ctx: &Context, result: &mut Tensor, x: &Tensor, dims: &[usize]) -> Result<()> {
     match integers::is_narrow(x.dtype()) {
-        true => integers::store(ctx, result, &wide_sums(ctx, x, dim)?),
-        false => along(ctx, &Reduction::of(Fold::Sum), result, x, dim),
+        true => integers::store(ctx, result, &wide_sums(ctx, x, dims)?),
+        false => over(ctx, &Reduction::of(Fold::Sum), result, x, dims),
     }
 }
 
 /// In the widest type of their kind.
-fn wide_sums(ctx: &Context, x: &Tensor, dim: usize) -> Result<Tensor> {
+fn wide_sums(ctx: &Context, x: &Tensor, dims: &[usize]) -> Result<Tensor> {
     let sum = Reduction::of(Fold::Sum);
     let mut sums = Tensor::empty(x.class().with(sum.total_type(x.dtype())));
-    along_as(ctx, &sum, sums.dtype(), &mut sums, x, dim).map(|()| sums)
+    over_as(ctx, &sum, sums.dtype(), &mut sums, x, dims).map(|()| sums)
 }
 
-pub fn mean(ctx: &Context, result: &mut Tensor, x: &Tensor, dim: usize) -> Result<()> {
-    let divisor = x.layout().size(dim)? as f64;
+pub fn mean(ctx: &Context, result: &mut Tensor, x: &Tensor, dims: &[usize]) -> Result<()> {
+    let divisor = slice_length(x, dims)? as f64;
     if !x.dtype().is_integer() {
-        return along(ctx, &Reduction { divisor, ..Reduction::of(Fold::Sum) }, result, x, dim);
+        return over(ctx, &Reduction { divisor, ..Reduction::of(Fold::Sum) }, result, x, dims);
     }
     ensure!(result.dtype().is_float(), "a {} would truncate the means: give a floating-point result", result.class());
-    let sums = wide_sums(ctx, &*integers::summable(ctx, x)?, dim)?;
+    let sums = wide_sums(ctx, &*integers::summable(ctx, x)?, dims)?;
     result.resize_result(ctx, sums.sizes())?;
     pointwise::run(ctx, ctx.device_for(x.class()), &DIV_VALUE, DType::Double, result, &[&sums], &[divisor.into()])
 }
 
-pub fn variance(ctx: &Context, result: &mut Tensor, x: &Tensor, dim: usize, variance: Variance) -> Result<()> {
-    along(ctx, &variance.of(x.layout().size(dim)?), result, x, dim)
+pub fn variance(ctx: &Context, result: &mut Tensor, x: &Tensor, dims: &[usize], variance: Variance) -> Result<()> {
+    over(ctx, &variance.of(slice_length(x, dims)?), result, x, dims)
 }
 
-pub fn norm(ctx: &Context, result: &mut Tensor, x: &Tensor, power: f64, dim: usize) -> Result<()> {
-    along(ctx, &norm_of(power)?, result, x, dim)
+pub fn norm(ctx: &Context, result: &mut Tensor, x: &Tensor, power: f64, dims: &[usize]) -> Result<()> {
+    over(ctx, &norm_of(power)?, result, x, dims)
+}
+
+/// A mask of the slices in which every element, or else some element, is not 0.
+pub fn truth(ctx: &Context, x: &Tensor, dims: &[usize], of_all: bool) -> Result<Tensor> {
+    let mut counts = Tensor::empty(x.class().with(DType::Long));
+    over_as(ctx, &Reduction::of(Fold::Count), DType::Long, &mut counts, x, dims)?;
+    let needed = if of_all { slice_length(x, dims)? } else { 1 };
+    pointwise::evaluate(ctx, &GE_VALUE, &[&counts], &[Scalar::Int(needed as i64)])
+}
+
+pub fn log_sum_exp_all(ctx: &Context, x: &Tensor) -> Result<Scalar> {
+    total(ctx, &Reduction::of(Fold::LogSumExp), &*converted(ctx, x, x.class().with(x.dtype().fractional()))?, None)
+}
+
+pub fn log_sum_exp(ctx: &Context, x: &Tensor, dims: &[usize]) -> Result<Tensor> {
+    let mut result = Tensor::empty(x.class().with(x.dtype().fractional()));
+    let x = converted(ctx, x, result.class())?;
+    over(ctx, &Reduction::of(Fold::LogSumExp), &mut result, &x, dims).map(|()| result)
+}
+
+/// Where the minima or maxima along a dimension first occur.
+pub fn places_of(ctx: &Context, fold: Fold, x: &Tensor, dim: usize) -> Result<Tensor> {
+    let mut indices = Tensor::empty(x.class().with(DType::Long));
+    extremes(ctx, fold, &mut Tensor::empty(x.class()), &mut indices, x, dim).map(|()| indices)
+}
+
+/// Where the minimum or maximum of all elements first occurs, in row-major order and counting from 1.
+pub fn place_of(ctx: &Context, fold: Fold, x: &Tensor) -> Result<Scalar> {
+    check_not_empty(x)?;
+    only_element(ctx, &places_of(ctx, fold, &in_shape(ctx, x, &[x.count()])?, 0)?)
+}
+
+/// The value of a tensor of one element.
+pub fn only_element(ctx: &Context, x: &Tensor) -> Result<Scalar> {
+    x.storage().expect("it has an element").get(ctx, x.layout().offset())
 }
 
 /// The minima or maxima along a dimension, and their positions.
@@ -204,7 +251,7 @@ pub fn extremes(
     x: &Tensor,
     dim: usize,
 ) -> Result<()> {
-    let sizes = reduced_sizes(x, dim)?;
+    let sizes = reduced_sizes(x, &[dim])?;
     check_holds(indices, x.sizes()[dim])?;
     let values = Output::new(ctx, values, x.class(), &sizes, &[x])?;
     let indices = Output::new(ctx, indices, x.class().with(DType::Long), &sizes, &[x, &values])?;

@@ -10,8 +10,9 @@ use crate::backend::cuda::libraries::cusolver::sys::cusolverEigMode_t::{self, *}
 use crate::backend::cuda::libraries::cusolver::{Solver, Workspace, check, sys};
 
 use crate::backend::cuda::libraries::cublas;
-use crate::backend::cuda::runtime::Stream;
+use crate::backend::cuda::runtime::{DeviceBlock, Stream};
 use crate::backend::lapack::{BadPivot, Columns, Lapack, Triangle, no_convergence};
+use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, ensure};
 
@@ -58,9 +59,13 @@ macro_rules! solve {
     }};
 }
 
-impl Lapack for Stream {
-    unsafe fn lu_solve(&self, a: Columns, b: Columns) -> Result<BadPivot> {
-        let ((data, lu, lu_pitch), (_, x, x_pitch), n) = (parts(&a), parts(&b), a.rows as i64);
+impl Stream {
+    /// Replaces a square matrix by its LU factors. Gives LAPACK's swaps as Longs, and the first pivot that is zero.
+    ///
+    /// # Safety
+    /// As for any primitive.
+    pub(super) unsafe fn lu(&self, a: Columns) -> Result<(DeviceBlock, BadPivot)> {
+        let ((data, lu, pitch), n) = (parts(&a), a.rows as i64);
         let (solver, pivots) = (Solver::of(self)?, self.scratch(a.rows * size_of::<i64>())?);
         let (handle, params, report, order) =
             (solver.raw, solver.params, solver.report(), pivots.address().pointer::<i64>());
@@ -68,25 +73,36 @@ impl Lapack for Stream {
             self,
             // SAFETY: the matrix is live for the sizes given, by the rules of `Columns`.
             |on_card, on_host| unsafe {
-                sys::cusolverDnXgetrf_bufferSize(handle, params, n, n, data, lu, lu_pitch, data, on_card, on_host)
+                sys::cusolverDnXgetrf_bufferSize(handle, params, n, n, data, lu, pitch, data, on_card, on_host)
             },
             // SAFETY: as above, with a pivot per row and the workspaces asked for.
             |Workspace(card, card_bytes, host, host_bytes)| unsafe {
                 sys::cusolverDnXgetrf(
-                    handle, params, n, n, data, lu, lu_pitch, order, data, card, card_bytes, host, host_bytes, report,
+                    handle, params, n, n, data, lu, pitch, order, data, card, card_bytes, host, host_bytes, report,
                 )
             },
         )?;
-        if info == 0 {
+        Ok((pivots, info.checked_sub(1)))
+    }
+}
+
+impl Lapack for Stream {
+    unsafe fn lu_solve(&self, a: Columns, b: Columns) -> Result<BadPivot> {
+        let ((data, lu, lu_pitch), (_, x, x_pitch), n) = (parts(&a), parts(&b), a.rows as i64);
+        // SAFETY: the caller's promise.
+        let (solver, (pivots, bad_pivot)) = (Solver::of(self)?, unsafe { self.lu(a) }?);
+        let (handle, params, report, order) =
+            (solver.raw, solver.params, solver.report(), pivots.address().pointer::<i64>());
+        if bad_pivot.is_none() {
             let (plain, count) = (CUBLAS_OP_N, b.columns as i64);
-            // SAFETY: as above.
+            // SAFETY: the matrices are live for the sizes given, with a pivot per row.
             self.queue().call_now(|_| unsafe {
                 check(sys::cusolverDnXgetrs(
                     handle, params, plain, n, count, data, lu, lu_pitch, order, data, x, x_pitch, report,
                 ))
             })?;
         }
-        Ok(info.checked_sub(1))
+        Ok(bad_pivot)
     }
 
     unsafe fn triangular_solve(&self, a: Columns, triangle: Triangle, b: Columns) -> Result<()> {
@@ -223,5 +239,9 @@ impl Lapack for Stream {
             &mut perturbation
         )?;
         Ok(info == 0 && perturbation == 0.0)
+    }
+
+    unsafe fn pseudo_inverses(&self, results: ViewMut, matrices: View, cutoff: f64) -> Result<bool> {
+        super::jacobi::pseudo_inverses(self, results, matrices, cutoff)
     }
 }

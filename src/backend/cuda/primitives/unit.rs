@@ -1,6 +1,7 @@
 //! The unit that a kernel moves when it does not care what the elements mean.
 
 use crate::backend::View;
+use crate::dtype::{DType, Scalar};
 
 /// The widest access that a thread can make.
 pub const PACK_BYTES: usize = 16;
@@ -16,6 +17,12 @@ impl Unit {
     #[inline]
     pub fn dividing(numbers: impl IntoIterator<Item = usize>) -> Unit {
         Unit(1 << numbers.into_iter().fold(Unit::WIDEST.0, |bits, number| bits | number).trailing_zeros())
+    }
+
+    /// The bytes of any unit whose elements all have this value.
+    pub fn filled(value: Scalar, dtype: DType) -> [u8; PACK_BYTES] {
+        let bytes = value.to_bytes(dtype);
+        std::array::from_fn(|i| bytes[i & (dtype.size() - 1)])
     }
 
     pub fn cuda_name(self) -> &'static str {

@@ -1,6 +1,7 @@
 //! Reductions on the host: choosing the arithmetic for a fold and a type.
 
 mod engine;
+mod exponentials;
 mod folders;
 mod plan;
 
@@ -18,6 +19,7 @@ use crate::backend::{Address, View, ViewMut};
 use crate::dtype::{Complex64, DType, Element, Scalar, with_dtype};
 use crate::error::Result;
 use engine::{Work, run};
+use exponentials::LogSumExp;
 use folders::{Extreme, Inexact, Spread};
 use plan::{Plan, Tile};
 
@@ -76,6 +78,7 @@ fn run_widened(work: Work, reduction: &Reduction, dtype: DType) {
         Fold::Count => for_any_type!(T => folders::count::<T>()),
         Fold::Min => for_any_type!(T => Extreme::<T, false>(PhantomData)),
         Fold::Max => for_any_type!(T => Extreme::<T, true>(PhantomData)),
+        Fold::LogSumExp => with_dtype!(dtype.compute(), [Float Double], T => run(work, LogSumExp::<T>(PhantomData))),
         _ => with_dtype!(dtype.compute(), [Float Double ZFloat ZDouble], T => run_inexact::<T>(work, reduction)),
     }
 }

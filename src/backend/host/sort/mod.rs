@@ -1,7 +1,7 @@
 //! Sorting on the host. Each thread turns one slice at a time into entries, sorts those, and copies the picks out.
 
 mod buckets;
-mod keys;
+pub(super) mod keys;
 
 use std::ops::Range;
 

@@ -100,10 +100,7 @@ impl<'a> Plan<'a> {
     ) -> Result<()> {
         let (lookup, width, count) = (self.lookup, self.width, self.walk.count());
         let value = match lookup.action {
-            Action::Fill { value, .. } => {
-                let (bytes, size) = (value.to_bytes(lookup.table().dtype), lookup.table().dtype.size());
-                Some(std::array::from_fn(|i| bytes[i & (size - 1)]))
-            }
+            Action::Fill { value, .. } => Some(Unit::filled(value, lookup.table().dtype)),
             _ => None,
         };
         let unroll = if order == Order::Serial { 8 } else { self.unit.unroll(count) };

@@ -206,7 +206,7 @@ impl Stream {
         let unroll = packing.unroll(size);
         let batches = (slices.inner.count() / lanes).div_ceil(unroll);
         // Joining across warps costs barriers, which several batches per thread make up for.
-        let per_thread = if matches!(fold, Fold::Min | Fold::Max | Fold::Spread) { 4 } else { 2 };
+        let per_thread = if matches!(fold, Fold::Min | Fold::Max | Fold::Spread | Fold::LogSumExp) { 4 } else { 2 };
         let is_busy = count * slices.inner.count() >= 16 * SMALL && batches > WARP;
         let team = Team::of(if is_busy { batches.div_ceil(per_thread).max(WARP) } else { batches }, THREADS);
         let parts = if team.0 == THREADS { self.parts(count, batches / THREADS, 8) } else { 1 };
@@ -250,6 +250,7 @@ mod tests {
                 .chain(inexact.into_iter().filter(move |_| !dtype.is_integer()))
                 .map(move |fold| (fold, dtype))
         });
+        let cases = cases.chain([DType::Half, DType::Double].map(|dtype| (LogSumExp, dtype)));
         assert_compiles(cases.enumerate().map(|(number, (fold, dtype))| {
             let by_columns = number % 3 == 1;
             ReduceKernel {

@@ -1,0 +1,14 @@
+//! Finding the bins that values fall in, and adding up what each bin gets. All views are contiguous and apart.
+
+use super::{View, ViewMut};
+use crate::error::Result;
+
+pub trait Bins {
+    /// Sets a Long for each value to its place in `sorted`, counting from 1: before its equals, or else after them.
+    /// Both are of one real type, and in the order of `Sort`.
+    unsafe fn find_places(&self, places: ViewMut, sorted: View, values: View, after_equals: bool) -> Result<()>;
+
+    /// Adds to the totals that the integers of `bins` name, counting from 1: to Longs 1 each, or to Doubles a weight
+    /// each, which is a Float or a Double. A bin that is out of range is skipped.
+    unsafe fn add_to_bins(&self, totals: ViewMut, bins: View, weights: Option<View>) -> Result<()>;
+}

@@ -1,0 +1,124 @@
+//! Searching and tallying on a card, in one launch each.
+
+use crate::backend::bins::Bins;
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, WARP, Width, params};
+use crate::backend::{View, ViewMut};
+use crate::dtype::DType;
+use crate::error::Result;
+
+const THREADS: usize = 256;
+
+/// From this many values on, the card is full even when each thread searches for several.
+const MANY_VALUES: usize = 1 << 20;
+
+/// The totals that a block can keep in shared memory.
+const SLOTS: usize = 4096;
+
+/// Elements that a thread should tally, to make up for clearing and adding up those.
+const PER_THREAD: usize = 16;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct SearchKernel {
+    dtype: DType,
+    after_equals: bool,
+    unroll: usize,
+    width: Width,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct TallyKernel {
+    dtype: DType,
+    weights: Option<DType>,
+}
+
+params! {
+    struct SearchParams(kernel: SearchKernel) {
+        places: PtrMut("i64"),
+        sorted: Ptr("T"),
+        values: Ptr("T"),
+        length: Index,
+        count: Index,
+    }
+
+    struct TallyParams(kernel: TallyKernel) {
+        totals: PtrMut("Total"),
+        bins: Ptr("T"),
+        weights: Option<Ptr>("Weight"),
+        length: usize,
+        count: usize,
+        /// Of each total in shared memory: a power of two, or 0 for none.
+        copies: u32,
+    }
+}
+
+impl Kernel for SearchKernel {
+    type Params<'a> = SearchParams<'a>;
+
+    const AWAITS_EARLIER_WORK: bool = true;
+
+    fn file(&self) -> &'static str {
+        "bins/search.cu"
+    }
+
+    fn width(&self) -> Width {
+        self.width
+    }
+
+    fn specialise(&self, header: &mut Header) {
+        header.dtype("T", self.dtype).constant("THREADS", THREADS).constant("UNROLL", self.unroll);
+        header.constant("AFTER_EQUALS", self.after_equals);
+    }
+}
+
+impl Kernel for TallyKernel {
+    type Params<'a> = TallyParams<'a>;
+
+    const AWAITS_EARLIER_WORK: bool = true;
+
+    fn file(&self) -> &'static str {
+        "bins/tally.cu"
+    }
+
+    fn specialise(&self, header: &mut Header) {
+        let (weight, total) = self.weights.map_or(("u32", "u64"), |dtype| (dtype.cuda_name(), "f64"));
+        header.dtype("T", self.dtype).alias("Weight", weight).alias("Total", total);
+        header.constant("THREADS", THREADS).constant("SLOTS", SLOTS);
+    }
+}
+
+impl Bins for Stream {
+    unsafe fn find_places(&self, places: ViewMut, sorted: View, values: View, after_equals: bool) -> Result<()> {
+        let (length, count) = (sorted.count(), values.count());
+        let (unroll, width) = (if count < MANY_VALUES { 1 } else { 4 }, Width::reaching(length.max(count)));
+        let params =
+            SearchParams { places: places.address, sorted: sorted.address, values: values.address, length, count };
+        let kernel = SearchKernel { dtype: sorted.dtype, after_equals, unroll, width };
+        self.launch(&kernel, Launch::new(count.div_ceil(unroll * THREADS), THREADS), &params)
+    }
+
+    unsafe fn add_to_bins(&self, totals: ViewMut, bins: View, weights: Option<View>) -> Result<()> {
+        let (length, count) = (totals.count(), bins.count());
+        // A block counts in 32 bits.
+        let blocks = (count / (THREADS * PER_THREAD)).min(6 * self.card.multiprocessors).max(count.div_ceil(1 << 31));
+        let copies = (SLOTS.min(count / blocks) / length).min(WARP).checked_ilog2().map_or(0, |bits| 1 << bits);
+        let kernel = TallyKernel { dtype: bins.dtype, weights: weights.map(|weights| weights.dtype) };
+        let weights = weights.map(|weights| weights.address);
+        let params = TallyParams { totals: totals.address, bins: bins.address, weights, length, count, copies };
+        self.launch(&kernel, Launch::new(blocks, THREADS), &params)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::cuda::runtime::kernel_tests::assert_compiles;
+
+    #[test]
+    fn searching_and_tallying_compile() {
+        assert_compiles([
+            SearchKernel { dtype: DType::Half, after_equals: true, unroll: 4, width: Width::U32 },
+            SearchKernel { dtype: DType::Long, after_equals: false, unroll: 1, width: Width::U64 },
+        ]);
+        assert_compiles([None, Some(DType::Float)].map(|weights| TallyKernel { dtype: DType::Char, weights }));
+    }
+}

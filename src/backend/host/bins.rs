@@ -1,0 +1,69 @@
+//! Searching and tallying on the host.
+
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+
+use super::sort::keys::Keyed;
+use super::totals::Total;
+use super::{Host, threads};
+use crate::backend::bins::Bins;
+use crate::backend::{View, ViewMut};
+use crate::dtype::{Element, with_dtype};
+use crate::error::Result;
+
+/// Searches that go step by step together, so that their waits for memory overlap.
+const ABREAST: usize = 16;
+
+impl Bins for Host {
+    unsafe fn find_places(&self, places: ViewMut, sorted: View, values: View, after_equals: bool) -> Result<()> {
+        threads::for_ranges(values.count(), threads::GRAIN / 16, &|part| {
+            // SAFETY: the places are contiguous Longs, and the ranges are apart.
+            let places = unsafe { from_raw_parts_mut(places.pointer::<i64>().add(part.start), part.len()) };
+            with_dtype!(sorted.dtype, T => search::<T>(places, elements(&sorted), &elements(&values)[part], after_equals));
+        });
+        Ok(())
+    }
+
+    unsafe fn add_to_bins(&self, totals: ViewMut, bins: View, weights: Option<View>) -> Result<()> {
+        with_dtype!(bins.dtype, [Byte Char Short Int Long], T => match &weights {
+            None => tally(totals, elements::<T>(&bins), std::iter::repeat(1i64)),
+            Some(weights) => with_dtype!(weights.dtype, [Float Double], W => {
+                tally(totals, elements::<T>(&bins), elements::<W>(weights).iter().map(|weight| weight.cast::<f64>()))
+            }),
+        });
+        Ok(())
+    }
+}
+
+fn elements<'a, T: Element>(view: &View<'a>) -> &'a [T] {
+    // SAFETY: the views of these primitives are contiguous, and those that are read are not written.
+    unsafe { from_raw_parts(view.pointer(), view.count()) }
+}
+
+fn search<T: Keyed>(places: &mut [i64], sorted: &[T], values: &[T], after_equals: bool) {
+    for (places, values) in places.chunks_mut(ABREAST).zip(values.chunks(ABREAST)) {
+        let mut searches = [(0, 0); ABREAST];
+        searches.iter_mut().zip(values).for_each(|((key, _), value)| *key = value.key());
+        let (searches, mut left) = (&mut searches[..values.len()], sorted.len());
+        let is_past =
+            |key: u64, at: usize| usize::from((sorted[at].key() < key) | after_equals & (sorted[at].key() == key));
+        while left > 1 {
+            searches.iter_mut().for_each(|(key, low)| *low += left / 2 * is_past(*key, *low + left / 2));
+            left -= left / 2;
+        }
+        places
+            .iter_mut()
+            .zip(searches)
+            .for_each(|(place, (key, low))| *place = (*low + is_past(*key, *low)) as i64 + 1);
+    }
+}
+
+/// In order, so that sums have the same bits every time.
+fn tally<T: Element, A: Total>(totals: ViewMut, bins: &[T], terms: impl Iterator<Item = A>) {
+    // SAFETY: the totals are contiguous, of this type, and apart from the rest.
+    let totals = unsafe { from_raw_parts_mut(totals.pointer::<A>(), totals.count()) };
+    for (bin, term) in bins.iter().zip(terms) {
+        if let Some(total) = totals.get_mut((bin.cast::<i64>() as usize).wrapping_sub(1)) {
+            *total = total.plus(term);
+        }
+    }
+}
