@@ -2,78 +2,10 @@
 // the results, which finds the last packs in registers and those before them in the cache. Where channels are too few
 // to fill the card they have several parts: then one launch GATHERS, and a second joins the parts' sums and APPLIES.
 // Also declared in front: T, P (the type of the vectors), BACKWARD, LANES, UNROLL, MAX_THREADS and MAX_ACROSS.
-#include "common/overlap.cuh"
-#include "reduce/folds.cuh"
+#include "batch_norm/passes.cuh"
 
-using C = Compute<T>;
 using Elements = Pack<T, LANES>;
 using Held = Batch<C, UNROLL * LANES>;
-
-INLINE C entry(const P* vector, Index channel, C otherwise) { return vector ? cast<C>(vector[channel]) : otherwise; }
-
-INLINE void update(P* vector, Index channel, C kept, C term) {
-    if (vector) vector[channel] = cast<P>(kept * cast<C>(vector[channel]) + term);
-}
-
-INLINE C inverse_deviation(C variance, const Operands& p) {
-    C padded = variance + C(p.epsilon);
-    return padded == 0 ? 0 : 1 / sqrt(padded);
-}
-
-struct Forward {
-    using Sums = Spread<C>::Partial;
-    C mean, inverse, scale, bias;
-
-    INLINE Forward(const Operands& p, Index channel) {
-        mean = p.is_training ? 0 : cast<C>(p.mean[channel]);
-        inverse = p.is_training ? 0 : inverse_deviation(cast<C>(p.spread[channel]), p);
-        scale = entry(p.weight, channel, 1), bias = entry(p.bias, channel, 0);
-    }
-
-    static INLINE Sums join(Sums a, Sums b) { return Spread<C>::join(a, b); }
-    INLINE Sums gather(const Held& held) const { return Spread<C>::gather(held, {}); }
-
-    INLINE void finish(const Operands& p, Index channel, Sums sums, u64 count, bool is_leader) {
-        if (p.is_training) mean = sums.mean, inverse = inverse_deviation(sums.spread / C(count), p);
-        scale *= inverse;
-        if (!p.is_training || !is_leader) return;
-        p.saved_mean[channel] = cast<P>(mean), p.saved_inverse[channel] = cast<P>(inverse);
-        update(p.first_updated, channel, C(1 - p.factor), C(p.factor) * mean);
-        update(p.second_updated, channel, C(1 - p.factor), C(p.factor) * sums.spread / C(count - 1));
-    }
-
-    INLINE C result(const Operands&, C x, C) const { return (x - mean) * scale + bias; }
-};
-
-struct Backward {
-    // Of the gradient, and of the gradient times the distance from the mean.
-    struct Sums { C plain, centred; };
-    C mean, inverse, scale, shift, slope;
-
-    INLINE Backward(const Operands& p, Index channel) {
-        mean = cast<C>(p.mean[channel]), inverse = cast<C>(p.spread[channel]);
-        if (!p.is_training) inverse = inverse_deviation(inverse, p);
-        scale = entry(p.weight, channel, 1) * inverse;
-    }
-
-    static INLINE Sums join(Sums a, Sums b) { return {a.plain + b.plain, a.centred + b.centred}; }
-    INLINE Sums gather(const Held& held) const {
-        return {add_terms<C>(held, [&](int i) { return held.y[i]; }),
-                add_terms<C>(held, [&](int i) { return held.y[i] * (held.x[i] - mean); })};
-    }
-
-    INLINE void finish(const Operands& p, Index channel, Sums sums, u64 count, bool is_leader) {
-        shift = sums.plain / C(count), slope = sums.centred * inverse * inverse / C(count);
-        if (!is_leader) return;
-        update(p.first_updated, channel, 1, C(p.factor) * sums.centred * inverse);
-        update(p.second_updated, channel, 1, C(p.factor) * sums.plain);
-    }
-
-    INLINE C result(const Operands& p, C x, C gradient) const {
-        return (p.is_training ? gradient - shift - (x - mean) * slope : gradient) * scale;
-    }
-};
-
 using Pass = Conditional<BACKWARD, Backward, Forward>;
 using Sums = Pass::Sums;
 struct Partial { Sums sums; };

@@ -3,6 +3,7 @@
 //
 // Expects: MAX_THREADS in a block; UNROLL, the loads that a thread keeps in flight; LANES, the elements in each;
 // and ALONG_DEPTH. If that is true, loads and teams run along the sum; if not, along a row of the result.
+// With HAS_TOTALS each row has one more output, as if the right factor had a column of ones, which goes to `totals`.
 #include "blas/shared.cuh"
 
 constexpr int DEPTH_LANES = ALONG_DEPTH ? LANES : 1, ROW_LANES = ALONG_DEPTH ? 1 : LANES;
@@ -17,7 +18,7 @@ INLINE void add(Sums& sums, const Sums& more) {
 }
 
 // One member's share of an output's sum.
-INLINE Sums share(const Params& p, const T* left, const T* right, u32 member, u32 team) {
+INLINE Sums share(const Params& p, const T* left, const T* right, bool is_total, u32 member, u32 team) {
     const Index left_step = p.left.stride[COLUMN], right_step = p.right.stride[ROW];
     const Index stride = team * DEPTH_LANES;
     Sums sums = {};
@@ -28,7 +29,7 @@ INLINE Sums share(const Params& p, const T* left, const T* right, u32 member, u3
         for (int u = 0; u < UNROLL; u++) {
             Index step = first + u * stride;
             if (step < p.depth) {
-                terms[u] = *(const Pack<T, LANES>*)(right + step * right_step);
+                if (!is_total) terms[u] = *(const Pack<T, LANES>*)(right + step * right_step);
                 factors[u] = *(const Pack<T, DEPTH_LANES>*)(left + step * left_step);
             }
         }
@@ -37,7 +38,8 @@ INLINE Sums share(const Params& p, const T* left, const T* right, u32 member, u3
 #pragma unroll
             for (int lane = 0; lane < LANES; lane++) {
                 Sum& sum = sums.at[lane % ROW_LANES];
-                sum = sum + cast<Sum>(factors[u].at[lane % DEPTH_LANES]) * cast<Sum>(terms[u].at[lane]);
+                const Sum term = is_total ? cast<Sum>(1) : cast<Sum>(terms[u].at[lane]);
+                sum = sum + cast<Sum>(factors[u].at[lane % DEPTH_LANES]) * term;
             }
         }
     }
@@ -71,11 +73,17 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1) blas_teams(const Pa
 
     // Asked for first, so that it arrives while the sum is made.
     Output output = {};
-    if (stores && has_addend(p)) output = *(const Output*)at(p.addend, batch, row, column);
+    const bool is_total = HAS_TOTALS && column == p.columns;
+    if (stores && is_total) output.at[0] = p.teams.totals[row];
+    else if (stores && has_addend(p)) output = *(const Output*)at(p.addend, batch, row, column);
     Sums sums = {};
-    if (exists) sums = share(p, at(p.left, batch, row, 0), at(p.right, batch, 0, column), member, team);
+    if (exists) sums = share(p, at(p.left, batch, row, 0), at(p.right, batch, 0, column), is_total, member, team);
     combine(sums, member, team, ALONG_DEPTH ? 1 : slots);
     if (!stores) return;
+    if (is_total) {
+        p.teams.totals[row] = cast<T>(cast<Sum>(output.at[0]) + Sum(p.alpha) * sums.at[0]);
+        return;
+    }
 #pragma unroll
     for (int lane = 0; lane < ROW_LANES; lane++) {
         const Sum sum = sums.at[lane];

@@ -68,6 +68,7 @@ template <class T> INLINE T clamp(T x, T low, T high) { return x < low ? low : x
 template <class T> INLINE T choose(T mask, T if_set, T otherwise) { return mask == T{} ? otherwise : if_set; }
 template <class T> INLINE T when(bool condition, T then, T otherwise) { return condition ? then : otherwise; }
 template <class T> INLINE T softplus(T x) { return larger(x, T(0)) + log1p(exp(-fabs(x))); }
+template <class T> INLINE T inverse_root(T x) { return x == T(0) ? T(0) : rsqrt(x); }
 template <class T> INLINE T sigmoid(T x) { return reciprocal(one<T>() + exp(-x)); }
 template <class T> INLINE T gelu(T x) { return x * T(0.5) * erfc(T(-0.70710678118654752) * x); }
 template <class T> INLINE T gelu_tanh(T x) { return x * sigmoid(T(1.5957691216057307) * (x + T(0.044715) * x * x * x)); }

@@ -1,6 +1,6 @@
 // Pointwise work along rows. A thread takes UNROLL packs of LANES elements, and loads them all before it computes.
-// Also declared in front: SERIAL_RANK, UNROLL, and LEADER, the operand that packs are aligned to when SHIFTED, with
-// LEADER_BASE, the name of its address.
+// Also declared in front: THREADS, UNROLL, SERIAL_RANK, RANK (of the axes outside a row), and LEADER, the operand that
+// packs are aligned to when SHIFTED, with LEADER_BASE, the name of its address.
 #include "pointwise/shared.cuh"
 
 using Signed = Conditional<sizeof(Index) == 4, i32, i64>;
@@ -40,6 +40,12 @@ INLINE void transfer(Pack<T, LANES>& pack, Pointer row, Index step, const Place&
         else pack = *reinterpret_cast<const Whole*>(first);
         return;
     }
+    if constexpr (!STORE && ACCESS == Broadcast) {
+        const T value = place.length < 0 ? T{} : *row;
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++) pack.at[lane] = value;
+        return;
+    }
 #pragma unroll
     for (int lane = 0; lane < LANES; lane++) {
         if constexpr (!STORE) pack.at[lane] = place.has(lane) ? first[lane * stride] : T{};
@@ -54,7 +60,7 @@ INLINE void run_packs(const Params& p, const Index (&origin)[OPERANDS]) {
     for (int u = 0; u < UNROLL; u++) {
         place[u] = place_of(p, (Index(blockIdx.x) * UNROLL + u) * THREADS + threadIdx.x, origin);
 #define X(k, T, LOADED, STORED, ACCESS) \
-    if (LOADED) \
+    if (LOADED && !is_repeated<k>) \
         transfer<false, ACCESS>(item[u].pack##k, p.operands.base##k + place[u].row[k], p.rows.step[k], place[u]);
         EACH_OPERAND(X)
 #undef X
@@ -62,6 +68,11 @@ INLINE void run_packs(const Params& p, const Index (&origin)[OPERANDS]) {
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
         if (place[u].length < 0) return;
+#define X(k, T, LOADED, STORED, ACCESS) \
+    if (LOADED && is_repeated<k>) \
+        transfer<false, ACCESS>(item[u].pack##k, p.operands.base##k + place[u].row[k], p.rows.step[k], place[u]);
+        EACH_OPERAND(X)
+#undef X
         run_program(p, item[u], [&](int lane) { return place[u].has(lane); });
 #define X(k, T, LOADED, STORED, ACCESS) \
     if (STORED) \

@@ -1,6 +1,6 @@
 // Pointwise work where some inputs lie the other way round from the result. A block takes a tile and turns those
 // inputs in shared memory, so that every access to device memory is coalesced.
-// Also declared in front: TILE_WIDTH and TILE_HEIGHT, which are powers of two.
+// Also declared in front: THREADS, RANK (of the axes outside a tile), and TILE_WIDTH and TILE_HEIGHT, which are powers of two.
 #include "pointwise/shared.cuh"
 
 constexpr int PER_THREAD = TILE_WIDTH * TILE_HEIGHT / THREADS;

@@ -112,6 +112,14 @@ impl Product<'_> {
     }
 }
 
+/// Whether a card's own kernel, which adds the addend as it goes, finishes a product in about the time that cuBLAS
+/// takes to choose and start one.
+pub fn is_small(outputs: usize, depth: usize) -> bool {
+    /// What finding and storing an output costs, in multiplications.
+    const OUTPUT_COST: usize = 16;
+    outputs.saturating_mul(depth + OUTPUT_COST) <= 1 << 23
+}
+
 pub trait Blas {
     unsafe fn product(&self, product: &Product) -> Result<()>;
 }

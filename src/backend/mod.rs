@@ -39,6 +39,7 @@ pub trait Backend:
     + determinant::Determinant
     + lapack::Lapack
     + nn::batch_norm::BatchNorm
+    + nn::columns::Columns
     + nn::embedding::Embedding
     + nn::likelihood::Likelihood
     + nn::response_norm::ResponseNorm

@@ -79,6 +79,13 @@ impl Context {
         if self.pending.is_any.get() { self.finish_call(outcome) } else { outcome }
     }
 
+    /// Lets the card have what the call has added so far. From here on the call is not repeated, and may defer work.
+    pub(super) fn release_updates(&self) -> Result<()> {
+        self.pending.host.set(HostSums::Written);
+        self.pending.is_any.set(true);
+        self.pending.holding.borrow_mut().drain(..).map(|stream| stream.release()).fold(Ok(()), Result::and)
+    }
+
     /// Notes that a storage may get another block. Lua's loops over raw pointers look at the count.
     pub(super) fn storage_moved(&self) {
         self.moves.update(|moves| moves.wrapping_add(1));

@@ -41,7 +41,12 @@ impl<'a> Executor<'a> {
         if device == Device::Host {
             return Executor::without_flush(ctx, device);
         }
-        ctx.flush()?;
+        ctx.flush().and_then(|()| Executor::open(ctx, device))
+    }
+
+    /// For a card. What is deferred stays so, and no more joins it while the executor lives.
+    #[inline]
+    pub(super) fn open(ctx: &'a Context, device: Device) -> Result<Executor<'a>> {
         let mut on = Executor::without_flush(ctx, device)?;
         on.span = on.begin_span()?;
         on.is_open = true;
@@ -161,11 +166,15 @@ impl<'a> Executor<'a> {
 
     /// As `write`, for elements that the op adds to. From here on, running out of memory cannot add to them twice.
     pub fn update<'e>(&'e self, tensor: &'e Tensor) -> Result<ViewMut<'e>> {
+        self.begin_update();
+        self.write(tensor)
+    }
+
+    pub(super) fn begin_update(&self) {
         match &self.stream {
             Some(stream) => self.ctx.pending.hold(stream),
             None => self.ctx.pending.begin_host_sum(),
         }
-        self.write(tensor)
     }
 }
 

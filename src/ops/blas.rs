@@ -113,7 +113,7 @@ fn is_zero(scale: Scalar, result: &Tensor) -> bool {
 }
 
 /// A vector is one column, and a matrix one batch.
-fn matrices<A: Access>(view: View<A>) -> Matrices<A> {
+pub fn matrices<A: Access>(view: View<A>) -> Matrices<A> {
     let padded = |numbers: &[usize], missing: usize| match *numbers {
         [rows] => [missing, rows, missing],
         [rows, columns] => [missing, rows, columns],

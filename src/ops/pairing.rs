@@ -41,6 +41,19 @@ pub fn run(
     formula.run(result, inputs)
 }
 
+/// As `run`, for operands of the result's shape that are apart from it and lie as the primitive should see them.
+pub fn run_arranged(
+    ctx: &Context,
+    op: &'static Op,
+    result: &Tensor,
+    inputs: &[&Tensor],
+    scalars: &[Scalar],
+) -> Result<()> {
+    assert!(inputs.len() == op.inputs.len() && inputs.iter().all(|x| same(x.sizes(), result.sizes())));
+    let (device, dtype) = (ctx.device_for(result.class()), result.dtype().compute());
+    Formula { ctx, device, op, dtype, scalars, statement: None }.submit(result, inputs)
+}
+
 /// As `run`, for a script's own code on the current card. The first input is the result.
 pub fn run_statement(ctx: &Context, op: &'static Op, code: &str, inputs: &[&Tensor]) -> Result<()> {
     let result = inputs[0];

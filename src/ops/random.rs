@@ -55,7 +55,7 @@ impl Source<'_> {
         }
         let output = Output::contiguous(self.ctx, &mut target.clone(), target.class(), target.sizes(), &[])?;
         let parts = if output.dtype().is_complex() { &output.as_pairs()? } else { &*output };
-        let on = self.ctx.on(target.class())?;
+        let on = self.ctx.on_only(parts)?;
         let view = on.write(parts)?;
         // SAFETY: the view is contiguous and real, and that of a host class is in host memory.
         unsafe {

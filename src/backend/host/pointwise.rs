@@ -57,7 +57,7 @@ impl Lanes {
     pub fn map<T: Pod, Out, const INPUTS: usize>(&self, formula: impl Fn([T; MAX_INPUTS], [T; MAX_SCALARS]) -> Out) {
         let scalar = |i: usize| bytemuck::pod_read_unaligned::<T>(&self.scalars[i][..size_of::<T>()]);
         let scalars = [scalar(0), scalar(1)];
-        let (count, output, [x, y, z]) = (self.count, self.output as *mut Out, self.inputs);
+        let (count, output, [x, y, z, u, v]) = (self.count, self.output as *mut Out, self.inputs);
         vectorised(
             #[inline(always)]
             move || {
@@ -67,7 +67,9 @@ impl Lanes {
                         let x = if INPUTS > 0 { *(x as *const T).add(i) } else { scalars[0] };
                         let y = if INPUTS > 1 { *(y as *const T).add(i) } else { x };
                         let z = if INPUTS > 2 { *(z as *const T).add(i) } else { x };
-                        *output.add(i) = formula([x, y, z], scalars);
+                        let u = if INPUTS > 3 { *(u as *const T).add(i) } else { x };
+                        let v = if INPUTS > 4 { *(v as *const T).add(i) } else { x };
+                        *output.add(i) = formula([x, y, z, u, v], scalars);
                     }
                 }
             },

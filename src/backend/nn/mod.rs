@@ -1,6 +1,7 @@
 //! The primitives that only layers use.
 
 pub mod batch_norm;
+pub mod columns;
 pub mod convolution;
 pub mod embedding;
 pub mod likelihood;

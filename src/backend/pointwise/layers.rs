@@ -7,7 +7,27 @@ use super::{Form, Gives, Op};
 use crate::backend::math::*;
 use crate::dtype::{Types, with_dtype};
 
+/// A constant plane with no epsilon normalises to 0.
+#[inline(always)]
+fn inverse_root<T: num_traits::Float>(x: T) -> T {
+    if x.is_zero() { x } else { x.sqrt().recip() }
+}
+
 table! {
+    // Batch normalisation, once its statistics are known.
+    Internal(x, mean, inverse;) -> Same {
+        NORMALISE_BY_INVERSE "normalise" FLOAT => (x - mean) * inverse, "";
+    }
+    Internal(x, mean, inverse, weight, bias;) -> Same {
+        AFFINE_BY_INVERSE "normalise" FLOAT => (x - mean) * (inverse * weight) + bias, "";
+    }
+    Internal(x, mean, variance; epsilon) -> Same {
+        NORMALISE_BY_VARIANCE "normalise" FLOAT => (x - mean) * inverse_root(variance + epsilon), "";
+    }
+    Internal(x, mean, variance, weight, bias; epsilon) -> Same {
+        AFFINE_BY_VARIANCE "normalise" FLOAT => (x - mean) * (inverse_root(variance + epsilon) * weight) + bias, "";
+    }
+
     Layer(x;) -> Same {
         TANH "tanh" FLOAT => tanh(x), "";
         SIGMOID "sigmoid" FLOAT => sigmoid(x), "";

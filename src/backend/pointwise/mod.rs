@@ -10,7 +10,7 @@ use super::{View, ViewMut};
 use crate::dtype::{DType, Scalar, Types};
 use crate::error::Result;
 
-pub const MAX_INPUTS: usize = 3;
+pub const MAX_INPUTS: usize = 5;
 pub const MAX_SCALARS: usize = 2;
 
 /// The arguments that an op takes in Lua, after its result.

@@ -9,7 +9,7 @@ use crate::backend::pointwise::{MAX_INPUTS, Operands, Program, Scalars, Step, fi
 use crate::backend::{Address, View};
 use crate::dtype::DType;
 use crate::error::Result;
-use crate::layout::{Dims, Footprint, contiguous_strides, overlaps_itself, same};
+use crate::layout::{Dims, Footprint, Layout, contiguous_strides, overlaps_itself, same};
 use crate::memory::Storage;
 use crate::tensor::Tensor;
 
@@ -36,7 +36,7 @@ struct Operand {
 #[derive(Default)]
 pub struct Group {
     count: usize,
-    /// Empty while every operand is contiguous.
+    /// Empty while every operand is contiguous. None is 1.
     sizes: Dims,
     operands: Vec<Operand>,
     steps: Vec<Step>,
@@ -63,11 +63,13 @@ impl Group {
 
     /// Adds a program of one step, whose operands are views of these tensors.
     pub fn join(&mut self, program: &Program, result: &Tensor, inputs: &[&Tensor]) -> Result<(), Refusal> {
-        let (known, rank) = (self.operands.len(), self.sizes.len());
+        let (known, was_flat) = (self.operands.len(), self.sizes.is_empty());
         let joined = self.add_step(program, result, inputs);
         if joined.is_err() {
             self.operands.truncate(known);
-            self.sizes.truncate(rank);
+            if was_flat {
+                self.sizes.clear();
+            }
         }
         joined
     }
@@ -101,12 +103,7 @@ impl Group {
     /// The operand that is this view, added if it is new.
     fn number_of(&mut self, view: &View, tensor: &Tensor) -> Result<usize, Refusal> {
         let storage = tensor.storage().expect("the door refuses an empty tensor");
-        let strides = if view.is_contiguous() { &[] } else { view.strides };
-        if !strides.is_empty() && self.sizes.is_empty() {
-            self.sizes.extend_from_slice(view.sizes);
-        } else if !strides.is_empty() && !same(&self.sizes, view.sizes) {
-            return Err(Refusal::Shape);
-        }
+        let strides = &if view.is_contiguous() { Dims::new() } else { self.strides_of(view)? };
         let is_same = |known: &Operand| {
             known.address == view.address.get() && known.dtype == view.dtype && same(&known.strides, strides)
         };
@@ -114,7 +111,7 @@ impl Group {
             return Ok(number);
         }
 
-        let mut is_entangled = !strides.is_empty() && overlaps_itself(view.sizes, strides);
+        let mut is_entangled = !strides.is_empty() && overlaps_itself(&self.sizes, strides);
         let (footprint, flat) = (view.footprint(), [self.count]);
         // Storages that alias each other without a common root come from pointers, and those are never deferred.
         for known in self.operands.iter_mut().filter(|known| known.storage.shares_root_with(storage)) {
@@ -143,6 +140,79 @@ impl Group {
         Ok(self.operands.len() - 1)
     }
 
+    /// The strides of a view under the group's sizes, which become the view's own if only those suit every operand.
+    fn strides_of(&mut self, view: &View) -> Result<Dims, Refusal> {
+        if same(&self.sizes, view.sizes) {
+            return Ok(Dims::from_slice(view.strides));
+        }
+        let moving = view.sizes.iter().zip(view.strides).filter(|(size, _)| **size > 1);
+        let (sizes, strides): (Dims, Dims) = moving.map(|(&size, &stride)| (size, stride)).unzip();
+        if !self.sizes.is_empty() && !same(&self.sizes, &sizes) {
+            if let Some(strides) = restated(&sizes, &strides, &self.sizes) {
+                return Ok(strides);
+            }
+            let fits = fits_one_kernel(self.operands.len(), sizes.len(), self.scalar_bytes);
+            let all = self.strides_under(&sizes).filter(|_| fits).ok_or(Refusal::Shape)?;
+            self.operands.iter_mut().zip(all).for_each(|(operand, strides)| operand.strides = strides);
+        }
+        self.sizes = sizes;
+        Ok(strides)
+    }
+
+    /// Each operand's strides under other sizes of the same count, if all have some. Contiguous ones still need none.
+    fn strides_under(&self, sizes: &[usize]) -> Option<SmallVec<[Dims; 8]>> {
+        let under = |operand: &Operand| match operand.strides.is_empty() || same(&self.sizes, sizes) {
+            true => Some(operand.strides.clone()),
+            false => restated(&self.sizes, &operand.strides, sizes),
+        };
+        self.operands.iter().map(under).collect()
+    }
+
+    /// Whether work on these tensors could run before the steps, or in their midst.
+    pub fn is_apart_from(&self, read: &[&Tensor], written: &[&Tensor]) -> bool {
+        self.operands.iter().all(|operand| {
+            let shares = |x: &&Tensor| x.storage().is_some_and(|storage| storage.shares_root_with(&operand.storage));
+            !written.iter().any(shares) && !(operand.is_written && read.iter().any(shares))
+        })
+    }
+
+    /// The pitch of each operand as a matrix with dense rows, if the steps can run within a pass over these contiguous
+    /// matrices: they write at least one, and each whole or not at all.
+    pub fn pitches_for(&self, matrices: &[&Tensor]) -> Option<SmallVec<[usize; 8]>> {
+        let (sizes, dtype) = (&matrices[0].sizes()[..2], matrices[0].dtype());
+        let is_plain = |step: &Step| step.dtype == dtype.compute() && step.flaw().is_none();
+        if self.count != matrices[0].count() || !self.steps.iter().all(is_plain) {
+            return None;
+        }
+        let mut writes_one = false;
+        for (operand, x) in self.operands.iter().flat_map(|operand| matrices.iter().map(move |x| (operand, x))) {
+            let storage = x.storage()?;
+            if operand.is_written && storage.shares_root_with(&operand.storage) {
+                let address = storage.locate(x.layout().offset(), x.count()).ok()?;
+                (operand.address == address && operand.dtype == dtype && operand.strides.is_empty()).then_some(())?;
+                writes_one = true;
+            }
+        }
+        let pitch = |(operand, strides): (&Operand, Dims)| match strides[..] {
+            _ if operand.dtype.is_complex() || operand.dtype.size() > dtype.compute().size() => None,
+            [] => Some(sizes[1]),
+            [pitch, 1] => Some(pitch),
+            _ => None,
+        };
+        self.operands.iter().zip(self.strides_under(sizes).filter(|_| writes_one)?).map(pitch).collect()
+    }
+
+    /// Shows `run` the group as one program over matrices of these sizes and pitches.
+    pub fn as_matrices(
+        &self,
+        sizes: &[usize],
+        pitches: &[usize],
+        run: impl FnOnce(&Program) -> Result<()>,
+    ) -> Result<()> {
+        let strides: SmallVec<[[usize; 2]; 8]> = pitches.iter().map(|&pitch| [pitch, 1]).collect();
+        self.as_program(sizes, |operand| &strides[operand], 0, run)
+    }
+
     /// Stands for the kernel that the group needs: sizes, addresses and scalars are left out.
     pub fn signature(&self) -> u64 {
         let mut hasher = FxHasher::default();
@@ -164,12 +234,26 @@ impl Group {
         let flat = [self.count];
         let sizes = if self.sizes.is_empty() { &flat[..] } else { &self.sizes };
         let packed = contiguous_strides(sizes);
-        let views = self.operands.iter().map(|operand| View {
+        let strides = |operand: usize| match &self.operands[operand].strides[..] {
+            [] => &packed[..],
+            own => own,
+        };
+        self.as_program(sizes, strides, unstored, run)
+    }
+
+    fn as_program<'a>(
+        &self,
+        sizes: &'a [usize],
+        strides: impl Fn(usize) -> &'a [usize],
+        unstored: u64,
+        run: impl FnOnce(&Program) -> Result<()>,
+    ) -> Result<()> {
+        let views = self.operands.iter().enumerate().map(|(number, operand)| View {
             dtype: operand.dtype,
             // SAFETY: the operand holds its storage, which is not resized while steps wait.
             address: unsafe { Address::new(operand.address) },
             sizes,
-            strides: if operand.strides.is_empty() { &packed } else { &operand.strides },
+            strides: strides(number),
         });
         let operands: SmallVec<[View; 16]> = views.collect();
         run(&Program {
@@ -202,4 +286,9 @@ impl Group {
         self.scalars.drain(..done);
         outcome
     }
+}
+
+/// The strides of the same elements under other sizes, if there are any.
+fn restated(sizes: &[usize], strides: &[usize], wanted: &[usize]) -> Option<Dims> {
+    Some(Dims::from_slice(Layout::new(0, sizes, strides).ok()?.reshape(wanted)?.strides()))
 }

@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows which back end runs the programs.
 
+mod company;
 mod group;
 mod history;
 
@@ -13,12 +14,17 @@ use crate::class::Device;
 use crate::error::{Error, Result, bail, ensure};
 use crate::memory::Storage;
 use crate::tensor::Tensor;
+pub use company::Touched;
 use group::{Group, Refusal};
 use history::History;
 
 /// Where an automatic group ends. Beyond this a kernel runs short of registers, and gains little.
 const MAX_STEPS: usize = 32;
 const MAX_OPERANDS: usize = 16;
+
+/// Up to this many elements a launch costs more than the work, and a thread has few of each operand, so more may join.
+const SMALL_COUNT: usize = 1 << 17;
+const MAX_SMALL_OPERANDS: usize = 40;
 
 /// The most calls that `rcutorch.fuse` puts into its kernel.
 const MAX_TRACED_STEPS: usize = 256;
@@ -182,7 +188,8 @@ impl Context {
         let may_wait = self.open_executors.get() == 0 && !self.pending.is_holding() && !must_run_alone(work);
         let has_room = || {
             let group = fusion.group.borrow();
-            group.steps().len() < MAX_STEPS && group.operand_count() + work.program.operands.len() <= MAX_OPERANDS
+            let most = if work.result.count() <= SMALL_COUNT { MAX_SMALL_OPERANDS } else { MAX_OPERANDS };
+            group.steps().len() < MAX_STEPS && group.operand_count() + work.program.operands.len() <= most
         };
         if may_wait && has_room() && fusion.join(device, work).is_ok() {
             return Ok(());

@@ -1,6 +1,7 @@
 //! The primitives of layers, in host memory.
 
 mod batch_norm;
+mod columns;
 mod convolution;
 mod embedding;
 mod likelihood;

@@ -38,7 +38,7 @@ functions! { |ctx, call|
 }
 
 pub fn candidates() -> impl Iterator<Item = Declared> {
-    layers::OPS.iter().map(|&op| {
+    layers::OPS.iter().filter(|op| op.form != Form::Internal).map(|&op| {
         let (template, overload) = match op.form {
             Form::Layer => (0, op.inputs.len() - 1),
             Form::LayerGradient => (1, op.inputs.len() - 2),

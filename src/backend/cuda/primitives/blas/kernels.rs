@@ -1,5 +1,6 @@
 //! Launching our own product kernels, which take any type and strides and add the addend in the same pass.
 
+use crate::backend::AddressMut;
 use crate::backend::blas::{Matrices, Product};
 use crate::backend::cuda::primitives::unit::PACK_BYTES;
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, MAX_THREADS, Stream, Width, params};
@@ -15,7 +16,7 @@ const SECTOR_BYTES: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Scheme {
-    Teams { along_depth: bool, lanes: u8, unroll: u8 },
+    Teams { along_depth: bool, lanes: u8, unroll: u8, has_totals: bool },
     Tiles,
 }
 
@@ -57,6 +58,8 @@ params! {
 
     /// A block is 2^slot_bits teams of 2^team_bits threads.
     struct Teams {
+        /// Gets `alpha` times the sum of each row of the left factor added.
+        totals: Option<PtrMut>("T"),
         outputs: Index,
         team_bits: u32,
         slot_bits: u32,
@@ -79,7 +82,8 @@ impl Kernel for ProductKernel {
     fn specialise(&self, header: &mut Header) {
         header.dtype("T", self.dtype);
         match self.scheme {
-            Scheme::Teams { along_depth, lanes, unroll } => header
+            Scheme::Teams { along_depth, lanes, unroll, has_totals } => header
+                .constant("HAS_TOTALS", has_totals)
                 .constant("MAX_THREADS", MAX_THREADS)
                 .constant("ALONG_DEPTH", along_depth)
                 .constant("LANES", lanes)
@@ -144,7 +148,7 @@ pub fn lies_along_depth(product: &Product) -> bool {
     depth > 1 && (columns == 1 || (1..across).contains(&down))
 }
 
-pub fn by_teams(stream: &Stream, product: &Product) -> Result<()> {
+pub fn by_teams(stream: &Stream, product: &Product, totals: Option<AddressMut>) -> Result<()> {
     let Product { result, left, right, addend, .. } = product;
     let ([batches, rows, columns], depth, dtype) = (result.sizes, product.depth(), result.dtype);
     let along_depth = lies_along_depth(product);
@@ -155,6 +159,7 @@ pub fn by_teams(stream: &Stream, product: &Product) -> Result<()> {
     };
     let lanes = if is_packed && dtype.size() > 1 { pack } else { 1 };
     let (outputs_per_row, loads) = if along_depth { (columns, depth / lanes) } else { (columns / lanes, depth) };
+    let outputs_per_row = outputs_per_row + usize::from(totals.is_some());
     let outputs = batches * rows * outputs_per_row;
 
     // Teams grow while the card has room for them all at once.
@@ -170,8 +175,11 @@ pub fn by_teams(stream: &Stream, product: &Product) -> Result<()> {
     };
     let (slots, unroll) = (threads / team, if loads <= team { 1 } else { in_flight as u8 });
 
-    let teams = Teams { outputs, team_bits: team.ilog2(), slot_bits: slots.ilog2() };
-    let kernel = ProductKernel::new(product, Scheme::Teams { along_depth, lanes: lanes as u8, unroll });
+    let teams = Teams { totals, outputs, team_bits: team.ilog2(), slot_bits: slots.ilog2() };
+    let kernel = ProductKernel::new(
+        product,
+        Scheme::Teams { along_depth, lanes: lanes as u8, unroll, has_totals: totals.is_some() },
+    );
     let params = Params::new(product, outputs_per_row, rows, Some(teams));
     stream.launch(&kernel, Launch::new(outputs.div_ceil(slots), threads), &params)
 }
@@ -191,9 +199,9 @@ mod tests {
     #[test]
     fn every_scheme_compiles() {
         let samples = [
-            (DType::Half, Width::U32, Scheme::Teams { along_depth: false, lanes: 8, unroll: 4 }),
-            (DType::Char, Width::U64, Scheme::Teams { along_depth: true, lanes: 1, unroll: 1 }),
-            (DType::ZFloat, Width::U32, Scheme::Teams { along_depth: true, lanes: 2, unroll: 4 }),
+            (DType::Half, Width::U32, Scheme::Teams { along_depth: false, lanes: 8, unroll: 4, has_totals: true }),
+            (DType::Char, Width::U64, Scheme::Teams { along_depth: true, lanes: 1, unroll: 1, has_totals: false }),
+            (DType::ZFloat, Width::U32, Scheme::Teams { along_depth: true, lanes: 2, unroll: 4, has_totals: false }),
             (DType::Long, Width::U32, Scheme::Tiles),
             (DType::ZDouble, Width::U64, Scheme::Tiles),
         ];

@@ -2,16 +2,11 @@
 
 mod kernels;
 
-use crate::backend::blas::{Blas, Product};
+use crate::backend::ViewMut;
+use crate::backend::blas::{Blas, Product, is_small};
 use crate::backend::cuda::libraries::cublas;
 use crate::backend::cuda::runtime::Stream;
 use crate::error::Result;
-
-/// Multiplications that our kernel finishes in about the time that cuBLAS takes to choose and start one of its own.
-const SMALL: usize = 1 << 23;
-
-/// What finding and storing an output costs it, in multiplications.
-const OUTPUT_COST: usize = 16;
 
 /// Matrices with results this small leave most of a tile empty.
 const TINY_RESULT: usize = 64;
@@ -20,21 +15,35 @@ const TINY_RESULT: usize = 64;
 const FEW_OUTPUTS: usize = 1024;
 const LONG_SUM: usize = 1 << 13;
 
+/// Whether our kernel for small products suits one that is `row_major`, and whether it beats cuBLAS.
+fn judge(product: &Product) -> (bool, bool) {
+    let ([batches, rows, columns], depth) = (product.result.sizes, product.depth());
+    let outputs = batches * rows * columns;
+    let is_small = rows * columns <= TINY_RESULT || is_small(outputs, depth);
+    let is_thin = outputs < FEW_OUTPUTS && depth > LONG_SUM;
+    (is_small || rows == 1, !is_thin && (is_small || rows == 1 && kernels::lies_along_depth(product)))
+}
+
 impl Blas for Stream {
     unsafe fn product(&self, product: &Product) -> Result<()> {
         let product = &product.row_major();
-        let ([batches, rows, columns], depth) = (product.result.sizes, product.depth());
-        let outputs = batches * rows * columns;
-        let is_small = rows * columns <= TINY_RESULT || outputs.saturating_mul(depth + OUTPUT_COST) <= SMALL;
-        let is_thin = outputs < FEW_OUTPUTS && depth > LONG_SUM;
-        let beats_cublas = !is_thin && (is_small || rows == 1 && kernels::lies_along_depth(product));
+        let (suits_teams, beats_cublas) = judge(product);
         if !beats_cublas && cublas::can_multiply(product) {
             // SAFETY: the caller's promise.
             unsafe { cublas::multiply(self, product) }
-        } else if is_small || rows == 1 {
-            kernels::by_teams(self, product)
+        } else if suits_teams {
+            kernels::by_teams(self, product, None)
         } else {
             kernels::by_tiles(self, product)
         }
     }
+}
+
+/// `Columns::product_with_totals` in one launch, if the product is one for our kernel as it lies.
+///
+/// # Safety
+/// As that.
+pub unsafe fn with_totals(stream: &Stream, product: &Product, totals: ViewMut) -> Option<Result<()>> {
+    let is_ours = product.row_major().result == product.result && judge(product) == (true, true);
+    is_ours.then(|| kernels::by_teams(stream, product, Some(totals.address)))
 }

@@ -1,11 +1,11 @@
 //! Batch normalisation on a card: one launch where whole channels fill it, and otherwise two.
 
-use crate::backend::View;
 use crate::backend::cuda::primitives::reduce::Finish;
 use crate::backend::cuda::primitives::unit::{PACK_BYTES, lanes_within};
 use crate::backend::cuda::runtime::params::Field;
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, WARP, Width, params};
 use crate::backend::nn::batch_norm::{Backward, BatchNorm, Forward, Statistics};
+use crate::backend::{Address, View};
 use crate::dtype::DType;
 use crate::error::Result;
 
@@ -48,7 +48,7 @@ params! {
         count: usize,
     }
 
-    struct Operands {
+    pub(super) struct Operands {
         result: Option<PtrMut>("T"),
         x: Ptr("T"),
         gradient: Option<Ptr>("T"),
@@ -99,52 +99,82 @@ impl Kernel for ChannelsKernel {
     }
 }
 
-impl BatchNorm for Stream {
-    unsafe fn batch_norm(&self, pass: &Forward) -> Result<()> {
-        let (given, running, saved, factor) = match pass.statistics {
-            Statistics::Given(given) => (given, None, None, 0.0),
-            Statistics::Measured { running, momentum, saved } => {
-                (running.map(|vector| vector.read_only()), Some(running), Some(saved), momentum)
-            }
-        };
-        let operands = Operands {
-            result: Some(pass.result.address),
-            x: pass.x.address,
+impl<'a> Operands<'a> {
+    /// With no vector and no result.
+    pub fn of(x: &View<'a>) -> Operands<'a> {
+        Operands {
+            result: None,
+            x: x.address,
             gradient: None,
-            weight: pass.weight.map(|weight| weight.address),
-            bias: pass.bias.map(|bias| bias.address),
-            mean: given[0].address,
-            spread: given[1].address,
-            saved_mean: saved.map(|saved| saved[0].address),
-            saved_inverse: saved.map(|saved| saved[1].address),
-            first_updated: running.map(|running| running[0].address),
-            second_updated: running.map(|running| running[1].address),
-            factor,
-            epsilon: pass.epsilon,
-            is_training: running.is_some(),
-        };
-        self.through_channels(operands, &[pass.x, pass.result.read_only()], given[0].dtype)
-    }
-
-    unsafe fn batch_norm_gradient(&self, pass: &Backward) -> Result<()> {
-        let operands = Operands {
-            result: pass.result.map(|result| result.address),
-            x: pass.x.address,
-            gradient: Some(pass.gradient.address),
-            weight: pass.weight.map(|weight| weight.address),
+            weight: None,
             bias: None,
-            mean: pass.statistics[0].address,
-            spread: pass.statistics[1].address,
+            mean: Address::NULL,
+            spread: Address::NULL,
             saved_mean: None,
             saved_inverse: None,
+            first_updated: None,
+            second_updated: None,
+            factor: 0.0,
+            epsilon: 0.0,
+            is_training: false,
+        }
+    }
+
+    pub fn with_statistics(self, statistics: Statistics<'a>, epsilon: f64) -> Operands<'a> {
+        match statistics {
+            Statistics::Given([mean, spread]) => {
+                Operands { mean: mean.address, spread: spread.address, epsilon, ..self }
+            }
+            Statistics::Measured { running, momentum, saved } => Operands {
+                saved_mean: Some(saved[0].address),
+                saved_inverse: Some(saved[1].address),
+                first_updated: Some(running[0].address),
+                second_updated: Some(running[1].address),
+                factor: momentum,
+                epsilon,
+                is_training: true,
+                ..self
+            },
+        }
+    }
+
+    pub fn backward(pass: &Backward<'a>) -> Operands<'a> {
+        Operands {
+            result: pass.result.map(|result| result.address),
+            gradient: Some(pass.gradient.address),
+            weight: pass.weight.map(|weight| weight.address),
             first_updated: pass.totals[0].map(|total| total.address),
             second_updated: pass.totals[1].map(|total| total.address),
             factor: pass.scale,
-            epsilon: pass.epsilon.unwrap_or(0.0),
             is_training: pass.epsilon.is_none(),
+            ..Operands::of(&pass.x).with_statistics(Statistics::Given(pass.statistics), pass.epsilon.unwrap_or(0.0))
+        }
+    }
+
+    /// Whether anything depends on the sums of a channel.
+    pub fn needs_sums(&self) -> bool {
+        self.is_training || self.first_updated.or(self.second_updated).is_some()
+    }
+}
+
+impl BatchNorm for Stream {
+    unsafe fn batch_norm(&self, pass: &Forward) -> Result<()> {
+        let parameters = match pass.statistics {
+            Statistics::Given(given) => given[0].dtype,
+            Statistics::Measured { running, .. } => running[0].dtype,
         };
+        let operands = Operands {
+            result: Some(pass.result.address),
+            weight: pass.weight.map(|weight| weight.address),
+            bias: pass.bias.map(|bias| bias.address),
+            ..Operands::of(&pass.x).with_statistics(pass.statistics, pass.epsilon)
+        };
+        self.through_channels(operands, &[pass.x, pass.result.read_only()], parameters)
+    }
+
+    unsafe fn batch_norm_gradient(&self, pass: &Backward) -> Result<()> {
         let activities = [pass.x, pass.gradient, pass.result.map_or(pass.x, |result| result.read_only())];
-        self.through_channels(operands, &activities, pass.statistics[0].dtype)
+        self.through_channels(Operands::backward(pass), &activities, pass.statistics[0].dtype)
     }
 }
 
@@ -152,7 +182,7 @@ impl Stream {
     fn through_channels(&self, operands: Operands, activities: &[View], parameters: DType) -> Result<()> {
         let x = &activities[0];
         let (samples, channels, plane, dtype) = (x.sizes[0], x.sizes[1], x.sizes[2], x.dtype);
-        let gathers = operands.is_training || operands.first_updated.or(operands.second_updated).is_some();
+        let gathers = operands.needs_sums();
         let (is_backward, lanes) = (operands.gradient.is_some(), lanes_within(plane, activities));
         let width = Width::reaching(x.count());
         let kernel = ChannelsKernel { dtype, parameters, is_backward, gathers, applies: true, lanes, width };

@@ -1,6 +1,7 @@
 //! The primitives of layers, on a card.
 
 mod batch_norm;
+mod columns;
 mod convolution;
 mod embedding;
 mod likelihood;

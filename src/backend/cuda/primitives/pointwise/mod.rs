@@ -1,5 +1,7 @@
 //! Pointwise programs on a card: `plan` lays one over the threads, and `source` is the kernel that follows the plan.
 
+pub mod attached;
+mod body;
 mod plan;
 mod source;
 
@@ -8,8 +10,10 @@ use smallvec::SmallVec;
 use crate::backend::cuda::runtime::{Launch, Stream};
 use crate::backend::pointwise::{Pointwise, Program};
 use crate::error::Result;
+pub use body::{Access, Body};
+use body::{Addresses, Numbers};
 use plan::{RowPlan, Shape, TilePlan};
-use source::{Access, Addresses, Numbers, Params, PointwiseKernel, Rows, Scheme, Serial, THREADS, Tiles};
+use source::{Params, PointwiseKernel, Rows, Scheme, Serial, THREADS, Tiles};
 
 impl Pointwise for Stream {
     unsafe fn pointwise(&self, program: &Program) -> Result<()> {
@@ -39,7 +43,7 @@ fn launch_rows(stream: &Stream, shape: &Shape, plan: &RowPlan) -> Result<()> {
         packs_in_each: Some(plan.packs_per_row),
         serial: serial.map(|offsets| Serial { repeats: offsets.count(), offsets }),
     };
-    let kernel = kernel(shape, scheme, |operand| plan.access(shape, operand));
+    let kernel = kernel(shape, scheme, plan.repeated, |operand| plan.access(shape, operand));
     stream.launch(&kernel, Launch::new(plan.blocks(), THREADS), &Params { rows: Some(rows), ..params(stream, shape) })
 }
 
@@ -53,7 +57,7 @@ fn launch_tiles(stream: &Stream, shape: &Shape, plan: &TilePlan) -> Result<()> {
         across: plan.tiles_across,
         down: plan.tiles_down,
     };
-    let kernel = kernel(shape, scheme, |operand| plan.access(shape, operand));
+    let kernel = kernel(shape, scheme, 0, |operand| plan.access(shape, operand));
     stream.launch(
         &kernel,
         Launch::new(plan.blocks(shape), THREADS),
@@ -62,18 +66,17 @@ fn launch_tiles(stream: &Stream, shape: &Shape, plan: &TilePlan) -> Result<()> {
 }
 
 #[inline]
-fn kernel(shape: &Shape, scheme: Scheme, access: impl Fn(usize) -> Access) -> PointwiseKernel {
+fn kernel(shape: &Shape, scheme: Scheme, repeated: u64, access: impl Fn(usize) -> Access) -> PointwiseKernel {
     let program = shape.program;
-    PointwiseKernel {
+    let body = Body {
         steps: SmallVec::from_slice(program.steps),
         operands: program.operands.iter().enumerate().map(|(operand, view)| (view.dtype, access(operand))).collect(),
-        scheme,
-        rank: shape.outer.rank() as u8,
-        width: shape.width,
-        leader: shape.leader as u8,
         unstored: program.unstored,
+        repeated,
+        wanted: 0,
         statement: program.statement.map(Box::from),
-    }
+    };
+    PointwiseKernel { body, scheme, rank: shape.outer.rank() as u8, width: shape.width, leader: shape.leader as u8 }
 }
 
 /// What rows and tiles have in common.

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::source::{Access, THREADS};
+use super::body::Access;
+use super::source::THREADS;
 use crate::backend::View;
 use crate::backend::cuda::primitives::unit::PACK_BYTES;
 use crate::backend::cuda::runtime::Width;
@@ -21,6 +22,9 @@ const MAX_UNROLL: usize = 4;
 
 /// More operands in memory than this have enough loads in flight without unrolling.
 const FEW_OPERANDS: usize = 4;
+
+/// Packs of more operands than this would crowd the registers.
+const MANY_OPERANDS: usize = 16;
 
 /// Tiles pay from this many elements in all, and from this many in the plane that they cover.
 const TILED_WORK: usize = SMALL / 8;
@@ -96,6 +100,17 @@ impl<'a> Shape<'a> {
         self.program.operands.iter().map(|view| view.dtype.size())
     }
 
+    /// A bit for each input that has the same elements in every row, or one for a whole row, as a bias does.
+    #[inline]
+    fn repeated(&self) -> u64 {
+        let stands_still = |operand: usize| {
+            self.inner.strides[operand] == 0
+                || self.outer.rank() > 0 && self.outer.axes().iter().all(|axis| axis.strides[operand] == 0)
+        };
+        let is_repeated = |&operand: &usize| stands_still(operand) && !is_written(self.program.steps, operand);
+        self.operands().filter(is_repeated).map(|operand| 1 << operand).sum()
+    }
+
     /// Whether every row of an operand starts on a pack of `lanes`.
     fn is_aligned(&self, operand: usize, lanes: usize) -> bool {
         let view = &self.program.operands[operand];
@@ -120,19 +135,24 @@ pub struct RowPlan {
     pub is_shifted: bool,
     pub packs_per_row: usize,
     pub packs: usize,
+    pub repeated: u64,
 }
 
 impl RowPlan {
     #[inline]
     pub fn new(shape: &Shape) -> RowPlan {
-        let widest = shape.element_sizes().fold(1, usize::max);
-        let lanes = if shape.suits_packs(PACK_BYTES / widest) { PACK_BYTES / widest } else { 1 };
+        let repeated = shape.repeated();
+        // Halves keep their whole packs beside a repeated operand in floats.
+        let bytes = shape.element_sizes().enumerate().map(|(operand, size)| size >> (repeated >> operand & 1));
+        let widest = bytes.fold(1, usize::max);
+        let in_memory = shape.operands().len() - (shape.program.unstored | repeated).count_ones() as usize;
+        let is_packed = in_memory <= MANY_OPERANDS && shape.suits_packs(PACK_BYTES / widest);
+        let lanes = if is_packed { PACK_BYTES / widest } else { 1 };
         let is_shifted = lanes > 1 && !shape.is_aligned(shape.leader, lanes);
-        let in_memory = shape.operands().len() - shape.program.unstored.count_ones() as usize;
         let unrolls = shape.serial.is_none() && shape.count() >= SMALL && in_memory <= FEW_OPERANDS;
         let unroll = if unrolls { (BYTES_IN_FLIGHT / (lanes * widest)).min(MAX_UNROLL) } else { 1 };
         let packs_per_row = (shape.inner.size + if is_shifted { lanes - 1 } else { 0 }).div_ceil(lanes);
-        RowPlan { lanes, unroll, is_shifted, packs_per_row, packs: shape.outer.count() * packs_per_row }
+        RowPlan { lanes, unroll, is_shifted, packs_per_row, packs: shape.outer.count() * packs_per_row, repeated }
     }
 
     pub fn access(&self, shape: &Shape, operand: usize) -> Access {

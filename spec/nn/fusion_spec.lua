@@ -1,0 +1,164 @@
+-- What layers share a kernel, and that they still give what doubles give on the host.
+local rcutorch = require 'rcutorch'
+local support = require 'spec.support'
+require 'nn'
+
+local T, D = torch.CudaTensor, torch.DoubleTensor
+
+-- The work that `f` launches, by name, each with its number of calls.
+local function kernels(f)
+   local calls = {}
+   for _, row in ipairs(rcutorch.profile(f, { quiet = true })) do calls[row.name] = row.calls end
+   return calls
+end
+
+-- Values that halves hold exactly.
+local function random(...) return D(...):uniform(-2, 3):half():double() end
+
+local function chain(...)
+   local net = nn.Sequential()
+   for _, layer in ipairs { ... } do net:add(layer) end
+   return net
+end
+
+local function residual(body)
+   return chain(nn.ConcatTable():add(body):add(nn.Identity()), nn.CAddTable(true), nn.ReLU(true))
+end
+
+local function assert_near(expected, actual, tolerance, label)
+   local distance = actual:double():dist(expected) / math.max(expected:norm(), 1e-3)
+   assert(distance <= tolerance, ('%s is off by %g'):format(label, distance))
+end
+
+local FIELDS = { 'output', 'gradInput', 'gradWeight', 'running_mean', 'running_var', 'save_mean', 'save_std' }
+
+-- Every field of every layer, after two steps.
+local function assert_agrees(model, x, class, tolerance, fields)
+   local gradient = random(model:half():double():clone():forward(x):size())
+   local function run(name)
+      local net, input = model:clone():type(name), x:type(name)
+      for _ = 1, 2 do
+         net:forward(input)
+         net:backward(input, gradient:type(name), 0.5)
+      end
+      return net:listModules()
+   end
+   local expected, actual = run 'torch.DoubleTensor', run(class)
+   for i, layer in ipairs(expected) do
+      for _, field in ipairs(fields or FIELDS) do
+         if torch.isTensor(layer[field]) and layer[field]:dim() > 0 then
+            assert_near(layer[field], actual[i][field], tolerance, ('%s of %s %d in %s'):format(field, torch.type(layer), i, class))
+         end
+      end
+   end
+end
+
+local TOLERANCES = { ['torch.CudaTensor'] = 2e-4, ['torch.CudaDoubleTensor'] = 1e-10, ['torch.CudaHalfTensor'] = 2e-2 }
+
+describe('fusion in layers', function()
+   local was_on, was_last = rcutorch.getFusion(), rcutorch.getChannelsLast()
+   before_each(function()
+      torch.manualSeed(1)
+      rcutorch.setFusion(true, 1)
+      rcutorch.setChannelsLast(true)
+   end)
+   after_each(function()
+      rcutorch.setFusion(was_on)
+      rcutorch.setChannelsLast(was_last)
+   end)
+
+   it('makes one kernel of normalising, a residual sum and a rectifier', function()
+      for _, x in ipairs { T(6, 4):uniform(), T(2, 4, 3, 3):uniform() } do
+         local net = residual(nn[x:dim() == 2 and 'BatchNormalization' or 'SpatialBatchNormalization'](4)):cuda()
+         net:evaluate()
+         net:forward(x)
+         assert.same({ ['normalise+add+threshold'] = 1 }, kernels(function() net:forward(x) end))
+      end
+   end)
+
+   it('runs the steps that make its operands within the sums of batch normalisation', function()
+      local net, x, gradient = residual(nn.BatchNormalization(4)):cuda(), T(6, 4):uniform(), T(6, 4):uniform()
+      net:forward(x)
+      net:backward(x, gradient)
+      assert.same({ batch_norm = 1, ['normalise+add+threshold'] = 1 }, kernels(function() net:forward(x:add(1)) end))
+      assert.same({ batch_norm_gradient = 1, ['copy+add'] = 1 }, kernels(function() net:backward(x, gradient) end))
+   end)
+
+   it('launches them first if they touch anything else of its', function()
+      local layer, x = nn.BatchNormalization(2, 0, 0.5):cuda(), T { { 1, 2 }, { 3, 8 } }
+      layer:forward(x)
+      local statistics = T(2, 2):zero()
+      layer.running_mean = statistics[1]
+      statistics:copy(x:mul(2))
+      layer:forward(x)
+      support.assert_equal({ 3, 7, 6, 16 }, statistics)
+      local wide = T { { 1, 2 }, { 3, 8 }, { 5, 10 } }
+      wide:sub(1, 2):neg()
+      layer:forward(wide:sub(2, 3))
+      support.assert_equal({ 1, 1 }, layer.save_mean)
+   end)
+
+   -- Between them: every width of pack, strips that are partly empty, narrow ones, and many blocks to a strip.
+   local SHAPES = { { 3, 1 }, { 70, 6 }, { 300, 72 }, { 1100, 37 }, { 9000, 16 } }
+   if support.gpu then table.insert(SHAPES, { 90000, 36 }) end
+   for _, sizes in ipairs(SHAPES) do
+      it('normalises ' .. table.concat(sizes, 'x') .. ' between other steps', function()
+         local model = chain(nn.Add(sizes[2]), nn.BatchNormalization(sizes[2]), nn.Tanh())
+         for class, tolerance in pairs(TOLERANCES) do
+            local net = chain(nn.MulConstant(2), nn.BatchNormalization(sizes[2]), nn.Tanh())
+            assert_agrees(class == 'torch.CudaTensor' and model or net, random(unpack(sizes)), class, tolerance)
+         end
+      end)
+   end
+
+   it('normalises planes that lie last, with or without a weight or a bias', function()
+      for _, missing in ipairs { {}, { 'weight', 'bias' }, { 'weight' }, { 'bias' } } do
+         for _, is_training in ipairs { true, false } do
+            local norm = nn.SpatialBatchNormalization(8)
+            norm.bias:uniform()
+            for _, field in ipairs(missing) do norm[field] = nil end
+            local body = chain(nn.SpatialConvolution(8, 8, 3, 3, 1, 1, 1, 1), norm)
+            local model = chain(nn.SpatialConvolution(3, 8, 1, 1), residual(body), nn.SpatialConvolution(8, 8, 1, 1))
+            norm.train = is_training
+            assert_agrees(model, random(3, 3, 5, 6), 'torch.CudaTensor', 2e-4)
+         end
+      end
+   end)
+
+   it('keeps the variance of a column beside a large mean, outliers at its ends, or none', function()
+      local x = D(20000, 4):uniform(-1, 1)
+      x:select(2, 1):add(10000)
+      x[{ 1, 2 }], x[{ 20000, 3 }] = 5000, 5000
+      x = x:float():double()
+      x:select(2, 4):fill(0.125 + 2 ^ -20)
+      local layer = nn.BatchNormalization(4, 0, 1, false):cuda()
+      local output = layer:forward(x:cuda())
+      support.assert_close({ 1, 1, 1 }, layer.running_var:double():cdiv(x:var(1)):sub(1, 3), 1e-3)
+      support.assert_equal({ 0, 0 }, { layer.running_var[4], output:select(2, 4):norm() })
+   end)
+
+   it('gives a fully connected layer both gradients, at every size', function()
+      for _, sizes in ipairs { { 1, 1, 1 }, { 1, 5, 3 }, { 7, 1, 3 }, { 7, 3, 1 }, { 50, 16, 24 }, { 9, 7, 5 }, { 130, 256, 260 } } do
+         for class, tolerance in pairs(TOLERANCES) do
+            local model = chain(nn.Linear(sizes[2], sizes[3]), nn.Tanh())
+            assert_agrees(model, random(sizes[1], sizes[2]), class, tolerance, { 'output', 'gradWeight', 'gradBias' })
+         end
+      end
+   end)
+
+   it("adds a large layer's bias in the kernel of its activation and dropout", function()
+      local net, x = chain(nn.Linear(256, 260), nn.ReLU(true), nn.Dropout(0.5)):cuda(), T(130, 256):uniform()
+      net:forward(x)
+      local calls = kernels(function() net:forward(x) end)
+      assert.same({ linear = 1, bernoulli = 1, ['add+threshold+div+product'] = 1 }, calls)
+      support.assert_equal(torch.cmul(net:get(2).output, net:get(3).noise), net.output)
+   end)
+
+   it('draws after the steps that use the old numbers', function()
+      local x = T(4):fill(5)
+      local y = x * 2
+      x:uniform()
+      support.assert_equal({ 10, 10, 10, 10 }, y)
+      assert.is_true(x:max() < 1)
+   end)
+end)
