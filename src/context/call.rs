@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::Context;
-use crate::backend::cuda::Stream;
+use crate::backend::cuda::{Effort, Stream};
 use crate::error::{Error, Result};
 use crate::memory::{Storage, Tags};
 
@@ -19,6 +19,8 @@ pub(super) struct Pending {
     holding: RefCell<Vec<Rc<Stream>>>,
     /// Roots with the tags that they had before commands that are being held.
     rearranged: RefCell<Vec<(Storage, Tags)>>,
+    /// Those on which it has used an exposed storage.
+    hurried: RefCell<Vec<Rc<Stream>>>,
     host: Cell<HostSums>,
 }
 
@@ -45,6 +47,16 @@ impl Pending {
     pub fn note_rearranging(&self, root: &Storage) {
         if self.is_holding() {
             self.rearranged.borrow_mut().push((root.clone(), root.tags()));
+        }
+    }
+
+    /// Notes that the call uses some bytes of a storage. Code that we cannot see may use an exposed one next.
+    #[inline]
+    pub fn admit(&self, stream: &Rc<Stream>, bytes: usize, is_exposed: bool) {
+        stream.queue().expect(Effort::of_bytes(bytes));
+        if is_exposed && !self.hurried.borrow().last().is_some_and(|known| Rc::ptr_eq(known, stream)) {
+            self.hurried.borrow_mut().push(stream.clone());
+            self.is_any.set(true);
         }
     }
 
@@ -103,6 +115,9 @@ impl Context {
         }
         for (root, tags) in self.pending.rearranged.take().into_iter().rev().filter(|_| may_be_repeated) {
             root.arrange(|arrangement| (arrangement.tags, arrangement.writes) = (tags, arrangement.writes + 1));
+        }
+        for stream in self.pending.hurried.borrow_mut().drain(..) {
+            outcome = outcome.and(stream.queue().issue_waiting());
         }
         self.ledger.drop_replaced();
         self.pending.is_any.set(false);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Once;
 
-use crate::backend::cuda::{Card, Stream, StreamKind, driver, loader};
+use crate::backend::cuda::{Card, ReplayCounts, Stream, StreamKind, driver, is_replay_default, loader};
 use crate::class::{Device, MAX_CARDS};
 use crate::error::{Error, Result, bail, ensure};
 use crate::memory::Room;
@@ -30,6 +30,7 @@ pub struct Devices {
     peers: RefCell<BTreeMap<(u8, u8), bool>>,
     /// Whether ops, and not only copies, may reach a peer's memory.
     pub kernels_reach_peers: Cell<bool>,
+    is_replaying: Cell<bool>,
     /// Only numbers for scripts to keep: each stream has a cuBLAS handle of its own.
     blas_handles: Cell<usize>,
     current_blas_handle: Cell<usize>,
@@ -44,6 +45,7 @@ impl Devices {
             stream_kinds: RefCell::new(vec![StreamKind::Default]),
             peers: RefCell::default(),
             kernels_reach_peers: Cell::new(false),
+            is_replaying: Cell::new(is_replay_default()),
             blas_handles: Cell::new(1),
             current_blas_handle: Cell::new(1),
         }
@@ -115,6 +117,7 @@ impl Devices {
         let (card, sibling) = (Card::get(ordinal.into())?, streams.values().next().map(Rc::as_ref));
         let stream = Rc::new(Stream::new(card, self.stream_kinds.borrow()[number], sibling)?);
         stream.prepare_sleep()?;
+        stream.queue().set_replay(self.is_replaying.get())?;
         Ok(streams.entry(number).or_insert(stream).clone())
     }
 
@@ -122,6 +125,31 @@ impl Devices {
     pub fn open_streams(&self, ordinal: u8) -> Vec<Rc<Stream>> {
         let Some(Mode::Cuda(cards)) = self.mode.get() else { return Vec::new() };
         cards[usize::from(ordinal)].borrow().values().cloned().collect()
+    }
+
+    fn for_each_stream(&self, mut work: impl FnMut(&Stream) -> Result<()>) -> Result<()> {
+        let Some(Mode::Cuda(cards)) = self.mode.get() else { return Ok(()) };
+        cards.iter().try_for_each(|streams| streams.borrow().values().try_for_each(|stream| work(stream)))
+    }
+
+    /// Issues the commands that wait to be replayed. Call it before the state is busy or blocked for long.
+    pub fn issue_waiting(&self) -> Result<()> {
+        self.for_each_stream(|stream| stream.queue().issue_waiting())
+    }
+
+    pub fn is_replaying(&self) -> bool {
+        self.is_replaying.get()
+    }
+
+    pub fn set_replay(&self, is_enabled: bool) -> Result<()> {
+        self.is_replaying.set(is_enabled);
+        self.for_each_stream(|stream| stream.queue().set_replay(is_enabled))
+    }
+
+    /// Of all this state's streams.
+    pub fn replay_counts(&self) -> ReplayCounts {
+        let streams = self.open_cards().into_iter().flat_map(|ordinal| self.open_streams(ordinal));
+        streams.map(|stream| stream.queue().replay_counts()).fold(ReplayCounts::default(), ReplayCounts::plus)
     }
 
     /// The cards on which this state has a stream.
@@ -231,6 +259,7 @@ impl Devices {
     }
 
     pub(super) fn empty_pools(&self) -> Result<()> {
+        self.for_each_stream(|stream| stream.queue().forget_graphs())?;
         let wait_and_empty = |card: &Card| card.wait().and_then(|()| card.empty_pools());
         self.open_cards().into_iter().try_for_each(|ordinal| wait_and_empty(Card::get(ordinal.into())?))
     }

@@ -131,6 +131,9 @@ impl<'a> Executor<'a> {
         if let Some(device) = storage.device().filter(|&device| device != self.device) {
             self.ctx.devices.check_reach(self.device, device)?;
         }
+        if let Some(stream) = &self.stream {
+            self.ctx.pending.admit(stream, touched * storage.dtype().size(), storage.is_exposed());
+        }
         self.stream
             .as_ref()
             .zip(storage.allocation().users())

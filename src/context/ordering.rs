@@ -16,6 +16,7 @@ impl Context {
     pub fn set_device(&self, ordinal: u8) -> Result<()> {
         if ordinal != self.devices.current() {
             self.flush()?;
+            self.devices.issue_waiting()?;
             self.devices.set_current(ordinal);
         }
         Ok(())
@@ -43,6 +44,7 @@ impl Context {
     /// Waits for every stream of a card, and raises what this state's kernels have reported.
     pub fn wait_for_card(&self, ordinal: u8) -> Result<()> {
         let Some(stream) = self.flushed((ordinal, self.devices.current_stream()))? else { return Ok(()) };
+        self.devices.issue_waiting()?;
         stream.card.wait()?;
         self.devices.open_streams(ordinal).iter().try_for_each(|stream| stream.raise_fault())
     }

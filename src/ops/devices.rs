@@ -75,5 +75,5 @@ pub fn texture(ctx: &Context, x: &Tensor) -> Result<u64> {
     };
     let handle = users.texture(block, address, x.count())?;
     storage.expose();
-    Ok(handle)
+    on.gpu("textures need")?.queue().issue_waiting().map(|()| handle)
 }

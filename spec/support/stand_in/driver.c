@@ -103,11 +103,13 @@ static int complain(int status, const char* call, const char* format, ...) {
 
 // All that has been handed out and not given back, by address.
 
-typedef enum { PINNED = 1, DEVICE = 2, STREAM, EVENT, TEXTURE, KINDS } Kind;
-typedef struct { char* start; size_t bytes; Kind kind; Card* card; long waits_before; } Thing;
+typedef enum { PINNED = 1, DEVICE = 2, STREAM, EVENT, TEXTURE, GRAPH, EXECUTABLE, KINDS } Kind;
+typedef struct {
+    char* start; size_t bytes; Kind kind; Card* card; long waits_before; int is_non_blocking; struct Graph* capture;
+} Thing;
 
 static void* things;
-static long live[KINDS], waits = 1;
+static long live[KINDS], waits = 1, captures;
 
 static int by_range(const void* one, const void* other) {
     const Thing *a = one, *b = other;
@@ -133,7 +135,7 @@ static int make(Kind kind, size_t bytes, void** made) {
     Thing* thing = malloc(sizeof *thing);
     *thing = (Thing){.start = *made = start, .bytes = bytes, .kind = kind, .card = current};
     tsearch(thing, &things, by_range);
-    live[kind] += bytes;
+    live[kind] += kind <= DEVICE ? bytes : 1;
     if (kind == DEVICE) current->used_bytes += bytes;
     return SUCCESS;
 }
@@ -142,7 +144,7 @@ static int destroy(Kind kind, void* start) {
     Thing* thing = thing_at(start);
     DEMAND(thing && thing->kind == kind && thing->start == start, INVALID_VALUE, "%p is no live kind %d", start, kind);
     tdelete(thing, &things, by_range);
-    live[kind] -= thing->bytes;
+    live[kind] -= kind <= DEVICE ? thing->bytes : 1;
     if (kind == DEVICE) thing->card->used_bytes -= thing->bytes;
     if (kind <= DEVICE) munmap(start, thing->bytes); else free(start);
     free(thing);
@@ -160,7 +162,10 @@ static int is_stream(void* stream) {
     return (uintptr_t)stream <= 2 || (is_a(STREAM, stream, 1) && thing_at(stream)->card == current);
 }
 
-#define IN_STREAM(stream) BOUND; DEMAND(is_stream(stream), INVALID_HANDLE, "not a live stream of the bound card")
+static struct Graph* capture_in(void* stream) { return is_a(STREAM, stream, 1) ? thing_at(stream)->capture : NULL; }
+
+#define MAY_BE_CAPTURED(stream) BOUND; DEMAND(is_stream(stream), INVALID_HANDLE, "not a live stream of the bound card")
+#define IN_STREAM(stream) MAY_BE_CAPTURED(stream); DEMAND(!capture_in(stream), NOT_SUPPORTED, "during a capture")
 #define DEVICE_RANGE(start, bytes) \
     DEMAND(!bytes || is_a(DEVICE, start, bytes), INVALID_VALUE, "%zu bytes at %p are not allocated", bytes, start)
 #define LIVE_EVENT(event) DEMAND(is_a(EVENT, event, 1), INVALID_HANDLE, "not a live event")
@@ -227,8 +232,14 @@ int cuDevicePrimaryCtxRetain(Card** context, int device) {
 
 int cuCtxGetCurrent(Card** context) { STARTED; *context = current; return SUCCESS; }
 int cuCtxSetCurrent(Card* context) { STARTED; current = context; return SUCCESS; }
-int cuCtxSynchronize(void) { BOUND; waits++; return SUCCESS; }
 int cuDeviceCanAccessPeer(int* able, int device, int peer) { ON_CARD(device); *able = device != peer; return SUCCESS; }
+
+int cuCtxSynchronize(void) {
+    BOUND;
+    DEMAND(!captures, NOT_SUPPORTED, "a stream is being captured");
+    waits++;
+    return SUCCESS;
+}
 
 int cuCtxEnablePeerAccess(Card* peer, unsigned flags) {
     BOUND;
@@ -306,7 +317,13 @@ int cuTexObjectDestroy(void* texture) { BOUND; return destroy(TEXTURE, texture);
 
 // Streams and events. On a lagging card an event is not passed until the host has waited for something.
 
-int cuStreamCreate(void** stream, unsigned flags) { BOUND; return make(STREAM, 1, stream); }
+int cuStreamCreate(void** stream, unsigned flags) {
+    BOUND;
+    TRY(make(STREAM, 1, stream));
+    thing_at(*stream)->is_non_blocking = flags;
+    return SUCCESS;
+}
+
 int cuStreamDestroy_v2(void* stream) { STARTED; return destroy(STREAM, stream); }
 int cuStreamSynchronize(void* stream) { IN_STREAM(stream); waits++; return SUCCESS; }
 
@@ -397,22 +414,10 @@ int cuFuncSetAttribute(Function* function, int which, int bytes) {
     return SUCCESS;
 }
 
-typedef struct { int id, padding; char value[64]; } Attribute;
-typedef struct { unsigned grid[3], block[3], shared_bytes; void* stream; Attribute* wishes; unsigned count; } Launch;
+typedef struct { unsigned grid[3], block[3], shared_bytes; } Shape;
 
-// A kernel that reports to the host has, in its one struct of parameters, the start of some pinned memory.
-static void leave_answer(void** arguments, int parameter_bytes) {
-    for (int word = 0; word < parameter_bytes / 8; word++) {
-        char* address = ((char**)arguments[0])[word];
-        if (is_a(PINNED, address, 8) && thing_at(address)->start == address) *(long*)address = answer;
-    }
-}
-
-int cuLaunchKernelEx(const Launch* launch, Function* function, void** arguments, void** extra) {
-    enum { CLUSTER_SIZE = 4, EVENT_ON_LAUNCH = 7 };
-    IN_STREAM(launch->stream);
+static int check_launch(const Function* function, const Shape* launch) {
     const char* name = function->name;
-    TRY(stand_in_enter(name));
     const unsigned *grid = launch->grid, *block = launch->block;
     const Needs* needs = &function->needs;
     double threads = 1.0 * block[0] * block[1] * block[2];
@@ -428,9 +433,20 @@ int cuLaunchKernelEx(const Launch* launch, Function* function, void** arguments,
            "%s has %d + %u bytes of shared memory", name, needs->shared_bytes, launch->shared_bytes);
     DEMAND(needs->parameter_bytes <= (driver_version < 12010 ? 4096 : 32764), INVALID_VALUE,
            "%s has %d bytes of parameters", name, needs->parameter_bytes);
+    return SUCCESS;
+}
+
+#include "graphs.h"
+
+typedef struct { int id, padding; char value[64]; } Attribute;
+typedef struct { Shape shape; void* stream; Attribute* wishes; unsigned count; } Launch;
+
+int cuLaunchKernelEx(const Launch* launch, Function* function, void** arguments, void** extra) {
+    enum { CLUSTER_SIZE = 4, EVENT_ON_LAUNCH = 7 };
+    MAY_BE_CAPTURED(launch->stream);
+    TRY(check_launch(function, &launch->shape));
     for (const Attribute* each = launch->wishes; each < launch->wishes + launch->count; each++)
         DEMAND(current->architecture >= 90 || each->id < CLUSTER_SIZE || each->id > EVENT_ON_LAUNCH, NOT_SUPPORTED,
-               "%s has attribute %d, which needs sm_90", name, each->id);
-    if (answer) leave_answer(arguments, needs->parameter_bytes);
-    return SUCCESS;
+               "%s has attribute %d, which needs sm_90", function->name, each->id);
+    return enqueue(launch->stream, launch_of(function, launch->shape, arguments));
 }

@@ -4,7 +4,7 @@
 
 // `release` is the compiler's CUDA, as 12080, where the image tells it.
 typedef struct { int architecture, is_ptx, release; size_t bytes; } Target;
-typedef struct { int shared_bytes, parameter_bytes, registers, max_threads; } Needs;
+typedef struct { int shared_bytes, parameter_count, parameter_bytes, registers, max_threads; } Needs;
 
 static int is_cubin(const char* image) { return !strncmp(image, ELFMAG, SELFMAG); }
 
@@ -33,7 +33,7 @@ static const Elf64_Shdr* section(const char* image, const char* prefix, const ch
 
 // An entry of an `.nv.info` section. In the long format, `value` is the size of `words`.
 typedef struct { uint8_t format, attribute; uint16_t value; uint32_t words[]; } Entry;
-enum { LONG_FORMAT = 4, MAX_THREADS = 0x05, PARAMETER_BYTES = 0x19, REGISTERS = 0x2f };
+enum { LONG_FORMAT = 4, MAX_THREADS = 0x05, PARAMETER = 0x17, PARAMETER_BYTES = 0x19, REGISTERS = 0x2f };
 
 #define FOR_ENTRIES(entry, image, of) \
     for (const Entry* entry = (const Entry*)(image + of->sh_offset); \
@@ -47,6 +47,7 @@ static int read_needs(const char* image, const char* name, Needs* needs) {
     const Elf64_Shdr *own = section(image, ".nv.info.", name), *common = section(image, ".nv.info", "");
     if (!own) return 0;
     FOR_ENTRIES(entry, image, own) {
+        needs->parameter_count += entry->attribute == PARAMETER;
         if (entry->attribute == PARAMETER_BYTES) needs->parameter_bytes = entry->value;
         if (entry->attribute == MAX_THREADS) needs->max_threads = entry->words[0] * entry->words[1] * entry->words[2];
     }

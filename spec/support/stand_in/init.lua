@@ -92,11 +92,15 @@ local PRELUDE = [[
    do
       local ffi = require 'ffi'
       ffi.cdef 'long stand_in_calls(const char*); long stand_in_live(int);'
-      ffi.cdef 'void stand_in_fail(const char*, int, long, long);'
-      local C, KINDS = ffi.load 'libcuda.so.1', { pinned = 1, device = 2, streams = 3, events = 4, textures = 5 }
+      ffi.cdef 'void stand_in_fail(const char*, int, long, long); unsigned stand_in_digest();'
+      local C, KINDS = ffi.load 'libcuda.so.1', {
+         pinned = 1, device = 2, streams = 3, events = 4, textures = 5, graphs = 6, executables = 7,
+      }
       function driver.calls(name) return tonumber(C.stand_in_calls(name)) end
       -- Bytes, or a number of handles.
       function driver.live(kind) return tonumber(C.stand_in_live(KINDS[kind])) end
+      -- Of the launches and products that have run since it was last asked. Kernels' arguments need the real compiler.
+      function driver.digest() return C.stand_in_digest() end
       -- Lets `after` more calls pass, by default none, and fails the next `times`, by default one.
       function driver.fail(name, status, after, times) C.stand_in_fail(name, status, after or 0, times or 1) end
    end

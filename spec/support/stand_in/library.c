@@ -5,6 +5,7 @@
 #include <string.h>
 
 int stand_in_enter(const char* name);
+int stand_in_call(void* stream, void* arguments, size_t bytes);
 
 static const int version[] = {MAJOR, MINOR, PATCH};
 
@@ -48,8 +49,22 @@ GIVES_TEXT(nvrtcGetCUBIN) GIVES_TEXT(nvrtcGetPTX) GIVES_TEXT(nvrtcGetProgramLog)
 #elif defined(cublas)
 
 TELLS_VERSION(cublasGetProperty)
-IDLE(cublasCreate_v2) IDLE(cublasDestroy_v2) IDLE(cublasSetStream_v2) IDLE(cublasSetWorkspace_v2)
-IDLE(cublasSetMathMode) IDLE(cublasGemmEx) IDLE(cublasGemmStridedBatchedEx)
+IDLE(cublasSetMathMode) IDLE(cublasGemmStridedBatchedEx)
+
+typedef struct { void *stream, *workspace; } Handle;
+
+int cublasCreate_v2(Handle** handle) { *handle = calloc(1, sizeof(Handle)); return enter(__func__); }
+int cublasDestroy_v2(Handle* handle) { free(handle); return enter(__func__); }
+int cublasSetStream_v2(Handle* handle, void* stream) { *handle = (Handle){stream, NULL}; return enter(__func__); }
+int cublasSetWorkspace_v2(Handle* handle, void* start) { handle->workspace = start; return enter(__func__); }
+
+// Of each scale, only the first four bytes are noted.
+int cublasGemmEx(Handle* handle, int a_turn, int b_turn, int m, int n, int k, int* alpha, void* a, int a_type,
+                 int a_pitch, void* b, int b_type, int b_pitch, int* beta, void* c, int c_type, int c_pitch, int compute) {
+    long all[] = {(long)handle->workspace, a_turn, b_turn, m, n, k, *alpha, (long)a, a_type, a_pitch, (long)b, b_type,
+                  b_pitch, *beta, (long)c, c_type, c_pitch, compute};
+    return enter(__func__) ?: stand_in_call(handle->stream, all, sizeof all);
+}
 
 #elif defined(cufft)
 

@@ -5,6 +5,6 @@ mod primitives;
 mod runtime;
 
 pub use runtime::{
-    Argument, Card, DeviceBlock, Fence, IS_CACHING, Launch, PROPERTIES, Route, ScriptKernel, Stopwatch, Stream,
-    StreamKind, Users, driver, loader, pinned, probe_cache,
+    Argument, Card, DeviceBlock, Effort, Fence, IS_CACHING, Launch, PROPERTIES, ReplayCounts, Route, ScriptKernel,
+    Stopwatch, Stream, StreamKind, Users, driver, is_replay_default, loader, pinned, probe_cache,
 };

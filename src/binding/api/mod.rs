@@ -29,6 +29,7 @@ mod random;
 mod rearranging;
 mod reduce;
 mod reference;
+mod replay;
 mod seeds;
 mod sharing;
 mod sort;
@@ -82,6 +83,7 @@ static TABLES: &[&[Function]] = &[
     rearranging::FUNCTIONS,
     reduce::FUNCTIONS,
     reference::FUNCTIONS,
+    replay::FUNCTIONS,
     seeds::FUNCTIONS,
     state::FUNCTIONS,
     statistics::FUNCTIONS,

@@ -38,13 +38,13 @@ functions! { |ctx, call|
 
     native mutex_new { () => Ok(Common::value::<Lock>()) }
     native mutex_is { (own: Object<Common>) => Ok(own.0.is::<Lock>()) }
-    native mutex_lock { (own: Object<Common>) => Ok(own.get::<Lock>()?.acquire()) }
+    native mutex_lock { (own: Object<Common>) => before_blocking(ctx, own).map(Lock::acquire) }
     native mutex_unlock { (own: Object<Common>) => own.get::<Lock>()?.release() }
 
     native condition_new { () => Ok(Common::value::<Condition>()) }
     native condition_is { (own: Object<Common>) => Ok(own.0.is::<Condition>()) }
     native condition_enlist { (own: Object<Common>, mutex: Object<Common>) => own.get::<Condition>()?.enlist(mutex.get()?) }
-    native condition_wait { (own: Object<Common>, number: usize) => Ok(own.get::<Condition>()?.wait(number)) }
+    native condition_wait { (own: Object<Common>, number: usize) => Ok(before_blocking::<Condition>(ctx, own)?.wait(number)) }
     native condition_signal { (own: Object<Common>) => own.get().map(Condition::signal) }
 
     native channel_new { () => Ok(Common::value::<Channel>()) }
@@ -56,10 +56,15 @@ functions! { |ctx, call|
     }
     native channel_take {
         (own: Object<Common>, reader: usize) => {
-            let message = own.get::<Channel>()?.take(reader).unwrap_or_default();
+            let message = before_blocking::<Channel>(ctx, own)?.take(reader).unwrap_or_default();
             message.iter().map(|item| value_of(ctx, item)).collect::<Result<_>>().map(Value::Many)
         },
     }
+}
+
+/// A state that blocks must leave no commands waiting: the card would stand idle, and its pool could not be emptied.
+fn before_blocking<'a, T: Any>(ctx: &Context, object: &'a Common) -> Result<&'a T> {
+    ctx.devices.issue_waiting().and_then(|()| object.get())
 }
 
 fn start([starter, arguments @ ..]: [Vec<u8>; 4]) -> Result<Value> {

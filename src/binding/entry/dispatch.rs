@@ -123,6 +123,8 @@ unsafe fn retry(stack: Stack, count: c_int, entry: &Entry, outcome: &mut Outcome
 unsafe fn collect_garbage(stack: Stack) {
     const LUA_GCISRUNNING: c_int = 9;
     const STEP_KILOBYTES: c_int = 1 << 20;
+    // The card can work meanwhile. A failure means that the context has gone, which the next call reports.
+    let _ = stack.state.ctx.devices.issue_waiting();
     let (ledger, start) = (&stack.state.ctx.ledger, Instant::now());
     // SAFETY: the caller's promise.
     let heap_kilobytes = unsafe {

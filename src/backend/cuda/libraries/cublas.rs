@@ -9,8 +9,9 @@ use sys::cublasOperation_t::{CUBLAS_OP_N, CUBLAS_OP_T};
 use sys::cudaDataType::*;
 
 use crate::backend::blas::{Matrices, MatricesMut, Packed, Product};
+use crate::backend::cuda::runtime::driver::sys::CUstream;
 use crate::backend::cuda::runtime::loader::CUBLAS;
-use crate::backend::cuda::runtime::{DeviceBlock, Stream};
+use crate::backend::cuda::runtime::{DeviceBlock, Effort, Library, Stream};
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -26,7 +27,7 @@ const SHORT_SIDE: usize = 256;
 
 struct Handle {
     raw: sys::cublasHandle_t,
-    _workspace: DeviceBlock,
+    workspace: DeviceBlock,
 }
 
 impl Handle {
@@ -34,13 +35,12 @@ impl Handle {
         stream.handle(|| {
             CUBLAS.require()?;
             let workspace = stream.scratch(WORKSPACE_BYTES)?;
-            let (address, mut raw) = (workspace.address().pointer(), std::ptr::null_mut());
-            // SAFETY: the library is loaded and the card bound. The handle owns the workspace that it is given.
+            let mut raw = std::ptr::null_mut();
+            // SAFETY: the library is loaded and the card bound.
             unsafe {
                 check(sys::cublasCreate_v2(&mut raw))?;
-                let handle = Handle { raw, _workspace: workspace };
-                stream.queue().call_now(|stream| check(sys::cublasSetStream_v2(raw, stream.cast())))?;
-                check(sys::cublasSetWorkspace_v2(raw, address, WORKSPACE_BYTES))?;
+                let handle = Handle { raw, workspace };
+                stream.queue().call_now(|stream| handle.set_stream(stream))?;
                 // Otherwise partial sums of halves may be rounded to halves.
                 check(sys::cublasSetMathMode(
                     raw,
@@ -52,7 +52,17 @@ impl Handle {
     }
 }
 
-/// Submits a call, which is given the stream's handle.
+impl Library for Handle {
+    fn set_stream(&self, stream: CUstream) -> Result<()> {
+        // SAFETY: the handle is live, and owns the workspace. Setting a stream makes cuBLAS forget that.
+        unsafe {
+            check(sys::cublasSetStream_v2(self.raw, stream.cast()))?;
+            check(sys::cublasSetWorkspace_v2(self.raw, self.workspace.address().pointer(), WORKSPACE_BYTES))
+        }
+    }
+}
+
+/// Submits a call, which is given the stream's handle and is never replayed.
 pub fn submit(stream: &Stream, call: impl FnOnce(sys::cublasHandle_t) -> sys::cublasStatus_t + 'static) -> Result<()> {
     let handle = Handle::of(stream)?;
     stream.queue().call(move |_| check(call(handle.raw)))
@@ -185,7 +195,11 @@ pub unsafe fn multiply(stream: &Stream, product: &Product) -> Result<()> {
             ),
         }
     };
-    submit(stream, call)?;
+    let (places, pitches) = ([(a_start, a_step), (b_start, b_step), (c_start, c_step)], [a_pitch, b_pitch, c_pitch]);
+    let key = (places, pitches, [m, n, k, batches as i32], [a_turn, b_turn], scales, data, compute);
+    let (handle, effort) = (Handle::of(stream)?, Effort::of_products((batches * rows * columns).saturating_mul(depth)));
+    let raw = handle.raw;
+    stream.queue().call_keyed(handle, key, effort, move |_| check(call(raw)))?;
     // SAFETY: the sums are the result, or a copy of its shape.
     unsafe { product.result.assign(stream, Scalar::ONE, &sums.read_only()) }
 }

@@ -8,7 +8,8 @@ use cudarc::cufft::sys::{self, cufftResult, cufftType, cufftType_t::*};
 use lru::LruCache;
 use smallvec::SmallVec;
 
-use crate::backend::cuda::runtime::{Stream, loader};
+use crate::backend::cuda::runtime::driver::sys::CUstream;
+use crate::backend::cuda::runtime::{Effort, Library, Stream, loader};
 use crate::backend::fft::{Direction, Fourier, KEPT_PLANS};
 use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
@@ -41,9 +42,16 @@ impl Plan {
             let (rank, sizes, work) = (sizes.len() as i32, sizes.as_mut_ptr(), &mut plan.work_bytes);
             let (within, step) = if problem.is_interleaved { (sizes, batch) } else { (null_mut(), 1) };
             check(sys::cufftMakePlanMany64(handle, rank, sizes, within, step, 1, within, step, 1, kind, batch, work))?;
-            stream.queue().call_now(|stream| check(sys::cufftSetStream(handle, stream.cast())))?;
+            stream.queue().call_now(|stream| plan.set_stream(stream))?;
             Ok(plan)
         }
+    }
+}
+
+impl Library for Plan {
+    fn set_stream(&self, stream: CUstream) -> Result<()> {
+        // SAFETY: the handle is live.
+        check(unsafe { sys::cufftSetStream(self.handle, stream.cast()) })
     }
 }
 
@@ -85,9 +93,9 @@ impl Fourier for Stream {
         let work = scratch.as_ref().map(|scratch| scratch.address().pointer());
         let (from, to) = (source.address.get(), target.address.get());
         let sign = if direction == Direction::Forward { -1 } else { 1 };
+        let handle = plan.handle;
         // SAFETY: the plan was made for these views' types and sizes, and the work area has the size that it asked.
-        self.queue().call(move |_| unsafe {
-            let handle = Rc::as_ref(&plan).handle;
+        self.queue().call_keyed(plan, (from, to, work, sign), Effort::default(), move |_| unsafe {
             work.map(|work| check(sys::cufftSetWorkArea(handle, work))).transpose()?;
             check(match kind {
                 CUFFT_R2C => sys::cufftExecR2C(handle, from as _, to as _),

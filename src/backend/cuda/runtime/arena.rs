@@ -30,6 +30,7 @@ pub(super) struct Segment {
 #[derive(Default)]
 pub(super) struct Arena {
     reserved: AtomicUsize,
+    releases: AtomicUsize,
     pools: Mutex<Vec<Weak<Pool>>>,
 }
 
@@ -38,6 +39,12 @@ impl Arena {
         let mut pools = self.pools.lock();
         pools.retain(|pool| pool.strong_count() > 0);
         pools.push(Arc::downgrade(pool));
+    }
+
+    /// How often memory has gone back to the driver.
+    #[inline]
+    pub fn releases(&self) -> usize {
+        self.releases.load(Relaxed)
     }
 
     fn pools(&self) -> Vec<Arc<Pool>> {
@@ -63,6 +70,7 @@ impl Card {
         if segments.is_empty() {
             return Ok(());
         }
+        self.arena.releases.fetch_add(1, Relaxed);
         self.arena.reserved.fetch_sub(segments.iter().map(|segment| segment.bytes).sum(), Relaxed);
         // SAFETY: each came from `reserve`, and was idle in the one pool that had it.
         let free = |segment: &Segment| check(unsafe { sys::cuMemFree_v2(segment.address as u64) });

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use once_cell::sync::{Lazy, OnceCell};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock, RwLockWriteGuard};
 
 use super::arena::Arena;
 use super::driver::sys::CUdevice_attribute::{self, *};
@@ -49,6 +49,8 @@ pub struct Card {
     pub(super) arena: Arena,
     /// By the key of their source.
     pub(super) modules: Mutex<HashMap<String, Module>>,
+    /// Waiting for the whole card is an error while any thread captures a graph, and spoils the graph too.
+    waits: RwLock<()>,
 }
 
 // SAFETY: the driver's handles may be used from any thread, and the rest is constant or locked.
@@ -81,6 +83,7 @@ impl Card {
                 total_bytes,
                 arena: Arena::default(),
                 modules: Mutex::default(),
+                waits: RwLock::default(),
             })
         }
     }
@@ -110,10 +113,21 @@ impl Card {
         result
     }
 
-    /// Binds the card, and waits for all its streams.
+    /// Binds the card, and waits for what all its queues have issued.
     pub fn wait(&self) -> Result<()> {
         // SAFETY: a context is bound.
-        self.bind().and_then(|()| check(unsafe { sys::cuCtxSynchronize() }))
+        self.bind().and_then(|()| self.between_captures(|| check(unsafe { sys::cuCtxSynchronize() })))
+    }
+
+    /// For work that may wait for the whole card.
+    pub(super) fn between_captures<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _shared = self.waits.read_recursive();
+        work()
+    }
+
+    /// Holds off other threads' waits for the whole card, unless one has begun.
+    pub(super) fn try_exclude_waits(&self) -> Option<RwLockWriteGuard<'_, ()>> {
+        self.waits.try_write()
     }
 
     pub fn attribute(&self, which: CUdevice_attribute) -> Result<usize> {

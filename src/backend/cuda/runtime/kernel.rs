@@ -128,7 +128,7 @@ impl Header {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Launch {
     pub blocks: [usize; 3],
     pub threads: [usize; 3],
@@ -139,5 +139,10 @@ pub struct Launch {
 impl Launch {
     pub fn new(blocks: usize, threads: usize) -> Launch {
         Launch { blocks: [blocks, 1, 1], threads: [threads, 1, 1], shared_bytes: 0 }
+    }
+
+    #[inline]
+    pub(super) fn thread_count(&self) -> usize {
+        self.blocks.iter().chain(&self.threads).fold(1, |count, &size| count.saturating_mul(size))
     }
 }

@@ -48,7 +48,7 @@ impl Drop for Module {
 
 impl Card {
     /// One of our own kernels, which all states share. The card must be bound.
-    fn function(&'static self, source: &Source, entry: &str) -> Result<sys::CUfunction> {
+    pub(super) fn function(&'static self, source: &Source, entry: &str) -> Result<sys::CUfunction> {
         let key = source.key(self.architecture)?;
         if let Some(module) = self.modules.lock().get(&key) {
             return module.function(entry);

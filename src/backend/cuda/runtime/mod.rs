@@ -29,7 +29,7 @@ pub use kernel::{Header, Kernel, Launch, MAX_THREADS, WARP};
 pub use params::Width;
 pub(crate) use params::params;
 pub use pool::{DeviceBlock, IS_CACHING, Users};
-pub use queue::{Fence, Queue, Route, StreamKind};
+pub use queue::{Effort, Fence, Library, Queue, ReplayCounts, Route, StreamKind, is_replay_default};
 pub use script_kernel::{Argument, ScriptKernel};
 pub use stopwatch::Stopwatch;
 pub use stream::Stream;

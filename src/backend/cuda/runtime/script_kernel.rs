@@ -81,9 +81,10 @@ fn source_of(text: &str, name: &str) -> Result<Source> {
 /// # Safety
 /// As `Queue::submit`.
 unsafe fn run(stream: &Stream, function: CUfunction, launch: Launch, values: &[u128]) -> Result<()> {
+    let arguments = Arguments::Each(values);
     // SAFETY: the caller's promise.
     unsafe {
-        stream.queue().submit(Command::Launch { function, launch, is_early: false, arguments: Arguments::Each(values) })
+        stream.queue().submit(Command::Launch { function, launch, is_early: false, is_lasting: false, arguments })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Holding a stream up, which lets scripts test their ordering of streams.
 
-use super::{Header, Kernel, Launch, Stream, params};
+use super::{Effort, Header, Kernel, Launch, Stream, params};
 use crate::error::Result;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -29,6 +29,7 @@ impl Stream {
     }
 
     pub fn spin(&self, cycles: usize) -> Result<()> {
+        self.queue().expect(Effort::LONG);
         self.launch(&SleepKernel, Launch::new(1, 1), &Params { cycles: cycles as i64 })
     }
 }

@@ -16,7 +16,7 @@ use super::loaded::Kernels;
 use super::params::Packed;
 use super::params::fields::Fault;
 use super::pinned::PinnedBlock;
-use super::pool::Pool;
+use super::pool::{LARGEST_SLOT, Pool};
 use super::queue::{Arguments, Command};
 use super::{Card, DeviceBlock, Kernel, Launch, Queue, StreamKind};
 use crate::backend::AddressMut;
@@ -41,6 +41,8 @@ pub struct Stream {
     pub card: &'static Card,
     queue: Rc<Queue>,
     pool: Arc<Pool>,
+    /// Small scratch keeps its addresses here, however many tensors wait for Lua's collector.
+    scratch_pool: Arc<Pool>,
     compiled: Rc<RefCell<Kernels>>,
     pinned: PinnedBlock,
     counters: OnceCell<DeviceBlock>,
@@ -57,8 +59,9 @@ impl Stream {
         unsafe { pinned.address().pointer::<Pinned>().write_bytes(0, 1) };
         Ok(Stream {
             card,
+            pool: Pool::new(&queue),
+            scratch_pool: Pool::new(&queue),
             queue,
-            pool: Pool::new(card),
             compiled: sibling.map(|sibling| sibling.compiled.clone()).unwrap_or_default(),
             pinned,
             counters: OnceCell::new(),
@@ -75,21 +78,17 @@ impl Stream {
 
     /// Keeps what is submitted from here on from the card, until `release` or `discard`.
     pub fn hold(&self) {
-        self.pool.set_frozen(true);
         self.queue.hold();
     }
 
     pub fn release(&self) -> Result<()> {
-        let released = self.queue.release();
-        self.pool.set_frozen(false);
-        released
+        self.queue.release()
     }
 
     /// Drops what is held, and tells whether the card has seen nothing of it.
     pub fn discard(&self) -> bool {
         // Their first zeros may be among it.
         self.are_counters_zero.set(false);
-        self.pool.set_frozen(false);
         self.queue.discard()
     }
 
@@ -102,10 +101,10 @@ impl Stream {
     ) -> Result<()> {
         let function = self.function(kernel, launch.shared_bytes)?;
         let is_early = K::AWAITS_EARLIER_WORK && self.card.architecture >= 90;
-        let mut packed = Packed::new();
+        let (is_lasting, mut packed) = (!kernel.has_script_code(), Packed::new());
         let arguments = Arguments::Struct(packed.fill(kernel, params).into());
         // SAFETY: the parameters are the kernel's own, and the primitive's caller has vouched for its views.
-        unsafe { self.queue.submit(Command::Launch { function, launch, is_early, arguments }) }
+        unsafe { self.queue.submit(Command::Launch { function, launch, is_early, is_lasting, arguments }) }
     }
 
     /// The compiled kernel, allowed this much dynamic shared memory.
@@ -116,7 +115,14 @@ impl Stream {
 
     /// Uninitialised memory, aligned to 256 bytes. It may be dropped as soon as the work on it is launched.
     pub fn scratch(&self, bytes: usize) -> Result<DeviceBlock> {
-        self.pool.allocate(bytes.max(1))
+        let pool = if bytes <= LARGEST_SLOT { &self.scratch_pool } else { &self.pool };
+        pool.allocate(&self.queue, bytes.max(1))
+    }
+
+    /// As `scratch`, for a storage.
+    #[inline]
+    pub(super) fn block(&self, bytes: usize) -> Result<DeviceBlock> {
+        self.pool.allocate(&self.queue, bytes.max(1))
     }
 
     pub(in crate::backend::cuda) fn set_bytes(&self, target: AddressMut, value: u8, bytes: usize) -> Result<()> {
@@ -190,6 +196,7 @@ impl Stream {
 
     /// The stream must be idle.
     pub fn raise_fault(&self) -> Result<()> {
+        self.queue.raise_late_error()?;
         // SAFETY: the block holds a `Pinned`, and nothing else touches the record of an idle stream.
         let [tag, value, limit] = unsafe { (&raw mut (*self.mailbox().pointer::<Pinned>()).fault).replace([0; 3]) };
         match self.faults.borrow().get((tag as usize).wrapping_sub(1)) {
@@ -215,9 +222,11 @@ impl Drop for Stream {
         // Kernels may still write to the mailbox. A failure means that the context has gone, and they with it.
         let _ = self.card.within(|| {
             let waited = self.queue.wait();
-            self.handles.get_mut().clear();
+            // Destroying a library's handle waits for the card.
+            let forgotten = self.queue.forget_graphs();
+            self.card.between_captures(|| self.handles.get_mut().clear());
             self.counters.take();
-            self.pool.close().and(waited)
+            self.pool.close().and(self.scratch_pool.close()).and(waited).and(forgotten)
         });
     }
 }

@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use super::Stream;
 use super::pinned::{PinnedBlock, is_pinned};
-use super::queue::{Command, Route, ThreadQueue};
+use super::queue::{Command, MAX_WRITE_BYTES, Route, ThreadQueue};
+use super::stream::MAILBOX_BYTES;
 use crate::backend::host::threads;
 use crate::backend::memory::{Block, Consume, Memory, Produce, ProduceAt};
 use crate::backend::{Address, AddressMut};
@@ -126,11 +127,15 @@ impl Stream {
 impl Memory for Stream {
     #[inline]
     fn allocate(&self, bytes: usize) -> Result<Block> {
-        self.scratch(bytes).map(Block::Device)
+        self.block(bytes).map(Block::Device)
     }
 
     unsafe fn upload(&self, target: AddressMut, source: &[u8]) -> Result<()> {
         let (bytes, is_pinned) = (source.len(), is_pinned(source.as_ptr() as usize)?);
+        if bytes <= MAX_WRITE_BYTES && !is_pinned {
+            // SAFETY: the caller's promise.
+            return unsafe { self.queue().submit(Command::Write { target, data: source }) };
+        }
         if is_worth_staging(bytes) && !is_pinned {
             let copy_part = |start: usize, buffer: &mut [u8]| {
                 buffer.copy_from_slice(&source[start..][..buffer.len()]);
@@ -149,6 +154,12 @@ impl Memory for Stream {
     }
 
     unsafe fn download(&self, target: &mut [u8], source: Address) -> Result<()> {
+        if target.len() <= MAILBOX_BYTES {
+            let (mailbox, bytes) = (self.mailbox(), target.len());
+            // SAFETY: the caller's promise, and the mailbox has room. It spares the driver's own staging.
+            unsafe { self.queue().submit(Command::Copy { target: mailbox, source, bytes, route: Route::ToMailbox }) }?;
+            return self.read_mailbox::<[u8; MAILBOX_BYTES]>().map(|all| target.copy_from_slice(&all[..bytes]));
+        }
         // SAFETY: the slice is borrowed until all of the copy is over.
         let (target, bytes) = (unsafe { AddressMut::new(target.as_mut_ptr() as usize) }, target.len());
         if !is_worth_staging(bytes) || is_pinned(target.get())? {

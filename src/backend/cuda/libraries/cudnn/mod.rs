@@ -13,8 +13,9 @@ pub use cudarc::cudnn::sys;
 use sys::cudnnDataType_t::{CUDNN_DATA_DOUBLE, CUDNN_DATA_FLOAT, CUDNN_DATA_HALF};
 use sys::cudnnStatus_t::*;
 
-use crate::backend::cuda::runtime::Stream;
+use crate::backend::cuda::runtime::driver::sys::CUstream;
 use crate::backend::cuda::runtime::loader::CUDNN;
+use crate::backend::cuda::runtime::{Library, Stream};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -40,10 +41,17 @@ impl Handle {
             unsafe {
                 call!(cudnnCreate(&mut raw))?;
                 let handle = Handle { raw };
-                stream.queue().call_now(|stream| call!(cudnnSetStream(raw, stream.cast())))?;
+                stream.queue().call_now(|stream| handle.set_stream(stream))?;
                 Ok(handle)
             }
         })
+    }
+}
+
+impl Library for Handle {
+    fn set_stream(&self, stream: CUstream) -> Result<()> {
+        // SAFETY: the handle is live.
+        unsafe { call!(cudnnSetStream(self.raw, stream.cast())) }
     }
 }
 

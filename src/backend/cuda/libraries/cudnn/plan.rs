@@ -9,7 +9,7 @@ use super::sys::cudnnBackendDescriptorType_t::*;
 use super::sys::cudnnBackendHeurMode_t::{self as Heuristic, CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK};
 use super::sys::cudnnBackendNumericalNote_t as Quirk;
 use super::{Handle, call};
-use crate::backend::cuda::runtime::{DeviceBlock, Stopwatch, Stream};
+use crate::backend::cuda::runtime::{DeviceBlock, Effort, Stopwatch, Stream};
 use crate::error::{Error, Result};
 
 /// As many as PyTorch times: the quickest is nearly always among the first few.
@@ -111,8 +111,9 @@ impl Plan {
     /// The addresses hold the tensors of the plan's graph, and the workspace has `workspace_bytes`.
     pub unsafe fn launch(self: Rc<Plan>, stream: &Stream, at: Addresses, workspace: &DeviceBlock) -> Result<()> {
         let workspace = workspace.address().pointer();
+        let (handle, key) = (self.handle.clone(), (Rc::as_ptr(&self), at, workspace));
         // SAFETY: the caller's promise. Memory is reused in the stream's order.
-        stream.queue().call(move |_| unsafe { self.execute(at, workspace) })
+        stream.queue().call_keyed(handle, key, Effort::default(), move |_| unsafe { self.execute(at, workspace) })
     }
 
     /// # Safety

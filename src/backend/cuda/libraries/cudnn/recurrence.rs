@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::c_void;
+use std::hash::Hash;
 use std::num::NonZeroUsize;
 use std::ptr::{null, null_mut};
 use std::rc::Rc;
@@ -10,7 +11,8 @@ use lru::LruCache;
 
 use super::sys::{self, cudnnForwardMode_t::*, cudnnStatus_t};
 use super::{Handle, call, check, data_type};
-use crate::backend::cuda::runtime::Stream;
+use crate::backend::cuda::runtime::driver::sys::CUstream;
+use crate::backend::cuda::runtime::{Effort, Stream};
 use crate::backend::nn::recurrence::{Cell, Found, Given, Network, Pass, Recurrence, Run};
 use crate::backend::{AddressMut, View, ViewMut};
 use crate::dtype::DType;
@@ -163,6 +165,21 @@ unsafe fn describe_rows(run: &Run, width: usize) -> Result<Owned<sys::cudnnRNNDa
     }
 }
 
+/// Submits a pass of a plan, which owns the plan and depends on nothing else but `at`.
+fn submit(
+    stream: &Stream,
+    run: &Run,
+    plan: &Rc<Plan>,
+    at: impl Hash,
+    pass: impl Fn(CUstream) -> Result<()> + 'static,
+) -> Result<()> {
+    // cuDNN does not say that all of its generator's state is on the card.
+    if run.dropout.is_some() {
+        return stream.queue().call(pass);
+    }
+    stream.queue().call_keyed(plan.handle.clone(), (Rc::as_ptr(plan), at), Effort::OF_A_RUN, pass)
+}
+
 /// The rows, the hidden state and the cell state.
 fn sources(given: &Given) -> [*const c_void; 3] {
     [Some(given.rows), given.states[0], given.states[1]].map(|view| view.map_or(null(), |view| view.address.pointer()))
@@ -211,6 +228,7 @@ impl Recurrence for Stream {
         let scratch = self.scratch(work_bytes)?;
         let ([x, hx, cx], [y, hy, cy]) = (sources(&input), targets(&output));
         let (weight, work) = (weight.address.pointer(), scratch.address().pointer());
+        let known = plan.clone();
         // SAFETY: the caller's promise, for the run that the plan describes.
         #[rustfmt::skip]
         let pass = move |_| unsafe {
@@ -220,7 +238,7 @@ impl Recurrence for Stream {
                 plan.weight_bytes, weight, work_bytes, work, reserve_bytes, reserve,
             ))
         };
-        self.queue().call(pass)
+        submit(self, run, &known, (mode, [x, hx, cx, weight], [y, hy, cy, work, reserve]), pass)
     }
 
     unsafe fn recur_back(&self, run: &Run, pass: &Pass, weight: View, from: Given, into: Found) -> Result<()> {
@@ -229,6 +247,7 @@ impl Recurrence for Stream {
         let ([_, hx, cx], [dy, dhy, dcy], [dx, dhx, dcx]) = (sources(&pass.input), sources(&from), targets(&into));
         let (y, reserve) = (pass.output.address.pointer(), pass.reserve.address.pointer());
         let (weight, work) = (weight.address.pointer(), scratch.address().pointer());
+        let known = plan.clone();
         // SAFETY: as in `recur`.
         #[rustfmt::skip]
         let pass = move |_| unsafe {
@@ -238,7 +257,7 @@ impl Recurrence for Stream {
                 plan.weight_bytes, weight, plan.work_bytes[1], work, plan.reserve_bytes, reserve,
             ))
         };
-        self.queue().call(pass)
+        submit(self, run, &known, ([y, hx, cx, dy, dhy, dcy, weight], [dx, dhx, dcx, work, reserve]), pass)
     }
 
     unsafe fn add_recurrent_gradient(&self, run: &Run, pass: &Pass, total: ViewMut) -> Result<()> {
@@ -247,6 +266,7 @@ impl Recurrence for Stream {
         let ([x, hx, _], y, reserve) =
             (sources(&pass.input), pass.output.address.pointer(), pass.reserve.address.pointer());
         let (total, work) = (total.address.pointer(), scratch.address().pointer());
+        let known = plan.clone();
         // SAFETY: as in `recur`.
         #[rustfmt::skip]
         let pass = move |_| unsafe {
@@ -256,6 +276,6 @@ impl Recurrence for Stream {
                 plan.weight_bytes, total, plan.work_bytes[1], work, plan.reserve_bytes, reserve,
             ))
         };
-        self.queue().call(pass)
+        submit(self, run, &known, ([x, hx, y], [total, work, reserve]), pass)
     }
 }

@@ -6,10 +6,11 @@
 mod shelves;
 mod users;
 
-pub(super) use shelves::rounded;
+pub(super) use shelves::{LARGEST_SLOT, rounded};
 pub use users::Users;
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use once_cell::sync::Lazy;
@@ -17,7 +18,7 @@ use parking_lot::Mutex;
 
 use super::arena::Segment;
 use super::texture::Texture;
-use super::{Card, Fence};
+use super::{Card, Fence, Queue};
 use crate::backend::{Address, AddressMut};
 use crate::error::{Error, ErrorKind, Result};
 use shelves::{Extent, Shelves};
@@ -44,8 +45,10 @@ struct State {
     shelves: Shelves,
     /// Dropped blocks whose ties are not over, oldest first.
     retired: VecDeque<(Extent, Ties)>,
-    /// Whether its queue holds commands back, which may name memory that is idle by now.
-    is_frozen: bool,
+    /// Whether its queue has commands still to issue, which may name memory that is idle by now.
+    is_frozen: Arc<AtomicBool>,
+    /// The last `put` at which it had none.
+    last_thawed_put: u64,
     /// Whether its stream has gone, so that nothing will be reused.
     is_closed: bool,
 }
@@ -61,7 +64,7 @@ impl State {
     }
 
     fn evict(&mut self, kept: usize) -> Vec<Segment> {
-        if self.is_frozen { Vec::new() } else { self.shelves.evict(kept) }
+        self.shelves.evict(kept, self.is_frozen.load(Ordering::Acquire).then_some(self.last_thawed_put))
     }
 }
 
@@ -71,28 +74,29 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub(super) fn new(card: &'static Card) -> Arc<Pool> {
-        let pool = Arc::new(Pool { card, state: Mutex::default() });
+    pub(super) fn new(queue: &Queue) -> Arc<Pool> {
+        let (card, state) = (queue.card, State { is_frozen: queue.has_unissued.clone(), ..State::default() });
+        let pool = Arc::new(Pool { card, state: Mutex::new(state) });
         card.arena.add(&pool);
         pool
     }
 
-    /// The card must be bound.
+    /// The queue is the pool's own, and its card must be bound.
     #[inline]
-    pub(super) fn allocate(self: &Arc<Pool>, bytes: usize) -> Result<DeviceBlock> {
+    pub(super) fn allocate(self: &Arc<Pool>, queue: &Queue, bytes: usize) -> Result<DeviceBlock> {
         let mut state = self.state.lock();
         state.reclaim();
         let cached = if *IS_CACHING { state.shelves.take(bytes) } else { None };
         drop(state);
         Ok(DeviceBlock {
-            extent: cached.map_or_else(|| self.grow(bytes), Ok)?,
+            extent: cached.map_or_else(|| self.grow(queue, bytes), Ok)?,
             pool: self.clone(),
             ties: OnceLock::new(),
         })
     }
 
     #[cold]
-    fn grow(&self, bytes: usize) -> Result<Extent> {
+    fn grow(&self, queue: &Queue, bytes: usize) -> Result<Extent> {
         if bytes > self.card.total_bytes {
             return Err(self.out_of_memory(bytes));
         }
@@ -103,8 +107,10 @@ impl Pool {
             return Ok(extent);
         }
         let kept = if *IS_CACHING { state.shelves.peak_bytes.max(self.card.total_bytes / IDLE_SHARE) } else { 0 };
-        let surplus = state.evict(kept);
         drop(state);
+        // The driver takes its time, and may need idle memory back.
+        queue.issue_waiting()?;
+        let surplus = self.state.lock().evict(kept);
         self.card.give_back(surplus)?;
         let segment = match self.card.reserve(size)? {
             Some(segment) => segment,
@@ -124,6 +130,9 @@ impl Pool {
             Some(ties) => state.retired.push_back((extent, ties)),
             None => state.shelves.put(extent),
         }
+        if !state.is_frozen.load(Ordering::Acquire) {
+            state.last_thawed_put = state.shelves.puts;
+        }
         if state.is_closed {
             drop(state);
             // A failure means that the context has gone, and the memory with it.
@@ -140,10 +149,6 @@ impl Pool {
         let idle = state.evict(0);
         drop(state);
         self.card.give_back(idle)
-    }
-
-    pub(super) fn set_frozen(&self, is_frozen: bool) {
-        self.state.lock().is_frozen = is_frozen;
     }
 
     /// From now on, memory goes back to the driver as soon as it can.

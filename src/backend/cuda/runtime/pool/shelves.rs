@@ -6,7 +6,7 @@ use crate::backend::cuda::runtime::arena::Segment;
 
 /// The smallest slot, and the alignment of all: textures need this much.
 const SLOT_UNIT: usize = 512;
-const LARGEST_SLOT: usize = 4 << 20;
+pub const LARGEST_SLOT: usize = 4 << 20;
 const SLAB_BYTES: usize = 8 << 20;
 
 /// The driver deals in pages of this size.
@@ -60,7 +60,7 @@ impl Slab {
 #[derive(Clone, Copy)]
 pub struct Extent {
     pub address: usize,
-    bytes: usize,
+    pub bytes: usize,
     /// The bytes of its slab, or 0, and its place there.
     slab_bytes: usize,
     slot: u8,
@@ -78,7 +78,7 @@ pub struct Shelves {
     slabs: BTreeMap<Slab, u64>,
     /// The idle segments, each with the number of the `put` that brought it.
     segments: BTreeMap<Segment, u64>,
-    puts: u64,
+    pub puts: u64,
     borrowed_bytes: usize,
     pub idle_bytes: usize,
     used_bytes: usize,
@@ -180,17 +180,22 @@ impl Shelves {
     }
 
     /// Removes idle segments, the longest unused first and then the empty slabs, until at most `kept` bytes are idle.
-    pub fn evict(&mut self, kept: usize) -> Vec<Segment> {
+    ///
+    /// Given the number of a `put`, it spares all that may have been in use since.
+    pub fn evict(&mut self, kept: usize, last_put: Option<u64>) -> Vec<Segment> {
         if self.idle_bytes <= kept {
             return Vec::new();
         }
         let mut by_age: Vec<_> = self.segments.iter().map(|(&segment, &put)| (put, segment)).collect();
+        by_age.retain(|&(put, _)| last_put.is_none_or(|last| put <= last));
         by_age.sort_unstable();
         let mut is_surplus = |bytes: usize| (self.idle_bytes > kept).then(|| self.idle_bytes -= bytes).is_some();
         let mut evicted: Vec<_> =
             by_age.into_iter().map(|(_, segment)| segment).filter(|old| is_surplus(old.bytes)).collect();
         evicted.iter().for_each(|segment| _ = self.segments.remove(segment));
-        let slabs = self.slabs.extract_if(.., |slab, free| *free == slab.all_slots() && is_surplus(slab.segment.bytes));
+        let slabs = self.slabs.extract_if(.., |slab, free| {
+            last_put.is_none() && *free == slab.all_slots() && is_surplus(slab.segment.bytes)
+        });
         evicted.extend(slabs.map(|(slab, _)| slab.segment));
         evicted
     }
@@ -280,7 +285,7 @@ mod tests {
             live.push((new, bytes));
         }
         live.into_iter().for_each(|(extent, _)| pool.shelves.put(extent));
-        assert_eq!(pool.shelves.evict(0).len(), pool.segments);
+        assert_eq!(pool.shelves.evict(0, None).len(), pool.segments);
         assert_eq!((pool.shelves.idle_bytes, pool.shelves.borrowed_bytes), (0, 0));
     }
 
@@ -289,7 +294,7 @@ mod tests {
         let mut pool = Supplied::default();
         let [old, new, empty, _live] = [20 * MIB, 10 * MIB, 512, 1024].map(|bytes| pool.allocate(bytes));
         [old, new, empty].into_iter().for_each(|extent| pool.shelves.put(extent));
-        let mut evicted = |kept| pool.shelves.evict(kept).iter().map(|segment| segment.bytes).collect::<Vec<_>>();
+        let mut evicted = |kept| pool.shelves.evict(kept, None).iter().map(|segment| segment.bytes).collect::<Vec<_>>();
         assert_eq!(evicted(11 * MIB), [20 * MIB]);
         assert_eq!(evicted(0), [10 * MIB, 64 * 512]);
         assert_eq!(pool.shelves.idle_bytes, 63 * 1024);

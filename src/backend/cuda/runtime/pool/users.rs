@@ -3,7 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use super::DeviceBlock;
+use super::{DeviceBlock, LARGEST_SLOT};
 use crate::backend::Address;
 use crate::backend::cuda::runtime::Queue;
 use crate::backend::cuda::runtime::queue::Turn;
@@ -64,6 +64,10 @@ impl Users {
     /// Says that this state has done with the block.
     #[inline]
     pub fn leave(self, block: &DeviceBlock) {
+        if block.extent.bytes > LARGEST_SLOT {
+            // So that other states can have the memory, should this one fall idle. A failure means that it has gone.
+            let _ = self.first.issue_waiting();
+        }
         let Some(visitors) = self.visitors.into_inner() else { return };
         let fence = |queue: &Rc<Queue>| {
             // Without a fence, only waiting makes the memory safe. If that fails too, the context has gone.

@@ -1,19 +1,29 @@
 //! The one way to a card: a queue alone has the handle of its CUDA stream, and all work is a command submitted to it.
 
 mod command;
+mod effort;
 mod fence;
+mod keyed;
+mod replay;
 
-pub use command::{Arguments, Command, Route};
+pub use command::{Arguments, Command, MAX_WRITE_BYTES, Route};
+pub use effort::Effort;
 pub use fence::Fence;
+pub use keyed::Library;
+pub use replay::{ReplayCounts, is_replay_default};
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::hash::Hash;
 use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Card;
 use super::driver::{check, output, sys};
 use crate::error::Result;
+use keyed::KeyedCall;
+use replay::Replay;
 
 /// How a stream stands to the card's default stream.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +45,12 @@ pub struct Queue {
     turn: RefCell<Turn>,
     /// Whether commands wait in `held`. A wait ends that, since it needs them issued.
     is_holding: Cell<bool>,
-    held: RefCell<Vec<Command<'static>>>,
+    held: RefCell<Vec<(Command<'static>, Effort)>>,
+    /// What is known of the effort of the next command.
+    expected: Cell<Effort>,
+    replay: RefCell<Replay>,
+    /// Whether commands may be held or waiting. They can name memory that is idle by now, so the pool looks at this.
+    pub(super) has_unissued: Arc<AtomicBool>,
 }
 
 impl Queue {
@@ -53,6 +68,9 @@ impl Queue {
             turn: RefCell::default(),
             is_holding: Cell::new(false),
             held: RefCell::default(),
+            expected: Cell::default(),
+            replay: RefCell::new(Replay::new(card, raw)),
+            has_unissued: Arc::default(),
         }))
     }
 
@@ -62,26 +80,76 @@ impl Queue {
     /// The command must keep to memory that is live until the stream has passed it.
     #[inline]
     pub(super) unsafe fn submit(&self, mut command: Command) -> Result<()> {
+        let effort = self.expected.take();
         if self.is_holding.get() {
             // SAFETY: the pool gives nothing back to the driver while its queue holds commands.
             match unsafe { command.detached() } {
                 Ok(patient) => {
-                    self.held.borrow_mut().push(patient);
+                    self.held.borrow_mut().push((patient, effort));
                     return Ok(());
                 }
                 Err(urgent) => command = urgent,
             }
-            self.drain()?;
+            self.release_held()?;
         }
         // SAFETY: the caller's promise.
-        unsafe { command.issue(self.raw) }
+        unsafe { self.send(command, effort) }
     }
 
-    /// Submits a library's call, which may be made later. The card must be bound.
+    /// Issues a command, or has it wait for the end of its run.
+    ///
+    /// # Safety
+    /// As `submit`.
+    #[inline]
+    unsafe fn send(&self, command: Command, effort: Effort) -> Result<()> {
+        let mut replay = self.replay.borrow_mut();
+        let sent = match replay.mark(&command, effort) {
+            // SAFETY: the caller's promise.
+            Some(mark) => unsafe { replay.submit(command, mark) },
+            None => {
+                replay.make_way(&command);
+                drop(replay);
+                // SAFETY: as above.
+                let issued = unsafe { command.issue(self.raw) };
+                replay = self.replay.borrow_mut();
+                issued
+            }
+        };
+        self.tell_pool(&replay);
+        sent
+    }
+
+    #[inline]
+    fn tell_pool(&self, replay: &Replay) {
+        self.has_unissued.store(self.is_holding.get() || replay.is_waiting(), Ordering::Release);
+    }
+
+    /// Adds to the effort of the next command.
+    #[inline]
+    pub fn expect(&self, effort: Effort) {
+        self.expected.update(|expected| expected + effort);
+    }
+
+    /// Submits a library's call, which may be made later but is never replayed. The card must be bound.
     #[inline]
     pub fn call(&self, call: impl FnOnce(sys::CUstream) -> Result<()> + 'static) -> Result<()> {
         // SAFETY: what the call touches is the business of its own unsafe code.
         unsafe { self.submit(Command::Library(Box::new(call))) }
+    }
+
+    /// As `call`, for one that may be replayed: it only puts work into the stream that `library` is set to, and always
+    /// the same work for the same `key`. It may be made twice or not at all, and must own any plan that the key points to.
+    #[inline]
+    pub fn call_keyed(
+        &self,
+        library: Rc<dyn Library>,
+        key: impl Hash,
+        effort: Effort,
+        call: impl Fn(sys::CUstream) -> Result<()> + 'static,
+    ) -> Result<()> {
+        self.expected.update(|expected| expected.max(effort));
+        // SAFETY: as in `call`.
+        unsafe { self.submit(Command::Keyed(KeyedCall::new(library, key, call))) }
     }
 
     /// Makes a library's call at once, after all that was submitted: for one that waits, or that makes a handle.
@@ -92,24 +160,70 @@ impl Queue {
     /// Keeps commands back until `release` or `discard`.
     pub(super) fn hold(&self) {
         self.is_holding.set(true);
+        self.has_unissued.store(true, Ordering::Release);
     }
 
-    /// Issues what is held.
+    /// Sends on what is held.
     pub(super) fn release(&self) -> Result<()> {
-        self.is_holding.set(false);
-        // SAFETY: each was submitted, and its memory is still there.
-        self.card.within(|| self.held.borrow_mut().drain(..).try_for_each(|command| unsafe { command.issue(self.raw) }))
+        // SAFETY: each was submitted, and its memory is still there, as the queue holds until the last is sent.
+        let send = |(command, effort)| unsafe { self.send(command, effort) };
+        let sent = self.card.within(|| self.held.borrow_mut().drain(..).try_for_each(send));
+        self.discard();
+        sent
+    }
+
+    #[inline]
+    fn release_held(&self) -> Result<()> {
+        if self.held.borrow().is_empty() { Ok(()) } else { self.release() }
     }
 
     /// Drops what is held, and tells whether that was everything since `hold`.
     pub(super) fn discard(&self) -> bool {
         self.held.borrow_mut().clear();
-        self.is_holding.replace(false)
+        let was_holding = self.is_holding.replace(false);
+        self.tell_pool(&self.replay.borrow());
+        was_holding
     }
 
+    /// Issues all that was submitted.
     #[inline]
     pub(super) fn drain(&self) -> Result<()> {
-        if self.held.borrow().is_empty() { Ok(()) } else { self.release() }
+        self.release_held().and_then(|()| self.issue_waiting())
+    }
+
+    /// Issues what waits for the end of its run, whichever card is bound. What is held stays so.
+    #[inline]
+    pub fn issue_waiting(&self) -> Result<()> {
+        let mut replay = self.replay.borrow_mut();
+        self.expected.take();
+        if replay.is_waiting() {
+            self.card.within(|| {
+                replay.drain();
+                Ok(())
+            })?;
+            self.tell_pool(&replay);
+        } else {
+            replay.drain();
+        }
+        Ok(())
+    }
+
+    /// Raises, once, the failure of a command that was issued after its call had returned.
+    pub(super) fn raise_late_error(&self) -> Result<()> {
+        self.replay.borrow_mut().late_error.take().map_or(Ok(()), Err)
+    }
+
+    pub fn set_replay(&self, is_enabled: bool) -> Result<()> {
+        self.issue_waiting().map(|()| self.replay.borrow_mut().is_enabled = is_enabled)
+    }
+
+    pub fn replay_counts(&self) -> ReplayCounts {
+        self.replay.borrow().counts()
+    }
+
+    /// Frees the memory that graphs take on the card.
+    pub fn forget_graphs(&self) -> Result<()> {
+        self.issue_waiting().map(|()| self.replay.borrow_mut().forget_graphs())
     }
 
     /// Waits until the card has done all that was submitted. The card must be bound.
