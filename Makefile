@@ -30,7 +30,14 @@ gpu-setup: build
 demo: gpu-setup
 	$(RCUTORCH) examples/demo.lua
 
-test-setup: gpu-setup
+# The linters of Python, and the NumPy that the specs share tensors with.
+build/python: .ci/requirements.txt
+	@tools/need venv
+	python3 -m venv $@
+	$@/bin/pip install --quiet --disable-pip-version-check --requirement $< || { rm -r $@; false; }
+	@touch $@
+
+test-setup: gpu-setup build/python
 	@tools/need luajit busted cmake git libluajit luarocks pip pkg-config
 	$(RCUTORCH) fetch-cuda nvrtc
 

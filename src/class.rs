@@ -63,12 +63,19 @@ impl Class {
             ["Int", "CudaInt"],
             ["Long", "CudaLong"],
             ["Half", "CudaHalf"],
+            ["BFloat16", "CudaBFloat16"],
             ["Float", "Cuda"],
             ["Double", "CudaDouble"],
             ["ZFloat", "ZCuda"],
             ["ZDouble", "ZCudaDouble"],
         ];
         STEMS[self.dtype as usize][usize::from(self.cuda)]
+    }
+
+    /// The method that converts to it, such as `cudaHalf`.
+    pub fn conversion(self) -> String {
+        let (capitals, rest) = self.stem().split_at(self.stem().bytes().take_while(u8::is_ascii_uppercase).count());
+        capitals.to_lowercase() + rest
     }
 
     pub fn storage_name(self) -> String {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-pub use half::f16;
+pub use half::{bf16, f16};
 pub use num_complex::{Complex32, Complex64};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,6 +13,7 @@ pub enum DType {
     Int,
     Long,
     Half,
+    BFloat16,
     Float,
     Double,
     ZFloat,
@@ -20,20 +21,20 @@ pub enum DType {
 }
 
 impl DType {
-    pub const ALL: [DType; 10] = {
+    pub const ALL: [DType; 11] = {
         use DType::*;
-        [Byte, Char, Short, Int, Long, Half, Float, Double, ZFloat, ZDouble]
+        [Byte, Char, Short, Int, Long, Half, BFloat16, Float, Double, ZFloat, ZDouble]
     };
 
     /// Bytes per element.
     #[inline]
     pub const fn size(self) -> usize {
-        [1, 1, 2, 4, 8, 2, 4, 8, 8, 16][self as usize]
+        [1, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16][self as usize]
     }
 
     /// The name in `kernels/common/prelude.cuh`.
     pub const fn cuda_name(self) -> &'static str {
-        ["u8", "i8", "i16", "i32", "i64", "f16", "f32", "f64", "c32", "c64"][self as usize]
+        ["u8", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64", "c32", "c64"][self as usize]
     }
 
     pub const fn is_integer(self) -> bool {
@@ -44,16 +45,18 @@ impl DType {
         Types::FLOAT.contains(self)
     }
 
+    /// Whether it is one of the two floats of 16 bits, which are only stored: they compute as floats.
+    pub const fn is_half(self) -> bool {
+        matches!(self, DType::Half | DType::BFloat16)
+    }
+
     pub const fn is_complex(self) -> bool {
         Types::COMPLEX.contains(self)
     }
 
     /// The type that arithmetic happens in.
     pub const fn compute(self) -> DType {
-        match self {
-            DType::Half => DType::Float,
-            other => other,
-        }
+        if self.is_half() { DType::Float } else { self }
     }
 
     /// The type of results that may be fractions: Double for integers, else this one.
@@ -68,8 +71,8 @@ impl DType {
 
     /// The complex type that holds this one's values: single precision for halves and floats, else double.
     pub const fn complex(self) -> DType {
-        match self {
-            DType::Half | DType::Float | DType::ZFloat => DType::ZFloat,
+        match self.compute() {
+            DType::Float | DType::ZFloat => DType::ZFloat,
             _ => DType::ZDouble,
         }
     }
@@ -79,6 +82,7 @@ impl DType {
         let digits = match self.part() {
             DType::Byte => return (0, u8::MAX as i64),
             DType::Half => f16::MANTISSA_DIGITS,
+            DType::BFloat16 => bf16::MANTISSA_DIGITS,
             DType::Float => f32::MANTISSA_DIGITS,
             DType::Double => f64::MANTISSA_DIGITS,
             signed => return (i64::MIN >> (64 - 8 * signed.size()), i64::MAX >> (64 - 8 * signed.size())),
@@ -103,7 +107,7 @@ pub struct Types(u16);
 impl Types {
     pub const NONE: Types = Types(0);
     pub const INTEGER: Types = Types::of(&[DType::Byte, DType::Char, DType::Short, DType::Int, DType::Long]);
-    pub const FLOAT: Types = Types::of(&[DType::Half, DType::Float, DType::Double]);
+    pub const FLOAT: Types = Types::of(&[DType::Half, DType::BFloat16, DType::Float, DType::Double]);
     pub const COMPLEX: Types = Types::of(&[DType::ZFloat, DType::ZDouble]);
     pub const REAL: Types = Types::INTEGER.and(Types::FLOAT);
     pub const INEXACT: Types = Types::FLOAT.and(Types::COMPLEX);
@@ -231,26 +235,45 @@ real_elements! {
     f32: Float as Float(f64), f64: Double as Float(f64)
 }
 
-impl Element for f16 {
-    const DTYPE: DType = DType::Half;
-
-    #[inline]
-    fn from_scalar(value: Scalar) -> f16 {
-        // Going through a float would round twice. Rounding that step to odd keeps the second one correct.
-        let wide = value.to::<f64>();
-        let near = wide as f32;
-        if f64::from(near) == wide || !near.is_finite() {
-            return f16::from_f32(near);
+/// A float that rounds to 16 bits as `value` itself does. The nearest one might be a tie that `value` is not, so an
+/// inexact step goes to the neighbour that is odd.
+#[inline]
+fn rounded_to_odd(value: Scalar) -> f32 {
+    /// The bits of a long that a double may have no room for.
+    const SPARE: i64 = (1 << (i64::BITS - f64::MANTISSA_DIGITS)) - 1;
+    let wide = match value {
+        Scalar::Int(whole) if whole.unsigned_abs() >> f64::MANTISSA_DIGITS != 0 => {
+            ((whole | ((whole & SPARE) + SPARE)) & !SPARE) as f64
         }
-        let toward_zero = near.to_bits() - u32::from(f64::from(near).abs() > wide.abs());
-        f16::from_f32(f32::from_bits(toward_zero | 1))
+        other => other.to::<f64>(),
+    };
+    let near = wide as f32;
+    if f64::from(near) == wide || !near.is_finite() {
+        return near;
     }
-
-    #[inline]
-    fn to_scalar(self) -> Scalar {
-        Scalar::Float(self.to_f32().into())
-    }
+    let toward_zero = near.to_bits() - u32::from(f64::from(near).abs() > wide.abs());
+    f32::from_bits(toward_zero | 1)
 }
+
+macro_rules! half_elements {
+    ($($rust:ty: $dtype:ident),*) => {$(
+        impl Element for $rust {
+            const DTYPE: DType = DType::$dtype;
+
+            #[inline]
+            fn from_scalar(value: Scalar) -> Self {
+                Self::from_f32(rounded_to_odd(value))
+            }
+
+            #[inline]
+            fn to_scalar(self) -> Scalar {
+                Scalar::Float(self.to_f32().into())
+            }
+        }
+    )*};
+}
+
+half_elements!(f16: Half, bf16: BFloat16);
 
 macro_rules! complex_elements {
     ($($rust:ty: $dtype:ident),*) => {$(
@@ -275,12 +298,22 @@ macro_rules! complex_elements {
 
 complex_elements!(Complex32: ZFloat, Complex64: ZDouble);
 
-/// Evaluates `$body` with `$T` as the Rust type of `$dtype`. A list in brackets limits the types compiled.
+/// Evaluates `$body` with `$T` as the Rust type of `$dtype`. A list in brackets limits the types compiled;
+/// `Half` there stands for both floats of 16 bits.
 macro_rules! with_dtype {
     ($dtype:expr, $T:ident => $body:expr) => {
         $crate::dtype::with_dtype!($dtype, [Byte Char Short Int Long Half Float Double ZFloat ZDouble], $T => $body)
     };
     ($dtype:expr, [$($variant:ident)+], $T:ident => $body:expr) => {
+        $crate::dtype::with_dtype!($dtype, [] [$($variant)+], $T => $body)
+    };
+    ($dtype:expr, [$($seen:ident)*] [Half $($rest:ident)*], $T:ident => $body:expr) => {
+        $crate::dtype::with_dtype!($dtype, [$($seen)* Half BFloat16 $($rest)*] [], $T => $body)
+    };
+    ($dtype:expr, [$($seen:ident)*] [$next:ident $($rest:ident)*], $T:ident => $body:expr) => {
+        $crate::dtype::with_dtype!($dtype, [$($seen)* $next] [$($rest)*], $T => $body)
+    };
+    ($dtype:expr, [$($variant:ident)+] [], $T:ident => $body:expr) => {
         match $dtype {
             $($crate::dtype::DType::$variant => {
                 type $T = $crate::dtype::rust_type::$variant;
@@ -301,6 +334,7 @@ pub mod rust_type {
     pub type Int = i32;
     pub type Long = i64;
     pub type Half = super::f16;
+    pub type BFloat16 = super::bf16;
     pub type Float = f32;
     pub type Double = f64;
     pub type ZFloat = super::Complex32;

@@ -459,6 +459,11 @@ local Class = {}
 ---@return nn.Activity
 function Class:backward(input, target) end
 
+---As `type`, to the class in its name.
+---@param cache? table
+---@return self
+function Class:bfloat16(cache) end
+
 ---A deep copy.
 ---@return self
 function Class:clone() end
@@ -467,6 +472,11 @@ function Class:clone() end
 ---@param cache? table
 ---@return self
 function Class:cuda(cache) end
+
+---As `type`, to the class in its name.
+---@param cache? table
+---@return self
+function Class:cudaBFloat16(cache) end
 
 ---As `type`, to the class in its name.
 ---@param cache? table
@@ -1309,6 +1319,11 @@ function Class:backward(input, gradOutput, scale) end
 ---@return nn.Activity
 function Class:backwardUpdate(input, gradOutput, rate) end
 
+---As `type`, to the class in its name.
+---@param cache? table
+---@return self
+function Class:bfloat16(cache) end
+
 ---Lets go of outputs, gradients of inputs and buffers, which makes a checkpoint small.
 ---@return self
 function Class:clearState() end
@@ -1322,6 +1337,11 @@ function Class:clone(...) end
 ---@param cache? table
 ---@return self
 function Class:cuda(cache) end
+
+---As `type`, to the class in its name.
+---@param cache? table
+---@return self
+function Class:cudaBFloat16(cache) end
 
 ---As `type`, to the class in its name.
 ---@param cache? table

@@ -347,6 +347,11 @@ function Tensor.baddbmm(res, x, alpha, a, b) end
 ---@overload fun(x: Tensor, chances: Tensor): Tensor
 function Tensor.bernoulli(x, g, chance) end
 
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@param self Tensor
+---@return Tensor
+function Tensor.bfloat16(self) end
+
 ---As `histc`, with a row of counts for each row of a matrix.
 ---@param res Tensor
 ---@param x Tensor
@@ -688,6 +693,11 @@ function Tensor.csub(res, x, value) end
 ---@param self Tensor
 ---@return Tensor
 function Tensor.cuda(self) end
+
+---Converts to the class that the method is named after. A tensor of that class is returned itself.
+---@param self Tensor
+---@return Tensor
+function Tensor.cudaBFloat16(self) end
 
 ---Converts to the class that the method is named after. A tensor of that class is returned itself.
 ---@param self Tensor
@@ -2410,7 +2420,7 @@ function Storage.free(s) end
 ---@return integer
 function Storage.getDevice(s) end
 
----Makes a storage of this class from nothing, a size, a table, `(storage [, offset [, size]])` for a window, `(file name [, shared [, size]])` for a mapping, or `(size, pointer)`.
+---Makes a storage of this class from nothing, a size, a table, `(storage [, offset [, size]])` for a window, `(file name [, shared [, size]])` for a mapping, or `(size, pointer or FFI array [, owner])`.
 ---@param ... any
 ---@return Storage
 function Storage.new(...) end
@@ -4741,6 +4751,11 @@ function cutorch._sleep(cycles) end
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
 ---@param ... integer|LongStorage|integer[]
 ---@return Tensor
+function cutorch.createCudaHostBFloat16Tensor(...) end
+
+---A host tensor in pinned memory, of the type in the name; Float if there is none.
+---@param ... integer|LongStorage|integer[]
+---@return Tensor
 function cutorch.createCudaHostByteTensor(...) end
 
 ---A host tensor in pinned memory, of the type in the name; Float if there is none.
@@ -4980,8 +4995,18 @@ function rcutorch.backend() end
 ---@return Tensor|Storage
 function rcutorch.claim(ticket) end
 
+---The current stream of the current device, to give to a library that lends a tensor by DLPack: a CUDA stream's handle, or 1 for the default stream. Without a GPU it is nil.
+---@return integer?
+function rcutorch.dlpackstream() end
+
 ---Waits for the devices, and gives memory that waits for reuse back to the driver and the system.
 function rcutorch.emptyCache() end
+
+---A tensor over the memory of a `DLManagedTensorVersioned`, or with `{legacy = true}` of a `DLManagedTensor`. Its deleter is called when the storage goes.
+---@param pointer ffi.cdata*|userdata|integer
+---@param options? table
+---@return Tensor
+function rcutorch.fromdlpack(pointer, options) end
 
 ---Returns a function that does what `f` does in one kernel, which writes only what `f` returns or changes.
 ---@param f function
@@ -5015,19 +5040,19 @@ function rcutorch.isDormant(value) end
 ---@return rcutorch.Kernel
 function rcutorch.kernel(source, name) end
 
----Reads a NumPy `.npy` file. With `{device = "cuda"}` the tensor goes straight to the current device.
+---Reads a NumPy `.npy` file. With `{device = "cuda"}` the tensor goes straight to the current device, and with a `type`, such as `"float"` or `"torch.CudaTensor"`, it is converted on its way.
 ---@param path string
 ---@param options? table
 ---@return Tensor
 function rcutorch.loadnpy(path, options) end
 
----Reads a NumPy `.npz` archive as a table of tensors and strings by name, with the options of `loadnpy`. If it skips members of other types, it warns and also gives their names.
+---Reads a NumPy `.npz` archive as a table of tensors and strings by name, with the options of `loadnpy` and `names`, a list of the only ones to load. If it skips members of other types, it warns and also gives their names.
 ---@param path string
 ---@param options? table
 ---@return table, string[]?
 function rcutorch.loadnpz(path, options) end
 
----Reads a safetensors file as a table of tensors by name, and its metadata. It takes the options of `loadnpy`.
+---Reads a safetensors file as a table of tensors by name, and its metadata. It takes the options of `loadnpz`.
 ---@param path string
 ---@param options? table
 ---@return table, table
@@ -5050,23 +5075,27 @@ function rcutorch.memoryStats(device) end
 ---@return rcutorch.ProfileRow[]
 function rcutorch.profile(f, options) end
 
----Writes a NumPy `.npy` file. Mode `"a"` adds to the file's array along the first dimension.
+---Writes a NumPy `.npy` file. Mode `"a"` adds to the file's array along the first dimension. With `{bool = true}` Bytes are saved as booleans.
 ---@param path string
 ---@param x Tensor
----@param mode? string
-function rcutorch.savenpy(path, x, mode) end
+---@param mode string
+---@param options? table
+---@overload fun(path: string, x: Tensor, options?: table)
+function rcutorch.savenpy(path, x, mode, options) end
 
----Writes tensors, numbers, strings and lists of strings by name as a NumPy `.npz` archive, deflated with `{compress = true}`.
+---Writes tensors, numbers, strings and lists of strings by name as a NumPy `.npz` archive, deflated with `{compress = true}`. The option `bool` lists the masks to save as booleans, or is true for all tensors of Bytes.
 ---@param path string
 ---@param values table
 ---@param options? table
 function rcutorch.savenpz(path, values, options) end
 
----Writes a table of tensors by name as a safetensors file, with a table of strings as its metadata.
+---Writes a table of tensors by name as a safetensors file, with a table of strings as its metadata, and the option `bool` of `savenpz`.
 ---@param path string
 ---@param tensors table
----@param metadata? table
-function rcutorch.savesafetensors(path, tensors, metadata) end
+---@param metadata table
+---@param options? table
+---@overload fun(path: string, tensors: table, options?: table)
+function rcutorch.savesafetensors(path, tensors, metadata, options) end
 
 ---Turns on or off the hidden channels-last order of convolutions' results. It starts on for real cards.
 ---@param enabled boolean
@@ -5090,6 +5119,12 @@ function rcutorch.setTrustCode(trusted) end
 ---@return integer
 ---@overload fun(s: Storage): integer
 function rcutorch.share(x) end
+
+---Lends a tensor's memory: a `void*` to a new `DLManagedTensorVersioned`, whose deleter the borrower must call. The options are the borrower's `stream`, `legacy` for a `DLManagedTensor`, and `bool` for a mask.
+---@param x Tensor
+---@param options? table
+---@return ffi.cdata*
+function rcutorch.todlpack(x, options) end
 
 
 ---@class File
@@ -5217,6 +5252,13 @@ function File.position(f) end
 ---@return File
 function File.quiet(f) end
 
+---Reads a number of the type in the name; or `count` of them into a new storage; or enough to fill a storage.
+---@param self File
+---@return number
+---@overload fun(self: File, count: integer): Storage
+---@overload fun(self: File, target: Storage): integer
+function File.readBFloat16(self) end
+
 ---Reads what `writeBool` wrote.
 ---@param self File
 ---@return boolean
@@ -5315,6 +5357,12 @@ function File.storage(f) end
 ---@param f torch.File
 ---@return File
 function File.synchronize(f) end
+
+---Writes a number or a storage of the type in the name, and returns how many elements that was.
+---@param self File
+---@param value number|Storage
+---@return integer
+function File.writeBFloat16(self, value) end
 
 ---Writes a truth value as an Int, 1 or 0.
 ---@param self File
@@ -5432,6 +5480,14 @@ function torch.HalfStorage(...) end
 function torch.CudaHalfTensor(...) end
 ---@return Storage
 function torch.CudaHalfStorage(...) end
+---@return Tensor
+function torch.BFloat16Tensor(...) end
+---@return Storage
+function torch.BFloat16Storage(...) end
+---@return Tensor
+function torch.CudaBFloat16Tensor(...) end
+---@return Storage
+function torch.CudaBFloat16Storage(...) end
 ---@return Tensor
 function torch.FloatTensor(...) end
 ---@return Storage

@@ -25,6 +25,16 @@ template <class T, int COUNT> INLINE void add_within_word(T* first, const T* ter
     }
 }
 
+#ifdef __CUDA_ARCH__
+template <class T> constexpr bool has_pair_sums = is_same<T, f16> || (is_same<T, bf16> && __CUDA_ARCH__ >= 900);
+
+// Adds two halves to the two at an address that is a multiple of 4.
+template <class T> INLINE void add_pair(u64 address, u32 pair) {
+    if constexpr (is_same<T, f16>) asm volatile("red.add.noftz.f16x2 [%0], %1;" ::"l"(address), "r"(pair));
+    else asm volatile("red.add.noftz.bf16x2 [%0], %1;" ::"l"(address), "r"(pair));
+}
+#endif
+
 // Adds the numbers of type T in `unit` to those at `target`.
 template <class T, class Unit> INLINE void atomic_add(Unit* target, Unit unit) {
     constexpr int COUNT = sizeof(Unit) / sizeof(T);
@@ -37,18 +47,19 @@ template <class T, class Unit> INLINE void atomic_add(Unit* target, Unit unit) {
     } else if constexpr (is_same<T, f16> && COUNT == 8) {
         asm volatile("red.global.add.noftz.v4.f16x2 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(sums)),
                      "r"(terms.word[0]), "r"(terms.word[1]), "r"(terms.word[2]), "r"(terms.word[3]));
+    } else if constexpr (is_same<T, bf16> && COUNT == 8) {
+        asm volatile("red.global.add.noftz.v4.bf16x2 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(sums)),
+                     "r"(terms.word[0]), "r"(terms.word[1]), "r"(terms.word[2]), "r"(terms.word[3]));
     } else
 #endif
 #ifdef __CUDA_ARCH__
-    if constexpr (is_same<T, f16> && COUNT == 1) {
+    if constexpr (has_pair_sums<T> && COUNT == 1) {
         // The other half of the word gets -0, which changes no number.
         u32 pair = u64(sums) % 4 == 0 ? 0x80000000u | terms.at[0].bits : u32(terms.at[0].bits) << 16 | 0x8000u;
-        asm volatile("red.add.noftz.f16x2 [%0], %1;" ::"l"(u64(sums) & ~3ull), "r"(pair));
-    } else if constexpr (is_same<T, f16>) {
+        add_pair<T>(u64(sums) & ~3ull, pair);
+    } else if constexpr (has_pair_sums<T>) {
 #pragma unroll
-        for (int i = 0; i < COUNT / 2; i++) {
-            asm volatile("red.add.noftz.f16x2 [%0], %1;" ::"l"(sums + 2 * i), "r"(terms.word[i]));
-        }
+        for (int i = 0; i < COUNT / 2; i++) add_pair<T>(u64(sums + 2 * i), terms.word[i]);
     } else
 #endif
     if constexpr (sizeof(T) < 4) {

@@ -17,8 +17,9 @@ using f64 = double;
 constexpr int WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffffu;
 
-// Halves are only stored: arithmetic happens in `Compute<f16>`.
+// Halves, of either kind, are only stored: arithmetic happens in `Compute<T>`.
 struct f16 { u16 bits; };
+struct bf16 { u16 bits; };
 
 template <class F> struct alignas(2 * sizeof(F)) Complex { F re, im; };
 using c32 = Complex<f32>;
@@ -29,14 +30,15 @@ using c64 = Complex<f64>;
 template <class A, class B> constexpr bool is_same = false;
 template <class A> constexpr bool is_same<A, A> = true;
 template <class T> constexpr bool is_complex = is_same<T, c32> || is_same<T, c64>;
-template <class T> constexpr bool is_float = is_same<T, f16> || is_same<T, f32> || is_same<T, f64>;
+template <class T> constexpr bool is_half = is_same<T, f16> || is_same<T, bf16>;
+template <class T> constexpr bool is_float = is_half<T> || is_same<T, f32> || is_same<T, f64>;
 template <class T> constexpr bool is_integer = !is_complex<T> && !is_float<T>;
 
 template <bool CONDITION, class A, class B> struct Choice { using type = A; };
 template <class A, class B> struct Choice<false, A, B> { using type = B; };
 template <bool CONDITION, class A, class B> using Conditional = typename Choice<CONDITION, A, B>::type;
 
-template <class T> using Compute = Conditional<is_same<T, f16>, f32, T>;
+template <class T> using Compute = Conditional<is_half<T>, f32, T>;
 // The type of a complex number's parts; a real type is its own.
 template <class T> using Part = Conditional<is_same<T, c32>, f32, Conditional<is_same<T, c64>, f64, T>>;
 
@@ -45,6 +47,32 @@ template <class F> INLINE F not_a_number() { return F(__int_as_float(0x7fc00000)
 
 // ---- Conversion, by the rules of `Element::from_scalar` in src/dtype.rs
 
+// A float that rounds to 16 bits as x itself does: an inexact step goes to the neighbour that is odd.
+template <class T> INLINE f32 rounded_to_odd(T x) {
+    if constexpr (is_same<T, f32> || sizeof(T) < 4) {
+        return f32(x);
+    } else {
+        if constexpr (is_same<T, i64> || is_same<T, u64>) {
+            if (fabs(f64(x)) >= 0x1p53) x = (x | ((x & 0x7ff) + 0x7ff)) & ~T(0x7ff);
+        }
+        f64 wide = f64(x);
+        f32 near = f32(wide);
+        if (near == wide || near != near) return near;
+        return __uint_as_float((__float_as_uint(near) - (fabs(f64(near)) > fabs(wide))) | 1);
+    }
+}
+
+INLINE bf16 nearest_bf16(f32 x) {
+    bf16 narrow;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(x));
+#else
+    u32 bits = __float_as_uint(x);
+    narrow.bits = x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
+    return narrow;
+}
+
 template <class To, class From> INLINE To cast(From x) {
     if constexpr (is_same<To, From>) {
         return x;
@@ -52,12 +80,16 @@ template <class To, class From> INLINE To cast(From x) {
         f32 wide;
         asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
         return cast<To>(wide);
+    } else if constexpr (is_same<From, bf16>) {
+        return cast<To>(__uint_as_float(u32(x.bits) << 16));
     } else if constexpr (is_complex<To> && is_complex<From>) {
         return To{Part<To>(x.re), Part<To>(x.im)};
     } else if constexpr (is_complex<To>) {
         return To{Part<To>(x), 0};
     } else if constexpr (is_complex<From>) {
         return cast<To>(x.re);
+    } else if constexpr (is_same<To, bf16>) {
+        return nearest_bf16(rounded_to_odd(x));
     } else if constexpr (is_same<To, f16> && is_same<From, f64>) {
         f16 narrow;
         asm("cvt.rn.f16.f64 %0, %1;" : "=h"(narrow.bits) : "d"(x));
@@ -112,7 +144,7 @@ template <class F> INLINE F arg(Complex<F> z) { return atan2(z.im, z.re); }
 // ---- Order
 
 template <class T> INLINE bool is_nan(T x) {
-    if constexpr (is_same<T, f16>) return (x.bits & 0x7fff) > 0x7c00;
+    if constexpr (is_half<T>) return (x.bits & 0x7fff) > (is_same<T, f16> ? 0x7c00 : 0x7f80);
     else return x != x;
 }
 

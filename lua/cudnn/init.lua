@@ -11,6 +11,7 @@ local FAMILIES = {
 }
 
 local native = require 'nn.native'
+local precision = require 'nn.precision'
 require 'nn'
 
 local cudnn = {
@@ -22,6 +23,7 @@ local cudnn = {
    fastest = false,
    typemap = {
       ['torch.CudaHalfTensor'] = 'CUDNN_DATA_HALF',
+      ['torch.CudaBFloat16Tensor'] = 'CUDNN_DATA_BFLOAT16',
       ['torch.CudaTensor'] = 'CUDNN_DATA_FLOAT',
       ['torch.CudaDoubleTensor'] = 'CUDNN_DATA_DOUBLE',
    },
@@ -35,7 +37,7 @@ package.loaded.cudnn = cudnn
 ---@param choices? table<string, string> values of `typemap`, by its keys
 function cudnn.configureMath(choices)
    for class, sum in pairs(choices or {}) do
-      local is_usual = sum == cudnn.typemap[class] or class == 'torch.CudaHalfTensor' and sum == 'CUDNN_DATA_FLOAT'
+      local is_usual = sum == cudnn.typemap[class] or precision.WIDER[class] and sum == 'CUDNN_DATA_FLOAT'
       require('nn.check').that(is_usual, 'configureMath: %s cannot be summed as %s', class, sum)
    end
 end

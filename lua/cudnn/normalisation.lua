@@ -1,13 +1,13 @@
 -- nn's normalisations, with cudnn's fields.
 local twin = require 'cudnn.twin'
 
+local WIDER = require('nn.precision').WIDER
+
 ---As `nn.BatchNormalization`. Converted to halves, it keeps its parameters and statistics in floats, until
 ---`getParameters` puts them beside halves.
 ---@class cudnn.BatchNormalization: nn.BatchNormalization
 local Batch, parent = twin 'BatchNormalization'
 Batch.__version = 2
-
-local WIDER = { ['torch.HalfTensor'] = 'torch.FloatTensor', ['torch.CudaHalfTensor'] = 'torch.CudaTensor' }
 
 function Batch:type(class, cache)
    if not WIDER[class] then return parent.type(self, class, cache) end

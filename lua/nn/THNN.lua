@@ -32,7 +32,7 @@ for _, name in ipairs { 'SoftMax', 'LogSoftMax' } do
    end
 end
 
-for _, stem in ipairs { 'Half', 'Float', 'Double', 'CudaHalf', 'Cuda', 'CudaDouble' } do
+for _, stem in ipairs { 'Half', 'BFloat16', 'Float', 'Double', 'CudaHalf', 'CudaBFloat16', 'Cuda', 'CudaDouble' } do
    local class = 'torch.' .. stem .. 'Tensor'
    THNN.kernels[class], torch.getmetatable(class).THNN = kernels, kernels
 end

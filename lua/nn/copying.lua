@@ -8,6 +8,7 @@ local copying = {}
 local CONVERSIONS = {
    float = 'torch.FloatTensor', double = 'torch.DoubleTensor', half = 'torch.HalfTensor',
    cuda = 'torch.CudaTensor', cudaDouble = 'torch.CudaDoubleTensor', cudaHalf = 'torch.CudaHalfTensor',
+   bfloat16 = 'torch.BFloat16Tensor', cudaBFloat16 = 'torch.CudaBFloat16Tensor',
 }
 
 ---@param class table gets `float`, `cuda` and the like, which call its `type`

@@ -6,6 +6,7 @@ local rcutorch = require 'rcutorch.module'
 ---@class rcutorch.Member
 ---@field shape? integer[] in the file
 ---@field tensor? Tensor
+---@field is_bool? boolean whether the file holds the tensor as booleans
 ---@field text? string all of its strings, end to end
 ---@field ends? integer[] of each in `text`
 ---@field fortran_order? boolean
@@ -45,8 +46,8 @@ local function values_of(members)
    return values, skipped
 end
 
----Reads a NumPy `.npz` archive as a table of tensors and strings by name, with the options of `loadnpy`. If it skips
----members of other types, it warns and also gives their names.
+---Reads a NumPy `.npz` archive as a table of tensors and strings by name, with the options of `loadnpy` and
+---`names`, a list of the only ones to load. If it skips members of other types, it warns and also gives their names.
 ---@param path string
 ---@param options? table
 ---@return table
@@ -61,7 +62,7 @@ function rcutorch.loadnpz(path, options)
    return values, skipped
 end
 
----Reads a safetensors file as a table of tensors by name, and its metadata. It takes the options of `loadnpy`.
+---Reads a safetensors file as a table of tensors by name, and its metadata. It takes the options of `loadnpz`.
 ---@param path string
 ---@param options? table
 ---@return table
@@ -72,16 +73,20 @@ function rcutorch.loadsafetensors(path, options)
 end
 
 ---Writes tensors, numbers, strings and lists of strings by name as a NumPy `.npz` archive, deflated with
----`{compress = true}`.
+---`{compress = true}`. The option `bool` lists the masks to save as booleans, or is true for all tensors of Bytes.
 ---@param path string
 ---@param values table
 ---@param options? table
 function rcutorch.savenpz(path, values, options) native.savenpz(path, values, options) end
 
----Writes a table of tensors by name as a safetensors file, with a table of strings as its metadata.
+---Writes a table of tensors by name as a safetensors file, with a table of strings as its metadata, and the option
+---`bool` of `savenpz`.
 ---@param path string
 ---@param tensors table
 ---@param metadata? table
-function rcutorch.savesafetensors(path, tensors, metadata) native.savesafetensors(path, tensors, metadata) end
+---@param options? table
+function rcutorch.savesafetensors(path, tensors, metadata, options)
+   native.savesafetensors(path, tensors, metadata, options)
+end
 
 return archives

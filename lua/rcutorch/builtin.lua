@@ -8,10 +8,12 @@ local torch = require 'rcutorch.torch'
 ---@class rcutorch.Class
 ---@field number integer how native functions name it
 ---@field stem string as in `torch.<stem>Tensor`
+---@field conversion string the method that converts to it
 ---@field type string the element type: 'Byte' to 'ZDouble'
 ---@field bit integer the element type's bit in a set of types
 ---@field size integer bytes per element
 ---@field cuda boolean
+---@field half boolean whether its elements are floats of 16 bits, of either kind
 ---@field complex boolean
 ---@field pointer_type? ffi.ctype*
 ---@field tensor table the metatable of its tensors
@@ -25,11 +27,14 @@ local builtin = {
    by_name = {},
 }
 
+local double_bit
+for _, class in ipairs(builtin.classes) do double_bit = class.stem == 'Double' and class.bit or double_bit end
+
 ffi.cdef 'typedef struct { unsigned short x; } THHalf; struct rcutorch_object;'
 
 local C_TYPES = {
    Byte = 'unsigned char', Char = 'signed char', Short = 'short', Int = 'int', Long = 'long', Half = 'THHalf',
-   Float = 'float', Double = 'double', ZFloat = 'complex float', ZDouble = 'complex double',
+   BFloat16 = 'uint16_t', Float = 'float', Double = 'double', ZFloat = 'complex float', ZDouble = 'complex double',
 }
 
 ---@param class rcutorch.Class
@@ -64,7 +69,8 @@ function builtin.define(class, kind, construct, methods)
    local metatable = class_system.define(name, { constructor = construct, factory = function() return construct() end })
    builtin.by_name[name], class[kind:lower()] = class, metatable
    for method_name, method in pairs(methods) do
-      if bit.band(method.types, class.bit) ~= 0 then
+      -- A class that lacks a method of doubles still finds it, and is told what to convert to.
+      if bit.band(method.types, bit.bor(class.bit, double_bit)) ~= 0 then
          metatable[method_name] = method.call
          -- Torch7's name for the same operator, which subclasses inherit.
          if method_name:sub(1, 2) == '__' then metatable[method_name .. '__'] = method.call end

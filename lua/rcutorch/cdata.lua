@@ -17,4 +17,5 @@ local function identify(value)
    return name:find '%*>$' and 4 or 0
 end
 
-return identify, complex
+-- Calling the type would run the `__new` of a program's own metatype.
+return identify, function(re, im) return ffi.new(complex, re, im) end

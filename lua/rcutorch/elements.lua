@@ -20,7 +20,7 @@ for name, pointer_type in pairs { Float = ffi.typeof 'float*', Double = ffi.type
    local read = READERS[name]
    READERS['Z' .. name] = function(elements, words, at)
       local parts = ffi.cast(pointer_type, elements)
-      return complex(read(parts, words, 2 * at), read(parts, words, 2 * at + 1))
+      return ffi.new(complex, read(parts, words, 2 * at), read(parts, words, 2 * at + 1))
    end
 end
 
@@ -28,7 +28,7 @@ end
 local function read_integer(elements, _, at) return tonumber(elements[at]) --[[@as number]] end
 
 return {
-   ---@param element_type string not Half
+   ---@param element_type string not one of halves
    ---@return rcutorch.Reader
    reader = function(element_type) return READERS[element_type] or read_integer end,
    ---@param elements ffi.cdata*

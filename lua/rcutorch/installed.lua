@@ -18,8 +18,7 @@ end
 
 ---@param name string
 ---@return any module
-return function(name)
-   if shadowed[name] then return shadowed[name] end
+local function find(name)
    if package.loaded[name] or package.preload[name] then return (require(name)) end
    local path, cpath, outer = package.path, package.cpath, set_aside
    local relative_path, relative_cpath
@@ -32,6 +31,18 @@ return function(name)
    if not loaded then error(module, 0) end
    if package.searchpath(name, relative) then
       shadowed[name], package.loaded[name] = module, nil
+   end
+   return module
+end
+
+---@param name string
+---@return any module
+return function(name)
+   local module = shadowed[name] or find(name)
+   -- A program that embeds us may have a module of this name that has nothing to do with Torch7's.
+   if name == 'paths' and not (type(module) == 'table' and module.thisfile) then
+      module = require('rcutorch.files')['paths/init.lua']()()
+      shadowed.paths = module
    end
    return module
 end

@@ -9,7 +9,10 @@ lazy.provide('rcutorch.cmdline', { 'CmdLine' })
 lazy.provide('rcutorch.tester', { 'Tester', 'TestSuite' })
 lazy.provide('rcutorch.timer', { 'Timer' })
 
+-- A program that embeds us keeps its own globals, whichever `paths` is loaded.
+local own_paths = rawget(_G, 'paths')
 local paths = require('rcutorch.installed') 'paths'
+if own_paths ~= nil then rawset(_G, 'paths', own_paths) end
 
 -- Scripts that were written for both Lua 5.1 and 5.2 count on these.
 rawset(table, 'unpack', rawget(table, 'unpack') or unpack)
@@ -18,7 +21,9 @@ rawset(string, 'gfind', rawget(string, 'gfind') or string.gmatch)
 ---Runs a file whose name is relative to the calling file.
 ---@param file string
 ---@param depth? integer how many callers further up that file is
-rawset(_G, 'include', function(file, depth) paths.dofile(file, 3 + (depth or 0)) end)
+local function include(file, depth) paths.dofile(file, 3 + (depth or 0)) end
+
+if rawget(_G, 'include') == nil then rawset(_G, 'include', include) end
 
 ---The folder of a module's Lua file.
 ---@param name? string a module; without one, the folder that holds the folder of a `torch` module

@@ -13,7 +13,7 @@ local type, is_tensor = type, torch.isTensor
 local shared = { apply = apply.apply, map = apply.map, map2 = apply.map2, isTensor = is_tensor }
 
 for _, class in ipairs(builtin.classes) do
-   local name, number = class.stem:gsub('^Z?%u', string.lower), class.number
+   local name, number = class.conversion, class.number
    ---Converts to the class that the method is named after. A tensor of that class is returned itself.
    ---@return Tensor
    shared[name] = function(self) return convert(self, number) end

@@ -1,7 +1,39 @@
+local child = require 'spec.support.child'
 local rcutorch = require 'rcutorch'
 local shell = require 'spec.support.shell'
 
+local function said_after(preparation, source)
+   local words = child.command(source)
+   words[#words] = preparation .. '\n' .. words[#words]
+   return child.said(words)
+end
+
 describe('a program that embeds the module', function()
+   it('keeps its own `paths` and `include`', function()
+      local own = "paths, include = { 'mine' }, 'mine too'; package.loaded.paths = paths"
+      local source = "require 'nngraph'; require 'sys'\n"
+         .. "say(paths[1], include, require 'paths' == paths, sys.dirname 'a/b')"
+      assert.same({ 'mine mine too true a' }, said_after(own, source))
+   end)
+
+   it('may have a metatype of its own for complex numbers', function()
+      local own = [[
+         local hostile = {}
+         for name in ('new add sub mul div pow unm eq lt le concat index'):gmatch '%S+' do
+            hostile['__' .. name] = function() error('the program has no ' .. name) end
+         end
+         require('ffi').metatype('complex double', hostile)
+         require('ffi').metatype('complex float', hostile)]]
+      assert.same({ '3 4 -4 -4 2' }, said_after(own, [[
+         local z, functions = torch.ZFloatTensor { 2i, 3 }, require 'ztorch.complex'
+         local squares = z:clone():map(z, function(_, value) return functions.pow(value, 2) end)
+         local copy = torch.deserialize(torch.serialize(z:zdouble():mul(2)))
+         say(z:sum().re, copy[1].im, math.floor(squares[1].re + 0.5), functions.conj(copy[1]).im,
+            require('ztorch').im(2).im)
+         assert(tostring(z):find '2.0000i')
+      ]]))
+   end)
+
    it('runs states on several threads, which share a matrix, and gets their memory back at the end', function()
       shell.in_folder(function(folder)
          local program = folder .. '/embed'

@@ -31,7 +31,8 @@ for _, device in ipairs { 'host', 'cuda' } do
          for name in pairs(files.samples) do
             if name ~= 'complex128' then files.assert_sample(name, tensors[name], cuda) end
          end
-         files.assert_sample('float32', tensors.bfloat16, cuda)
+         assert.equal(cuda and 'torch.CudaBFloat16Tensor' or 'torch.BFloat16Tensor', tensors.bfloat16:type())
+         support.assert_equal(files.samples.float32[2], tensors.bfloat16)
          assert.same({ 1.5 }, tensors.scalar:totable())
          assert.equal(0, tensors.empty:dim())
          assert.same({ format = 'pt' }, metadata)
@@ -70,9 +71,9 @@ describe('saving', function()
          local x = support.scramble(rng, support.random(rng, class, { 2, 3, 4 }))
          local views = { strided = x, ['größe/0.npy'] = x:clone()[2], expanded = x:narrow(1, 2, 1):expand(3, 3, 4) }
          views.empty = class.Tensor()
-         local function check(loaded)
+         local function check(loaded, class_name)
             for name, view in pairs(views) do
-               assert.equal(class.host.name, loaded[name]:type())
+               assert.equal(class_name, loaded[name]:type())
                support.assert_equal(view, loaded[name], name)
             end
          end
@@ -81,13 +82,14 @@ describe('saving', function()
             rcutorch.savenpy(path 'a', view)
             singles[name] = rcutorch.loadnpy(path 'a')
          end
-         check(singles)
+         local in_numpy = class.type == 'BFloat16' and 'torch.FloatTensor' or class.host.name
+         check(singles, in_numpy)
          rcutorch.savenpz(path 'a', views, { compress = class.cuda })
-         check(rcutorch.loadnpz(path 'a'))
+         check(rcutorch.loadnpz(path 'a'), in_numpy)
          if class.type == 'ZDouble' then return refused('has no type', rcutorch.savesafetensors, path 'a', views) end
          rcutorch.savesafetensors(path 'a', views, { note = '"\n' })
          local loaded, metadata = rcutorch.loadsafetensors(path 'a')
-         check(loaded)
+         check(loaded, class.host.name)
          assert.same({ note = '"\n' }, metadata)
       end)
    end)
@@ -195,7 +197,7 @@ describe('loadnpy', function()
    it('says what is wrong with a file', function()
       local load = rcutorch.loadnpy
       refused('No such file', load, path 'missing')
-      refused('as loadnpz reads', load, fixture 'types.npz')
+      refused('with rcutorch.loadnpz', load, fixture 'types.npz')
       refused("'<U2' is not supported", load, described('<U2', '(1,)', 'a\0\0\0b\0\0\0'))
       refused('structured', load, npy("{'descr': [('x', '<f4')], 'fortran_order': False, 'shape': (0,)}", ''))
       refused('needs 8000000000000 bytes, but 1 are left', load, described('<f8', '(1000000, 1000000)', 'x'))
@@ -265,6 +267,6 @@ describe('archives', function()
       refused('header is damaged', rcutorch.loadsafetensors, written('F32', 'ab'))
       refused('cut short', rcutorch.loadsafetensors, written('U8', 'a'))
       refused('goes on after', rcutorch.loadsafetensors, written('U8', 'abc'))
-      refused('not a safetensors file', rcutorch.loadsafetensors, fixture 'float32.npy')
+      refused('not a safetensors file', rcutorch.loadsafetensors, files.write(path 'a', 'some plain text'))
    end)
 end)

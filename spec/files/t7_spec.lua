@@ -264,7 +264,7 @@ describe('errors', function()
       for _, load in ipairs { torch.load, rcutorch.loadt7 } do
          refused('cannot open', load, path 'missing')
          refused('empty', load, files.write(path 'file', ''))
-         refused('as PyTorch writes', load, fixture 'types.npz')
+         refused('it is a zip archive', load, fixture 'types.npz')
          refused('CR LF', load, files.write(path 'file', '2\r\n4\r\ntext\r\n'))
          refused('were spaces', load, ascii('2 ', '4 ', 'text '))
          refused('cut short', load, files.write(path 'file', '1\n3.14'))

@@ -18,7 +18,7 @@ describe('scans', function()
 
       it('add up and multiply ' .. class.name, function()
          local rng, shapes = support.rng(1), { { 1 }, { 33, 5 }, { 2, 1025 }, { 300, 2, 3 } }
-         local tolerance = class.type == 'Half' and class.tolerance or 30 * class.tolerance
+         local tolerance = class.half and class.tolerance or 30 * class.tolerance
          slices.each_case(rng, class, shapes, nil, checker(torch.cumsum, slices.plus, tolerance))
          slices.each_case(rng, class, { { 35, 131 } }, slices.factors, checker(torch.cumprod, slices.times, 0))
       end)

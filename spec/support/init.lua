@@ -13,7 +13,8 @@ local TYPES = {
    { 'Short', 'CudaShort', kind = 'integer', bits = 16 },
    { 'Int', 'CudaInt', kind = 'integer', bits = 32 },
    { 'Long', 'CudaLong', kind = 'integer', bits = 64 },
-   { 'Half', 'CudaHalf', kind = 'float', tolerance = 2e-3 },
+   { 'Half', 'CudaHalf', kind = 'float', tolerance = 2e-3, half = true },
+   { 'BFloat16', 'CudaBFloat16', kind = 'float', tolerance = 1.6e-2, half = true },
    { 'Float', 'Cuda', kind = 'float', tolerance = 1e-5 },
    { 'Double', 'CudaDouble', kind = 'float', tolerance = 1e-12 },
    { 'ZFloat', 'ZCuda', kind = 'complex', tolerance = 1e-5 },
@@ -29,7 +30,7 @@ for _, element in ipairs(TYPES) do
          Tensor = torch[stem .. 'Tensor'], Storage = torch[stem .. 'Storage'],
          Long = cuda and torch.CudaLongTensor or torch.LongTensor,
          Byte = cuda and torch.CudaByteTensor or torch.ByteTensor,
-         bits = element.bits, unsigned = element.unsigned, tolerance = element.tolerance or 0,
+         bits = element.bits, unsigned = element.unsigned, half = element.half, tolerance = element.tolerance or 0,
          [element.kind] = true, real = element.kind ~= 'complex', inexact = element.kind ~= 'integer', all = true,
       }
       all[#all + 1], by_stem[stem] = class, class
@@ -40,7 +41,7 @@ end
 -- A class by its stem, such as 'Float' or 'CudaHalf'.
 function support.class(stem) return (assert(by_stem[stem], stem)) end
 
--- The host and Cuda classes named by words: all, real, integer, float, complex, inexact, or a type such as Float.
+-- The host and Cuda classes named by words: all, real, integer, half, float, complex, inexact, or a type such as Int.
 function support.classes(words)
    local chosen = {}
    for _, class in ipairs(all) do

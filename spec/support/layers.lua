@@ -9,7 +9,7 @@ require 'nn'
 
 local layers = {}
 
-local TOLERANCES = { Half = 2e-2, Float = 1e-4, Double = 1e-10 }
+local TOLERANCES = { Half = 2e-2, BFloat16 = 1.6e-1, Float = 1e-4, Double = 1e-10 }
 local DOUBLE = support.class 'Double'
 
 local function map(value, change)

@@ -27,7 +27,8 @@ describe('construction', function()
 
       describe('of a ' .. class.name, function()
          it('counts through a range', function()
-            assert_equal(sequence(class, 1025, function(i) return wrapped(class, 3 + i) end), T():range(3, 1027))
+            local count = class.type == 'BFloat16' and 254 or 1025
+            assert_equal(sequence(class, count, function(i) return wrapped(class, 3 + i) end), T():range(3, count + 2))
             assert_equal(sequence(class, 4, function(i) return 20 - 3 * i end), T(9):narrow(1, 2, 4):range(20, 10, -3))
             assert_equal(number(5), torch.range(T(), 5, 5, -1))
          end)

@@ -1,11 +1,13 @@
 local ffi = require 'ffi'
+local child = require 'spec.support.child'
 local shell = require 'spec.support.shell'
 local support = require 'spec.support'
 
 local assert_error = support.assert_error
 
 local BYTES = {
-   Byte = 1, Char = 1, Short = 2, Int = 4, Long = 8, Half = 2, Float = 4, Double = 8, ZFloat = 8, ZDouble = 16,
+   Byte = 1, Char = 1, Short = 2, Int = 4, Long = 8, Half = 2, BFloat16 = 2,
+   Float = 4, Double = 8, ZFloat = 8, ZDouble = 16,
 }
 
 support.each_class('all', function(class)
@@ -85,6 +87,28 @@ support.each_class('all', function(class)
 end)
 
 describe('a storage', function()
+   it('keeps an FFI array alive, or a pointer and its owner, for as long as a tensor uses it', function()
+      -- In a process of its own, since busted keeps whatever is given to `ffi.typeof`.
+      assert.same({ 'true true 21 10', 'false true' }, child.run [[
+         local ffi, alive, views = require 'ffi', { true, true }, {}
+         local function collect() for _ = 1, 5 do collectgarbage() end end
+         coroutine.wrap(function()
+            local array, owner = ffi.new('float[?]', 3, 7), ffi.new('float[2][2]', { { 1, 2 }, { 3, 4 } })
+            ffi.gc(array, function() alive[1] = false end)
+            ffi.gc(owner, function() alive[2] = false end)
+            views[1] = torch.FloatTensor(torch.FloatStorage(3, array))
+            views[2] = torch.FloatTensor(torch.FloatStorage(4, ffi.cast('void*', owner), owner))
+         end)()
+         collect()
+         coroutine.wrap(function() say(alive[1], alive[2], views[1]:sum(), views[2]:sum()) end)()
+         views[1] = nil
+         collect()
+         say(alive[1], alive[2])
+      ]])
+      assert_error('has 12 bytes, too few for 4', torch.FloatStorage, 4, ffi.new 'float[3]')
+      assert_error('cannot lie at a', torch.FloatStorage, 1, ffi.new 'double[3]')
+   end)
+
    it('refuses sizes that cannot be', function()
       assert_error('negative', torch.FloatStorage, -1)
       assert_error('out of range', torch.FloatStorage, 0 / 0)

@@ -87,7 +87,7 @@ support.each_class('all', function(class)
          assert.equal(3 * x:elementSize(), tonumber(torch.data(x[2], true) - torch.data(x:storage(), true)))
          assert.is_nil(T():data())
          assert.equal(torch.pointer(x), tonumber(ffi.cast('intptr_t', x:cdata())))
-         if class.real and not class.cuda and class.type ~= 'Half' then
+         if class.real and not class.cuda and not class.half then
             x:data()[4] = 9
             assert.same({ 9, 6 }, { x[2][2], tonumber(x:data()[5]) })
          end

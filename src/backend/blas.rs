@@ -110,6 +110,26 @@ impl Product<'_> {
     pub fn depth(&self) -> usize {
         self.left.sizes[2]
     }
+
+    /// Multiplies halves by way of copies in single precision, and rounds once.
+    ///
+    /// # Safety
+    /// As `Blas::product`.
+    pub unsafe fn in_floats(&self, on: &(impl Blas + Memory + Pointwise)) -> Result<()> {
+        let widened = |sizes| Packed::new(on, DType::Float, sizes);
+        let copies = [widened(self.left.sizes)?, widened(self.right.sizes)?, widened(self.result.sizes)?];
+        let [left, right, result] = copies.each_ref().map(Packed::matrices);
+        // SAFETY: the caller's promise, and each copy has the shape of what it stands for.
+        unsafe {
+            left.assign(on, Scalar::ONE, &self.left)?;
+            right.assign(on, Scalar::ONE, &self.right)?;
+            self.addend.map(|addend| result.assign(on, Scalar::ONE, &addend)).transpose()?;
+            let (left, right, addend) =
+                (left.read_only(), right.read_only(), self.addend.and(Some(result.read_only())));
+            on.product(&Product { result, left, right, addend, ..*self })?;
+            self.result.assign(on, Scalar::ONE, &result.read_only())
+        }
+    }
 }
 
 /// Whether a card's own kernel, which adds the addend as it goes, finishes a product in about the time that cuBLAS

@@ -27,6 +27,6 @@ pub trait Construct {
     unsafe fn cross(&self, result: ViewMut, x: View, y: View, dim: usize) -> Result<()>;
 
     /// `gain` times the squared distance from each row of `rows` to each column of `columns`.
-    /// All three are contiguous matrices of one real type, which is not Half.
+    /// All three are contiguous matrices of one real type, which is not a half.
     unsafe fn distances(&self, result: ViewMut, rows: View, columns: View, gain: Scalar) -> Result<()>;
 }

@@ -89,6 +89,10 @@ impl Arg<'_> {
         scalar.ok_or_else(|| self.unexpected("number"))
     }
 
+    pub fn boolean(&self) -> Result<bool> {
+        if let Arg::Boolean(flag) = *self { Ok(flag) } else { Err(self.unexpected("boolean")) }
+    }
+
     pub fn number(&self) -> Result<f64> {
         self.scalar(DType::Double).map(Scalar::to)
     }

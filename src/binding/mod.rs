@@ -12,6 +12,8 @@ mod held;
 mod lua;
 mod matching;
 mod memo;
+mod mismatch;
+mod options;
 mod params;
 mod registry;
 mod results;

@@ -219,6 +219,10 @@ fn operands(class: Class, list: Arg) -> Result<Vec<Tensor>> {
         Arg::Tensor(userdata, own) if own == class || own == class.with(class.dtype.part()) => {
             Ok(userdata.tensor()?.clone())
         }
+        Arg::Tensor(_, own) => Err(Error::invalid(format_args!(
+            "a list of {class} expected, got a {own} in it: convert it with :{}()",
+            class.conversion()
+        ))),
         other => Err(other.unexpected(&format!("a list of {class}"))),
     })
 }

@@ -8,6 +8,7 @@ use super::function::{Function, Overload, Scope};
 use super::lua::Arg;
 use super::matching::{Pattern, signature};
 use super::memo::{Fingerprint, Memo};
+use super::mismatch;
 use super::value::Value;
 use crate::backend::host::hold_spare;
 use crate::backend::pointwise::Op;
@@ -144,21 +145,12 @@ impl Entry {
 
     #[cold]
     fn mismatch(&self, ctx: &Context, args: &[Arg]) -> Error {
-        if let Some(class) =
-            self.patterns(args.len()).iter().find_map(|(pattern, _)| pattern.accepts(args, ctx.default_class.get()))
-        {
-            return Error::invalid(format_args!("{class} does not implement this form of {}", self.name));
+        let (takes, fallback) =
+            (|args: &[Arg], class| self.search(args, class, None).is_some(), ctx.default_class.get());
+        let forms = self.candidates.iter().map(|candidate| signature(candidate.overload, self.is_method()));
+        match self.patterns(args.len()).iter().find_map(|(pattern, _)| pattern.accepts(args, fallback)) {
+            Some(class) => mismatch::not_implemented(self.name, &takes, args, class),
+            None => mismatch::invalid_arguments(forms, &takes, args, fallback),
         }
-        let describe = |arg: &Arg| match arg.tensor() {
-            Ok(tensor) => format!("{}~{}D", tensor.class(), tensor.rank()),
-            Err(_) => arg.type_name(),
-        };
-        let given =
-            if args.is_empty() { "none".into() } else { args.iter().map(describe).collect::<Vec<_>>().join(", ") };
-        let forms = self
-            .candidates
-            .iter()
-            .map(|candidate| format!("\n  ({})", signature(candidate.overload, self.is_method())));
-        Error::invalid(format_args!("invalid arguments: {given}\nexpected arguments:{}", forms.collect::<String>()))
     }
 }

@@ -15,7 +15,23 @@ pub enum Stored {
     U64,
     /// The longs of a 32-bit machine.
     I32,
-    BFloat16,
+}
+
+impl Stored {
+    /// For formats that lack bfloat16, whose values floats hold exactly.
+    pub fn without_bfloat16(self) -> Stored {
+        if self == Stored::Plain(DType::BFloat16) { Stored::Plain(DType::Float) } else { self }
+    }
+
+    /// The type that it loads as.
+    pub fn dtype(self) -> DType {
+        match self {
+            Stored::Plain(dtype) => dtype,
+            Stored::Bool => DType::Byte,
+            Stored::U16 => DType::Int,
+            Stored::U32 | Stored::U64 | Stored::I32 => DType::Long,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,21 +45,14 @@ impl Encoding {
         Encoding { stored, big_endian: false }
     }
 
-    /// The type that it loads as.
     pub fn dtype(self) -> DType {
-        match self.stored {
-            Stored::Plain(dtype) => dtype,
-            Stored::Bool => DType::Byte,
-            Stored::U16 => DType::Int,
-            Stored::U32 | Stored::U64 | Stored::I32 => DType::Long,
-            Stored::BFloat16 => DType::Float,
-        }
+        self.stored.dtype()
     }
 
     /// Bytes per element in the file.
     pub fn width(self) -> usize {
         match self.stored {
-            Stored::U16 | Stored::BFloat16 => 2,
+            Stored::U16 => 2,
             Stored::U32 | Stored::I32 => 4,
             Stored::Plain(_) | Stored::Bool | Stored::U64 => self.dtype().size(),
         }
@@ -74,7 +83,6 @@ impl Encoding {
             Stored::U16 => widen(elements, |bytes| i32::from(u16::from_le_bytes(bytes)).to_le_bytes()),
             Stored::U32 => widen(elements, |bytes| i64::from(u32::from_le_bytes(bytes)).to_le_bytes()),
             Stored::I32 => widen(elements, |bytes| i64::from(i32::from_le_bytes(bytes)).to_le_bytes()),
-            Stored::BFloat16 => widen(elements, |[low, high]| [0, 0, low, high]),
             Stored::U64 => {
                 let mut values = elements.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes));
                 if let Some(value) = values.find(|&value| i64::try_from(value).is_err()) {

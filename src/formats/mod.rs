@@ -3,9 +3,11 @@
 //! Readers trust no size in a file until they know that the file is long enough for it.
 
 pub mod caffe;
+pub mod dlpack;
 mod encoding;
 pub mod file;
 pub mod hdf5;
+mod kind;
 mod lock;
 pub mod npy;
 pub mod npz;
@@ -13,10 +15,13 @@ mod payload;
 pub mod picture;
 pub mod provenance;
 mod replacement;
+mod request;
 pub mod safetensors;
 mod severable;
 
+pub use kind::Kind;
 pub use payload::{Array, check_headroom};
+pub use request::Request;
 
 use crate::error::Error;
 

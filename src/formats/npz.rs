@@ -13,9 +13,9 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::npy::{self, Header, Strings};
 use super::payload::{Array, Source};
 use super::replacement::Replacement;
+use super::request::Request;
 use super::severable::Severable;
 use crate::backend::host::check_room;
-use crate::class::Device;
 use crate::context::Context;
 use crate::error::{Error, Result, ensure};
 
@@ -44,30 +44,39 @@ fn zip_error(error: ZipError) -> Error {
     }
 }
 
-pub fn load(ctx: &Context, path: &Path, device: Device) -> Result<Loaded> {
+pub fn load(ctx: &Context, path: &Path, request: &Request) -> Result<Loaded> {
     let file = open_seekable(path)?;
     let mut unclaimed = file.metadata()?.len();
     check_room(claimed_members(&file, unclaimed) * MEMBER_MEMORY_BYTES)?;
     let mut archive = ZipArchive::new(BufReader::new(file))
         .map_err(|error| Error::invalid(format_args!("not an npz file, or cut short: {}", zip_error(error))))?;
+    request.check_names(archive.file_names().flatten().map(|name| stem(&name).to_owned()))?;
     let mut members = Loaded::new();
     for number in 0..archive.len() {
         let member = archive.by_index(number).map_err(zip_error)?;
         let name = member.name().map_err(zip_error)?.into_owned();
         // Archivers add these when a folder of npy files is zipped.
-        if member.is_dir() || name.starts_with("__MACOSX/") || name.ends_with(".DS_Store") {
+        if member.is_dir()
+            || name.starts_with("__MACOSX/")
+            || name.ends_with(".DS_Store")
+            || !request.wants(stem(&name))
+        {
             continue;
         }
         let ratio = if member.compression() == CompressionMethod::Stored { 1 } else { MAX_DEFLATE_RATIO };
         let (packed, size) = (member.compressed_size(), member.size());
         ensure!(packed <= unclaimed && size / ratio <= packed, "{name} claims more bytes than the archive holds");
         unclaimed -= packed;
-        let stem = name.strip_suffix(".npy");
-        let member = read_member(ctx, BufReader::new(member), size, stem.is_some(), device)
+        ensure!(!name.ends_with("/data.pkl"), "not an npz file but a checkpoint of PyTorch");
+        let member = read_member(ctx, BufReader::new(member), size, stem(&name) != name, request)
             .map_err(|error| error.in_file(name.as_ref()))?;
-        members.push((stem.unwrap_or(&name).to_owned(), member));
+        members.push((stem(&name).to_owned(), member));
     }
     Ok(members)
+}
+
+fn stem(name: &str) -> &str {
+    name.strip_suffix(".npy").unwrap_or(name)
 }
 
 /// An archive is read from its end, so one from a pipe is copied to a temporary file.
@@ -95,10 +104,10 @@ fn read_member(
     mut member: impl BufRead,
     size: u64,
     is_named_npy: bool,
-    device: Device,
+    request: &Request,
 ) -> Result<Result<Member>> {
     let outcome = match is_named_npy || member.fill_buf()?.starts_with(npy::MAGIC) {
-        true => read_array(ctx, &mut Source::stream(&mut member, size), device),
+        true => read_array(ctx, &mut Source::stream(&mut member, size), request),
         false => Err(Error::unsupported("it is not an npy file")),
     };
     let outcome = match outcome {
@@ -111,11 +120,11 @@ fn read_member(
     Ok(outcome)
 }
 
-fn read_array(ctx: &Context, source: &mut Source, device: Device) -> Result<Member> {
+fn read_array(ctx: &Context, source: &mut Source, request: &Request) -> Result<Member> {
     let header = Header::read(source)?;
     Ok(match Strings::read(source, &header)? {
         Some(strings) => Member::Strings(strings),
-        None => Member::Numbers(Array { tensor: npy::read(ctx, source, &header, device)?, shape: header.sizes }),
+        None => Member::Numbers(npy::read(ctx, source, &header, request)?),
     })
 }
 
@@ -126,20 +135,25 @@ pub fn save(ctx: &Context, path: &Path, members: &[(String, Member)], compress: 
     let method = if compress { CompressionMethod::Deflated } else { CompressionMethod::Stored };
     let replacement = Replacement::begin(path)?;
     let (is_stream, has_failed) = (replacement.is_stream(), Cell::new(false));
-    // Dropped after a failure, the writer would finish the archive as if it were whole, or complain on stderr.
-    let cut_off = |_: &Error| has_failed.set(true);
     replacement.with(|writer| {
         let writer = Severable::new(writer, &has_failed);
-        if is_stream {
-            let mut archive = ZipWriter::new_stream(writer);
-            write(ctx, &mut archive, members, method).inspect_err(cut_off)?;
-            archive.finish().map(drop).map_err(zip_error)
-        } else {
-            let mut archive = ZipWriter::new(writer);
-            write(ctx, &mut archive, members, method).inspect_err(cut_off)?;
-            archive.finish().map(drop).map_err(zip_error)
+        match is_stream {
+            true => write_whole(ctx, ZipWriter::new_stream(writer), members, method, &has_failed),
+            false => write_whole(ctx, ZipWriter::new(writer), members, method, &has_failed),
         }
     })
+}
+
+fn write_whole(
+    ctx: &Context,
+    mut archive: ZipWriter<impl Write + Seek>,
+    members: &[(String, Member)],
+    method: CompressionMethod,
+    has_failed: &Cell<bool>,
+) -> Result<()> {
+    // Dropped after a failure, the writer would finish the archive as if it were whole, or complain on stderr.
+    write(ctx, &mut archive, members, method).inspect_err(|_| has_failed.set(true))?;
+    archive.finish().map(drop).map_err(zip_error)
 }
 
 fn write(
@@ -150,7 +164,7 @@ fn write(
 ) -> Result<()> {
     for (name, member) in members {
         let bytes = match member {
-            Member::Numbers(array) => array.tensor.count() * array.tensor.dtype().size(),
+            Member::Numbers(array) => array.tensor.count() * array.stored().without_bfloat16().dtype().size(),
             Member::Strings(strings) => strings.most_bytes(),
         };
         let options = SimpleFileOptions::default().compression_method(method).large_file(bytes >= LARGE_MEMBER_BYTES);

@@ -4,14 +4,20 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 
-use super::encoding::Encoding;
+use super::encoding::{Encoding, Stored};
+use super::request::Request;
 use crate::backend::host::check_room;
-use crate::class::Device;
 use crate::context::Context;
+use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, Shape, ensure};
 use crate::layout::{Dims, Layout};
 use crate::ops::copy;
 use crate::tensor::Tensor;
+
+/// The most of a file that is in memory at once beside a tensor of another type.
+const CONVERTED_BYTES: usize = 16 << 20;
+
+const BOOL_CHUNK_BYTES: usize = 64 << 10;
 
 enum Reader<'a> {
     /// Read by position, which several threads can do at once.
@@ -78,27 +84,53 @@ impl<'a> Source<'a> {
         })
     }
 
-    /// A contiguous tensor. No sizes mean one element.
-    pub fn tensor(&mut self, ctx: &Context, device: Device, encoding: Encoding, sizes: &[usize]) -> Result<Tensor> {
-        let sizes = if sizes.is_empty() { &[1] } else { sizes };
-        let (dtype, width, count) = (encoding.dtype(), encoding.width(), Layout::contiguous(0, sizes)?.count());
-        let bytes = (count * width) as u64;
-        self.require(bytes, format_args!("an array of size {}", Shape(sizes)))?;
+    pub fn skip(&mut self, bytes: u64) -> Result<()> {
+        if let Reader::Stream(reader) = &mut self.reader {
+            ensure!(io::copy(&mut reader.take(bytes), &mut io::sink())? == bytes, "the file is cut short");
+        }
+        self.position += bytes;
+        Ok(())
+    }
+
+    /// An array that is contiguous. No sizes mean one element.
+    pub fn array(&mut self, ctx: &Context, request: &Request, encoding: Encoding, shape: &[usize]) -> Result<Array> {
+        let sizes = if shape.is_empty() { &[1] } else { shape };
+        let (own, count) = (encoding.dtype(), Layout::contiguous(0, sizes)?.count());
+        let (device, dtype) = (request.device, request.dtype.unwrap_or(own));
+        self.require((count * encoding.width()) as u64, format_args!("an array of size {}", Shape(sizes)))?;
+        copy::check_convertible(device.class(own), device.class(dtype))?;
         let tensor = Tensor::on(ctx, device, dtype, sizes)?;
         check_headroom()?;
+        if dtype == own {
+            self.fill_tensor(ctx, encoding, &tensor)?;
+        } else {
+            let most = CONVERTED_BYTES / own.size();
+            let buffer = Tensor::on(ctx, device, own, &[count.min(most)])?;
+            for start in (0..count).step_by(most) {
+                let length = [most.min(count - start)];
+                let piece = buffer.with_layout(Layout::contiguous(0, &length)?);
+                self.fill_tensor(ctx, encoding, &piece)?;
+                copy::copy(ctx, &tensor.with_layout(Layout::contiguous(start, &length)?), &piece)?;
+            }
+        }
+        Ok(Array { tensor, shape: shape.into(), is_bool: encoding.stored == Stored::Bool && dtype == own })
+    }
+
+    /// The tensor is contiguous from the start of its storage.
+    fn fill_tensor(&mut self, ctx: &Context, encoding: Encoding, tensor: &Tensor) -> Result<()> {
+        let (count, width) = (tensor.count(), encoding.width());
         match (tensor.storage(), &self.reader) {
-            (None, _) => {}
+            (None, _) => Ok(()),
             (Some(storage), Reader::Regular(file)) if encoding.is_plain() => {
                 storage.fill_from_file(ctx, 0, count, file, self.position)?;
-                self.position += bytes;
+                self.skip((count * width) as u64)
             }
             (Some(storage), _) => storage.fill_from(ctx, 0, count, &mut |chunk| {
-                let stored = chunk.len() / dtype.size() * width;
+                let stored = chunk.len() / tensor.dtype().size() * width;
                 self.fill(&mut chunk[..stored])?;
                 encoding.decode(chunk)
-            })?,
+            }),
         }
-        Ok(tensor)
     }
 }
 
@@ -117,22 +149,41 @@ pub fn check_headroom() -> Result<()> {
 pub struct Array {
     pub tensor: Tensor,
     pub shape: Dims,
+    /// Whether it is a mask of Bytes, which the file holds as booleans.
+    pub is_bool: bool,
 }
 
 impl Array {
     /// A tensor whose storage has been emptied counts as empty.
     pub fn of(tensor: &Tensor) -> Array {
-        match tensor.is_empty() || tensor.storage().is_some_and(|storage| storage.len() == 0) {
-            true => Array { tensor: Tensor::empty(tensor.class()), shape: Dims::from_slice(&[0]) },
-            false => Array { tensor: tensor.clone(), shape: Dims::from_slice(tensor.sizes()) },
-        }
+        let (tensor, shape) = match tensor.is_empty() || tensor.storage().is_some_and(|storage| storage.len() == 0) {
+            true => (Tensor::empty(tensor.class()), Dims::from_slice(&[0])),
+            false => (tensor.clone(), Dims::from_slice(tensor.sizes())),
+        };
+        Array { tensor, shape, is_bool: false }
+    }
+
+    pub fn mark_as_bool(&mut self) -> Result<()> {
+        let class = self.tensor.class();
+        ensure!(class.dtype == DType::Byte, "only Bytes can pass for bool, not a {class}: compare it, as in x:ne(0)");
+        self.is_bool = true;
+        Ok(())
+    }
+
+    pub(super) fn stored(&self) -> Stored {
+        if self.is_bool { Stored::Bool } else { Stored::Plain(self.tensor.dtype()) }
     }
 }
 
-/// Writes the elements in row-major order.
-pub fn write(ctx: &Context, tensor: &Tensor, writer: &mut dyn Write) -> Result<()> {
-    let packed =
-        if tensor.is_contiguous() { tensor } else { &copy::copy_on(ctx, tensor.device(ctx), tensor.dtype(), tensor)? };
+/// Writes the elements in row-major order, as booleans or a plain type.
+pub fn write(ctx: &Context, tensor: &Tensor, stored: Stored, writer: &mut dyn Write) -> Result<()> {
+    let is_ready = tensor.is_contiguous() && tensor.dtype() == stored.dtype();
+    let packed = if is_ready { tensor } else { &copy::copy_on(ctx, tensor.device(ctx), stored.dtype(), tensor)? };
     let Some(storage) = packed.storage() else { return Ok(()) };
-    storage.drain_to(ctx, packed.layout().offset(), packed.count(), &mut |chunk| Ok(writer.write_all(chunk)?))
+    storage.drain_to(ctx, packed.layout().offset(), packed.count(), &mut |chunk| match stored {
+        Stored::Bool => chunk.chunks(BOOL_CHUNK_BYTES).try_for_each(|bytes| {
+            Ok(writer.write_all(&bytes.iter().map(|&byte| u8::from(byte != 0)).collect::<Vec<_>>())?)
+        }),
+        _ => Ok(writer.write_all(chunk)?),
+    })
 }

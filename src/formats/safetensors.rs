@@ -12,8 +12,8 @@ use safetensors::tensor::{Metadata, TensorInfo};
 use super::encoding::{Encoding, Stored};
 use super::payload::{self, Array, Source};
 use super::replacement::Replacement;
+use super::request::Request;
 use crate::backend::host::check_room;
-use crate::class::Device;
 use crate::context::Context;
 use crate::dtype::DType;
 use crate::error::{Error, Result, bail, ensure};
@@ -38,26 +38,29 @@ const TYPES: [(Dtype, Stored); 14] = [
     (Dtype::U16, Stored::U16),
     (Dtype::U32, Stored::U32),
     (Dtype::U64, Stored::U64),
-    (Dtype::BF16, Stored::BFloat16),
+    (Dtype::BF16, Stored::Plain(DType::BFloat16)),
 ];
 
 /// The free-form strings of the header.
 pub type Notes = HashMap<String, String>;
 
-pub fn load(ctx: &Context, path: &Path, device: Device) -> Result<(Vec<(String, Array)>, Notes)> {
+pub fn load(ctx: &Context, path: &Path, request: &Request) -> Result<(Vec<(String, Array)>, Notes)> {
     let mut source = Source::over(File::open(path)?)?;
     let header = read_header(&mut source)?;
     let mut entries: Vec<_> = header.tensors().into_iter().collect();
     entries.sort_by_key(|(_, info)| info.data_offsets);
+    request.check_names(entries.iter().map(|(name, _)| name))?;
+    entries.retain(|(name, _)| request.wants(name));
     let encoding = |(name, info): &(String, &TensorInfo)| match TYPES.iter().find(|(dtype, _)| *dtype == info.dtype) {
         Some(&(_, stored)) => Ok(Encoding::little(stored)),
         None => bail!("{name} has the type {}, which is not supported", info.dtype),
     };
     let encodings = entries.iter().map(encoding).collect::<Result<Vec<_>>>()?;
-    let mut arrays = Vec::new();
+    let (mut arrays, data) = (Vec::new(), source.position());
     for ((name, info), encoding) in entries.into_iter().zip(encodings) {
-        let tensor = source.tensor(ctx, device, encoding, &info.shape).map_err(|error| error.in_file(name.as_ref()))?;
-        arrays.push((name, Array { tensor, shape: info.shape[..].into() }));
+        source.skip(info.data_offsets.0 as u64 - (source.position() - data))?;
+        let array = source.array(ctx, request, encoding, &info.shape).map_err(|error| error.in_file(name.as_ref()))?;
+        arrays.push((name, array));
     }
     Ok((arrays, header.metadata().clone().unwrap_or_default()))
 }
@@ -80,9 +83,9 @@ pub fn save(ctx: &Context, path: &Path, mut arrays: Vec<(String, Array)>, notes:
     // Wide types first, so that every tensor is aligned.
     arrays.sort_by_key(|(_, array)| Reverse(array.tensor.dtype().size()));
     let (mut entries, mut end) = (Vec::new(), 0usize);
-    for (name, Array { tensor, shape }) in &arrays {
+    for (name, array @ Array { tensor, shape, .. }) in &arrays {
         ensure!(name != "__metadata__", "the name {name} is reserved");
-        let Some(&(dtype, _)) = TYPES.iter().find(|(_, stored)| *stored == Stored::Plain(tensor.dtype())) else {
+        let Some(&(dtype, _)) = TYPES.iter().find(|(_, stored)| *stored == array.stored()) else {
             bail!("{name} is a {}, for which safetensors has no type", tensor.class());
         };
         let start = end;
@@ -97,6 +100,6 @@ pub fn save(ctx: &Context, path: &Path, mut arrays: Vec<(String, Array)>, notes:
     Replacement::begin(path)?.with(|writer| {
         writer.write_all(&(header.len() as u64).to_le_bytes())?;
         writer.write_all(&header)?;
-        arrays.iter().try_for_each(|(_, array)| payload::write(ctx, &array.tensor, writer))
+        arrays.iter().try_for_each(|(_, array)| payload::write(ctx, &array.tensor, array.stored(), writer))
     })
 }

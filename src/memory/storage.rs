@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell, Ref, RefCell, RefMut};
 use std::ops::Range;
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 
 use super::Allocation;
 use super::arrangement::{Arrangement, Tags};
@@ -201,6 +202,11 @@ impl Storage {
     /// Shows `change` the arrangement of the root.
     pub fn arrange<T>(&self, change: impl FnOnce(&mut Arrangement) -> T) -> T {
         change(&mut self.root().0.0.arrangement.get_or_init(Box::default).borrow_mut())
+    }
+
+    /// Its memory as it is now, which lasts while any thread holds this, whatever becomes of the storage.
+    pub fn lend_block(&self) -> Arc<Block> {
+        self.allocation_mut().share()
     }
 
     pub fn is_shared(&self) -> bool {

@@ -40,20 +40,26 @@ pub fn sleep(ctx: &Context, cycles: usize) -> Result<()> {
 
 /// Refuses elements where there is no memory, as when a size or a value was given in place of an address.
 pub fn check_pointer(ctx: &Context, class: Class, address: usize, count: usize) -> Result<()> {
-    let Some(last) = count.saturating_mul(class.dtype.size()).checked_sub(1) else { return Ok(()) };
-    ensure!(address != 0, "the pointer is null");
-    let ends = [address, address.saturating_add(last)];
-    let is_there = match class.cuda.then(|| ctx.devices.card(ctx.devices.current())).transpose()?.flatten() {
-        Some(card) => card.within(|| Ok(driver::is_known(ends[0])? && driver::is_known(ends[1])?))?,
-        None => host::is_mapped(ends[0]..=ends[1]),
-    };
+    let bytes = count.saturating_mul(class.dtype.size());
+    ensure!(address != 0 || bytes == 0, "the pointer is null");
+    let is_there = is_memory(ctx, ctx.device_for(class), address, bytes)?;
     ensure!(is_there, "the number after a size is an address, but there are not {count} elements at {address:#x}");
     Ok(())
 }
 
+/// Whether the device can reach these bytes, whoever they belong to.
+pub fn is_memory(ctx: &Context, device: Device, address: usize, bytes: usize) -> Result<bool> {
+    let Some(last) = bytes.checked_sub(1).map(|last| address.saturating_add(last)) else { return Ok(true) };
+    match if let Device::Card(ordinal) = device { ctx.devices.card(ordinal)? } else { None } {
+        Some(card) => card.within(|| Ok(driver::is_known(address)? && driver::is_known(last)?)),
+        None => Ok(host::is_mapped(address..=last)),
+    }
+}
+
 /// Only a storage made from a pointer can be.
 pub fn is_managed(ctx: &Context, storage: &Storage) -> Result<bool> {
-    let is_foreign = storage.len() > 0 && matches!(storage.allocation().block(), Block::Foreign(_));
+    let is_foreign =
+        storage.class().cuda && storage.len() > 0 && matches!(storage.allocation().block(), Block::Owned { .. });
     match is_foreign.then(|| ctx.devices.card(ctx.devices.current())).transpose()?.flatten() {
         Some(card) => card.within(|| driver::is_managed(storage.locate(0, 1)?)),
         None => Ok(false),

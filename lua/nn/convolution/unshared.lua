@@ -1,5 +1,6 @@
 -- A convolution with other filters at each position: one small product for each, in a batch.
 local check = require 'nn.check'
+local precision = require 'nn.precision'
 local shared = require 'nn.convolution.shared'
 
 ---As `nn.SpatialConvolution`, with filters and biases of its own at each position of the output.
@@ -93,7 +94,7 @@ function Local:updateGradInput(input, gradOutput)
    if not self.gradInput then return end
    local parts = torch.bmm(by_position(self, input, gradOutput), filters(self))
    -- The windows overlap, so adding to them sums: for halves, in floats.
-   parts = parts:type((torch.type(parts):gsub('CudaHalf', 'Cuda'):gsub('Half', 'Float')))
+   parts = precision.widen(parts)
    local inside, windows = canvas(self, parts, parts:size(2))
    windows:add(parts:view(windows:size()))
    return self.gradInput:resizeAs(input):copy(inside)

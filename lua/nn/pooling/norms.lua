@@ -1,6 +1,7 @@
 -- Pooling by the p-th root of a sum of p-th powers.
 local check = require 'nn.check'
 local native = require 'nn.native'
+local precision = require 'nn.precision'
 local passes = require 'nn.pooling.passes'
 
 local Module = torch.getmetatable 'nn.Module'
@@ -39,13 +40,6 @@ function Feature:__init(width, stride, power, batch_mode)
    self.power, self.batch_mode = power, batch_mode
 end
 
----Powers soon leave the range of halves.
-local WIDER = { ['torch.HalfTensor'] = 'torch.FloatTensor', ['torch.CudaHalfTensor'] = 'torch.CudaTensor' }
-
----@param x Tensor
----@return Tensor
-local function widened(x) return x:type(WIDER[torch.type(x)] or torch.type(x)) end
-
 ---@param layer nn.FeatureLPPooling
 ---@param input Tensor
 ---@return Tensor frames the input as `batch x features x the rest`
@@ -55,7 +49,8 @@ local function norms_of(layer, input)
    local dim = layer.batch_mode and 2 or 1
    check.tensor(check.class(input, 'input', layer.output), 'input', dim, dim + 2)
    local sizes = input:size()
-   local frames = widened(input):contiguous():view(dim == 2 and sizes[1] or 1, sizes[dim], -1)
+   -- Powers soon leave the range of halves.
+   local frames = precision.widen(input):contiguous():view(dim == 2 and sizes[1] or 1, sizes[dim], -1)
    local powers = torch.pow(frames, layer.power)
    local sums = native.pool(frames.new(), powers, 'sum', 'floor', layer.width, layer.stride, 0, 1)
    sizes[dim] = sums:size(2)
@@ -70,7 +65,7 @@ end
 function Feature:updateGradInput(input, gradOutput)
    if not self.gradInput then return end
    local frames, norms, sizes = norms_of(self, input)
-   gradOutput = widened(check.shaped(gradOutput, 'gradOutput', input, sizes))
+   gradOutput = precision.widen(check.shaped(gradOutput, 'gradOutput', input, sizes))
    local shares = torch.pow(norms, 1 - self.power):maskedFill(norms:eq(0), 0):cmul(gradOutput)
    local sums = native.pool_grad_input(frames.new(), frames, shares, nil, 'sum', 'floor', self.width, self.stride, 0, 1)
    return self.gradInput:resizeAs(input):copy(sums:cmul(torch.pow(frames, self.power - 1)))

@@ -26,7 +26,7 @@ Cursor.__index = Cursor
 
 ---@param class rcutorch.Class
 ---@return string element_type that Lua can read
-local function visited_type(class) return class.type == 'Half' and 'Double' or class.type end
+local function visited_type(class) return class.half and 'Double' or class.type end
 
 ---The tensor, or a copy that Lua can read. Positions that share an element share one in the copy too.
 ---@param tensor Tensor
@@ -80,7 +80,7 @@ end
 
 ---@param value rcutorch.Complex
 ---@return ffi.cdata*
-local function widen(value) return complex(value.re, value.im) end
+local function widen(value) return ffi.new(complex, value.re, value.im) end
 
 ---@param name string
 ---@param class rcutorch.Class

@@ -10,6 +10,7 @@ local MAX_NAMES_SHOWN = 30
 ---@class rcutorch.Contents
 ---@field tensors table<string, Tensor>
 ---@field shapes table<string, integer[]> as the input had them
+---@field masks string[] the tensors that the input had as booleans
 ---@field metadata table<string, string|table> strings, and lists of them
 ---@field left_out table<string, string[]> names, by the reason
 
@@ -86,6 +87,7 @@ local function take_members(contents, members, metadata)
          leave_out(contents, name, 'no tensor can hold them')
       elseif member.tensor then
          contents.tensors[name], contents.shapes[name] = member.tensor, member.shape
+         if member.is_bool then table.insert(contents.masks, name) end
       else
          contents.metadata[name] = archives.value(member)
       end
@@ -118,7 +120,9 @@ end
 local FORMATS = {
    npz = {
       load = function(contents, path) take_members(contents, native.loadnpz(path)) end,
-      save = function(contents, path) native.savenpz(path, merged(contents), {}, contents.shapes) end,
+      save = function(contents, path)
+         native.savenpz(path, merged(contents), { bool = contents.masks }, contents.shapes)
+      end,
    },
    safetensors = {
       load = function(contents, path) take_members(contents, native.loadsafetensors(path)) end,
@@ -126,7 +130,7 @@ local FORMATS = {
          keep_metadata(contents, 'the metadata of safetensors holds only single UTF-8 strings', function(_, value)
             return type(value) == 'string' and native.is_utf8(value)
          end)
-         native.savesafetensors(path, contents.tensors, contents.metadata, contents.shapes)
+         native.savesafetensors(path, contents.tensors, contents.metadata, { bool = contents.masks }, contents.shapes)
       end,
    },
    t7 = { load = load_t7, save = function(contents, path) torch.save(path, merged(contents)) end },
@@ -148,7 +152,7 @@ end
 return function(source, target)
    local format = format_of(target) or error(target .. ': the name must end in .t7, .npz or .safetensors', 0)
    if native.is_same_file(source, target) then error(target .. ': it is the input; name another file', 0) end
-   local contents = { tensors = {}, shapes = {}, metadata = {}, left_out = {} }
+   local contents = { tensors = {}, shapes = {}, masks = {}, metadata = {}, left_out = {} }
    local load = (format_of(source) or FORMATS.t7).load
    load(contents, source)
    local count = #nameable_keys(contents.tensors)

@@ -1,4 +1,5 @@
 -- What ztorch and z-cutorch add in Lua: their modules, and their other names for tensor methods.
+local ffi = require 'ffi'
 local builtin = require 'rcutorch.builtin'
 local cutorch = require 'rcutorch.cutorch'
 local scalars = require 'rcutorch.complex.scalars'
@@ -25,8 +26,8 @@ function package.preload.ztorch()
       complex = require 'ztorch.complex',
       fcomplex = require 'ztorch.fcomplex',
       isComplex = scalars.is_complex,
-      re = function(x) return scalars.double(real(x), 0) end,
-      im = function(x) return scalars.double(0, real(x)) end,
+      re = function(x) return ffi.new(scalars.double, real(x), 0) end,
+      im = function(x) return ffi.new(scalars.double, 0, real(x)) end,
    }
 end
 

@@ -9,7 +9,7 @@ local torch = require 'rcutorch.torch'
 ---@field im number
 
 local double, single = ffi.typeof 'complex double', ffi.typeof 'complex float'
-local istype, type = ffi.istype, type
+local istype, new, type = ffi.istype, ffi.new, type
 
 local scalars = { double = double, single = single }
 
@@ -46,11 +46,11 @@ for name, operate in pairs(OPERATORS) do
       if type(right) == 'userdata' and torch.isTensor(right) and right[name] then return right[name](left, right) end
       local a, b = parts(left)
       local is_double = istype(double, left) or istype(double, right)
-      return (is_double and double or single)(operate(a, b, parts(right)))
+      return new(is_double and double or single, operate(a, b, parts(right)))
    end
 end
 
-function metatable.__unm(z) return (istype(double, z) and double or single)(-z.re, -z.im) end
+function metatable.__unm(z) return new(istype(double, z) and double or single, -z.re, -z.im) end
 
 function metatable.__concat(left, right) return tostring(left) .. tostring(right) end
 
@@ -60,7 +60,8 @@ function metatable.__eq(left, right)
    return type(right) == 'number' and left.re == right and left.im == 0
 end
 
--- A type takes a metatable once in a state's life, and the program may have given it one already.
+-- A type takes a metatable once in a state's life, and the program may have given it one already. So the
+-- module's own code uses no operator on these numbers, and makes them with `ffi.new`.
 pcall(ffi.metatype, double, metatable)
 pcall(ffi.metatype, single, metatable)
 
@@ -74,18 +75,21 @@ function scalars.functions(make)
    local functions = { type = make }
    for name in ELEMENTARY:gmatch '%S+' do
       ffi.cdef(('complex double c%s(complex double);'):format(name))
-      functions[name] = function(z) return make(parts(ffi.C['c' .. name](double(parts(z))))) end
+      functions[name] = function(z) return new(make, parts(ffi.C['c' .. name](new(double, parts(z))))) end
    end
    for _, name in ipairs { 'abs', 'arg' } do
       ffi.cdef(('double c%s(complex double);'):format(name))
-      functions[name] = function(z) return ffi.C['c' .. name](double(parts(z))) end
+      functions[name] = function(z) return ffi.C['c' .. name](new(double, parts(z))) end
    end
-   function functions.tocomplex(value) return make(parts(value)) end
+   function functions.tocomplex(value) return new(make, parts(value)) end
    function functions.conj(z)
       local re, im = parts(z)
-      return make(re, -im)
+      return new(make, re, -im)
    end
-   function functions.pow(base, exponent) return make(parts(double(parts(base)) ^ exponent)) end
+   function functions.pow(base, exponent)
+      local re, im = parts(base)
+      return new(make, native.complex_power(re, im, parts(exponent)))
+   end
    return functions
 end
 

@@ -2,9 +2,9 @@
 local forms = {}
 
 local TYPE_SETS = {
-   ['Byte Char Short Int Long Half Float Double ZFloat ZDouble'] = '',
-   ['Byte Char Short Int Long Half Float Double'] = 'real', ['Byte Char Short Int Long'] = 'integer',
-   ['Half Float Double'] = 'floating', ['Half Float Double ZFloat ZDouble'] = 'floating, complex',
+   ['Byte Char Short Int Long Half BFloat16 Float Double ZFloat ZDouble'] = '',
+   ['Byte Char Short Int Long Half BFloat16 Float Double'] = 'real', ['Byte Char Short Int Long'] = 'integer',
+   ['Half BFloat16 Float Double'] = 'floating', ['Half BFloat16 Float Double ZFloat ZDouble'] = 'floating, complex',
    ['Float Double ZFloat ZDouble'] = 'Float, Double, complex', ['ZFloat ZDouble'] = 'complex',
 }
 

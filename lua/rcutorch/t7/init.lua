@@ -19,12 +19,6 @@ local t7 = {}
 ---The bytes of a long in each mode.
 local LONG_SIZES = { binary = 0, ascii = 0, b32 = 4, b64 = 8 }
 
----Other formats that people give the extension t7, by their first byte.
-local IMPOSTORS = {
-   [0x50] = 'a zip archive, as PyTorch writes', [0x80] = 'a Python pickle, as PyTorch wrote',
-   [0x93] = 'a NumPy file', [0x1f] = 'compressed by gzip', [0x76] = 'text, such as a Git LFS pointer',
-}
-
 ---Chooses whether an object that comes again is written and read as a reference to the first.
 ---@param referenced boolean
 ---@return File self
@@ -75,9 +69,7 @@ end
 local function read(file, mode, referenced)
    local first = native.peek(file) or raise 'the file is empty'
    local is_digit = string.char(first):find '%d'
-   if first > format.tags.FUNCTION and not is_digit then
-      raise('not a t7 file' .. (IMPOSTORS[first] and ': it looks like ' .. IMPOSTORS[first] or ''))
-   end
+   if first > format.tags.FUNCTION and not is_digit then raise 'not a t7 file' end
    mode = mode or is_digit and 'ascii' or 'binary'
    local ok, result = pcall(read_object, configure(file, mode, referenced))
    if not ok then error(diagnosis.explain(format.state(file), mode, result), 0) end
@@ -108,6 +100,8 @@ local function using(operation, file, work, ...)
    if type(result) ~= 'string' then error(result, 0) end
    -- A native function's error starts with its own name, and then the file's.
    local cause, prefix = result:gsub('^[%l_]+: ', ''), name and name .. ': ' or ''
+   local advice = name and operation ~= 'save' and native.advice_unless_t7(name)
+   if advice then cause = 'not a t7 file; ' .. advice end
    raise(('%s: %s%s'):format(operation, cause:find(prefix, 1, true) and '' or prefix, cause))
 end
 

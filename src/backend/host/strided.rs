@@ -4,7 +4,7 @@ use half::slice::HalfFloatSliceExt;
 
 use super::simd::{prefetch, vectorised};
 use crate::backend::View;
-use crate::dtype::{DType, Element, f16, with_dtype};
+use crate::dtype::{DType, Element, with_dtype};
 use crate::layout::Dims;
 
 /// Evaluates `$body` with `$T` as a plain type of `$size` bytes, for loops that only move elements.
@@ -90,10 +90,12 @@ pub unsafe fn convert((target, to): (usize, DType), (source, from): (usize, DTyp
     unsafe {
         match (to, from) {
             _ if to == from => std::ptr::copy_nonoverlapping(source as *const u8, target as *mut u8, count * to.size()),
-            (DType::Half, DType::Float) => from_raw_parts_mut(target as *mut f16, count)
-                .convert_from_f32_slice(from_raw_parts(source as *const f32, count)),
-            (DType::Float, DType::Half) => from_raw_parts(source as *const f16, count)
-                .convert_to_f32_slice(from_raw_parts_mut(target as *mut f32, count)),
+            (_, DType::Float) if to.is_half() => with_dtype!(to, [Half], T => vectorised(|| {
+                from_raw_parts_mut(target as *mut T, count).convert_from_f32_slice(from_raw_parts(source as _, count))
+            })),
+            (DType::Float, _) if from.is_half() => with_dtype!(from, [Half], T => vectorised(|| {
+                from_raw_parts(source as *const T, count).convert_to_f32_slice(from_raw_parts_mut(target as _, count))
+            })),
             _ => with_dtype!(to, To => with_dtype!(from, From => {
                 cast_each(from_raw_parts_mut(target as *mut To, count), from_raw_parts(source as *const From, count))
             })),

@@ -3,7 +3,7 @@
 use std::ops::{Add, Div, Mul};
 
 use super::simd::prefetch;
-use crate::dtype::{Complex32, Complex64, Element, f16};
+use crate::dtype::{Complex32, Complex64, Element, bf16, f16};
 
 /// Slices up to this long are combined one element after another, as in Torch7.
 pub const SHORT: usize = 128;
@@ -84,7 +84,7 @@ macro_rules! accumulated {
 
 accumulated! {
     i64: u8, i8, i16, i32, i64;
-    f64: f16, f32, f64;
+    f64: f16, bf16, f32, f64;
     Complex64: Complex32, Complex64;
 }
 

@@ -6,7 +6,7 @@ use std::ops::{Add, Mul, Sub};
 use num_traits::{One, Zero};
 
 use super::complex;
-use crate::dtype::{Complex32, Complex64, Element, f16};
+use crate::dtype::{Complex32, Complex64, Element, bf16, f16};
 
 /// The type that formulas see for an element. Integers wrap on overflow.
 pub trait Computed: Element {
@@ -192,6 +192,10 @@ floats!(f32, Complex32; f64, Complex64);
 
 impl Computed for f16 {
     type As = f16;
+}
+
+impl Computed for bf16 {
+    type As = bf16;
 }
 
 /// Free functions for a trait's methods, so that a formula reads the same in Rust and in CUDA C.

@@ -9,7 +9,7 @@ pub use twister::Twister;
 pub use urn::Urn;
 
 use super::{View, ViewMut};
-use crate::dtype::{DType, f16};
+use crate::dtype::{DType, Element, with_dtype};
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,10 +65,10 @@ pub fn uniform_cap(low: f64, high: f64, dtype: DType) -> f64 {
     let below = match dtype {
         DType::Double => high.next_down(),
         DType::Float => (high as f32).next_down().into(),
-        _ => {
-            let bits = f16::from_f64(high).to_bits();
-            f16::from_bits(if bits.cast_signed() > 0 { bits - 1 } else { (bits | 0x8000) + 1 }).to_f64()
-        }
+        _ => with_dtype!(dtype, [Half], T => {
+            let bits = high.cast::<T>().to_bits();
+            T::from_bits(if bits.cast_signed() > 0 { bits - 1 } else { (bits | 0x8000) + 1 }).to_f64()
+        }),
     };
     if low <= below { below } else { f64::INFINITY }
 }

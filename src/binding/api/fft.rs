@@ -98,7 +98,10 @@ fn read_with(
             (Arg::String(b"norm"), Arg::String(b"ortho"), _) => transform.norm = Norm::Ortho,
             (Arg::String(b"norm"), ..) => bail!("norm must be 'backward', 'forward' or 'ortho'"),
             (Arg::String(b"length"), size, Some(length)) => *length = Some(size.count()?),
-            (Arg::String(name), ..) => bail!("unknown option '{}'", name.escape_ascii()),
+            (Arg::String(name), ..) => {
+                let known = if length.is_some() { "'dims', 'norm' or 'length'" } else { "'dims' or 'norm'" };
+                bail!("unknown option '{}': expected {known}", name.escape_ascii())
+            }
             _ => bail!("options have names, as in {{dims = {{1, 2}}, norm = 'ortho'}}"),
         }
         Ok(())

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::prelude::*;
 use crate::error::{Error, bail};
+use crate::formats::Kind;
 use crate::formats::hdf5::{Chunking, Handle, Link, Mode};
 
 impl Named for Handle {
@@ -11,7 +12,7 @@ impl Named for Handle {
 }
 
 functions! { |ctx, call|
-    native hdf5_open { (path: Path, mode: Text) => open(path, mode).map_err(|error| error.in_file(path)) }
+    native hdf5_open { (path: Path, mode: Text) => Kind::Hdf5.explain(path, open(path, mode)) }
     native hdf5_path { (file: Object<Handle>) => Ok(file.path().as_os_str().as_encoded_bytes().to_vec()) }
     native hdf5_bytes { (file: Object<Handle>) => about(file, "/", file.bytes().map(|bytes| bytes as f64)) }
     native hdf5_close { (file: Object<Handle>) => file.close().map_err(|error| error.in_file(file.path())) }

@@ -11,13 +11,13 @@ use super::prelude::*;
 use crate::class::Device;
 use crate::dtype::DType;
 use crate::error::{bail, ensure};
-use crate::formats::picture;
+use crate::formats::{Kind, picture};
 use crate::ops::{copy, image};
 
 functions! { |ctx, call|
     image load {
         (path: Path, depth: Option<usize>, class: Class) => {
-            picture::load(ctx, path, depth, class.dtype).map_err(|error| error.in_file(path))
+            Kind::Picture.explain(path, picture::load(ctx, path, depth, class.dtype))
         },
     }
     image decompress {

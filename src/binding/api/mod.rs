@@ -7,6 +7,7 @@ mod conditions;
 mod construction;
 mod convolution;
 mod devices;
+mod dlpack;
 mod fft;
 mod file;
 mod formats;
@@ -62,6 +63,7 @@ static TABLES: &[&[Function]] = &[
     construction::FUNCTIONS,
     convolution::FUNCTIONS,
     devices::FUNCTIONS,
+    dlpack::FUNCTIONS,
     fft::FUNCTIONS,
     fusion::FUNCTIONS,
     profile::FUNCTIONS,

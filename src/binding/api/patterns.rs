@@ -1,6 +1,7 @@
 //! Building tensors by a rule, or from other tensors.
 
 use super::prelude::*;
+use crate::binding::options::each_option;
 use crate::error::{bail, ensure};
 use crate::ops::cat::cat;
 use crate::ops::{construct, grids, shape};
@@ -51,13 +52,13 @@ fn meshgrid(ctx: &Context, mut args: &[Arg]) -> Result<Value> {
     let (mut is_cartesian, mut copies) = (true, true);
     if let [vectors @ .., Arg::Table(options)] = args {
         args = vectors;
-        options.for_each(|key, value| {
-            match (key, value) {
-                (Arg::String(b"indexing"), Arg::String(order @ (b"xy" | b"ij"))) => is_cartesian = order == b"xy",
-                (Arg::String(b"copy"), Arg::Boolean(copy)) => copies = copy,
-                _ => bail!("the options are indexing, which is 'xy' or 'ij', and copy, which is true or false"),
+        each_option(Some(*options), &["indexing", "copy"], |option, value| match (option, value) {
+            ("copy", _) => value.boolean().map(|copy| copies = copy),
+            (_, Arg::String(order @ (b"xy" | b"ij"))) => {
+                is_cartesian = order == b"xy";
+                Ok(())
             }
-            Ok(())
+            _ => bail!("'xy' or 'ij' expected"),
         })?;
     }
     ensure!(!args.is_empty(), "at least one vector expected");

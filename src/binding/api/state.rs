@@ -27,7 +27,9 @@ fn describe(class: Class) -> Value {
         ("type", format!("{:?}", class.dtype).into()),
         ("bit", (1usize << class.dtype as usize).into()),
         ("size", class.dtype.size().into()),
+        ("conversion", class.conversion().into()),
         ("cuda", class.cuda.into()),
+        ("half", class.dtype.is_half().into()),
         ("complex", class.dtype.is_complex().into()),
     ])
 }

@@ -4,8 +4,9 @@ use super::image::choice;
 use super::prelude::*;
 use super::rearranging::every_dim;
 use crate::binding::lua;
+use crate::binding::options::each_option;
 use crate::dtype::DType;
-use crate::error::{Shape, bail, ensure};
+use crate::error::{Shape, ensure};
 use crate::ops::copy::{in_shape, single, to_vec};
 use crate::ops::reduce::only_element;
 use crate::ops::statistics::{Extras, bincount, differences, quantiles, search_sorted, unique};
@@ -47,14 +48,12 @@ functions! { |ctx, call|
 
 fn extras(options: Option<lua::Table>) -> Result<Extras> {
     let mut extras = Extras::default();
-    let Some(options) = options else { return Ok(extras) };
-    options.for_each(|key, value| {
-        match (key, value) {
-            (Arg::String(b"index"), Arg::Boolean(on)) => extras.index = on,
-            (Arg::String(b"inverse"), Arg::Boolean(on)) => extras.inverse = on,
-            (Arg::String(b"counts"), Arg::Boolean(on)) => extras.counts = on,
-            _ => bail!("the options are index, inverse and counts, each true or false"),
-        }
+    each_option(options, &["index", "inverse", "counts"], |option, value| {
+        *match option {
+            "index" => &mut extras.index,
+            "inverse" => &mut extras.inverse,
+            _ => &mut extras.counts,
+        } = value.boolean()?;
         Ok(())
     })?;
     Ok(extras)

@@ -1,6 +1,7 @@
 //! The storage classes.
 
 use std::os::unix::ffi::OsStrExt;
+use std::sync::{Arc, Weak};
 
 use super::construction::from_table;
 use super::devices::{PinningAllocator, pinned_storage};
@@ -13,8 +14,24 @@ use crate::error::{bail, ensure};
 use crate::memory::Sharing;
 use crate::ops::{copy, devices, pointwise};
 
+/// Tells whether a storage over a Lua value's memory is still there, in any state.
+pub struct Anchor(Weak<()>);
+
+impl Named for Anchor {
+    const CLASS: &'static str = "rcutorch.Anchor";
+}
+
 functions! { |ctx, call|
     native new_storage { (class: Class, args: Rest) => construct(ctx, class, args) }
+    native anchored_storage {
+        (class: Class, size: usize, address: usize) => {
+            let owner = Arc::new(());
+            let anchor = Anchor(Arc::downgrade(&owner));
+            let storage = at_address(ctx, class, size, address, owner)?;
+            Ok(Value::Many(vec![storage.into(), anchor.into_value()]))
+        },
+    }
+    native is_anchor_held { (anchor: Object<Anchor>) => Ok(anchor.0.strong_count() > 0) }
     native storage_index { (s: Storage, index: i64) => s.get(ctx, position(s, index)?) }
     native storage_assign { (s: Storage, index: i64, value: Scalar) => s.set(ctx, position(s, index)?, value) }
 
@@ -62,13 +79,18 @@ fn position(storage: &Storage, index: i64) -> Result<usize> {
     Ok(index as usize - 1)
 }
 
+fn at_address(ctx: &Context, class: Class, len: usize, address: usize, owner: Arc<()>) -> Result<Storage> {
+    devices::check_pointer(ctx, class, address, len)?;
+    // SAFETY: the memory is there. For whose it is the script vouches, as the manual says.
+    unsafe {
+        let block = Block::Owned { address: Address::new(address), _owner: Box::new(owner) };
+        Storage::over(block, ctx.device_for(class), class.dtype, len)
+    }
+}
+
 fn construct(ctx: &Context, class: Class, args: &[Arg]) -> Result<Storage> {
     let given = |position: usize| args.get(position).filter(|arg| !matches!(arg, Arg::Nil));
-    let flag = |position: usize| match given(position) {
-        None => Ok(false),
-        Some(Arg::Boolean(flag)) => Ok(*flag),
-        Some(other) => Err(other.unexpected("boolean")),
-    };
+    let flag = |position: usize| given(position).map_or(Ok(false), Arg::boolean);
     match (given(0), given(1)) {
         (None, None) => Storage::new(ctx, class, 0),
         (Some(Arg::Object(allocator)), _) if allocator.object::<PinningAllocator>().is_some() => {
@@ -95,12 +117,7 @@ fn construct(ctx: &Context, class: Class, args: &[Arg]) -> Result<Storage> {
         }
         (Some(size @ (Arg::Number(_) | Arg::Integer(_))), None) => Storage::new(ctx, class, size.count()?),
         (Some(size @ (Arg::Number(_) | Arg::Integer(_))), Some(pointer)) => {
-            let address = if let Arg::Pointer(address) = pointer { *address } else { pointer.count()? };
-            devices::check_pointer(ctx, class, address, size.count()?)?;
-            // SAFETY: the memory is there. For whose it is the script vouches, as the manual says.
-            unsafe {
-                Storage::over(Block::Foreign(Address::new(address)), ctx.device_for(class), class.dtype, size.count()?)
-            }
+            at_address(ctx, class, size.count()?, pointer.count()?, Arc::default())
         }
         _ => bail!("a size, a table, a file name, a {} or a size and a pointer expected", class.storage_name()),
     }

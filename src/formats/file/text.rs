@@ -31,9 +31,9 @@ pub fn scan(ctx: &Context, channel: &mut dyn Channel, dtype: DType) -> Result<Op
         }
         word.push(byte.to_ascii_lowercase().into());
     }
-    Ok(match dtype {
+    Ok(match dtype.compute() {
         DType::Double => word.parse().ok().map(Scalar::Float),
-        DType::Float | DType::Half => word.parse::<f32>().ok().map(|value| Scalar::Float(value.into())),
+        DType::Float => word.parse::<f32>().ok().map(|value| Scalar::Float(value.into())),
         _ => word.parse().ok().map(Scalar::Int),
     })
 }

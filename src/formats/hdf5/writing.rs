@@ -14,6 +14,7 @@ use crate::class::Device;
 use crate::context::Context;
 use crate::error::{Result, Shape, bail, ensure};
 use crate::formats::Array;
+use crate::formats::encoding::Stored;
 use crate::ops::copy;
 use crate::tensor::Tensor;
 
@@ -103,9 +104,10 @@ fn check_filter(filter: &Filter) -> Result<()> {
 
 /// The elements in order on the host, and their sizes in a file.
 fn packed(ctx: &Context, tensor: &Tensor) -> Result<(Tensor, Vec<u64>)> {
-    let Array { tensor, shape } = Array::of(tensor);
-    let packed = match tensor.class().cuda {
-        true => Cow::Owned(copy::copy_on(ctx, Device::Host, tensor.dtype(), &tensor)?),
+    let Array { tensor, shape, .. } = Array::of(tensor);
+    let dtype = Stored::Plain(tensor.dtype()).without_bfloat16().dtype();
+    let packed = match tensor.class() != Device::Host.class(dtype) {
+        true => Cow::Owned(copy::copy_on(ctx, Device::Host, dtype, &tensor)?),
         false => copy::contiguous(ctx, &tensor)?,
     };
     Ok((packed.into_owned(), shape.iter().map(|&size| size as u64).collect()))

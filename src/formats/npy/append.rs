@@ -8,7 +8,6 @@ use std::path::Path;
 use super::header::Header;
 use crate::context::Context;
 use crate::error::{Error, Result, ensure};
-use crate::formats::encoding::Stored;
 use crate::formats::lock::Lock;
 use crate::formats::payload::{self, Array, Source};
 use crate::formats::replacement::Replacement;
@@ -66,13 +65,14 @@ fn append_locked(ctx: &Context, path: &Path, mut file: &File, rows: &Array) -> R
     } else if bytes == 0 {
         return start(ctx, path, rows);
     }
-    let is_same_type = encoding.is_plain() && encoding.stored == Stored::Plain(tensor.dtype());
+    let stored = rows.stored().without_bfloat16();
+    let is_same_type = encoding.stored == stored && (!encoding.big_endian || encoding.width() == 1);
     ensure!(is_same_type, "cannot append a {} to an array of another type or byte order", tensor.class());
     ensure!(!old.fortran_order || sizes.len() == 1, "cannot append to an array in Fortran order");
     if sizes[1..] != tensor.sizes()[1..] {
         return Err(Error::shapes("only the first size may differ when appending", sizes, tensor.sizes()));
     }
-    let mut new = Header::of(tensor.dtype(), sizes);
+    let mut new = Header::of(stored, sizes);
     new.sizes[0] += tensor.sizes()[0];
 
     let is_padded = ending.iter().all(u8::is_ascii_whitespace);
@@ -81,14 +81,14 @@ fn append_locked(ctx: &Context, path: &Path, mut file: &File, rows: &Array) -> R
             writer.write_all(&new.standard())?;
             file.seek(SeekFrom::Start(data))?;
             io::copy(&mut file.take(bytes), writer)?;
-            payload::write(ctx, tensor, writer)
+            payload::write(ctx, tensor, stored, writer)
         });
     };
     // The shape changes last, so the file holds the old array until it holds the new one.
     file.write_all_at(UNDER_WAY, ending_at)?;
     file.set_len(end)?;
     file.seek(SeekFrom::Start(end))?;
-    if let Err(error) = payload::write(ctx, tensor, &mut file) {
+    if let Err(error) = payload::write(ctx, tensor, stored, &mut file) {
         file.set_len(end)?;
         file.write_all_at(&ending, ending_at)?;
         return Err(error);

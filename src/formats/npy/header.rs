@@ -17,8 +17,23 @@ const MAX_HEADER_BYTES: usize = 1 << 20;
 const GROWTH_DIGITS: usize = 21;
 const ALIGNMENT: usize = 64;
 
-/// In the order of `DType`.
-const CODES: [&str; DType::ALL.len()] = ["u1", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "c8", "c16"];
+const CODES: [(&str, Stored); 15] = [
+    ("u1", Stored::Plain(DType::Byte)),
+    ("i1", Stored::Plain(DType::Char)),
+    ("i2", Stored::Plain(DType::Short)),
+    ("i4", Stored::Plain(DType::Int)),
+    ("i8", Stored::Plain(DType::Long)),
+    ("f2", Stored::Plain(DType::Half)),
+    ("f4", Stored::Plain(DType::Float)),
+    ("f8", Stored::Plain(DType::Double)),
+    ("c8", Stored::Plain(DType::ZFloat)),
+    ("c16", Stored::Plain(DType::ZDouble)),
+    ("b1", Stored::Bool),
+    ("?", Stored::Bool),
+    ("u2", Stored::U16),
+    ("u4", Stored::U32),
+    ("u8", Stored::U64),
+];
 
 pub struct Header {
     /// The type, such as `<f4`.
@@ -30,7 +45,6 @@ pub struct Header {
 impl Header {
     pub fn read(source: &mut Source) -> Result<Header> {
         let magic = source.bytes(MAGIC.len(), "an npy header")?;
-        ensure!(!magic.starts_with(b"PK"), "not an npy file but a zip archive, as loadnpz reads");
         ensure!(magic == MAGIC, "not an npy file: it does not start with \\x93NUMPY");
         let length = match source.bytes(2, "the header")?[..] {
             [1, 0] => source.number(2, "the header")?,
@@ -42,8 +56,9 @@ impl Header {
     }
 
     /// That of a row-major array.
-    pub fn of(dtype: DType, sizes: &[usize]) -> Header {
-        let (order, code) = (if dtype.size() == 1 { '|' } else { '<' }, CODES[dtype as usize]);
+    pub fn of(stored: Stored, sizes: &[usize]) -> Header {
+        let (code, _) = CODES.iter().find(|(_, known)| *known == stored).expect("bfloat16 has been widened");
+        let order = if stored.dtype().size() == 1 { '|' } else { '<' };
         Header { description: format!("{order}{code}"), fortran_order: false, sizes: Dims::from_slice(sizes) }
     }
 
@@ -77,16 +92,9 @@ impl Header {
     }
 
     pub fn encoding(&self) -> Result<Encoding> {
-        let stored = match (self.code(), CODES.iter().position(|known| *known == self.code())) {
-            (_, Some(number)) => Stored::Plain(DType::ALL[number]),
-            ("b1" | "?", _) => Stored::Bool,
-            ("u2", _) => Stored::U16,
-            ("u4", _) => Stored::U32,
-            ("u8", _) => Stored::U64,
-            _ => {
-                let problem = "is not supported: a tensor holds only booleans and numbers of up to 64 bits";
-                return Err(Error::unsupported(format_args!("the type '{:.40}' {problem}", self.description)));
-            }
+        let Some(&(_, stored)) = CODES.iter().find(|(code, _)| *code == self.code()) else {
+            let problem = "is not supported: a tensor holds only booleans and numbers of up to 64 bits";
+            return Err(Error::unsupported(format_args!("the type '{:.40}' {problem}", self.description)));
         };
         Ok(Encoding { stored, big_endian: self.is_big_endian() })
     }

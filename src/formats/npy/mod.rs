@@ -14,20 +14,20 @@ pub use self::strings::Strings;
 use super::lock::Lock;
 use super::payload::{self, Array, Source};
 use super::replacement::Replacement;
-use crate::class::Device;
+use super::request::Request;
 use crate::context::Context;
 use crate::error::Result;
 use crate::layout::{Dims, Layout};
 use crate::tensor::Tensor;
 
-pub fn load(ctx: &Context, path: &Path, device: Device) -> Result<Tensor> {
+pub fn load(ctx: &Context, path: &Path, request: &Request) -> Result<Tensor> {
     let file = File::open(path)?;
     // An append changes only the header and the length. Where there are no locks, there are no appends.
     let lock = Lock::to_read(&file);
     let mut source = Source::over(file.try_clone()?)?;
     let header = Header::read(&mut source)?;
     drop(lock);
-    read(ctx, &mut source, &header, device)
+    read(ctx, &mut source, &header, request).map(|array| array.tensor)
 }
 
 pub fn save(ctx: &Context, path: &Path, array: &Array) -> Result<()> {
@@ -35,17 +35,19 @@ pub fn save(ctx: &Context, path: &Path, array: &Array) -> Result<()> {
 }
 
 /// An array in Fortran order keeps that order, in its strides.
-pub(super) fn read(ctx: &Context, source: &mut Source, header: &Header, device: Device) -> Result<Tensor> {
+pub(super) fn read(ctx: &Context, source: &mut Source, header: &Header, request: &Request) -> Result<Array> {
     let encoding = header.encoding()?;
     if !header.fortran_order {
-        return source.tensor(ctx, device, encoding, &header.sizes);
+        return source.array(ctx, request, encoding, &header.sizes);
     }
     let reversed = |numbers: &[usize]| numbers.iter().rev().copied().collect::<Dims>();
-    let tensor = source.tensor(ctx, device, encoding, &reversed(&header.sizes))?;
-    Ok(tensor.with_layout(Layout::new(0, &reversed(tensor.sizes()), &reversed(tensor.strides()))?))
+    let Array { tensor, is_bool, .. } = source.array(ctx, request, encoding, &reversed(&header.sizes))?;
+    let tensor = tensor.with_layout(Layout::new(0, &reversed(tensor.sizes()), &reversed(tensor.strides()))?);
+    Ok(Array { tensor, shape: header.sizes.clone(), is_bool })
 }
 
 pub(super) fn write(ctx: &Context, array: &Array, writer: &mut dyn Write) -> Result<()> {
-    writer.write_all(&Header::of(array.tensor.dtype(), &array.shape).standard())?;
-    payload::write(ctx, &array.tensor, writer)
+    let stored = array.stored().without_bfloat16();
+    writer.write_all(&Header::of(stored, &array.shape).standard())?;
+    payload::write(ctx, &array.tensor, stored, writer)
 }

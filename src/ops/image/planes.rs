@@ -22,9 +22,9 @@ pub fn shape_of(x: &Tensor) -> Result<Shape> {
 
 /// The type in which pixels of this one are worked on.
 pub fn working_type(dtype: DType) -> DType {
-    match dtype {
+    match dtype.compute() {
         DType::Byte => DType::Byte,
-        DType::Half | DType::Float => DType::Float,
+        DType::Float => DType::Float,
         _ => DType::Double,
     }
 }

@@ -71,7 +71,7 @@ impl<'a> Places<'a> {
         );
         if !agree_except(indices, table, dim) {
             let problem = "Index tensor must have same size as the tensor apart from the specified dimension";
-            return Err(Error::shapes(problem, indices.sizes(), table.sizes()));
+            return Err(Error::shapes(problem, table.sizes(), indices.sizes()));
         }
         Places::new(ctx, op, table, dim, indices, indices.sizes()[dim])
     }

@@ -108,8 +108,10 @@ fn apply_unevenly(
         result.resize_paired(ctx, staged.sizes())?;
         return super::copy::copy(ctx, result, &staged);
     }
-    let largest = inputs.iter().fold(inputs[0], |largest, x| if x.count() > largest.count() { x } else { largest });
-    let expanded = inputs.iter().map(|x| broadcast(x, largest, result)).collect::<Result<Vec<_>>>()?;
+    let place = (0..inputs.len()).fold(0, |most, at| if inputs[at].count() > inputs[most].count() { at } else { most });
+    let largest = inputs[place];
+    let expand = |(at, x): (usize, &&Tensor)| broadcast(x, largest, at < place, result);
+    let expanded = inputs.iter().enumerate().map(expand).collect::<Result<Vec<_>>>()?;
     let inputs: &[_] = &expanded.iter().collect::<Vec<_>>();
     result.resize_paired(ctx, largest.sizes())?;
     run(ctx, ctx.device_for(class), op, class.dtype.compute(), result, inputs, scalars)
@@ -159,18 +161,20 @@ fn common_class(inputs: &[&Tensor]) -> Class {
     inputs.iter().find(|x| x.dtype().is_complex()).unwrap_or(&inputs[0]).class()
 }
 
-fn broadcast(x: &Tensor, largest: &Tensor, result: &Tensor) -> Result<Tensor> {
+/// Errors name the two shapes in the order of the call.
+fn broadcast(x: &Tensor, largest: &Tensor, comes_first: bool, result: &Tensor) -> Result<Tensor> {
     if x.count() == largest.count() {
         return Ok(x.clone());
     }
+    let [left, right] = if comes_first { [x, largest] } else { [largest, x] }.map(Tensor::sizes);
     if x.is_empty() {
-        return Err(Error::shapes("sizes do not match", largest.sizes(), x.sizes()));
+        return Err(Error::shapes("sizes do not match", left, right));
     }
     let (small, large) = (Shape(x.sizes()), Shape(largest.sizes()));
-    let sizes = broadcast_shapes(largest.sizes(), x.sizes())?;
+    let sizes = broadcast_shapes(left, right)?;
     if let Some(dim) = (0..sizes.len()).find(|&dim| largest.sizes().get(dim) != Some(&sizes[dim])) {
-        let dim = dim + 1;
-        bail!("sizes do not match: {large} and {small} differ in dimension {dim}; torch.broadcast expands both ways");
+        let (left, right, dim) = (Shape(left), Shape(right), dim + 1);
+        bail!("sizes do not match: {left} and {right} differ in dimension {dim}; torch.broadcast expands both ways");
     }
     ensure!(!result.is_set_to(x), "sizes do not match: the receiver is {small} and cannot grow to {large} in place");
     x.expand(&sizes)

@@ -156,7 +156,7 @@ impl<'a> Operand<'a> {
 pub unsafe fn multiply(stream: &Stream, product: &Product) -> Result<()> {
     let ([batches, rows, columns], depth, dtype) = (product.result.sizes, product.depth(), product.result.dtype);
     let is_large = (batches * rows * columns).saturating_mul(depth) >= WORTH_PADDING;
-    let pads = dtype == DType::Half && is_large && rows.min(columns).min(depth) >= SHORT_SIDE;
+    let pads = dtype.is_half() && is_large && rows.min(columns).min(depth) >= SHORT_SIDE;
     let lanes = if pads { HALF_LANES } else { 1 };
     let (a, b) = (Operand::factor(stream, product.right, lanes)?, Operand::factor(stream, product.left, lanes)?);
     let c = Operand::by_rows(stream, product.result.read_only(), lanes)?;
@@ -168,6 +168,7 @@ pub unsafe fn multiply(stream: &Stream, product: &Product) -> Result<()> {
     let single = if product.allows_tf32 { CUBLAS_COMPUTE_32F_FAST_TF32 } else { CUBLAS_COMPUTE_32F };
     let (data, compute) = match dtype {
         DType::Half => (CUDA_R_16F, CUBLAS_COMPUTE_32F),
+        DType::BFloat16 => (CUDA_R_16BF, CUBLAS_COMPUTE_32F),
         DType::Float => (CUDA_R_32F, single),
         DType::ZFloat => (CUDA_C_32F, single),
         DType::Double => (CUDA_R_64F, CUBLAS_COMPUTE_64F),

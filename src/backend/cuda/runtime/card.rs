@@ -9,6 +9,7 @@ use super::arena::Arena;
 use super::driver::sys::CUdevice_attribute::{self, *};
 use super::driver::{self, check, output, sys};
 use super::loaded::Module;
+use crate::dtype::DType;
 use crate::error::{Error, Result};
 
 /// What cutorch reports of a card, by its names.
@@ -128,6 +129,11 @@ impl Card {
     /// Holds off other threads' waits for the whole card, unless one has begun.
     pub(super) fn try_exclude_waits(&self) -> Option<RwLockWriteGuard<'_, ()>> {
         self.waits.try_write()
+    }
+
+    /// Whether NVIDIA's libraries compute in this floating type here. Our own kernels do on every card.
+    pub fn has_type(&self, dtype: DType) -> bool {
+        dtype != DType::BFloat16 || self.architecture >= 80
     }
 
     pub fn attribute(&self, which: CUdevice_attribute) -> Result<usize> {

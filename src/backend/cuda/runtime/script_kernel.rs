@@ -39,7 +39,7 @@ impl Parameter {
     /// Signs do not matter. Halves pass as 16-bit integers, and complex numbers as pairs of their parts.
     fn can_point_to(self, own: DType) -> bool {
         let is_alike = |wanted: DType| match wanted.is_integer() {
-            true => (own.is_integer() || own == DType::Half) && own.size() == wanted.size(),
+            true => (own.is_integer() || own.is_half()) && own.size() == wanted.size(),
             false => own.part() == wanted,
         };
         self.is_pointer && self.dtype.is_none_or(is_alike)

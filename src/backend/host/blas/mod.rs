@@ -8,7 +8,7 @@ use rcutorch_dense::{self as dense, Gemm, Strided};
 use super::{Host, threads};
 use crate::backend::Access;
 use crate::backend::blas::{Blas, Matrices, Packed, Product};
-use crate::dtype::{DType, Element, Scalar, with_dtype};
+use crate::dtype::{Element, Scalar, with_dtype};
 use crate::error::Result;
 
 /// The longest side of a tile. Tiles depend on the shape alone, so the number of threads changes no bit.
@@ -35,7 +35,7 @@ impl Blas for Host {
         }
         let fill: unsafe fn(&Product) = match product.result.dtype {
             // SAFETY: the caller's promise.
-            DType::Half => return unsafe { multiply_halves(product) },
+            dtype if dtype.is_half() => return unsafe { product.in_floats(self) },
             dtype if dtype.is_integer() || dtype.is_float() && rows == 1 && rows::suits(product) => {
                 with_dtype!(dtype, [Byte Char Short Int Long Float Double], T => rows::fill::<T>)
             }
@@ -74,25 +74,6 @@ impl Blas for Host {
 fn part<'a, A: Access>(whole: &Matrices<'a, A>, corner: [usize; 3], rows: usize, columns: usize) -> Matrices<'a, A> {
     let offset: usize = corner.iter().zip(whole.strides).map(|(position, stride)| position * stride).sum();
     Matrices { address: whole.address.offset(offset * whole.dtype.size()), sizes: [1, rows, columns], ..*whole }
-}
-
-/// Computes in single precision, and rounds once.
-///
-/// # Safety
-/// As `Blas::product`.
-unsafe fn multiply_halves(product: &Product) -> Result<()> {
-    let widened = |sizes| Packed::new(&Host, DType::Float, sizes);
-    let copies = [widened(product.left.sizes)?, widened(product.right.sizes)?, widened(product.result.sizes)?];
-    let [left, right, result] = copies.each_ref().map(Packed::matrices);
-    // SAFETY: the caller's promise, and each copy has the shape of what it stands for.
-    unsafe {
-        left.assign(&Host, Scalar::ONE, &product.left)?;
-        right.assign(&Host, Scalar::ONE, &product.right)?;
-        product.addend.map(|addend| result.assign(&Host, Scalar::ONE, &addend)).transpose()?;
-        let (left, right, addend) = (left.read_only(), right.read_only(), product.addend.and(Some(result.read_only())));
-        Host.product(&Product { result, left, right, addend, ..*product })?;
-        product.result.assign(&Host, Scalar::ONE, &result.read_only())
-    }
 }
 
 /// As `rows::fill`.

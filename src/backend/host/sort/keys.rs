@@ -1,6 +1,6 @@
 //! Unsigned integers that compare as elements sort. `kernels/sort/shared.cuh` makes the same ones.
 
-use crate::dtype::{Complex32, Complex64, Element, f16};
+use crate::dtype::{Complex32, Complex64, Element, bf16, f16};
 
 pub trait Keyed: Element {
     /// The key with every bit set.
@@ -41,7 +41,7 @@ macro_rules! float_keys {
     )*};
 }
 
-float_keys!(f16: u16, f32: u32, f64: u64);
+float_keys!(f16: u16, bf16: u16, f32: u32, f64: u64);
 
 // Moduli take only operations that IEEE 754 defines to the bit. `hypot` would order near ties differently on a card.
 

@@ -68,7 +68,7 @@ impl Problem {
         let refusals = [
             (CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS, true),
             (CUDNN_NUMERICAL_NOTE_TENSOR_CORE, dtype == DType::Float && !allows_tf32),
-            (CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION, dtype == DType::Half),
+            (CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION, dtype.is_half()),
             // These transforms cost several bits.
             (CUDNN_NUMERICAL_NOTE_FFT, !is_rough),
             (CUDNN_NUMERICAL_NOTE_WINOGRAD, !is_rough),

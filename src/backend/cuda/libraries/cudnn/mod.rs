@@ -10,7 +10,7 @@ use std::fmt::Display;
 use std::rc::Rc;
 
 pub use cudarc::cudnn::sys;
-use sys::cudnnDataType_t::{CUDNN_DATA_DOUBLE, CUDNN_DATA_FLOAT, CUDNN_DATA_HALF};
+use sys::cudnnDataType_t::{CUDNN_DATA_BFLOAT16, CUDNN_DATA_DOUBLE, CUDNN_DATA_FLOAT, CUDNN_DATA_HALF};
 use sys::cudnnStatus_t::*;
 
 use crate::backend::cuda::runtime::driver::sys::CUstream;
@@ -81,6 +81,7 @@ pub fn check(status: sys::cudnnStatus_t, action: impl Display) -> Result<()> {
 pub fn data_type(dtype: DType) -> sys::cudnnDataType_t {
     match dtype {
         DType::Half => CUDNN_DATA_HALF,
+        DType::BFloat16 => CUDNN_DATA_BFLOAT16,
         DType::Float => CUDNN_DATA_FLOAT,
         _ => CUDNN_DATA_DOUBLE,
     }

@@ -12,6 +12,7 @@ use lru::LruCache;
 use super::sys::{self, cudnnForwardMode_t::*, cudnnStatus_t};
 use super::{Handle, call, check, data_type};
 use crate::backend::cuda::runtime::driver::sys::CUstream;
+use crate::backend::cuda::runtime::loader::CUDNN;
 use crate::backend::cuda::runtime::{Effort, Stream};
 use crate::backend::nn::recurrence::{Cell, Found, Given, Network, Pass, Recurrence, Run};
 use crate::backend::{AddressMut, View, ViewMut};
@@ -19,6 +20,8 @@ use crate::dtype::DType;
 use crate::error::{Result, ensure};
 
 const KEPT_PLANS: NonZeroUsize = NonZeroUsize::new(64).unwrap();
+
+const FIRST_WITH_BFLOAT16: [i32; 3] = [9, 13, 0];
 
 /// A descriptor, and the function that destroys it.
 struct Owned<T>(*mut T, unsafe fn(*mut T) -> cudnnStatus_t);
@@ -76,6 +79,12 @@ impl Plan {
 
     fn new(stream: &Stream, run: &Run) -> Result<Plan> {
         let (handle, network) = (Handle::of(stream)?, &run.network);
+        ensure!(
+            network.dtype != DType::BFloat16
+                || stream.card.has_type(network.dtype) && CUDNN.require()?.version >= FIRST_WITH_BFLOAT16,
+            "a recurrent network in bfloat16 needs cuDNN 9.13 and compute capability 8.0: \
+             convert it with cuda() or cudaHalf()"
+        );
         let sizes = [network.units(), run.batches[0], network.hidden];
         ensure!(i32::try_from(sizes.iter().product::<usize>()).is_ok(), "the states are too large for cuDNN");
         let (sizes, (mut weight_bytes, mut reserve_bytes, mut work_bytes)) =
@@ -121,7 +130,7 @@ unsafe fn describe_network(
         Cell::Gru => CUDNN_GRU,
     };
     let math = match network.dtype {
-        DType::Half => CUDNN_TENSOR_OP_MATH,
+        DType::Half | DType::BFloat16 => CUDNN_TENSOR_OP_MATH,
         DType::Float if !network.allows_tf32 => CUDNN_FMA_MATH,
         _ => CUDNN_DEFAULT_MATH,
     };

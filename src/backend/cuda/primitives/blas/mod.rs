@@ -30,7 +30,12 @@ impl Blas for Stream {
         let (suits_teams, beats_cublas) = judge(product);
         if !beats_cublas && cublas::can_multiply(product) {
             // SAFETY: the caller's promise.
-            unsafe { cublas::multiply(self, product) }
+            unsafe {
+                match self.card.has_type(product.result.dtype) {
+                    true => cublas::multiply(self, product),
+                    false => product.in_floats(self),
+                }
+            }
         } else if suits_teams {
             kernels::by_teams(self, product, None)
         } else {

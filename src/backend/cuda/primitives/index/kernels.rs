@@ -189,6 +189,7 @@ mod tests {
     fn every_verb_and_order_compiles() {
         use DType::*;
         let sums = [(Byte, 1), (Short, 8), (Long, 16), (Half, 2), (Half, 16), (Float, 8), (Float, 16), (Double, 8)];
+        let sums = sums.into_iter().chain([(BFloat16, 2), (BFloat16, 8), (BFloat16, 16)]);
         let moves = [
             (Verb::Take, Order::Any, 16, Width::U64),
             (Verb::Fill, Order::Any, 2, Width::U32),

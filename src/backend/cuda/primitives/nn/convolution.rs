@@ -14,7 +14,8 @@ use crate::error::Result;
 
 impl Convolve for Stream {
     unsafe fn convolve(&self, pass: &Pass, result: ViewMut, operands: [View; 2]) -> Result<()> {
-        let (arrays @ [image, _, response], dtype) = (pass.by_role(result.read_only(), operands), result.dtype);
+        let arrays @ [image, _, response] = pass.by_role(result.read_only(), operands);
+        let dtype = if self.card.has_type(result.dtype) { result.dtype } else { result.dtype.compute() };
         let has_planes_last = |array: &View| !array.is_contiguous() && lies_in(array, PLANES_LAST);
         // Few engines take doubles with their planes last.
         let is_last = dtype != DType::Double && (has_planes_last(&image) || has_planes_last(&response));
@@ -22,7 +23,7 @@ impl Convolve for Stream {
         let (sizes, strides) = (arrays.map(|x| five(x.sizes)), arrays.map(|x| dense_strides(x.sizes, order)));
         let stand_in = |role: usize| {
             let suits = lies_in(&arrays[role], order) && arrays[role].address.is_aligned_to(ALIGNMENT);
-            (!suits).then(|| StandIn::new(self, dtype, sizes[role], strides[role])).transpose()
+            (!suits || dtype != result.dtype).then(|| StandIn::new(self, dtype, sizes[role], strides[role])).transpose()
         };
         let stand_ins = [stand_in(0)?, stand_in(1)?, stand_in(2)?];
         // SAFETY: the caller's promise, and the stand-ins give each array the problem's strides and alignment.

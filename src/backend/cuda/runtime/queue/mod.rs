@@ -248,6 +248,20 @@ impl Queue {
         self.card.within(|| unsafe { self.submit(Command::WaitFor(fence)) })
     }
 
+    /// Its CUDA stream, for another library, which finds all that has been submitted there.
+    pub fn handle(&self) -> Result<usize> {
+        self.call_now(|stream| Ok(stream as usize))
+    }
+
+    /// Holds the later work of another library's stream back until all that has been submitted here is done.
+    ///
+    /// # Safety
+    /// The handle must be that of a live stream. The card must be bound.
+    pub unsafe fn hold_up(&self, handle: usize) -> Result<()> {
+        // SAFETY: the caller's promise, and it touches no memory.
+        unsafe { Command::WaitFor(&self.fence()?).issue(handle as sys::CUstream) }
+    }
+
     /// Says that it gets no work until `begin_turn`. A fence put on the default stream later would wait for the others.
     pub fn end_turn(&self) -> Result<()> {
         let fence = Arc::new(self.fence()?);

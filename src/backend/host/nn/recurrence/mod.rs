@@ -8,12 +8,13 @@ use std::borrow::Cow;
 use num_traits::Float;
 use unit::{Record, Unit};
 
+use crate::backend::host::strided::convert;
 use crate::backend::host::{Host, filled};
 use crate::backend::math::Elementary;
 use crate::backend::nn::recurrence::{Cell, Found, Given, Pass, Recurrence, Run};
 use crate::backend::random::Philox;
 use crate::backend::{AddressMut, View, ViewMut};
-use crate::dtype::{DType, Element, f16, with_dtype};
+use crate::dtype::{Element, with_dtype};
 use crate::error::Result;
 
 /// What the elements compute in.
@@ -104,14 +105,13 @@ fn owned<A: Number>(values: Cow<[A]>) -> Result<Vec<A>> {
 /// # Safety
 /// The view is contiguous and computes in `A`, and nothing writes to it meanwhile.
 unsafe fn load<A: Number>(view: View<'_>) -> Result<Cow<'_, [A]>> {
-    if view.dtype != DType::Half {
+    if !view.dtype.is_half() {
         // SAFETY: the caller's promise.
         return Ok(Cow::Borrowed(unsafe { std::slice::from_raw_parts(view.pointer(), view.count()) }));
     }
-    // SAFETY: as above.
-    let (halves, mut values) =
-        (unsafe { std::slice::from_raw_parts(view.pointer::<f16>(), view.count()) }, zeros(view.count())?);
-    values.iter_mut().zip(halves).for_each(|(value, half)| *value = half.cast());
+    let mut values = zeros::<A>(view.count())?;
+    // SAFETY: as above, and the values are new.
+    unsafe { convert((values.as_mut_ptr() as usize, A::DTYPE), (view.address.get(), view.dtype), view.count()) };
     Ok(Cow::Owned(values))
 }
 

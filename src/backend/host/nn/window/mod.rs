@@ -14,14 +14,14 @@ use crate::backend::host::simd::vectorised;
 use crate::backend::host::{Host, threads};
 use crate::backend::nn::window::{Combine, Numbering, Window, Windows};
 use crate::backend::{AddressMut, View, ViewMut};
-use crate::dtype::{DType, Element, f16};
+use crate::dtype::{DType, Element, with_dtype};
 use crate::error::Result;
 
 /// Calls a function with the type of the elements, and the type that they compute in.
 macro_rules! with_floats {
     ($dtype:expr, $function:ident $arguments:tt) => {
         match $dtype {
-            DType::Half => $function::<f16, f32> $arguments,
+            dtype if dtype.is_half() => with_dtype!(dtype, [Half], T => $function::<T, f32> $arguments),
             DType::Float => $function::<f32, f32> $arguments,
             _ => $function::<f64, f64> $arguments,
         }
