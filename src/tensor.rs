@@ -117,6 +117,10 @@ impl Tensor {
         storage.map_or(Ok(()), |storage| storage.locate(self.layout.offset(), self.layout.span()).map(drop))
     }
 
+    pub fn is_aligned_to(&self, bytes: usize) -> bool {
+        self.footprint().is_some_and(|footprint| footprint.address.is_multiple_of(bytes))
+    }
+
     /// Fails for a view that repeats its elements so often that going through them all would never end.
     #[inline]
     pub fn check_work(&self) -> Result<()> {

@@ -5013,8 +5013,8 @@ function rcutorch.fromdlpack(pointer, options) end
 ---@return function
 function rcutorch.fuse(f) end
 
----Whether convolutions' results are kept channels-last.
----@return boolean
+---What `setChannelsLast` or `RCUTORCH_CHANNELS_LAST` has chosen, if anything.
+---@return boolean?
 function rcutorch.getChannelsLast() end
 
 ---Whether automatic fusion is on.
@@ -5097,8 +5097,8 @@ function rcutorch.savenpz(path, values, options) end
 ---@overload fun(path: string, tensors: table, options?: table)
 function rcutorch.savesafetensors(path, tensors, metadata, options) end
 
----Turns on or off the hidden channels-last order of convolutions' results. It starts on for real cards.
----@param enabled boolean
+---Has convolutions keep their results channels-last always, never, or with `nil` where a card gains by it.
+---@param enabled? boolean
 function rcutorch.setChannelsLast(enabled) end
 
 ---Turns automatic fusion on or off. A sequence is fused once it has been seen `sightings` times.

@@ -1,4 +1,4 @@
-// Each thread combines the window of one position of the output, in several planes.
+// Each thread combines the window of one position of the output, in several planes or features.
 #include "window/shared.cuh"
 
 struct Sources : Span {
@@ -23,22 +23,29 @@ extern "C" __global__ void __launch_bounds__(THREADS) window_gather(const Params
     const Place place(p, number);
     const Sources sources[3] = {{p, place, 0}, {p, place, 1}, {p, place, 2}};
 
-    A result[PLANES];
-    Index index[PLANES] = {};
+    constexpr int RESULTS = PLANES * LANES;
+    A result[RESULTS];
+    Index index[RESULTS] = {};
 #pragma unroll
-    for (int u = 0; u < PLANES; u++) result[u] = COMBINE == Max ? -infinity<A>() : A(0);
+    for (int k = 0; k < RESULTS; k++) result[k] = COMBINE == Max ? -infinity<A>() : A(0);
+    const Values* source = reinterpret_cast<const Values*>(p.source);
     bool is_first = true;
     each_tap(sources, p.axes[1].input, p.axes[2].input, [&](Tap tap) {
-        const T* from = p.source + (tap.position * p.features.divisor + place.feature);
+        const Values* from = source + (tap.position * p.features.divisor + place.feature);
 #pragma unroll
         for (int u = 0; u < PLANES; u++) {
-            A value = cast<A>(from[place.plane[u] * p.source_plane]);
-            if constexpr (COMBINE == Max) {
-                bool wins = tap.is_real & (is_first | (!(value <= result[u]) & !is_nan(result[u])));
-                result[u] = wins ? value : result[u];
-                index[u] = !wins ? index[u] : NUMBERS_TAPS ? tap.number : tap.position + 1;
-            } else {
-                result[u] += tap.is_real ? tap.weight * value : A(0);
+            const Values values = from[place.plane[u] * p.source_plane];
+#pragma unroll
+            for (int lane = 0; lane < LANES; lane++) {
+                const int k = u * LANES + lane;
+                A value = cast<A>(values.at[lane]);
+                if constexpr (COMBINE == Max) {
+                    bool wins = tap.is_real & (is_first | (!(value <= result[k]) & !is_nan(result[k])));
+                    result[k] = wins ? value : result[k];
+                    index[k] = !wins ? index[k] : NUMBERS_TAPS ? tap.number : tap.position + 1;
+                } else {
+                    result[k] += tap.is_real ? tap.weight * value : A(0);
+                }
             }
         }
         is_first &= !tap.is_real;
@@ -50,8 +57,15 @@ extern "C" __global__ void __launch_bounds__(THREADS) window_gather(const Params
 #pragma unroll
     for (int u = 0; u < PLANES; u++) {
         if (!place.exists[u]) break;
-        if (COMBINE == Mean || COMBINE == PaddedMean) result[u] /= divisor;
-        p.target[number + u * p.units] = cast<T>(result[u]);
-        if (COMBINE == Max && p.found) p.found[number + u * p.units] = index[u];
+        Values values;
+        Indices found;
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++) {
+            const int k = u * LANES + lane;
+            values.at[lane] = cast<T>(COMBINE == Mean || COMBINE == PaddedMean ? result[k] / divisor : result[k]);
+            found.at[lane] = index[k];
+        }
+        reinterpret_cast<Values*>(p.target)[number + u * p.units] = values;
+        if (COMBINE == Max && p.found) reinterpret_cast<Indices*>(p.found)[number + u * p.units] = found;
     }
 }

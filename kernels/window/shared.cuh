@@ -4,6 +4,9 @@
 #include "common/overlap.cuh"
 
 using A = Compute<T>;
+// What a thread reads and writes at once. Offsets count these.
+using Values = Pack<T, LANES>;
+using Indices = Pack<i64, LANES>;
 using Signed = Conditional<sizeof(Index) == 4, i32, i64>;
 
 INLINE Index ceiling(const Divider<Index>& by, Index n) { return by.quotient(n + by.divisor - 1); }
@@ -57,7 +60,7 @@ struct Tap {
     A weight;
 };
 
-// An element of the tensor that is written, in each of PLANES planes that lie `p.groups` apart.
+// A pack of the tensor that is written, in each of PLANES planes that lie `p.groups` apart.
 struct Place {
     Index feature, at[3], plane[PLANES];
     bool exists[PLANES];

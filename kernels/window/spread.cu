@@ -1,4 +1,4 @@
-// Each thread sums the gradient of one position of the input, in several planes, over the windows that hold it.
+// Each thread sums a position's gradient, in several planes or features, over the windows that hold it.
 // For a maximum it may take ROWS positions, one below the other, which most of those windows share.
 #include "window/shared.cuh"
 
@@ -62,22 +62,28 @@ extern "C" __global__ void __launch_bounds__(THREADS) window_spread(const Params
     const Holders holders[3] = {{p.axes[0], place.at[0]}, {p.axes[1], y, ROWS}, {p.axes[2], place.at[2]}};
     Index own = (place.at[0] * height + y) * width + place.at[2];
 
-    A total[PLANES][ROWS] = {};
+    A total[PLANES][ROWS][LANES] = {};
     each_tap(holders, p.axes[1].output, p.axes[2].output, [&](Tap tap) {
 #pragma unroll
         for (int u = 0; u < PLANES; u++) {
             Index from = place.plane[u] * p.source_plane + tap.position * p.features.divisor + place.feature;
-            A value = cast<A>(p.source[from]);
-            if constexpr (COMBINE == Max) {
-                // Indices are only compared, so their low halves do where those can tell all elements apart.
-                Index index = *reinterpret_cast<const Conditional<NUMBERS_TAPS, u32, Index>*>(p.indices + from);
+            const Values values = reinterpret_cast<const Values*>(p.source)[from];
+            Indices indices;
+            if constexpr (COMBINE == Max) indices = reinterpret_cast<const Indices*>(p.indices)[from];
 #pragma unroll
-                for (int r = 0; r < ROWS; r++) {
-                    bool won = index == (NUMBERS_TAPS ? tap.number : own + r * width + 1);
-                    total[u][r] += tap.is_real & won ? value : A(0);
+            for (int lane = 0; lane < LANES; lane++) {
+                A value = cast<A>(values.at[lane]);
+                if constexpr (COMBINE == Max) {
+                    // Indices are only compared, so their low halves do where those can tell all elements apart.
+                    Index index = Conditional<NUMBERS_TAPS, u32, Index>(indices.at[lane]);
+#pragma unroll
+                    for (int r = 0; r < ROWS; r++) {
+                        bool won = index == (NUMBERS_TAPS ? tap.number : own + r * width + 1);
+                        total[u][r][lane] += tap.is_real & won ? value : A(0);
+                    }
+                } else {
+                    total[u][0][lane] += tap.is_real ? tap.weight * value : A(0);
                 }
-            } else {
-                total[u][0] += tap.is_real ? tap.weight * value : A(0);
             }
         }
     });
@@ -85,8 +91,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) window_spread(const Params
     for (int u = 0; u < PLANES; u++) {
 #pragma unroll
         for (int r = 0; r < ROWS; r++) {
+            Values values;
+#pragma unroll
+            for (int lane = 0; lane < LANES; lane++) values.at[lane] = cast<T>(total[u][r][lane]);
             Index into = place.plane[u] * p.target_plane + (own + r * width) * p.features.divisor + place.feature;
-            if (place.exists[u] && (r == 0 || y + r < height)) p.target[into] = cast<T>(total[u][r]);
+            if (place.exists[u] && (r == 0 || y + r < height)) reinterpret_cast<Values*>(p.target)[into] = values;
         }
     }
 }

@@ -14,14 +14,14 @@ use crate::backend::pointwise::{Operands, table::COPY};
 use crate::class::Class;
 use crate::error::Result;
 use crate::layout::{Layout, PlanesLast};
-use crate::memory::{Storage, Tags};
+use crate::memory::{Storage, Tags, Twin};
 use crate::tensor::Tensor;
 
 /// The most tags on one storage, which keeps looking through them short.
 const MAX_TAGS: usize = 16;
 
 pub struct ChannelsLast {
-    /// Unless it is set, it is on for real cards.
+    /// Unless it is set, it is on for real cards, where tensor cores gain by it.
     pub is_enabled: Cell<Option<bool>>,
     /// How many times elements have been moved only to change their order.
     pub reorderings: Cell<usize>,
@@ -82,7 +82,7 @@ impl Tensor {
 }
 
 impl Context {
-    pub fn channels_last_is_on(&self) -> bool {
+    fn channels_last_is_on(&self) -> bool {
         self.channels_last.is_enabled.get().unwrap_or_else(|| matches!(self.devices.are_real(), Ok(true)))
     }
 
@@ -160,6 +160,28 @@ impl Context {
             [parts[1], parts[3]].iter().flatten().try_for_each(|sample| self.restore(root, &sample.range()))?;
         }
         Ok(())
+    }
+
+    /// The twin of a filter, as stored. `fill` is asked to copy into it unless nothing has been written since it last
+    /// did. There is none where writes cannot be counted.
+    pub fn twin(&self, x: &Tensor, fill: impl FnOnce(&Tensor) -> Result<()>) -> Result<Option<Tensor>> {
+        let is_watched = |root: &Storage| x.is_contiguous() && root.dtype() == x.dtype() && !root.is_exposed();
+        let Some((root, range)) = x.range_in_root().filter(|(root, _)| is_watched(root)) else { return Ok(None) };
+        let (&[samples, planes, ..], stream) = (x.sizes(), self.devices.current_stream()) else { return Ok(None) };
+        let run = PlanesLast { offset: range.start, samples, planes, positions: x.count() / (samples * planes) };
+        x.check_bounds().and_then(|()| self.check_card(x))?;
+        let (known, writes) = root.arrange(|own| (own.twins.get(&run).cloned(), own.writes));
+        let known =
+            known.filter(|twin| twin.stream == stream && twin.storage.device() == Some(self.device_for(x.class())));
+        let is_current = known.as_ref().is_some_and(|twin| twin.writes == writes);
+        let storage = known.map_or_else(|| Storage::new(self, x.class(), x.count()), |twin| Ok(twin.storage))?;
+        let twin = Tensor::over(storage.clone(), Layout::with_innermost(0, x.sizes(), 1)?).into_stored();
+        if !is_current {
+            self.pending.note_rearranging(root);
+            fill(&twin)?;
+            root.arrange(|own| own.keep_twin(run, Twin { storage, writes, stream }, root.len()));
+        }
+        Ok(Some(twin))
     }
 
     fn set_tags(&self, root: &Storage, tags: Tags) {

@@ -21,11 +21,23 @@ pub struct Arrangement {
     pub twins: FxHashMap<PlanesLast, Twin>,
 }
 
+impl Arrangement {
+    /// Twins never hold more elements than the root's `len`, however a script views it.
+    pub fn keep_twin(&mut self, run: PlanesLast, twin: Twin, len: usize) {
+        let held = || self.twins.values().map(|known| known.storage.len()).sum::<usize>();
+        if !self.twins.contains_key(&run) && held() + twin.storage.len() > len {
+            self.twins.clear();
+        }
+        self.twins.insert(run, twin);
+    }
+}
+
 /// A planes-last copy of a run that itself stays row-major, such as a filter among a network's parameters.
+#[derive(Clone)]
 pub struct Twin {
     pub storage: Storage,
     /// It is current while the storage has had this many writes.
-    pub writes: Option<u64>,
+    pub writes: u64,
     /// The number of the only stream that may use it.
     pub stream: usize,
 }

@@ -46,16 +46,36 @@ pub fn cat<'a>(
         in_class = pieces.iter().map(|x| converted(ctx, x, class).map(Cow::into_owned)).collect::<Result<_>>()?;
         pieces = in_class.iter().collect();
     }
-    let output = Output::new(ctx, result, class, &sizes, &pieces)?;
-    let on = ctx.on(class)?;
+    let has_one_rank = || pieces.iter().all(|x| x.rank() == sizes.len());
+    let innermost = pieces.iter().find_map(|x| x.hidden_planes_dim());
+    let innermost = innermost.filter(|_| ctx.keeps_planes_last(class) && has_one_rank());
+    let output = Output::replacing(ctx, result, class, &sizes, &pieces, innermost)?;
+    match innermost {
+        Some(planes) => join_planes_last(ctx, &output, &pieces, dim, planes),
+        None => join(ctx, &output, &pieces, dim),
+    }?;
+    output.commit(ctx)
+}
+
+/// With the dimension of the planes moved to the end, tagged pieces and the output are contiguous.
+fn join_planes_last(ctx: &Context, output: &Tensor, pieces: &[&Tensor], dim: usize, planes: usize) -> Result<()> {
+    let order: Dims = (0..output.rank()).filter(|&other| other != planes).chain([planes]).collect();
+    let turned = |x: &Tensor| Ok(x.with_layout(x.layout().in_order(&order)?));
+    let pieces = ctx.all_as_stored(pieces)?.iter().map(turned).collect::<Result<Vec<_>>>()?;
+    let dim = if dim == planes { output.rank() - 1 } else { dim - usize::from(dim > planes) };
+    join(ctx, &turned(output)?, &pieces.iter().collect::<Vec<_>>(), dim)
+}
+
+#[inline]
+fn join(ctx: &Context, output: &Tensor, pieces: &[&Tensor], dim: usize) -> Result<()> {
+    let on = ctx.on(output.class())?;
     let mut views = SmallVec::<[_; 4]>::with_capacity(pieces.len());
-    for piece in &pieces {
+    for piece in pieces {
         views.push(on.read(piece)?);
     }
     let is_packed = output.is_contiguous() && pieces.iter().all(|piece| piece.is_contiguous());
     // SAFETY: the pieces have the output's class and add up to its sizes, and it overlaps none.
-    unsafe { on.cat(&Join { result: on.write(&output)?, dim, pieces: &views, is_packed }) }?;
-    output.commit(ctx)
+    unsafe { on.cat(&Join { result: on.write(output)?, dim, pieces: &views, is_packed }) }
 }
 
 fn joined_sizes(pieces: &[&Tensor], dim: usize, rank: usize) -> Result<Dims> {

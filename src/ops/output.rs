@@ -60,6 +60,22 @@ impl Output {
         })
     }
 
+    /// As `arranged`, for a primitive that takes any strides where no order is asked for.
+    #[inline]
+    pub fn replacing(
+        ctx: &Context,
+        result: &mut Tensor,
+        class: Class,
+        sizes: &[usize],
+        operands: &[&Tensor],
+        planes_dim: Option<usize>,
+    ) -> Result<Output> {
+        match planes_dim.is_some() || result.may_be_tagged() {
+            true => Output::arranged(ctx, result, class, sizes, operands, planes_dim),
+            false => Output::new(ctx, result, class, sizes, operands),
+        }
+    }
+
     /// Resizes `result`. The output passes the test, or is contiguous.
     pub fn such_that(
         ctx: &Context,

@@ -6,6 +6,9 @@ use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
 use crate::error::Result;
 
+/// Tensor cores load this many bytes at a time, so a card copies an array that starts elsewhere.
+pub const ALIGNMENT: usize = 16;
+
 /// How a window moves along one axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slide {

@@ -60,7 +60,7 @@ impl Axis {
     }
 }
 
-/// Input and output are contiguous: `planes` × the three axes × `features`.
+/// Input and output lie without gaps, whatever their views' strides: `planes` × the three axes × `features`.
 #[derive(Clone, Copy, Debug)]
 pub struct Windows {
     pub rule: Rule,

@@ -12,15 +12,15 @@ functions! { |ctx, call|
     /// Whether automatic fusion is on.
     rcutorch getFusion { () -> "boolean" => Ok(ctx.fusion.is_enabled()) }
 
-    /// Turns on or off the hidden channels-last order of convolutions' results. It starts on for real cards.
+    /// Has convolutions keep their results channels-last always, never, or with `nil` where a card gains by it.
     rcutorch setChannelsLast {
-        (enabled: bool) => {
-            ctx.channels_last.is_enabled.set(Some(enabled));
+        (enabled: Option<bool>) => {
+            ctx.channels_last.is_enabled.set(enabled);
             Ok(())
         },
     }
-    /// Whether convolutions' results are kept channels-last.
-    rcutorch getChannelsLast { () -> "boolean" => Ok(ctx.channels_last_is_on()) }
+    /// What `setChannelsLast` or `RCUTORCH_CHANNELS_LAST` has chosen, if anything.
+    rcutorch getChannelsLast { () -> "boolean?" => Ok(ctx.channels_last.is_enabled.get().map_or(Value::Nil, Value::from)) }
 
     native reorderings { () => Ok(ctx.channels_last.reorderings.get()) }
     native launch_waiting { () => if ctx.fusion.is_tracing() { Ok(()) } else { ctx.flush() } }

@@ -2,6 +2,8 @@
 //!
 //! A transposed one is a plain one run backwards: its input is the primitive's response, and its output the image.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use super::{check_count, shaped};
@@ -9,11 +11,11 @@ use crate::backend::nn::convolution::{Pass, Role, Search, Slide};
 use crate::backend::pointwise::table::{ADD, ADD_SCALED};
 use crate::backend::reduce::{Fold, Reduction};
 use crate::context::Context;
-use crate::dtype::Scalar;
+use crate::dtype::{DType, Scalar};
 use crate::error::{Result, Shape, ensure};
 use crate::layout::{Dims, Layout};
 use crate::ops::output::Output;
-use crate::ops::pointwise;
+use crate::ops::{planes_last, pointwise};
 use crate::tensor::Tensor;
 
 /// cuDNN counts along an axis in 32 bits.
@@ -85,8 +87,11 @@ impl Convolution {
         let filter = shaped(ctx, "weight", weight, &filter_sizes)?;
         let bias = bias.map(|bias| shaped(ctx, "bias", bias, &only(&sizes, planes))).transpose()?;
         let operands: SmallVec<[&Tensor; 3]> = [input, &filter].into_iter().chain(bias.as_deref()).collect();
-        let output = Output::new(ctx, result, input.class(), &sizes, &operands)?;
-        self.run(ctx, self.roles()[1], input, &filter, &output)?;
+        untag(ctx, [Some(&filter), bias.as_deref()])?;
+        let innermost = self.innermost(ctx, &[input]);
+        let output = Output::replacing(ctx, result, input.class(), &sizes, &operands, innermost)?;
+        let [input] = planes_last::operands(ctx, [input], innermost)?;
+        self.run(ctx, self.roles()[1], &input, &*laid_out(ctx, &filter, innermost)?, &output)?;
         if let Some(bias) = &bias {
             pointwise::apply(ctx, &ADD, &mut output.clone(), &[&output, &bias.expand(&sizes)?], &[])?;
         }
@@ -105,8 +110,11 @@ impl Convolution {
         let (filter_sizes, sizes) = self.sizes(input, weight)?;
         let filter = shaped(ctx, "weight", weight, &filter_sizes)?;
         let grad_output = shaped(ctx, "gradOutput", grad_output, &sizes)?;
-        let grad_input = Output::new(ctx, result, input.class(), input.sizes(), &[&grad_output, &filter])?;
-        self.run(ctx, self.roles()[0], &grad_input, &filter, &grad_output)?;
+        untag(ctx, [Some(&filter), None])?;
+        let (innermost, operands) = (self.innermost(ctx, &[input, &grad_output]), [&*grad_output, &filter]);
+        let grad_input = Output::replacing(ctx, result, input.class(), input.sizes(), &operands, innermost)?;
+        let [grad_output] = planes_last::operands(ctx, [&grad_output], innermost)?;
+        self.run(ctx, self.roles()[0], &grad_input, &*laid_out(ctx, &filter, innermost)?, &grad_output)?;
         grad_input.commit(ctx)
     }
 
@@ -120,13 +128,19 @@ impl Convolution {
     ) -> Result<()> {
         let (filter_sizes, sizes) = self.sizes(input, weight)?;
         let grad_output = shaped(ctx, "gradOutput", grad_output, &sizes)?;
+        untag(ctx, [grad_weight, grad_bias])?;
+        let innermost = self.innermost(ctx, &[input, &grad_output]);
+        let [input, grad_output] = planes_last::operands(ctx, [input, &grad_output], innermost)?;
         // Both gradients are worked out apart, so that nothing can fail between the two additions. It also keeps the
         // scale out of cuDNN's plans.
         let mut additions = SmallVec::<[(&Tensor, Tensor); 2]>::new();
         if let Some(total) = grad_weight {
             check_count("gradWeight", total, &filter_sizes)?;
-            let gradient = Tensor::new(ctx, input.class(), &filter_sizes)?;
-            self.run(ctx, Role::Filter, input, &gradient, &grad_output)?;
+            let gradient = match innermost {
+                Some(_) => planes_last::new(ctx, &input, &filter_sizes, 1)?,
+                None => Tensor::new(ctx, input.class(), &filter_sizes)?,
+            };
+            self.run(ctx, Role::Filter, &input, &gradient, &grad_output)?;
             additions.push((total, gradient));
         }
         if let Some(total) = grad_bias {
@@ -142,6 +156,24 @@ impl Convolution {
         additions.iter().try_for_each(|(total, gradient)| {
             pointwise::apply(ctx, &ADD_SCALED, &mut Tensor::clone(total), &[total, gradient], &[scale])
         })
+    }
+
+    /// The dimension of the planes, if the pass is to have them innermost. Tensor cores want that, and the engines
+    /// that do without them take it too, where that saves reordering.
+    fn innermost(&self, ctx: &Context, activities: &[&Tensor]) -> Option<usize> {
+        let (class, dim) = (activities[0].class(), self.plane_dim(activities[0].rank()));
+        let pays = || match class.dtype {
+            DType::Double => false,
+            DType::Float if !self.allows_tf32(ctx) && ctx.channels_last.is_enabled.get().is_none() => {
+                activities.iter().any(|x| x.hidden_planes_dim() == Some(dim))
+            }
+            _ => true,
+        };
+        (self.form != Form::Frames && ctx.keeps_planes_last(class) && pays()).then_some(dim)
+    }
+
+    fn allows_tf32(&self, ctx: &Context) -> bool {
+        ctx.allows_tf32.get().unwrap_or(self.prefers_tf32)
     }
 
     /// Of the input and of the output.
@@ -221,12 +253,23 @@ impl Convolution {
         let [written, first, second] = &arrays;
         let mut slides = [Slide::STEP; 3];
         slides[3 - self.axes.len()..].iter_mut().zip(&self.axes).for_each(|(slide, axis)| *slide = axis.slide);
-        let allows_tf32 = ctx.allows_tf32.get().unwrap_or(self.prefers_tf32);
+        let allows_tf32 = self.allows_tf32(ctx);
         let (pass, on) = (Pass { result, slides, search: self.search, allows_tf32 }, ctx.on(input.class())?);
         // SAFETY: `sizes` has made the three agree, the binding gives them one floating class, and the result is an
         // `Output` or new.
         unsafe { on.convolve(&pass, on.write(written)?, [on.read(first)?, on.read(second)?]) }
     }
+}
+
+/// Parameters that a script has made from activities go back to row-major order, before anything is taken as stored.
+fn untag(ctx: &Context, parameters: [Option<&Tensor>; 2]) -> Result<()> {
+    let tagged = parameters.into_iter().flatten().filter(|x| x.may_be_tagged());
+    tagged.filter_map(Tensor::storage).try_for_each(|storage| ctx.restore_all(storage))
+}
+
+/// The filter in the order of the activities.
+fn laid_out<'a>(ctx: &Context, filter: &'a Tensor, innermost: Option<usize>) -> Result<Cow<'a, Tensor>> {
+    if innermost.is_some() { planes_last::filter(ctx, filter).map(Cow::Owned) } else { Ok(Cow::Borrowed(filter)) }
 }
 
 /// The sizes, with 1 for all but one.

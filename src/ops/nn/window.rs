@@ -1,15 +1,17 @@
 //! Pooling, resampling and padding. They differ only in where their windows lie.
 
+use std::borrow::Cow;
+
 use super::shaped;
 use crate::backend::nn::window::{Axis, Combine, Numbering, Rule, Windows};
 use crate::backend::reduce::{Fold, Reduction};
 use crate::context::Context;
 use crate::dtype::DType;
 use crate::error::{Result, Shape, bail, ensure};
-use crate::layout::{Dims, same};
-use crate::ops::copy::{contiguous, in_shape};
+use crate::layout::{Dims, Layout, same};
+use crate::ops::copy::contiguous;
 use crate::ops::output::Output;
-use crate::ops::reduce;
+use crate::ops::{planes_last, reduce};
 use crate::tensor::Tensor;
 
 /// The largest size, stride, padding or factor. Products of two of these and sums of those fit an `i64`.
@@ -113,19 +115,19 @@ impl Plan {
         ensure!(indices.is_none() || matches!(windows.combine, Combine::Max(_)), "only a maximum has indices");
         ensure!(samples.is_some() || windows.rule != Rule::Fractional, "must call updateOutput/forward first");
         let samples = samples.map(|x| packed(ctx, "randomSamples", x, &[windows.planes, windows.rank])).transpose()?;
-        let input = contiguous(ctx, input)?;
-        let read = [&*input, samples.as_ref().unwrap_or(&input)];
-        let output = Output::contiguous(ctx, output, class, &self.sizes, &read)?;
-        let apart = [read[0], read[1], &output];
-        let indices =
-            indices.map(|x| Output::contiguous(ctx, x, class.with(DType::Long), &self.sizes, &apart)).transpose()?;
+        let (windows, innermost) = &self.arranged(ctx, &[input]);
+        let read = [input, samples.as_ref().unwrap_or(input)];
+        let output = Output::arranged(ctx, output, class, &self.sizes, &read, *innermost)?;
+        let (longs, apart) = (class.with(DType::Long), [read[0], read[1], &output]);
+        let indices = indices.map(|x| Output::arranged(ctx, x, longs, &self.sizes, &apart, *innermost)).transpose()?;
+        let [input] = without_gaps(ctx, [input], *innermost)?;
         if self.is_reduction() {
-            self.reduce(ctx, &output, indices.as_deref(), &input)?;
+            reduce_planes(ctx, windows, &output, indices.as_deref(), &input)?;
         } else {
             let on = ctx.on(class)?;
             let samples = samples.as_ref().map(|samples| on.read(samples)).transpose()?;
             let found = indices.as_deref().map(|indices| on.write(indices)).transpose()?;
-            // SAFETY: the plan fits the input, everything is contiguous and sized by it, and outputs overlap nothing.
+            // SAFETY: the plan fits the input, everything is without gaps and sized by it, and outputs overlap nothing.
             unsafe { on.gather(windows, on.read(&input)?, samples, on.write(&output)?, found)? };
         }
         output.commit(ctx)?;
@@ -142,10 +144,11 @@ impl Plan {
         indices: Option<&Tensor>,
     ) -> Result<()> {
         let (class, longs) = (input.class(), input.class().with(DType::Long));
-        let grad_output = packed(ctx, "gradOutput", grad_output, &self.sizes)?;
+        let grad_output = shaped(ctx, "gradOutput", grad_output, &self.sizes)?;
+        let (windows, innermost) = &self.arranged(ctx, &[input, &grad_output]);
         let indices = match (self.windows.combine, indices) {
             (Combine::Max(_), Some(indices)) if indices.class() == longs && same(indices.sizes(), &self.sizes) => {
-                Some(contiguous(ctx, indices)?.into_owned())
+                Some(indices.clone())
             }
             (Combine::Max(_), _) => {
                 let mut indices = Tensor::empty(longs);
@@ -154,13 +157,31 @@ impl Plan {
             }
             _ => None,
         };
-        let read = [&grad_output, indices.as_ref().unwrap_or(&grad_output)];
-        let grad_input = Output::contiguous(ctx, grad_input, class, input.sizes(), &read)?;
+        let read = [&*grad_output, indices.as_ref().unwrap_or(&grad_output)];
+        let grad_input = Output::arranged(ctx, grad_input, class, input.sizes(), &read, *innermost)?;
+        let (grad_output, indices) = match indices {
+            Some(_) => without_gaps(ctx, read, *innermost).map(|[gradient, indices]| (gradient, Some(indices))),
+            None => without_gaps(ctx, [read[0]], *innermost).map(|[gradient]| (gradient, None)),
+        }?;
         let on = ctx.on(class)?;
-        let indices = indices.as_ref().map(|indices| on.read(indices)).transpose()?;
+        let indices = indices.as_deref().map(|indices| on.read(indices)).transpose()?;
         // SAFETY: as in `forward`, and a maximum has its indices.
-        unsafe { on.spread(&self.windows, on.read(&grad_output)?, indices, on.write(&grad_input)?)? };
+        unsafe { on.spread(windows, on.read(&grad_output)?, indices, on.write(&grad_input)?)? };
         grad_input.commit(ctx)
+    }
+
+    /// Where an activity has its planes innermost, so has the pass: they are then its features, and the dimension of
+    /// the planes comes with it. Fractional windows differ from plane to plane, which features cannot.
+    fn arranged(&self, ctx: &Context, activities: &[&Tensor]) -> (Windows, Option<usize>) {
+        let Windows { rule, rank, planes, .. } = self.windows;
+        let dim = self.sizes.len() - rank - 1;
+        let follows = |x: &&Tensor| x.hidden_planes_dim() == Some(dim) && ctx.keeps_planes_last(x.class());
+        match rank > 1 && rule != Rule::Fractional && activities.iter().any(follows) {
+            true => {
+                (Windows { planes: planes / self.sizes[dim], features: self.sizes[dim], ..self.windows }, Some(dim))
+            }
+            false => (self.windows, None),
+        }
     }
 
     /// Whether the one window is the whole plane, which a reduction shares out among more threads.
@@ -170,21 +191,43 @@ impl Plan {
         let is_whole = rule == Rule::Adaptive || rule == Rule::Sliding && axes.iter().all(slides_over_all);
         is_whole && axes.iter().all(|axis| axis.output == 1) && combine != Combine::Max(Numbering::Taps)
     }
+}
 
-    fn reduce(&self, ctx: &Context, output: &Tensor, indices: Option<&Tensor>, input: &Tensor) -> Result<()> {
-        let Windows { planes, features, .. } = self.windows;
-        let input = in_shape(ctx, input, &[planes, input.count() / output.count(), features])?;
-        let reduced = |result: &Tensor| in_shape(ctx, result, &[planes, 1, features]);
-        let output = &mut reduced(output)?;
-        match self.windows.combine {
-            Combine::Sum => reduce::along(ctx, &Reduction::of(Fold::Sum), output, &input, 1),
-            Combine::Mean | Combine::PaddedMean => reduce::mean(ctx, output, &input, &[1]),
-            Combine::Max(_) => {
-                let mut indices = indices.map_or(Ok(Tensor::empty(input.class().with(DType::Long))), reduced)?;
-                reduce::extremes(ctx, Fold::Max, output, &mut indices, &input, 1)
-            }
+/// All three are without gaps, in the order that the windows say.
+fn reduce_planes(
+    ctx: &Context,
+    windows: &Windows,
+    output: &Tensor,
+    indices: Option<&Tensor>,
+    input: &Tensor,
+) -> Result<()> {
+    let (Windows { planes, features, combine, .. }, count) = (*windows, input.count() / output.count());
+    let in_memory = |x: &Tensor, count| {
+        Layout::contiguous(x.layout().offset(), &[planes, count, features]).map(|layout| x.with_layout(layout))
+    };
+    let (input, output) = (in_memory(input, count)?, &mut in_memory(output, 1)?);
+    match combine {
+        Combine::Sum => reduce::along(ctx, &Reduction::of(Fold::Sum), output, &input, 1),
+        Combine::Mean | Combine::PaddedMean => reduce::mean(ctx, output, &input, &[1]),
+        Combine::Max(_) => {
+            let unwanted = Tensor::empty(input.class().with(DType::Long));
+            let mut indices = indices.map_or(Ok(unwanted), |indices| in_memory(indices, 1))?;
+            reduce::extremes(ctx, Fold::Max, output, &mut indices, &input, 1)
         }
     }
+}
+
+/// With that dimension innermost, or else contiguous.
+fn without_gaps<'a, const N: usize>(
+    ctx: &Context,
+    tensors: [&'a Tensor; N],
+    innermost: Option<usize>,
+) -> Result<[Cow<'a, Tensor>; N]> {
+    let mut operands = planes_last::operands(ctx, tensors, innermost)?;
+    for (operand, x) in operands.iter_mut().zip(tensors).filter(|_| innermost.is_none()) {
+        *operand = contiguous(ctx, x)?;
+    }
+    Ok(operands)
 }
 
 fn packed(ctx: &Context, name: &str, x: &Tensor, sizes: &[usize]) -> Result<Tensor> {

@@ -1,26 +1,25 @@
 //! A pass of a convolution as a graph for cuDNN, and the plans that a stream keeps for them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, LazyCell, RefCell};
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 
 use super::descriptor::Descriptor;
+use super::findings::Slot;
 use super::plan::{Addresses, Demands, Plan};
 use super::sys::cudnnBackendAttributeName_t::*;
 use super::sys::cudnnBackendDescriptorType_t::*;
 use super::sys::cudnnBackendNumericalNote_t::*;
 use super::sys::cudnnConvolutionMode_t::CUDNN_CROSS_CORRELATION;
-use super::{Handle, data_type};
-use crate::backend::cuda::runtime::Stream;
-use crate::backend::nn::convolution::{Pass, Role, Search, Slide};
+use super::{Handle, data_type, sys};
+use crate::backend::cuda::runtime::{Stream, driver, probe_cache};
+use crate::backend::nn::convolution::{ALIGNMENT, Pass, Role, Search, Slide};
 use crate::dtype::DType;
 use crate::error::Result;
-
-/// Tensor cores load this many bytes at a time.
-pub const ALIGNMENT: usize = 16;
 
 /// Enough for the three passes of several large networks.
 const KEPT_PLANS: NonZero<usize> = NonZero::new(2048).unwrap();
@@ -32,7 +31,7 @@ const SPARE_BYTES: usize = 256 << 20;
 const UNMARKED_TRANSFORM: i64 = 17;
 
 /// All that a plan depends on. The arrays are in the order of `Role`.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Problem {
     pub pass: Pass,
     pub dtype: DType,
@@ -40,28 +39,65 @@ pub struct Problem {
     pub strides: [[usize; 5]; 3],
 }
 
-type Plans = LruCache<Problem, Rc<Plan>, FxBuildHasher>;
+struct Plans {
+    kept: RefCell<LruCache<Problem, Rc<Plan>, FxBuildHasher>>,
+    /// Where timed searches leave their findings.
+    folder: LazyCell<Option<PathBuf>>,
+    trusts_findings: Cell<bool>,
+}
 
-pub fn plans_of(stream: &Stream) -> Result<Rc<RefCell<Plans>>> {
-    stream.handle(|| Ok(RefCell::new(LruCache::with_hasher(KEPT_PLANS, FxBuildHasher))))
+fn plans_of(stream: &Stream) -> Result<Rc<Plans>> {
+    stream.handle(|| {
+        let kept = RefCell::new(LruCache::with_hasher(KEPT_PLANS, FxBuildHasher));
+        Ok(Plans { kept, folder: LazyCell::new(|| probe_cache().ok()), trusts_findings: Cell::new(true) })
+    })
+}
+
+/// Later searches start afresh, and replace what earlier ones left on disk.
+pub fn forget_plans(stream: &Stream) -> Result<()> {
+    let plans = plans_of(stream)?;
+    plans.kept.borrow_mut().clear();
+    plans.trusts_findings.set(false);
+    Ok(())
 }
 
 /// # Safety
 /// The addresses hold the problem's arrays, at multiples of `ALIGNMENT`, as `Convolve::convolve` asks.
 pub unsafe fn convolve(stream: &Stream, problem: &Problem, at: Addresses) -> Result<()> {
     let plans = plans_of(stream)?;
-    let mut plans = plans.borrow_mut();
+    let mut kept = plans.kept.borrow_mut();
     // SAFETY: the caller's promise, and the graph is the problem's.
-    let choose =
-        || unsafe { problem.with_graph(stream, |graph| Plan::choose(stream, graph, &problem.demands(stream), at)) };
-    let plan = plans.try_get_or_insert_ref(problem, choose)?.clone();
+    let choose = || unsafe { problem.with_graph(stream, |graph| problem.plan(stream, &plans, graph, at)) };
+    let plan = kept.try_get_or_insert_ref(problem, choose)?.clone();
     // When the call is repeated, it may find a plan that needs less.
-    let workspace = stream.scratch(plan.workspace_bytes).inspect_err(|_| _ = plans.pop(problem))?;
+    let workspace = plan.workspace(stream).inspect_err(|_| _ = kept.pop(problem))?;
     // SAFETY: as above.
     unsafe { plan.launch(stream, at, &workspace) }
 }
 
 impl Problem {
+    /// # Safety
+    /// As for `convolve`, and the graph is the problem's.
+    unsafe fn plan(&self, stream: &Stream, plans: &Plans, graph: &Descriptor, at: Addresses) -> Result<Rc<Plan>> {
+        let demands = self.demands(stream);
+        let slot = demands.is_timed.then(|| self.slot(stream, plans)).flatten();
+        let finding = slot.as_ref().filter(|_| plans.trusts_findings.get()).and_then(Slot::read);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match finding.and_then(|finding| Plan::recall(stream, graph, &demands, at, finding)) {
+                Some(plan) => Ok(plan),
+                None => Plan::choose(stream, graph, &demands, at)
+                    .inspect(|plan| slot.iter().for_each(|slot| slot.write(plan.finding))),
+            }
+        }
+    }
+
+    fn slot(&self, stream: &Stream, plans: &Plans) -> Option<Slot> {
+        // SAFETY: the graph's handle has loaded the library.
+        let (version, card) = (unsafe { sys::cudnnGetVersion() }, driver::name(stream.card.ordinal).ok()?);
+        Slot::open(plans.folder.as_ref()?, &format!("{version} {card} {self:?}"))
+    }
+
     fn demands(&self, stream: &Stream) -> Demands {
         let (Pass { search, allows_tf32, .. }, dtype) = (self.pass, self.dtype);
         let is_rough = dtype == DType::Float && allows_tf32;
@@ -79,11 +115,15 @@ impl Problem {
         ];
         let bytes = self.sizes.iter().map(|sizes| sizes.iter().product::<usize>()).sum::<usize>() * dtype.size();
         let modest = 2 * bytes + SPARE_BYTES;
+        // Only the Fourier and Winograd transforms want more, and they do not beat tensor cores with planes last.
+        let has_planes_last = self.strides.iter().all(|strides| strides[1] == 1);
+        let suits_tensor_cores = has_planes_last && (is_rough || dtype != dtype.compute());
         Demands {
             refused: refusals.into_iter().filter_map(|(quirk, is_refused)| is_refused.then_some(quirk)).collect(),
             refused_engine: (self.pass.result == Role::Filter && !is_rough).then_some(UNMARKED_TRANSFORM),
             most_workspace: match search {
                 Search::Repeatable | Search::Likeliest => modest,
+                _ if suits_tensor_cores => modest,
                 Search::Roomy | Search::Timed => modest.max(stream.card.total_bytes / 16),
             },
             is_timed: search == Search::Timed,

@@ -2,6 +2,7 @@
 
 pub mod convolution;
 mod descriptor;
+mod findings;
 mod plan;
 mod recurrence;
 

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::rc::Rc;
 
 use super::descriptor::{Descriptor, Note};
+use super::findings::Finding;
 use super::sys::cudnnBackendAttributeName_t::*;
 use super::sys::cudnnBackendDescriptorType_t::*;
 use super::sys::cudnnBackendHeurMode_t::{self as Heuristic, CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK};
@@ -14,7 +15,13 @@ use crate::error::{Error, Result};
 
 /// As many as PyTorch times: the quickest is nearly always among the first few.
 const CANDIDATES: usize = 10;
-const TIMED_RUNS: usize = 2;
+
+/// An engine is timed this often, unless it has already taken this many times as long as the quickest.
+const TIMED_RUNS: usize = 3;
+const HOPELESS: f64 = 1.25;
+
+/// The card spins while a timed run is issued, which takes the host longer than a small convolution takes the card.
+const HEAD_START_CYCLES: usize = 150_000;
 
 const NOTES: usize = Quirk::CUDNN_NUMERICAL_NOTE_TYPE_COUNT as usize;
 
@@ -33,7 +40,8 @@ pub struct Demands {
 /// It owns no workspace: each run borrows one from the pool, so that idle plans hold little memory.
 pub struct Plan {
     plan: Descriptor,
-    pub workspace_bytes: usize,
+    workspace_bytes: usize,
+    pub finding: Finding,
     _configuration: Descriptor,
     handle: Rc<Handle>,
 }
@@ -44,33 +52,54 @@ impl Plan {
     /// # Safety
     /// As for `launch`. The graph's result is overwritten.
     pub unsafe fn choose(stream: &Stream, graph: &Descriptor, demands: &Demands, at: Addresses) -> Result<Rc<Plan>> {
-        let (mut tried, mut refusal) = (Vec::new(), None::<Error>);
+        let (mut best, mut tried, mut refusal) = (None::<(Rc<Plan>, f64)>, 0, None::<Error>);
         for heuristic in [CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK] {
             let configurations = configurations(graph, heuristic).map_err(|error| refusal = Some(error));
-            for configuration in configurations.unwrap_or_default() {
-                let trial = Plan::new(stream, configuration, demands).and_then(|plan| {
+            for (position, configuration) in configurations.unwrap_or_default().into_iter().enumerate() {
+                let to_beat = best.as_ref().map_or(f64::INFINITY, |(_, seconds)| *seconds);
+                let trial = Plan::new(stream, configuration, position, demands).and_then(|plan| {
                     // SAFETY: the caller's promise.
-                    plan.map(|plan| unsafe { plan.try_out(stream, at, demands.is_timed) }).transpose()
+                    plan.map(|plan| unsafe { plan.try_out(stream, at, demands.is_timed.then_some(to_beat)) })
+                        .transpose()
                 });
                 match trial {
-                    Ok(trial) => tried.extend(trial),
+                    Ok(Some(trial)) if trial.1 < to_beat => (best, tried) = (Some(trial), tried + 1),
+                    Ok(trial) => tried += usize::from(trial.is_some()),
                     // That is the one to report, as collecting garbage may help.
                     Err(_) if refusal.as_ref().is_some_and(Error::is_out_of_memory) => {}
                     Err(error) => refusal = Some(error),
                 }
-                if tried.len() == if demands.is_timed { CANDIDATES } else { 1 } {
+                if tried == if demands.is_timed { CANDIDATES } else { 1 } {
                     break;
                 }
             }
-            if let Some((plan, _)) = tried.drain(..).min_by(|(_, left), (_, right)| f64::total_cmp(left, right)) {
+            if let Some((plan, _)) = best {
                 return Ok(plan);
             }
         }
         Err(refusal.unwrap_or_else(|| Error::device("cuDNN has no engine for these sizes at this precision")))
     }
 
+    /// The plan that an earlier search found, if it is still there and runs.
+    ///
+    /// # Safety
+    /// As for `choose`.
+    pub unsafe fn recall(
+        stream: &Stream,
+        graph: &Descriptor,
+        demands: &Demands,
+        at: Addresses,
+        finding: Finding,
+    ) -> Option<Rc<Plan>> {
+        let position = finding.position as usize;
+        let configuration = configurations(graph, CUDNN_HEUR_MODE_A).ok()?.into_iter().nth(position)?;
+        let plan = Plan::new(stream, configuration, position, demands).ok()?.filter(|plan| plan.finding == finding)?;
+        // SAFETY: the caller's promise.
+        unsafe { plan.try_out(stream, at, None) }.ok().map(|(plan, _)| plan)
+    }
+
     /// None if the engine does not meet the demands.
-    fn new(stream: &Stream, configuration: Descriptor, demands: &Demands) -> Result<Option<Rc<Plan>>> {
+    fn new(stream: &Stream, configuration: Descriptor, position: usize, demands: &Demands) -> Result<Option<Rc<Plan>>> {
         let (mut engine, mut notes) = ([Descriptor::new(CUDNN_BACKEND_ENGINE_DESCRIPTOR)?], [Note(u32::MAX); NOTES]);
         configuration.read(CUDNN_ATTR_ENGINECFG_ENGINE, &mut engine)?;
         engine[0].read(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, &mut notes)?;
@@ -86,25 +115,36 @@ impl Plan {
             .with(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, &configuration)?
             .finalised("a plan")?;
         plan.read(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, &mut bytes)?;
-        let plan = Plan { plan, workspace_bytes: bytes[0] as usize, _configuration: configuration, handle };
+        let finding = Finding { position: position as u32, engine: number[0] as u32 };
+        let plan = Plan { plan, workspace_bytes: bytes[0] as usize, finding, _configuration: configuration, handle };
         Ok((plan.workspace_bytes <= demands.most_workspace).then(|| Rc::new(plan)))
     }
 
-    /// Runs it at once, and gives it back with the seconds that further runs take, if they are to be timed.
+    /// A power of two where there is room, so that the plans of a network, and those that are tried, share a few blocks.
+    pub fn workspace(&self, stream: &Stream) -> Result<DeviceBlock> {
+        stream.scratch(self.workspace_bytes.next_power_of_two()).or_else(|_| stream.scratch(self.workspace_bytes))
+    }
+
+    /// Runs it at once. If there is a time to beat, it comes back with the seconds of its quickest further run.
     ///
     /// # Safety
     /// As for `launch`.
-    unsafe fn try_out(self: Rc<Plan>, stream: &Stream, at: Addresses, is_timed: bool) -> Result<(Rc<Plan>, f64)> {
-        let workspace = stream.scratch(self.workspace_bytes)?;
+    unsafe fn try_out(self: Rc<Plan>, stream: &Stream, at: Addresses, to_beat: Option<f64>) -> Result<(Rc<Plan>, f64)> {
+        let workspace = self.workspace(stream)?;
         // SAFETY: the caller's promise, and the workspace has the size that the plan asked for.
         let run = || stream.queue().call_now(|_| unsafe { self.execute(at, workspace.address().pointer()) });
         run()?;
-        if !is_timed {
-            return Ok((self, 0.0));
+        let Some(to_beat) = to_beat else { return Ok((self, 0.0)) };
+        let mut quickest = f64::MAX;
+        for _ in 0..TIMED_RUNS {
+            stream.spin(HEAD_START_CYCLES)?;
+            let stopwatch = Stopwatch::start(stream)?;
+            quickest = quickest.min(run().and_then(|()| stopwatch.stop().seconds())?);
+            if quickest > HOPELESS * to_beat {
+                break;
+            }
         }
-        let stopwatch = Stopwatch::start(stream)?;
-        (0..TIMED_RUNS).try_for_each(|_| run())?;
-        Ok((self, stopwatch.stop().seconds()?))
+        Ok((self, quickest))
     }
 
     /// # Safety

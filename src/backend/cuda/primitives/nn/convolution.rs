@@ -3,10 +3,10 @@
 //! Its quick engines want three aligned arrays without gaps, with their planes all first or all last. Any other is
 //! copied, which also keeps the plans to one for each shape.
 
-use crate::backend::cuda::libraries::cudnn::convolution::{ALIGNMENT, Problem, convolve, plans_of};
+use crate::backend::cuda::libraries::cudnn::convolution::{Problem, convolve, forget_plans};
 use crate::backend::cuda::runtime::Stream;
 use crate::backend::nn::convolution::{
-    Convolve, PLANES_LAST, Pass, ROW_MAJOR, StandIn, dense_strides, five, with_stand_ins,
+    ALIGNMENT, Convolve, PLANES_LAST, Pass, ROW_MAJOR, StandIn, dense_strides, five, with_stand_ins,
 };
 use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
@@ -14,11 +14,11 @@ use crate::error::Result;
 
 impl Convolve for Stream {
     unsafe fn convolve(&self, pass: &Pass, result: ViewMut, operands: [View; 2]) -> Result<()> {
-        let arrays @ [image, _, response] = pass.by_role(result.read_only(), operands);
+        let arrays = pass.by_role(result.read_only(), operands);
         let dtype = if self.card.has_type(result.dtype) { result.dtype } else { result.dtype.compute() };
         let has_planes_last = |array: &View| !array.is_contiguous() && lies_in(array, PLANES_LAST);
         // Few engines take doubles with their planes last.
-        let is_last = dtype != DType::Double && (has_planes_last(&image) || has_planes_last(&response));
+        let is_last = dtype != DType::Double && arrays.iter().any(has_planes_last);
         let order = if is_last { PLANES_LAST } else { ROW_MAJOR };
         let (sizes, strides) = (arrays.map(|x| five(x.sizes)), arrays.map(|x| dense_strides(x.sizes, order)));
         let stand_in = |role: usize| {
@@ -36,7 +36,7 @@ impl Convolve for Stream {
     }
 
     fn forget_plans(&self) -> Result<()> {
-        plans_of(self).map(|plans| plans.borrow_mut().clear())
+        forget_plans(self)
     }
 }
 

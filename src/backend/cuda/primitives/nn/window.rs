@@ -1,5 +1,6 @@
 //! Windows on a card. Both passes only gather, so gradients need no atomics and repeat bit for bit.
 
+use crate::backend::cuda::primitives::unit::{PACK_BYTES, lanes_within};
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, Width, params};
 use crate::backend::nn::window::{self, Combine, Numbering, Rule, Window, Windows};
 use crate::backend::{Address, AddressMut, View, ViewMut};
@@ -31,6 +32,8 @@ struct WindowKernel {
     is_dilated: bool,
     /// Planes for each thread. They share its arithmetic, and their loads are in flight together.
     planes: usize,
+    /// Neighbouring features for each thread, which move as one pack.
+    lanes: usize,
     /// Rows for each thread.
     rows: usize,
     /// The most taps along each axis, or 0 where the loop is not unrolled.
@@ -62,6 +65,7 @@ params! {
         planes: Index,
         source_plane: Index,
         target_plane: Index,
+        /// Counted in packs, as are the planes above.
         features: Divider,
         /// Threads along each axis.
         sizes: Divider[3],
@@ -90,7 +94,7 @@ impl Kernel for WindowKernel {
         header.constant("RULE", format_args!("{:?}", self.rule)).constant("COMBINE", combine);
         header.constant("NUMBERS_TAPS", self.combine == Max(Numbering::Taps)).constant("DILATED", self.is_dilated);
         header.constant("RANK", self.rank).constant("PLANES", self.planes).constant("ROWS", self.rows);
-        header.constant("THREADS", THREADS);
+        header.constant("LANES", self.lanes).constant("THREADS", THREADS);
         let [deep, down, across] = self.bounds;
         header.line(format_args!("constexpr int BOUNDS[] = {{{deep}, {down}, {across}}};"));
     }
@@ -122,7 +126,7 @@ fn most_taps(pass: Pass, rule: Rule, axis: &window::Axis) -> Option<usize> {
 }
 
 impl WindowKernel {
-    fn new(pass: Pass, windows: &Windows, dtype: DType, targets: usize) -> WindowKernel {
+    fn new(pass: Pass, windows: &Windows, dtype: DType, targets: usize, lanes: usize) -> WindowKernel {
         let Windows { rule, combine, rank, axes, .. } = *windows;
         let routes = pass == Pass::Spread && rule == Rule::Sliding && combine == Combine::Max(Numbering::Positions);
         let rows = if routes && axes[1].stride == 2 { 2 } else { 1 };
@@ -139,7 +143,8 @@ impl WindowKernel {
             (bounds[number], unrolled) = (taps, unrolled * taps);
         }
         // Each plane has windows of its own under the fractional rule.
-        let most_planes = if rule == Rule::Fractional { 1 } else { windows.planes.min(targets / rows / BUSY) };
+        let shares = rule != Rule::Fractional && lanes < 4;
+        let most_planes = if shares { windows.planes.min(targets / lanes / rows / BUSY) } else { 1 };
         let wanted = if unrolled <= 2 { 8 } else { 4 };
         let planes = [wanted, 4].into_iter().find(|&planes| planes <= most_planes).unwrap_or(1);
 
@@ -151,7 +156,7 @@ impl WindowKernel {
         });
         let width = Width::reaching(positions.chain(elements).fold(0, usize::max));
         let is_dilated = axes.iter().any(|axis| axis.dilation > 1);
-        WindowKernel { pass, rule, combine, dtype, width, rank, is_dilated, planes, rows, bounds }
+        WindowKernel { pass, rule, combine, dtype, width, rank, is_dilated, planes, lanes, rows, bounds }
     }
 }
 
@@ -164,11 +169,14 @@ struct Extras<'a> {
 }
 
 fn launch(stream: &Stream, pass: Pass, windows: &Windows, source: View, target: ViewMut, extras: Extras) -> Result<()> {
-    let kernel = WindowKernel::new(pass, windows, source.dtype, target.count());
+    let indices = extras.indices.or(extras.found.map(|found| found.read_only()));
+    let has_packs = indices.is_none_or(|indices| indices.is_aligned_to(PACK_BYTES));
+    let lanes = if has_packs { lanes_within(windows.features, &[source, target.read_only()]) } else { 1 };
+    let kernel = WindowKernel::new(pass, windows, source.dtype, target.count(), lanes);
     let groups = windows.planes.div_ceil(kernel.planes);
     let mut sizes = windows.axes.map(|axis| if pass == Pass::Gather { axis.output } else { axis.input });
     sizes[1] = sizes[1].div_ceil(kernel.rows);
-    let units = groups * sizes.iter().product::<usize>() * windows.features;
+    let units = groups * sizes.iter().product::<usize>() * windows.features / lanes;
     let axes = windows.axes.map(|axis| {
         let (window::Axis { input, output, size, dilation, .. }, [rise, run]) = (axis, pace(windows.rule, &axis));
         Axis { input, output, size, padding: axis.padding as usize, dilation, rise, run }
@@ -182,9 +190,9 @@ fn launch(stream: &Stream, pass: Pass, windows: &Windows, source: View, target: 
         units,
         groups,
         planes: windows.planes,
-        source_plane: source.count() / windows.planes,
-        target_plane: target.count() / windows.planes,
-        features: windows.features,
+        source_plane: source.count() / windows.planes / lanes,
+        target_plane: target.count() / windows.planes / lanes,
+        features: windows.features / lanes,
         sizes: &sizes,
         axes: &axes,
     };
@@ -234,7 +242,8 @@ mod tests {
             assert_compiles(samples.map(|(rule, combine, dtype, rank, bounds)| {
                 let (width, planes) = if dtype == Float { (Width::U32, 4) } else { (Width::U64, 1) };
                 let (is_dilated, rows) = (dtype == Half, if bounds == [0, 3, 3] { 2 } else { 1 });
-                WindowKernel { pass, rule, combine, dtype, width, rank, is_dilated, planes, rows, bounds }
+                let lanes = if rule == Sliding { PACK_BYTES / dtype.size() } else { 1 };
+                WindowKernel { pass, rule, combine, dtype, width, rank, is_dilated, planes, lanes, rows, bounds }
             }));
         }
     }
