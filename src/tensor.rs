@@ -155,7 +155,7 @@ impl Tensor {
         let are_same =
             |own: &Footprint, theirs: &Footprint| self.dtype() == other.dtype() && own.is_identical_to(theirs);
         !std::ptr::eq(self, other)
-            && self.footprints(other).is_some_and(|(own, theirs)| own.overlaps(&theirs) && !are_same(&own, &theirs))
+            && self.footprints(other).is_some_and(|(own, theirs)| !are_same(&own, &theirs) && own.overlaps(&theirs))
     }
 
     /// Whether two positions may be the same element, as in expanded and unfolded views.

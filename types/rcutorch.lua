@@ -5021,6 +5021,10 @@ function rcutorch.getChannelsLast() end
 ---@return boolean
 function rcutorch.getFusion() end
 
+---Whether replay is on.
+---@return boolean
+function rcutorch.getReplay() end
+
 ---Whether products may use TF32.
 ---@return boolean
 function rcutorch.getTF32() end
@@ -5075,6 +5079,10 @@ function rcutorch.memoryStats(device) end
 ---@return rcutorch.ProfileRow[]
 function rcutorch.profile(f, options) end
 
+---Counts of this state's commands (`direct`, `replayed`, `patched`) and graphs (`built`, `kept`, `launches`, `failures`), and `lastFailure`. Work that still waits is not counted.
+---@return table
+function rcutorch.replayStats() end
+
 ---Writes a NumPy `.npy` file. Mode `"a"` adds to the file's array along the first dimension. With `{bool = true}` Bytes are saved as booleans.
 ---@param path string
 ---@param x Tensor
@@ -5105,6 +5113,10 @@ function rcutorch.setChannelsLast(enabled) end
 ---@param enabled boolean
 ---@param sightings? integer
 function rcutorch.setFusion(enabled, sightings) end
+
+---Turns on or off the launching of repeated work as CUDA graphs.
+---@param enabled boolean
+function rcutorch.setReplay(enabled) end
 
 ---Lets large single precision products, convolutions and RNNs on a GPU round their factors to TF32, which is faster, or forbids it. With nil, as at first unless RCUTORCH_TF32 is set, only cudnn's layers do.
 ---@param allowed? boolean

@@ -219,7 +219,7 @@ describe('channels-last', function()
    it('reorders only the batch and the filters in a training step', function()
       local function unit(inputs, outputs, size)
          local convolution = cudnn.SpatialConvolution(inputs, outputs, size, size, 1, 1, (size - 1) / 2, (size - 1) / 2)
-         return chain(convolution, nn.ReLU(true))
+         return chain(convolution, cudnn.SpatialBatchNormalization(outputs), nn.ReLU(true))
       end
       local net = chain(
          unit(3, 8, 3), nn.SpatialMaxPooling(2, 2),

@@ -7,10 +7,12 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::{check_count, shaped};
+use crate::backend::View;
+use crate::backend::nn::columns::ColumnPass;
 use crate::backend::nn::convolution::{Pass, Role, Search, Slide};
 use crate::backend::pointwise::table::{ADD, ADD_SCALED};
 use crate::backend::reduce::{Fold, Reduction};
-use crate::context::Context;
+use crate::context::{Context, Touched};
 use crate::dtype::{DType, Scalar};
 use crate::error::{Result, Shape, ensure};
 use crate::layout::{Dims, Layout};
@@ -131,11 +133,12 @@ impl Convolution {
         untag(ctx, [grad_weight, grad_bias])?;
         let innermost = self.innermost(ctx, &[input, &grad_output]);
         let [input, grad_output] = planes_last::operands(ctx, [input, &grad_output], innermost)?;
-        // Both gradients are worked out apart, so that nothing can fail between the two additions. It also keeps the
-        // scale out of cuDNN's plans.
+        // The weight's gradient is worked out apart, so that nothing can fail between the two additions. It also keeps
+        // the scale out of cuDNN's plans.
         let mut additions = SmallVec::<[(&Tensor, Tensor); 2]>::new();
         if let Some(total) = grad_weight {
             check_count("gradWeight", total, &filter_sizes)?;
+            total.check_bounds().and_then(|()| ctx.check_card(total))?;
             let gradient = match innermost {
                 Some(_) => planes_last::new(ctx, &input, &filter_sizes, 1)?,
                 None => Tensor::new(ctx, input.class(), &filter_sizes)?,
@@ -147,11 +150,15 @@ impl Convolution {
             let sizes = only(&sizes, self.plane_dim(sizes.len()));
             check_count("gradBias", total, &sizes)?;
             total.check_bounds().and_then(|()| ctx.check_card(total))?;
-            let sums = Tensor::new(ctx, input.class().with(input.dtype().compute()), &sizes)?;
-            let on = ctx.on(input.class())?;
-            // SAFETY: the sums are new, and have the gradient's sizes or 1.
-            unsafe { on.reduce(&Reduction::of(Fold::Sum), on.read(&grad_output)?, &[on.write(&sums)?]) }?;
-            additions.push((total, sums.clone()));
+            if innermost.is_some() && total.is_contiguous() && !total.overlaps(&grad_output) {
+                add_columns(ctx, total, &grad_output, scale)?;
+            } else {
+                let sums = Tensor::new(ctx, input.class().with(input.dtype().compute()), &sizes)?;
+                let on = ctx.on(input.class())?;
+                // SAFETY: the sums are new, and have the gradient's sizes or 1.
+                unsafe { on.reduce(&Reduction::of(Fold::Sum), on.read(&grad_output)?, &[on.write(&sums)?]) }?;
+                additions.push((total, sums.clone()));
+            }
         }
         additions.iter().try_for_each(|(total, gradient)| {
             pointwise::apply(ctx, &ADD_SCALED, &mut Tensor::clone(total), &[total, gradient], &[scale])
@@ -232,33 +239,47 @@ impl Convolution {
         Ok((filter_sizes, sizes))
     }
 
-    /// A sample, a batch or a filter as the primitive takes it.
-    fn as_volumes(&self, x: &Tensor) -> Result<Tensor> {
+    /// The sizes and the strides of a sample, a batch or a filter, as the primitive takes them.
+    fn as_volumes(&self, x: &Tensor) -> [[usize; 5]; 2] {
         let (rank, axes) = (x.rank(), self.axes.len());
-        let arranged = |numbers: &[usize]| {
+        [x.sizes(), x.strides()].map(|numbers| {
             let mut five = [if rank == axes + 2 { numbers[0] } else { 1 }, numbers[self.plane_dim(rank)], 1, 1, 1];
             five[5 - axes..].copy_from_slice(&numbers[self.axis_dim(rank)..][..axes]);
             five
-        };
-        Ok(x.with_layout(Layout::new(x.layout().offset(), &arranged(x.sizes()), &arranged(x.strides()))?))
+        })
     }
 
     /// Works out one of the three from the other two. They have the sizes from `sizes`, and that one is apart.
     fn run(&self, ctx: &Context, result: Role, input: &Tensor, filter: &Tensor, output: &Tensor) -> Result<()> {
-        let mut arrays = [self.as_volumes(input)?, self.as_volumes(filter)?, self.as_volumes(output)?];
+        let mut arrays = [input, filter, output];
         if self.form == Form::Transposed {
             arrays.reverse();
         }
         arrays[..=result as usize].rotate_right(1);
-        let [written, first, second] = &arrays;
+        let volumes = arrays.map(|x| self.as_volumes(x));
         let mut slides = [Slide::STEP; 3];
         slides[3 - self.axes.len()..].iter_mut().zip(&self.axes).for_each(|(slide, axis)| *slide = axis.slide);
         let allows_tf32 = self.allows_tf32(ctx);
         let (pass, on) = (Pass { result, slides, search: self.search, allows_tf32 }, ctx.on(input.class())?);
+        let written = View { sizes: &volumes[0][0], strides: &volumes[0][1], ..on.write(arrays[0])? };
+        let read = |which: usize| {
+            on.read(arrays[which]).map(|view| View { sizes: &volumes[which][0], strides: &volumes[which][1], ..view })
+        };
         // SAFETY: `sizes` has made the three agree, the binding gives them one floating class, and the result is an
         // `Output` or new.
-        unsafe { on.convolve(&pass, on.write(written)?, [on.read(first)?, on.read(second)?]) }
+        unsafe { on.convolve(&pass, written, [read(1)?, read(2)?]) }
     }
+}
+
+/// Adds `scale` times each plane's sum to a contiguous total. The gradient is apart from it, and packed planes-last.
+fn add_columns(ctx: &Context, total: &Tensor, gradient: &Tensor, scale: Scalar) -> Result<()> {
+    let sizes = [gradient.count() / total.count(), total.count(), 1];
+    let matrix = gradient.with_layout(Layout::contiguous(gradient.layout().offset(), &sizes)?);
+    ctx.down_columns(&Touched { matrices: &[&matrix], read: &[], written: &[total] }, |on, before| {
+        let pass = ColumnPass::Total { x: on.read(&matrix)?, totals: on.update(total)?, scale: scale.to() };
+        // SAFETY: the binding gives both one floating class, and `down_columns` has checked the program.
+        unsafe { on.through_columns(before, &pass) }
+    })
 }
 
 /// Parameters that a script has made from activities go back to row-major order, before anything is taken as stored.

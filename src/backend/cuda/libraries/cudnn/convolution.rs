@@ -16,7 +16,7 @@ use super::sys::cudnnBackendDescriptorType_t::*;
 use super::sys::cudnnBackendNumericalNote_t::*;
 use super::sys::cudnnConvolutionMode_t::CUDNN_CROSS_CORRELATION;
 use super::{Handle, data_type, sys};
-use crate::backend::cuda::runtime::{Stream, driver, probe_cache};
+use crate::backend::cuda::runtime::{Effort, Stream, driver, probe_cache};
 use crate::backend::nn::convolution::{ALIGNMENT, Pass, Role, Search, Slide};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -72,7 +72,7 @@ pub unsafe fn convolve(stream: &Stream, problem: &Problem, at: Addresses) -> Res
     // When the call is repeated, it may find a plan that needs less.
     let workspace = plan.workspace(stream).inspect_err(|_| _ = kept.pop(problem))?;
     // SAFETY: as above.
-    unsafe { plan.launch(stream, at, &workspace) }
+    unsafe { plan.launch(stream, at, &workspace, problem.effort()) }
 }
 
 impl Problem {
@@ -98,6 +98,11 @@ impl Problem {
         Slot::open(plans.folder.as_ref()?, &format!("{version} {card} {self:?}"))
     }
 
+    fn effort(&self) -> Effort {
+        let [_, filter, response] = &self.sizes;
+        Effort::of_products(filter[1..].iter().chain(response).fold(1, |count, &size| size.saturating_mul(count)))
+    }
+
     fn demands(&self, stream: &Stream) -> Demands {
         let (Pass { search, allows_tf32, .. }, dtype) = (self.pass, self.dtype);
         let is_rough = dtype == DType::Float && allows_tf32;
@@ -117,7 +122,7 @@ impl Problem {
         let modest = 2 * bytes + SPARE_BYTES;
         // Only the Fourier and Winograd transforms want more, and they do not beat tensor cores with planes last.
         let has_planes_last = self.strides.iter().all(|strides| strides[1] == 1);
-        let suits_tensor_cores = has_planes_last && (is_rough || dtype != dtype.compute());
+        let suits_tensor_cores = has_planes_last && (is_rough || dtype.is_half());
         Demands {
             refused: refusals.into_iter().filter_map(|(quirk, is_refused)| is_refused.then_some(quirk)).collect(),
             refused_engine: (self.pass.result == Role::Filter && !is_rough).then_some(UNMARKED_TRANSFORM),

@@ -149,11 +149,17 @@ impl Plan {
 
     /// # Safety
     /// The addresses hold the tensors of the plan's graph, and the workspace has `workspace_bytes`.
-    pub unsafe fn launch(self: Rc<Plan>, stream: &Stream, at: Addresses, workspace: &DeviceBlock) -> Result<()> {
+    pub unsafe fn launch(
+        self: Rc<Plan>,
+        stream: &Stream,
+        at: Addresses,
+        workspace: &DeviceBlock,
+        effort: Effort,
+    ) -> Result<()> {
         let workspace = workspace.address().pointer();
         let (handle, key) = (self.handle.clone(), (Rc::as_ptr(&self), at, workspace));
         // SAFETY: the caller's promise. Memory is reused in the stream's order.
-        stream.queue().call_keyed(handle, key, Effort::default(), move |_| unsafe { self.execute(at, workspace) })
+        stream.queue().call_keyed(handle, key, effort, move |_| unsafe { self.execute(at, workspace) })
     }
 
     /// # Safety
