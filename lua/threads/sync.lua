@@ -34,7 +34,7 @@ sync.known = {}
 ---@param create fun(): userdata
 ---@param is_one fun(object: userdata): boolean
 ---@return any class
-local function define(name, create, is_one)
+function sync.define(name, create, is_one)
    local class = torch.class('threads.' .. name, sync)
 
    function class:__init(id)
@@ -69,7 +69,7 @@ end
 
 ---@class threads.Mutex
 ---@field open fun(self: threads.Mutex): userdata
-local Mutex = define('Mutex', native.mutex_new, native.mutex_is)
+local Mutex = sync.define('Mutex', native.mutex_new, native.mutex_is)
 
 function Mutex:lock() sync.persist(native.mutex_lock, self:open()) end
 
@@ -77,7 +77,7 @@ function Mutex:unlock() native.mutex_unlock(self:open()) end
 
 ---@class threads.Condition
 ---@field open fun(self: threads.Condition): userdata
-local Condition = define('Condition', native.condition_new, native.condition_is)
+local Condition = sync.define('Condition', native.condition_new, native.condition_is)
 
 ---Unlocks the mutex, waits for a signal, and locks it again.
 ---@param mutex threads.Mutex

@@ -40,6 +40,15 @@ describe("th's options", function()
       assert.equal(1, status)
    end)
 
+   it('hand over to the packages async and gfx.js', function()
+      local talker = 'setmetatable({}, { __index = function(_, name) return function() print(name) end end })'
+      local files = { ['async.lua'] = 'return ' .. talker, ['gfx/js.lua'] = 'gfx = ' .. talker }
+      files['main.lua'] = 'async.own()'
+      assert.same({ 'own\nrepl\ngo\n', 0 }, { program(files, '--async', 'main.lua') })
+      assert.same({ 'startserver\nclear\nshow\n1\n', 0 }, { program(files, '-x', '-e', 'print(1)') })
+      assert_has("module 'async' not found", (program({}, '-a', '-e', '')))
+   end)
+
    it('name what is wrong', function()
       for expected, words in pairs {
          ['unknown option -z'] = { 2, '-z' }, ['-e needs a value'] = { 2, '-e' }, ["command 'x'"] = { 1, '-jx' },

@@ -27,6 +27,7 @@ Options:
   -l NAME              require a module
   -i                   go on at the prompt
   -g, -gg              warn of each new or unknown global, or raise an error
+  -a, -x               end in the prompt of the package async; show the page of gfx.js
   -                    read the script from the input
   -b, -j, -O, -v, -E   as for luajit
 

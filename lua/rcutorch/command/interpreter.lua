@@ -6,8 +6,11 @@ local traceback = require 'rcutorch.command.traceback'
 ---How long the jobs of a pool may go on after the script has failed.
 local GRACE_SECONDS = 1
 
-local LONG_OPTIONS = { ['--interactive'] = '-i', ['--globals'] = '-g', ['--gglobals'] = '-gg' }
-local SWITCHES = { ['-i'] = true, ['-v'] = true, ['-E'] = true, ['-g'] = true, ['-gg'] = true }
+local LONG_OPTIONS = {
+   ['--interactive'] = '-i', ['--globals'] = '-g', ['--gglobals'] = '-gg', ['--async'] = '-a', ['--gfx'] = '-x',
+}
+local SWITCHES = {}
+for switch in ('-i -v -E -g -gg -a -x'):gmatch '%S+' do SWITCHES[switch] = true end
 
 ---@param list string
 ---@return string ... its parts between commas
@@ -30,6 +33,21 @@ local STEPS = {
       return start, parts(list)
    end,
 }
+
+---For `-a`.
+local function load_async() rawset(_G, 'async', _G.require 'async') end
+
+local function run_async_prompt()
+   local async = _G.require 'async'
+   async.repl()
+   async.go()
+end
+
+---For `-x`. The package sets the global `gfx`.
+local function show_graphics()
+   _G.require 'gfx.js'
+   for _, step in ipairs { 'startserver', 'clear', 'show' } do rawget(_G, 'gfx')[step]() end
+end
 
 ffi.cdef 'int rcutorch_setenv(const char*, const char*, int) asm("setenv");'
 
@@ -119,17 +137,19 @@ return function(words, host, usage)
       if file and not attempt(loadfile(file)) then return 1 end
       if not file and not attempt(loadstring(start, '=LUA_INIT')) then return 1 end
    end
+   if switches['-a'] and not attempt(load_async) or switches['-x'] and not attempt(show_graphics) then return 1 end
    if switches['-g'] or switches['-gg'] then environment.globals.monitor_G(switches['-gg']) end
    for _, step in ipairs(options.steps) do
       if not attempt(STEPS[step.letter](step.value)) then return 1 end
    end
 
-   local is_idle = not (script or switches['-e'] or switches['-v'] or switches['-i'])
+   local is_idle = not (script or switches['-e'] or switches['-v'] or switches['-i'] or switches['-a'])
    local wants_prompt = switches['-i'] or is_idle and torch.isatty(io.stdin)
    if script or is_idle and not wants_prompt then
       local chunk, syntax_problem = loadfile(script ~= '-' and script or nil)
       if not attempt(chunk, unpack(chunk and arguments or { syntax_problem })) then return 1 end
    end
+   if switches['-a'] then return attempt(run_async_prompt) and 0 or 1 end
    if wants_prompt then environment.globals.repl() end
    return 0
 end

@@ -48,6 +48,7 @@ functions! { |ctx, call|
     native condition_signal { (own: Object<Common>) => own.get().map(Condition::signal) }
 
     native channel_new { () => Ok(Common::value::<Channel>()) }
+    native channel_is { (own: Object<Common>) => Ok(own.0.is::<Channel>()) }
     native channel_put {
         (own: Object<Common>, reader: usize, values: Rest) => {
             let message = values.iter().map(|&value| item_of(ctx, value)).collect::<Result<_>>()?;
