@@ -4,6 +4,7 @@ local check = require 'nn.check'
 local fields = require 'nn.fields'
 local outcome = require('nn.errors').outcome
 local placement = require 'nn.containers.placement'
+local rcutorch = require 'rcutorch.module'
 
 ---Splits each batch among several GPUs, each with a copy of one network, and sums their gradients on the first.
 ---@class nn.DataParallelTable: nn.Container
@@ -25,10 +26,11 @@ end
 
 ---@param dimension integer along which batches are split
 ---@param flattenParams? boolean whether to move the parameters into one vector, which crosses in one copy
-function DataParallelTable:__init(dimension, flattenParams)
+---@param usenccl? boolean false keeps NCCL from being used
+function DataParallelTable:__init(dimension, flattenParams, usenccl)
    parent.__init(drop_parts(self))
    self.dimension, self.flattenParams = check.integer(dimension, 'dimension', 1), flattenParams or false
-   self.typeStr, self.gpuAssignments, self.usenccl, self.needsSync = 'torch.CudaTensor', {}, false, false
+   self.typeStr, self.gpuAssignments, self.usenccl, self.needsSync = 'torch.CudaTensor', {}, usenccl ~= false, false
    self.impl = Replicas(self)
 end
 
@@ -119,13 +121,59 @@ function DataParallelTable:moduleParameters()
    end)
 end
 
+---The package `nccl`, or false once it has failed to load.
+---@type table|false|nil
+local nccl
+
+---@param self nn.DataParallelTable
+---@return table? nccl if it is wanted and installed, and each copy has a real card of its own
+local function nccl_for(self)
+   -- A launch that blocked would wait for the other cards' parts, which come after it.
+   if not self.usenccl or rcutorch.backend() ~= 'cuda' or os.getenv 'CUDA_LAUNCH_BLOCKING' == '1' then return nil end
+   local is_taken = {}
+   for _, device in ipairs(self.gpuAssignments) do
+      if is_taken[device] then return nil end
+      is_taken[device] = true
+   end
+   if nccl == nil then
+      local is_loaded, loaded = pcall(require, 'nccl.collectives')
+      nccl = is_loaded and loaded
+   end
+   return nccl or nil
+end
+
+---@param all Tensor[][][] as from `moduleParameters`
+---@param kind integer 1 for a parameter, 2 for a gradient
+---@param position integer
+---@return Tensor[] each copy's
+local function of_each_copy(all, kind, position)
+   local tensors = {}
+   for i, own in ipairs(all) do tensors[i] = own[kind][position] end
+   return tensors
+end
+
 ---Copies the parameters to the other GPUs, as each `forward` does.
 function DataParallelTable:syncParameters()
    self.needsSync = false
    if #self.gpuAssignments == 1 then return end
-   local all = self:moduleParameters()
-   for i = 2, #all do
-      for j, parameter in ipairs(all[i][1]) do parameter:copy(all[1][1][j]) end
+   local all, library = self:moduleParameters(), nccl_for(self)
+   for j, parameter in ipairs(all[1][1]) do
+      if library then
+         library.bcast(of_each_copy(all, 1, j), true)
+      else
+         for i = 2, #all do all[i][1][j]:copy(parameter) end
+      end
+   end
+end
+
+---@param self nn.DataParallelTable
+---@param gradients Tensor[] one of each copy
+local function add_to_first(self, gradients)
+   local home = self.gpuAssignments[1]
+   for i = 2, #gradients do
+      local arrived
+      arrived, self.buffer = placement.send(self.buffer, gradients[i], home)
+      cutorch.withDevice(home, function() gradients[1]:add(arrived) end)
    end
 end
 
@@ -134,15 +182,12 @@ end
 local function reduce(self)
    self.needsSync = true
    if #self.gpuAssignments == 1 then return end
-   local all, home = self:moduleParameters(), self.gpuAssignments[1]
-   for i = 2, #all do
-      for j, gradient in ipairs(all[i][2]) do
-         local arrived
-         arrived, self.buffer = placement.send(self.buffer, gradient, home)
-         cutorch.withDevice(home, function() all[1][2][j]:add(arrived) end)
-         -- At once, since layers that share a gradient list it twice.
-         cutorch.withDevice(self.gpuAssignments[i], function() gradient:zero() end)
-      end
+   local all, library = self:moduleParameters(), nccl_for(self)
+   for j in ipairs(all[1][2]) do
+      local gradients = of_each_copy(all, 2, j)
+      if library then library.reduce(gradients, nil, true) else add_to_first(self, gradients) end
+      -- At once, since layers that share a gradient list it twice.
+      for i = 2, #all do cutorch.withDevice(self.gpuAssignments[i], function() gradients[i]:zero() end) end
    end
 end
 
@@ -351,7 +396,7 @@ function DataParallelTable:read(file, version)
    -- The first version has no list of devices in front, and holds every copy.
    local devices = version >= 2 and devices_for(file:readObject())
    cutorch.withDevice(devices and devices[1] or cutorch.getDevice(), function() parent.read(self, file) end)
-   self.gpuAssignments, self.usenccl = devices or devices_for(self.gpuAssignments), false
+   self.gpuAssignments = devices or devices_for(self.gpuAssignments)
    self.modules, self.impl = { self.modules[1] }, Replicas(self)
    self.typeStr = self.typeStr or 'torch.CudaTensor'
    if not devices then placement.settle(self.modules[1], self.gpuAssignments[1]) end

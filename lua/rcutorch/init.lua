@@ -3,7 +3,7 @@
 local functions, compilers, quick_slice = ...
 
 -- Our own files come first. The other packages of lua/ come last, so that a user's module of the same name wins.
-local FIRST = { rcutorch = true, nn = true, cunn = true, cudnn = true }
+local FIRST = { rcutorch = true, nn = true, cunn = true, cudnn = true, nccl = true }
 local last = {}
 -- The packages see the script's globals, but for `require`.
 local globals = setmetatable({ require = compilers['rcutorch/installed.lua']()() }, { __index = _G, __newindex = _G })
@@ -51,6 +51,9 @@ require 'rcutorch.complex'
 require 'rcutorch.fusion'
 require 'rcutorch.profile'
 require 'rcutorch.kernel'
+setmetatable(rcutorch, {
+   __index = function(_, name) return name == 'distributed' and require 'rcutorch.distributed' or nil end,
+})
 torch.setdefaulttensortype 'torch.DoubleTensor'
 
 package.preload.torch = function() return torch end

@@ -87,7 +87,7 @@ end)
 describe('where no copy suits', function()
    -- A real toolkit in the system's folders cannot be hidden.
    local _, missing = doctor({ cards = '', libraries = '' }):gsub('not found', '')
-   local it = missing == 5 and it or pending
+   local it = missing == 6 and it or pending
 
    it('a script and the doctor say why', function()
       local machine = { driver = 12040, libraries = libraries('nvrtc 13.0.0', 'cudnn 9.19.13') }
@@ -115,10 +115,20 @@ describe('where no copy suits', function()
    it('fetch-cuda takes what suits the driver', function()
       local wheel = libraries('cublas 12.9.0', 'cufft 11.4.1', 'cusolver 11.7.5')
       local present = libraries('nvrtc 12.4.0', 'cublas 12.9.0', 'cufft 11.4.1', 'cusolver 11.6.1', 'cudnn 9.19.12')
-      local asked, status = fetch({ driver = 12040, libraries = present }, wheel)
+      local asked, status = fetch({ driver = 12040, libraries = present .. ':' .. libraries 'nccl 2.18.1' }, wheel)
       assert.same({ { 'cuda-toolkit[cublas,cufft,cusolver,cusparse,nvjitlink]==12.9.*' }, 0 }, { asked, status })
-      asked, status = fetch({ libraries = libraries 'nvrtc 12.9.0' .. ':' .. wheel }, libraries 'cudnn 9.19.12')
-      assert.same({ { '--no-deps nvidia-cudnn-cu12==9.19.*' }, 0 }, { asked, status })
+      local machine = { libraries = libraries('nvrtc 12.9.0', 'nccl 2.17.1') .. ':' .. wheel }
+      asked, status = fetch(machine, libraries 'cudnn 9.19.12')
+      assert.same({ '--no-deps nvidia-cudnn-cu12==9.19.*', '--no-deps nvidia-nccl-cu12==2.28.*' }, asked)
+      assert.equal(1, status)
+      machine.libraries = machine.libraries .. ':' .. libraries 'cudnn 9.19.12'
+      assert.equal(0, select(2, fetch(machine, libraries 'nccl 2.28.9')))
+   end)
+
+   it('the doctor needs NCCL only for several cards', function()
+      local output, status = doctor { cards = '90,90' }
+      assert.matches('NCCL +not found\n +fix: rcutorch fetch%-cuda', output)
+      assert.equal(1, status)
    end)
 
    it('fetch-cuda fails if what it got does not suit either', function()

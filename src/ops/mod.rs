@@ -3,6 +3,7 @@
 pub mod blas;
 pub mod cat;
 pub mod choice;
+pub mod collective;
 pub mod complex;
 pub mod construct;
 pub mod convolution;

@@ -13,7 +13,7 @@ local function report(subject, finding, fix)
    if fix then print(('%-10sfix: %s'):format('', fix)) end
 end
 
----@return boolean has_cards
+---@return integer cards
 ---@return boolean sound
 local function check_cards()
    local driver, cards = native.cuda_driver(), native.cards()
@@ -34,18 +34,20 @@ local function check_cards()
    end
    -- The last check then shows whether the other cards work.
    if usable then pcall(require('rcutorch.cutorch').setDevice, usable) end
-   return #cards > 0, not driver.is_faulty
+   return #cards, not driver.is_faulty
 end
 
+---@param cards integer
 ---@return boolean complete
-local function check_libraries()
+local function check_libraries(cards)
    local complete = true
    for _, library in ipairs(native.cuda_libraries()) do
       local finding = library.version and ('%s, %s'):format(library.version, library.path) or 'not found'
       if library.shortcoming then finding = ('%s, which %s'):format(finding, library.shortcoming) end
       report(library.name, finding, library.is_missing and 'rcutorch fetch-cuda' or nil)
       for _, reason in ipairs(library.skipped) do report('', 'skipped: ' .. reason) end
-      complete = complete and not library.is_missing
+      local is_needed = cards > (library.name == 'NCCL' and 1 or 0)
+      complete = complete and not (library.is_missing and is_needed)
    end
    return complete
 end
@@ -72,9 +74,9 @@ return function()
    report('rcutorch', rcutorch.version)
    report('LuaJIT', ('%s, %s'):format(jit.version:match '%d.*', jit.arch))
    report('host', ('%d cores, %d threads'):format(torch.getnumcores(), torch.getnumthreads()))
-   local has_cards, driver_is_sound = check_cards()
-   local has_libraries = check_libraries()
+   local cards, driver_is_sound = check_cards()
+   local has_libraries = check_libraries(cards)
    check_cache()
    io.flush()
-   return check_arithmetic() and driver_is_sound and (has_libraries or not has_cards) and 0 or 1
+   return check_arithmetic() and driver_is_sound and has_libraries and 0 or 1
 end

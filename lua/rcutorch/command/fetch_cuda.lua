@@ -15,14 +15,18 @@ local function from_toolkit(extras)
    return function() return quoted(('cuda-toolkit[%s]==%s.*'):format(extras, native.cuda_release_to_fetch())) end
 end
 
----cuDNN is taken for the CUDA of the cuBLAS that is there by now, and so needs no copy of its own.
----@return string
-local function cudnn()
-   local major
-   for _, library in ipairs(native.cuda_libraries()) do
-      if library.name == 'cuBLAS' then major = library.cuda_major end
+---These are taken for the CUDA of the cuBLAS that is there by now, and so need no copy of their own.
+---@param stem string
+---@param version string
+---@return fun(): string
+local function on_its_own(stem, version)
+   return function()
+      local major
+      for _, library in ipairs(native.cuda_libraries()) do
+         if library.name == 'cuBLAS' then major = library.cuda_major end
+      end
+      return '--no-deps ' .. quoted(('nvidia-%s-cu%d==%s.*'):format(stem, math.min(major, 13), version))
    end
-   return '--no-deps ' .. quoted(('nvidia-cudnn-cu%d==9.19.*'):format(math.min(major, 13)))
 end
 
 ---@type rcutorch.Bundle[]
@@ -32,7 +36,8 @@ local BUNDLES = {
       folder = 'maths', provides = { cuBLAS = true, cuFFT = true, cuSOLVER = true },
       request = from_toolkit 'cublas,cufft,cusolver,cusparse,nvjitlink',
    },
-   { folder = 'networks', provides = { cuDNN = true }, request = cudnn },
+   { folder = 'networks', provides = { cuDNN = true }, request = on_its_own('cudnn', '9.19') },
+   { folder = 'collectives', provides = { NCCL = true }, request = on_its_own('nccl', '2.28') },
 }
 
 ---@param bundle rcutorch.Bundle

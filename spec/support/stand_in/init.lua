@@ -43,7 +43,8 @@ function stand_in.library(description, file)
    local stem, major, minor, patch = description:match '^(%a+) (%d+)%.(%d+)%.(%d+)$'
    local soname = ('lib%s.so.%s'):format(stem, major)
    local path = ('%s%s-%s.%s.%s%s/%s'):format(BUILT, stem, major, minor, patch, file or '', file or soname)
-   return build(path, soname, SOURCES .. 'library.c', '-D' .. stem, '-DMAJOR=' .. major, '-DMINOR=' .. minor,
+   local source = SOURCES .. (stem == 'nccl' and 'nccl.c' or 'library.c')
+   return build(path, soname, source, '-D' .. stem, '-DMAJOR=' .. major, '-DMINOR=' .. minor,
       '-DPATCH=' .. patch, stem ~= 'cuda' and driver_folder() .. '/libcuda.so.1' or nil)
 end
 

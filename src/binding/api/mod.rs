@@ -2,6 +2,7 @@
 
 mod blas;
 mod caffe;
+mod collectives;
 mod complex;
 mod conditions;
 mod construction;
@@ -58,6 +59,7 @@ pub static ENTRIES: Lazy<Vec<Entry>> = Lazy::new(|| {
 static TABLES: &[&[Function]] = &[
     blas::FUNCTIONS,
     caffe::FUNCTIONS,
+    collectives::FUNCTIONS,
     complex::FUNCTIONS,
     conditions::FUNCTIONS,
     construction::FUNCTIONS,

@@ -1,5 +1,6 @@
-//! NVIDIA's maths libraries, behind calls that take our types.
+//! NVIDIA's libraries, behind calls that take our types.
 
 pub mod cublas;
 pub mod cudnn;
 pub mod cusolver;
+pub mod nccl;

@@ -151,3 +151,15 @@ pub fn cudnn(library: &SharedObject) -> Verdict {
     let built_for = unsafe { function::<unsafe extern "C" fn() -> usize>(library, "cudnnGetCudartVersion")?() };
     of_release(version, Release::from_number(built_for as c_int))
 }
+
+/// NCCL does not say which CUDA it was built for. Blackwell came with 2.25.
+pub fn nccl(library: &SharedObject) -> Verdict {
+    let mut code = 0;
+    // SAFETY: the type is that of nccl.h.
+    unsafe { function::<unsafe extern "C" fn(&mut c_int) -> c_int>(library, "ncclGetVersion")?(&mut code) };
+    let version = [code / 10000, code / 100 % 100, code % 100];
+    if version < [2, 18, 0] {
+        return Err("is older than NCCL 2.18".into());
+    }
+    of_release(version, if version < [2, 25, 0] { Release::OLDEST } else { CUDA_12_8 })
+}

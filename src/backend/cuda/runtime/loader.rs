@@ -94,7 +94,25 @@ pub static CUDNN: Library = Library {
     chosen: OnceCell::new(),
 };
 
-pub static ALL: [&Library; 5] = [&NVRTC, &CUBLAS, &CUFFT, &CUSOLVER, &CUDNN];
+pub static NCCL: Library = Library {
+    name: "NCCL",
+    stem: "nccl",
+    suffixes: &[".2"],
+    uses: &[],
+    companions: &[],
+    judge: fitness::nccl,
+    culib: nccl_culib,
+    chosen: OnceCell::new(),
+};
+
+/// Keeps NCCL's handle as cudarc keeps the others.
+unsafe fn nccl_culib() -> &'static libloading::Library {
+    static HANDLE: OnceCell<libloading::Library> = OnceCell::new();
+    // SAFETY: `hand_over` makes the first call, and answers it with the copy that was chosen.
+    HANDLE.get_or_init(|| unsafe { libloading::Library::new("libnccl.so.2") }.expect("it is loaded"))
+}
+
+pub static ALL: [&Library; 6] = [&NVRTC, &CUBLAS, &CUFFT, &CUSOLVER, &CUDNN, &NCCL];
 
 /// Where `rcutorch fetch-cuda` puts the libraries.
 pub fn fetched_folder() -> Option<PathBuf> {
@@ -121,6 +139,12 @@ impl Library {
     /// Loads the best copy. It must succeed before any call into the library through cudarc.
     pub fn require(&self) -> Result<&Traits> {
         Ok(&self.chosen.get().map_or_else(|| self.load_best(), Ok)?.traits)
+    }
+
+    /// As `require`, for finding its functions by name.
+    pub fn handle(&self) -> Result<&'static libloading::Library> {
+        // SAFETY: it has been handed over, so this loads nothing.
+        self.require().map(|_| unsafe { (self.culib)() })
     }
 
     #[cold]

@@ -1,5 +1,6 @@
 //! Cards, streams, memory and kernels. `docs/architecture.md` shows how they stand to each other.
 
+pub mod alarm;
 mod arena;
 mod card;
 mod compile;

@@ -197,6 +197,7 @@ impl Stream {
     /// The stream must be idle.
     pub fn raise_fault(&self) -> Result<()> {
         self.queue.raise_late_error()?;
+        super::alarm::check()?;
         // SAFETY: the block holds a `Pinned`, and nothing else touches the record of an idle stream.
         let [tag, value, limit] = unsafe { (&raw mut (*self.mailbox().pointer::<Pinned>()).fault).replace([0; 3]) };
         match self.faults.borrow().get((tag as usize).wrapping_sub(1)) {

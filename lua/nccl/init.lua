@@ -1,0 +1,4 @@
+local nccl = require 'nccl.collectives'
+
+rawset(_G, 'nccl', nccl)
+return nccl
