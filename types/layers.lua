@@ -582,8 +582,9 @@ end
 ---Splits each batch among several GPUs, each with a copy of one network, and sums their gradients on the first.
 ---@param dimension integer
 ---@param flattenParams? boolean
+---@param usenccl? boolean
 ---@return nn.DataParallelTable
-function nn.DataParallelTable(dimension, flattenParams) end
+function nn.DataParallelTable(dimension, flattenParams, usenccl) end
 
 
 do
