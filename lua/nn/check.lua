@@ -102,10 +102,11 @@ end
 ---@param count? integer
 ---@return integer count
 function check.list(list, name, count)
-   if type(list) ~= 'table' or (count and #list ~= count) or (not count and #list == 0) then
+   local length = type(list) == 'table' and #list
+   if not length or (count and length ~= count) or (not count and length == 0) then
       fail('%s must be a table of %s, not %s', name, count and count .. ' items' or 'tensors', describe(list))
    end
-   return #list
+   return length --[[@as integer]]
 end
 
 ---Turns a layer's dimension into one of `x`. A negative one counts from the last.

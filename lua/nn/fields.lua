@@ -42,10 +42,11 @@ function fields.list(layer, name, models)
       list = {}
       layer[name] = list
    end
-   for i = 1, #models do
+   local count = #models
+   for i = 1, count do
       if not rawequal(getmetatable(list[i]), getmetatable(models[i])) then list[i] = models[i].new() end
    end
-   return fields.trim(list, #models)
+   return fields.trim(list, count)
 end
 
 ---The class of the indices into a tensor.
@@ -59,6 +60,7 @@ function fields.index_class(x) return torch.type(x):find 'Cuda' and 'torch.CudaL
 ---@param count integer
 ---@return T list
 function fields.trim(list, count)
+   if list[count + 1] == nil then return list end
    for i = #list, count + 1, -1 do list[i] = nil end
    return list
 end

@@ -80,12 +80,12 @@ for class, is_scalar in pairs { [CMul] = false, [Mul] = true } do
 
    function class:updateGradInput(input, gradOutput)
       if not self.gradInput then return nil end
-      return native.combine(self.gradInput, 'cmul', input, { gradOutput, spread(self.weight, input, is_scalar) })
+      return native.cmul_as(self.gradInput, input, gradOutput, spread(self.weight, input, is_scalar))
    end
 
    function class:accGradParameters(input, gradOutput, scale)
       if not self.gradWeight then return end
-      accumulate(self.gradWeight, scale, native.combine(input.new(), 'cmul', input, { gradOutput, input }), is_scalar)
+      accumulate(self.gradWeight, scale, native.cmul_as(input.new(), input, gradOutput, input), is_scalar)
    end
 end
 

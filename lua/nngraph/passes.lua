@@ -1,10 +1,14 @@
 -- A network's three passes. They read the nodes afresh each time, since scripts edit them.
 local errors = require 'nn.errors'
+local fields = require 'nn.fields'
 local native = require 'nn.native'
 local watch = require 'rcutorch.profile.watch'
 
 local describe, rethrow = errors.describe, errors.rethrow
-local pcall, type, is_tensor, metatable_of, combine = pcall, type, torch.isTensor, getmetatable, native.combine
+local pcall, is_tensor, metatable_of = pcall, torch.isTensor, getmetatable
+
+---The `accGradParameters` of layers that have no parameters.
+local NOTHING_TO_ACCUMULATE = nn.Module.accGradParameters
 
 local passes = {
    ---Told of each failure before it is raised.
@@ -35,11 +39,19 @@ local function call(network, data, method, run, input, ...)
    rethrow(result, data.module, method, input, (...), failure_at(network, data))
 end
 
+---It does not ask for the length, which is slow to find in a table with other keys.
+---@param data nngraph.Data
+---@return boolean
+local function has_one_source(data)
+   local sources = data.mapindex
+   return sources[2] == nil and sources[1] ~= nil
+end
+
 ---@param data nngraph.Data
 ---@return any input the only source's output, or else the list
 local function input_of(data)
    local list = data.input
-   if #data.mapindex == 1 and list then return list[1] end
+   if list and has_one_source(data) then return list[1] end
    return list or {}
 end
 
@@ -56,14 +68,9 @@ function passes.forward(network, input, method, run)
       local node = nodes[i]
       local data, value = node.data, input
       if data ~= first then
-         local list, count = data.input or {}, #data.mapindex
-         if count == 1 then
-            value = list[1]
-         else
-            -- A layer or the script has had this list, and may have added to it.
-            value = list
-            for extra = #value, count + 1, -1 do value[extra] = nil end
-         end
+         local list = data.input or {}
+         -- A layer or the script has had a list of several, and may have added to it.
+         if has_one_source(data) then value = list[1] else value = fields.trim(list, #data.mapindex) end
       end
       local layer, length = data.module, data.nSplitOutputs
       if layer then
@@ -95,7 +102,9 @@ end
 local function sum(result, terms)
    local first = terms[1]
    if is_tensor(first) then
-      return combine(rawequal(metatable_of(result), metatable_of(first)) and result or first.new(), 'add', first, terms)
+      if not rawequal(metatable_of(result), metatable_of(first)) then result = first.new() end
+      if #terms == 2 then return native.add_as(result, first, first, terms[2]) end
+      return native.combine(result, 'add', first, terms)
    end
    local columns = {}
    for _, term in ipairs(terms) do
@@ -184,8 +193,9 @@ function passes.accumulate(network, method, factor)
    local nodes, is_verbose = network.backwardnodes, network.verbose
    for i = 1, #nodes do
       local data = nodes[i].data
-      local layer, given = data.module, data.gradOutput --[[@as table]]
-      if layer then
+      local layer = data.module
+      if layer and layer[method] ~= NOTHING_TO_ACCUMULATE then
+         local given = data.gradOutput --[[@as table]]
          local gradient = given[2] and data.gradOutputBuffer or given[1]
          call(network, data, method, layer[method], input_of(data), gradient, factor)
       end

@@ -5,8 +5,10 @@ local functions, compilers, quick_slice = ...
 -- Our own files come first. The other packages of lua/ come last, so that a user's module of the same name wins.
 local FIRST = { rcutorch = true, nn = true, cunn = true, cudnn = true, nccl = true }
 local last = {}
--- The packages see the script's globals, but for `require`.
-local globals = setmetatable({ require = compilers['rcutorch/installed.lua']()() }, { __index = _G, __newindex = _G })
+-- The packages see the script's globals, but for `require` and the few that every layer's call uses.
+local globals = setmetatable({
+   require = compilers['rcutorch/installed.lua']()(), type = type, rawequal = rawequal, select = select,
+}, { __index = _G, __newindex = _G })
 package.loaded['rcutorch.installed'] = globals.require
 for file, compile in pairs(compilers) do
    local name = file:gsub('%.lua$', ''):gsub('/init$', ''):gsub('/', '.')

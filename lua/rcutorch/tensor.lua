@@ -90,7 +90,7 @@ for _, class in ipairs(builtin.classes) do
    local metatable = builtin.define(class, 'Tensor', construct, methods)
    for name, method in pairs(shared) do metatable[name] = method end
    add_indexing(metatable)
-   quick.speed_up_size(metatable)
+   quick.speed_up_shape(metatable)
    if not (class.cuda or class.complex) then quick.speed_up_indexing(metatable) end
    if class.complex then
       metatable.cuda = shared.zcuda

@@ -4,6 +4,12 @@ local support = require 'spec.support'
 local T = torch.DoubleTensor
 local A, B, C = T { { 1, 6 }, { 3, 8 } }, T { { 2, 4 }, { 5, 1 } }, T { { 4, 3 }, { 2, 2 } }
 
+local function each_as_table(list)
+   local tables = {}
+   for i, x in ipairs(list) do tables[i] = x:totable() end
+   return tables
+end
+
 describe('table layers', function()
    for number, case in ipairs {
       { nn.CAddTable(), { A, B, C }, { { 7, 13 }, { 10, 11 } } },
@@ -40,6 +46,18 @@ describe('table layers', function()
       layers.assert_refuses('inconsistent tensor sizes', nn.JoinTable(1), { A, T(1, 3):zero() })
       layers.assert_refuses('index does not exist', nn.SelectTable(3), { A, B })
       layers.assert_refuses('one gater output per expert', nn.MixtureTable(), { A, { B } })
+   end)
+
+   it('split anew what has moved, and leave earlier slices as they were', function()
+      local split, x = nn.SplitTable(2), A:clone()
+      local first = split:forward(x)
+      table.insert(first, 'added')
+      first[1]:set()
+      support.assert_equal({ { 1, 3 }, { 6, 8 } }, each_as_table(split:forward(x)))
+      local earlier = split.output
+      support.assert_equal({ { 1, 6 }, { 3, 8 } }, each_as_table(split:forward(x:t())))
+      support.assert_equal({ { 1, 3 }, { 6, 8 } }, each_as_table(earlier))
+      support.assert_equal({ { 7, 1 }, { 7, 2 } }, split:backward(x, { 7, torch.IntTensor { 1, 2 } }))
    end)
 
    it('follow a table that shrinks', function()

@@ -15,7 +15,7 @@ const MAX_ARGS: usize = 5;
 pub struct Fingerprint(u64);
 
 impl Fingerprint {
-    /// There is one only for a few tensors and numbers.
+    /// There is one only for a few tensors, numbers, flags and nils.
     #[inline(always)]
     pub fn of(args: &[Arg], default: Class) -> Option<Fingerprint> {
         if args.len() > MAX_ARGS {
@@ -25,7 +25,9 @@ impl Fingerprint {
         for arg in args {
             let byte = match arg {
                 Arg::Number(_) => 0,
-                Arg::Tensor(userdata, class) => 1 + class.number() + Class::COUNT * userdata.tensor().ok()?.rank(),
+                Arg::Boolean(_) => 1,
+                Arg::Nil => 2,
+                Arg::Tensor(userdata, class) => 3 + class.number() + Class::COUNT * userdata.tensor().ok()?.rank(),
                 _ => return None,
             };
             bytes = bytes << 8 | usize::from(u8::try_from(byte).ok()?);

@@ -23,9 +23,9 @@ local function add_to(total, part, is_first)
    end
    if not is_tensor(part) then return not is_first and total or nil end
    if not is_tensor(total) then return part:clone() end
-   part = part:typeAs(total)
+   if not rawequal(getmetatable(part), getmetatable(total)) then part = part:typeAs(total) end
    if is_first or total:dim() == 0 then return native.copy_as(total, part, part) end
-   return part:dim() == 0 and total or native.combine(total, 'add', total, { total, part })
+   return part:dim() == 0 and total or native.add_as(total, total, total, part)
 end
 
 ---@param output any
@@ -46,11 +46,11 @@ end
 ---@param class table
 ---@param divide fun(self: any, gradOutput: nn.Activity): nn.Activity[] gives each layer's share
 function branches.fan_out(class, divide)
-   local function sum_gradients(self, method, input, shares, ...)
+   local function sum_gradients(self, method, input, shares, scale)
       local total, is_first = self.gradInput, true
       for i, layer in ipairs(self.modules) do
          -- Layers may share one storage for their gradients, so each is taken before the next is computed.
-         local part = self:rethrowErrors(layer, i, method, input, shares[i], ...)
+         local part = self:rethrowErrors(layer, i, method, input, shares[i], scale)
          if part ~= nil then total, is_first = add_to(total, part, is_first), false end
       end
       if is_first and is_tensor(total) and is_tensor(input) then total:resize(input:size()):zero() end

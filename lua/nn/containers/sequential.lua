@@ -94,14 +94,14 @@ end
 ---@param gives_gradient boolean whether the method returns the gradient, or an earlier pass has left it in the layer
 ---@param input nn.Activity
 ---@param gradient nn.Activity
----@param ... number
+---@param factor? number
 ---@return nn.Activity gradient
-local function descend(self, method, gives_gradient, input, gradient, ...)
+local function descend(self, method, gives_gradient, input, gradient, factor)
    local layers = layers_of(self)
    for i = #layers, 1, -1 do
       local layer, own_input = layers[i], input
       if i > 1 then own_input = layers[i - 1].output end
-      gradient = self:rethrowErrors(layer, i, method, own_input, gradient, ...)
+      gradient = self:rethrowErrors(layer, i, method, own_input, gradient, factor)
       if not gives_gradient then
          gradient = layer.gradInput
       elseif i > 1 and method == 'backward' then

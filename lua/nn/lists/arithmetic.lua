@@ -6,7 +6,7 @@ local native = require 'nn.native'
 local utils = require 'nn.utils'
 
 local Module = torch.getmetatable 'nn.Module'
-local combine, copy_as = native.combine, native.copy_as
+local combine, copy_as, cmul_as = native.combine, native.copy_as, native.cmul_as
 
 ---@param self nn.Module
 local function init(self)
@@ -17,21 +17,25 @@ end
 ---@param name string
 ---@param op string the method of tensors that it applies from left to right
 ---@param count? integer of inputs, if that is fixed
----@param derive fun(result: Tensor, i: integer, input: Tensor[], gradOutput: Tensor, self: any) the gradient of one
+---@param derive fun(result: Tensor, i: integer, input: Tensor[], gradOutput: Tensor, self: any): any sets a gradient
 ---@return table class
 local function define(name, op, count, derive)
    local class = torch.class(name, 'nn.Module')
+   local of_two = native[op .. '_as']
    class.__init = init
 
    function class:updateOutput(input)
-      check.list(input, 'input', count)
-      return combine(fields.works_in_place(self) and self.output:set(input[1]) or self.output, op, input[1], input)
+      local is_pair = check.list(input, 'input', count) == 2
+      local output, first = self.output, input[1]
+      if fields.works_in_place(self) then output:set(first) end
+      if is_pair and of_two then return of_two(output, first, first, input[2]) end
+      return combine(output, op, first, input)
    end
 
    function class:updateGradInput(input, gradOutput)
-      check.list(input, 'input', count)
+      local length = check.list(input, 'input', count)
       local gradients = fields.list(self, 'gradInput', input)
-      for i = 1, #input do derive(gradients[i], i, input, gradOutput, self) end
+      for i = 1, length do derive(gradients[i], i, input, gradOutput, self) end
       return gradients
    end
    return class
@@ -63,6 +67,7 @@ end)
 ---The product of the tensors.
 ---@class nn.CMulTable: nn.Module
 define('nn.CMulTable', 'cmul', nil, function(result, i, input, gradOutput)
+   if #input == 2 then return cmul_as(result, input[i], gradOutput, input[3 - i]) end
    local factors = { gradOutput }
    for j = 1, #input do
       if j ~= i then factors[#factors + 1] = input[j] end
@@ -135,7 +140,7 @@ function CAddTensorTable:updateOutput(input)
    check.list(input, 'input', 2)
    check.list(input[2], 'item 2')
    for i, sum in ipairs(fields.list(self, 'output', input[2])) do
-      combine(sum, 'add', input[1], { input[1], input[2][i] })
+      native.add_as(sum, input[1], input[1], input[2][i])
    end
    return self.output
 end

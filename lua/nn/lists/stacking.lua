@@ -19,8 +19,9 @@ function SplitTable:__init(dimension, nInputDims)
 end
 
 function SplitTable:updateOutput(input)
-   local dim, slices = check.dimension(input, self.dimension, self.nInputDims), {}
-   for i = 1, input:size(dim) do slices[i] = input:select(dim, i) end
+   local dim, rank = check.dimension(input, self.dimension, self.nInputDims)
+   local earlier, slices = type(self.output) == 'table' and self.output or {}, {}
+   for i = 1, input:size(dim) do slices[i] = rank == 1 and input[i] or native.slice(input, dim, i, earlier[i]) end
    self.output = slices
    return slices
 end
@@ -30,12 +31,12 @@ function SplitTable:updateGradInput(input, gradOutput)
    local dim = check.dimension(input, self.dimension, self.nInputDims)
    local count = input:size(dim)
    branches.items(gradOutput, 'gradOutput', count)
-   self.gradInput:resizeAs(input)
+   local whole = self.gradInput:resizeAs(input)
    for i = 1, count do
-      local slice, gradient = self.gradInput:narrow(dim, i, 1), gradOutput[i]
-      if type(gradient) == 'number' then slice:fill(gradient) else slice:copy(gradient) end
+      local part = gradOutput[i]
+      if type(part) == 'number' then whole:narrow(dim, i, 1):fill(part) else native.set_slice(whole, dim, i, part) end
    end
-   return self.gradInput
+   return whole
 end
 
 ---Joins a table of tensors along a dimension.
@@ -115,9 +116,9 @@ function MixtureTable:updateGradInput(input, gradOutput)
    local gate_gradients, expert_gradients = members(self, self.gradInput)
    local products = experts[1].new()
    for i, expert in ipairs(experts) do
-      native.combine(products, 'cmul', expert, { gradOutput, expert })
+      native.cmul_as(products, expert, gradOutput, expert)
       gate_gradients[i]:copy(products:view(gates[i]:size(1), -1):sum(2))
-      native.combine(expert_gradients[i], 'cmul', expert, { gradOutput, gates[i]:expandAs(expert) })
+      native.cmul_as(expert_gradients[i], expert, gradOutput, gates[i]:expandAs(expert))
    end
    return self.gradInput
 end

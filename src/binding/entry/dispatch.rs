@@ -2,11 +2,11 @@
 
 use std::any::Any;
 use std::ffi::{CStr, c_int};
+use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use mlua::ffi::{self, lua_State};
-use smallvec::SmallVec;
 
 use crate::binding::call::{Outcome, Returned};
 use crate::binding::lua::{Arg, Stack, State};
@@ -16,6 +16,9 @@ use crate::error::{Error, Result};
 
 /// Chunks of the module's own Lua have names that start with this.
 pub(super) const OWN_CHUNK: &str = "=rcutorch/";
+
+/// Enough for a convolution over three axes.
+const USUAL_ARGS: usize = 24;
 
 /// The one upvalue of each function.
 #[derive(Clone, Copy)]
@@ -66,10 +69,17 @@ unsafe fn attempt(stack: Stack, count: c_int, entry: &Entry, outcome: &mut Outco
     let call = || {
         // SAFETY: arguments stay on the stack for the whole call.
         let arg = |index| unsafe { stack.arg(index) };
-        let args: &[Arg] = match count {
-            1 => &[arg(1)],
-            2 => &[arg(1), arg(2)],
-            _ => &(1..=count).map(arg).collect::<SmallVec<[Arg; 8]>>(),
+        // Read in place: collecting them would move each several times, which costs more than reading it.
+        let mut room = [const { MaybeUninit::<Arg>::uninit() }; USUAL_ARGS];
+        let args: &[Arg] = match room.get_mut(..count as usize) {
+            Some(places) => {
+                for (place, index) in places.iter_mut().zip(1..) {
+                    place.write(arg(index));
+                }
+                // SAFETY: each has just been written.
+                unsafe { std::slice::from_raw_parts(places.as_ptr().cast(), places.len()) }
+            }
+            None => &(1..=count).map(arg).collect::<Vec<_>>(),
         };
         entry.call(&stack.state.ctx, args, outcome)?;
         if stack.state.has_seen_link.get() { publish_changes(stack.state, args) } else { Ok(()) }

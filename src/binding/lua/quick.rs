@@ -7,7 +7,9 @@ use mlua::ffi::{self, lua_State};
 
 use super::userdata::{Content, Userdata};
 use crate::dtype::{DType, Element, Scalar, with_dtype};
+use crate::layout::same;
 use crate::memory::Storage;
+use crate::tensor::Tensor;
 
 /// As `lua/rcutorch/quick.lua` declares it.
 #[repr(C)]
@@ -15,9 +17,12 @@ pub struct QuickCalls {
     get: unsafe extern "C" fn(*const Userdata, f64) -> f64,
     set: unsafe extern "C" fn(*const Userdata, f64, f64) -> bool,
     size: unsafe extern "C" fn(*const Userdata, f64) -> f64,
+    rank: unsafe extern "C" fn(*const Userdata) -> f64,
+    count: unsafe extern "C" fn(*const Userdata) -> f64,
+    have_same_sizes: unsafe extern "C" fn(*const Userdata, *const Userdata) -> bool,
 }
 
-pub static QUICK_CALLS: QuickCalls = QuickCalls { get, set, size };
+pub static QUICK_CALLS: QuickCalls = QuickCalls { get, set, size, rank, count, have_same_sizes };
 
 /// A number from 1 to `count` as a position.
 #[inline(always)]
@@ -68,14 +73,34 @@ unsafe extern "C" fn set(object: *const Userdata, index: f64, value: f64) -> boo
     }
 }
 
-/// Gives 0 to decline.
+/// # Safety
+/// As `inspect`.
+#[inline(always)]
+unsafe fn inspect_tensor<R>(object: *const Userdata, look: impl FnOnce(&Tensor) -> Option<R>) -> Option<R> {
+    // SAFETY: the caller's promise.
+    unsafe { inspect(object, |content| if let Content::Tensor(x) = content { look(x) } else { None }) }
+}
+
+/// Gives 0 to decline, as do `rank` and `count`.
 unsafe extern "C" fn size(object: *const Userdata, dim: f64) -> f64 {
-    let size_of = |content: &Content| match content {
-        Content::Tensor(x) => Some(x.sizes()[position(dim, x.rank())?] as i64 as f64),
-        _ => None,
-    };
     // SAFETY: `quick.lua` keeps the promise of `inspect`.
-    unsafe { inspect(object, size_of) }.unwrap_or(0.0)
+    unsafe { inspect_tensor(object, |x| Some(x.sizes()[position(dim, x.rank())?])) }.unwrap_or(0) as i64 as f64
+}
+
+unsafe extern "C" fn rank(object: *const Userdata) -> f64 {
+    // SAFETY: as in `size`.
+    unsafe { inspect_tensor(object, |x| Some(x.rank())) }.unwrap_or(0) as i64 as f64
+}
+
+unsafe extern "C" fn count(object: *const Userdata) -> f64 {
+    // SAFETY: as in `size`.
+    unsafe { inspect_tensor(object, |x| Some(x.count())) }.unwrap_or(0) as i64 as f64
+}
+
+/// Gives false to decline.
+unsafe extern "C" fn have_same_sizes(first: *const Userdata, second: *const Userdata) -> bool {
+    // SAFETY: as in `size`.
+    unsafe { inspect_tensor(first, |x| inspect_tensor(second, |y| Some(same(x.sizes(), y.sizes())))) }.unwrap_or(false)
 }
 
 /// `x[i]` of a matrix or more. It makes a userdata, so it is a Lua C function; it returns nothing to decline.

@@ -3,12 +3,13 @@
 use smallvec::SmallVec;
 
 use super::{check_count, shaped};
+use crate::backend::pointwise::Op;
 use crate::backend::pointwise::table::{ADD, DIV, MUL, SUB};
 use crate::context::Context;
 use crate::error::{Result, bail};
 use crate::layout::{Dims, Layout};
 use crate::ops::copy::{contiguous, copy};
-use crate::ops::pointwise;
+use crate::ops::pointwise::{self, Destination};
 use crate::ops::shape::alias;
 use crate::tensor::Tensor;
 
@@ -36,6 +37,19 @@ pub fn repeated(result: &mut Tensor, x: &Tensor, dim: usize, count: usize) -> Re
     let mut sizes = Dims::from_slice(single.sizes());
     sizes[dim] = count;
     alias(result, if count == 1 { single } else { single.expand(&sizes)? })
+}
+
+/// Applies an op of two operands to tensors with as many elements as `model`, in its shape.
+#[inline]
+pub fn pair(
+    ctx: &Context,
+    op: &'static Op,
+    result: &mut impl Destination,
+    model: &Tensor,
+    [first, second]: [&Tensor; 2],
+) -> Result<()> {
+    let in_shape = |x| shaped(ctx, "a tensor", x, model.sizes());
+    pointwise::apply(ctx, op, result, &[&*in_shape(first)?, &*in_shape(second)?], &[])
 }
 
 pub fn combine(ctx: &Context, result: &mut Tensor, name: &str, model: &Tensor, items: &[Tensor]) -> Result<()> {

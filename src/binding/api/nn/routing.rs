@@ -1,6 +1,8 @@
 //! What layers that only move, join or split tensors do in one call. A `model` gives a shape, and is not read.
 
 use super::prelude::*;
+use crate::backend::pointwise::table::{ADD, MUL};
+use crate::ops::copy::copy;
 use crate::ops::nn::routing;
 
 functions! { |ctx, call|
@@ -17,6 +19,23 @@ functions! { |ctx, call|
     /// A view of `x` with a new dimension, along which it repeats.
     nn repeated {
         (result: Receiver, x: Tensor, dim: Dim, count: usize) => routing::repeated(result, x, dim, count),
+    }
+    /// A slice of a matrix or more. `earlier` is given back if it is that very view, so that a loop makes no garbage.
+    nn slice {
+        (x: Tensor, dim: Dim, index: Position, earlier: Any) -> "Tensor" => x.select(dim, index).map(|slice| match earlier {
+            Arg::Tensor(known, _) if known.tensor().is_ok_and(|known| known.is_set_to(&slice)) => Value::Argument(3),
+            _ => slice.into(),
+        }),
+    }
+    /// Copies `source` into a slice of `x`.
+    nn set_slice { (x: Tensor, dim: Dim, index: Position, source: AnyTensor) => copy(ctx, &x.select(dim, index)?, source) }
+    /// `combine` for the commonest case, with no list.
+    nn add_as {
+        (result: LentDst, model: Tensor, first: Tensor, second: Tensor) => routing::pair(ctx, &ADD, result, model, [first, second]),
+    }
+    /// As `add_as`, for a product.
+    nn cmul_as {
+        (result: LentDst, model: Tensor, first: Tensor, second: Tensor) => routing::pair(ctx, &MUL, result, model, [first, second]),
     }
     /// Applies `add`, `csub`, `cmul` or `cdiv` from left to right, to tensors with as many elements as `model`.
     nn combine {
