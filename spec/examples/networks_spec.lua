@@ -56,3 +56,12 @@ describe('classify', function()
       support.assert_error('it has layer1.2.bn1.bias', build, { ['layer1.2.bn1.bias'] = torch.ones(1) })
    end)
 end)
+
+describe('train_distributed', function()
+   it('is train_digits when it runs alone', function()
+      local alone, status = run('train_distributed.lua', '-epochs', '1')
+      assert.equal(0, status, alone)
+      local loss = 'epoch 1: loss (%S+),'
+      assert.near(tonumber(run('train_digits.lua', '-epochs', '1'):match(loss)), tonumber(alone:match(loss)), 0.02)
+   end)
+end)

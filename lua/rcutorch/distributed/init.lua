@@ -4,6 +4,8 @@ local cutorch = require 'rcutorch.cutorch'
 local native = require 'rcutorch.native'
 local torch = require 'rcutorch.torch'
 
+local DEFAULT_TIMEOUT = 600
+
 local place = require 'rcutorch.distributed.launchers' (os.getenv)
 
 ---@class rcutorch.Distributed
@@ -30,13 +32,12 @@ function distributed.init(options)
    for name in pairs(options) do
       if name ~= 'timeout' and name ~= 'device' then builtin.raise('init: there is no option ' .. tostring(name)) end
    end
-   local timeout = options.timeout or 600
-   if options.timeout or not card then native.setTimeout(timeout) end
+   if options.timeout then native.setTimeout(options.timeout) end
    local chosen = card or options.device or place.size == 1 and cutorch.getDevice()
       -- A launcher may show each process its own card alone.
       or place.local_rank % cutorch.getDeviceCount() + 1
    cutorch.setDevice(chosen)
-   if place.size > 1 then native.init(place.rank, place.size, place.address, timeout) end
+   if place.size > 1 then native.init(place.rank, place.size, place.address, options.timeout or DEFAULT_TIMEOUT) end
    card = chosen
    return distributed
 end

@@ -96,8 +96,8 @@ static void post(Communicator* own) {
 }
 
 static int has_died(const Communicator* own, int rank) {
-    int file = open(path_of(own, 0, rank, "").text, O_RDONLY), is_free = file >= 0 && !flock(file, LOCK_SH | LOCK_NB);
-    if (file >= 0) close(file);
+    int file = open(path_of(own, 0, rank, ".life").text, O_RDONLY), is_free = !flock(file, LOCK_SH | LOCK_NB);
+    close(file);
     return is_free;
 }
 
@@ -145,7 +145,7 @@ static int progress(Communicator* own) {
 // The calls of nccl.h.
 
 int ncclGetVersion(int* code) { *code = 10000 * MAJOR + 100 * MINOR + PATCH; return SUCCESS; }
-const char* ncclGetErrorString(int status) { return status == REMOTE_ERROR ? "a peer has gone" : "posed by the stand-in"; }
+const char* ncclGetErrorString(int status) { return status == REMOTE_ERROR ? "a peer has gone" : "posed"; }
 const char* ncclGetLastError(void* unused) { return ""; }
 
 int ncclGetUniqueId(UniqueId* id) {
@@ -158,8 +158,8 @@ int ncclGetUniqueId(UniqueId* id) {
 static Communicator* create(UniqueId id, int rank, int size, int is_blocking) {
     Communicator* own = calloc(1, sizeof *own);
     own->id = id, own->rank = rank, own->size = size, own->is_blocking = is_blocking, own->made = 1;
+    flock(open(path_of(own, 0, rank, ".life").text, O_CREAT | O_RDONLY | O_CLOEXEC, 0600), LOCK_EX);
     post(own);
-    flock(open(path_of(own, 0, rank, "").text, O_RDONLY | O_CLOEXEC), LOCK_EX);
     return own;
 }
 
@@ -230,7 +230,7 @@ static int enqueue(const char* name, Communicator* own, Request request, const v
     DEMAND(depth > 0, INVALID_USAGE, "only calls in a group are posed");
     DEMAND(!own->is_ended && own->status == SUCCESS, INVALID_ARGUMENT, "the communicator is not ready");
     DEMAND(context == own->context, INVALID_USAGE, "another card is bound");
-    DEMAND(size_of(request.type) && request.root >= 0 && request.root < own->size, INVALID_ARGUMENT, "bad type or root");
+    DEMAND(size_of(request.type) && (unsigned)request.root < own->size, INVALID_ARGUMENT, "bad type or root");
     if (own->made == own->posted) grouped[grouped_count++] = own;
     own->calls[own->made++ % MAX_CALLS] = (Call){request, from, to};
     return SUCCESS;
