@@ -69,6 +69,7 @@ local FAMILIES = {
    convolution = [[
       torch.conv2(D(3000, 3000), D(5, 5)) torch.conv2(Z(101, 101), Z(100, 100))
       torch.conv2(F(3, 9, 9), F(MANY, 3, 2, 2), 'F') torch.conv3(F(20, 20, 20), F(3, 3, 3))
+      require('cudnn').SpatialConvolution(16, 3, 3, 3):cuda():forward(F(MANY, 16, 4, 4))
    ]],
    construct = [[
       F():range(1, 2 ^ 24) torch.tril(D(MANY, 9)) torch.cross(D(MANY, 3), D(MANY, 3), 2)

@@ -203,7 +203,8 @@ describe('channels-last', function()
          for _, case in ipairs { { 'Cuda', 2, 8 }, { 'Cuda', 2, 3 }, { 'CudaHalf', 2, 16 }, { 'Cuda', 6 } } do
             local class, sizes = support.class(case[1]), { unpack(case, 2) }
             sizes[#sizes + 1], sizes[#sizes + 2] = 6, 5
-            local x, host, card = whole_numbers(rng, 'torch.FloatTensor', sizes), make():float(), make():type(class.name)
+            local x = whole_numbers(rng, 'torch.FloatTensor', sizes)
+            local host, card = make():float(), make():type(class.name)
             local gradient = whole_numbers(rng, 'torch.FloatTensor', host:forward(x):size():totable())
             local tagged = { convolved(x:type(class.name)), convolved(gradient:type(class.name)) }
             assert.equal(0, reorderings(function() card:backward(tagged[1], card:forward(tagged[1]) and tagged[2]) end))

@@ -92,6 +92,23 @@ describe('the native convolution', function()
       end)
    end
 
+   it('keeps to it channels-last, where few planes meet many', function()
+      local rng, before = support.rng(6), rcutorch.getChannelsLast()
+      finally(function() rcutorch.setChannelsLast(before) end)
+      rcutorch.setChannelsLast(true)
+      for round = 1, 16 do
+         local case, few, many = random_case(rng), rng(4), rng { 16, 17 }
+         case.groups, case.inputs, case.outputs = 1, few, many
+         if round % 2 == 0 then
+            case.inputs, case.outputs = many, few
+            for i, each in ipairs(case.axes) do
+               case.axes[i] = axis(each.image, each.kernel, 1, each.padding, each.dilation)
+            end
+         end
+         check(rng, case, rng { 'plain', 'transposed' }, { support.class 'Cuda' })
+      end
+   end)
+
    local LARGE = {
       ['many tiles and bands'] = { samples = 3, inputs = 2, outputs = 3, axes = { axis(90, 5, 1, 2), axis(70, 3) } },
       ['windows that reach past a tile'] = { samples = 1, inputs = 1, outputs = 2,

@@ -25,7 +25,8 @@ impl Terms<'_> {
     pub fn total(&self, ctx: &Context, op: &'static Op) -> Result<f64> {
         let weights = self.checked_weights(ctx)?;
         let class = self.input.class();
-        let mut terms = Tensor::new(ctx, class.with(class.dtype.compute()), self.input.sizes())?;
+        // As stored, so that they take no hidden order, which the sum would have to restore.
+        let mut terms = Tensor::new(ctx, class.with(class.dtype.compute()), self.input.sizes())?.into_stored();
         pointwise::apply(ctx, op, &mut terms, &[self.input, self.target], &[self.margin.into()])?;
         weigh(ctx, &terms, weights.as_deref())?;
         Ok(reduce::fold_all(ctx, Fold::Sum, &terms)?.to::<f64>() / self.divisor())

@@ -98,6 +98,11 @@ impl Problem {
         Slot::open(plans.folder.as_ref()?, &format!("{version} {card} {self:?}"))
     }
 
+    pub fn modest_workspace(&self) -> usize {
+        let elements: usize = self.sizes.iter().map(|sizes| sizes.iter().product::<usize>()).sum();
+        2 * elements * self.dtype.size() + SPARE_BYTES
+    }
+
     fn effort(&self) -> Effort {
         let [_, filter, response] = &self.sizes;
         Effort::of_products(filter[1..].iter().chain(response).fold(1, |count, &size| size.saturating_mul(count)))
@@ -118,8 +123,7 @@ impl Problem {
             (CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13, !is_rough),
             (CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC, search == Search::Repeatable),
         ];
-        let bytes = self.sizes.iter().map(|sizes| sizes.iter().product::<usize>()).sum::<usize>() * dtype.size();
-        let modest = 2 * bytes + SPARE_BYTES;
+        let modest = self.modest_workspace();
         // Only the Fourier and Winograd transforms want more, and they do not beat tensor cores with planes last.
         let has_planes_last = self.strides.iter().all(|strides| strides[1] == 1);
         let suits_tensor_cores = has_planes_last && (is_rough || dtype.is_half());

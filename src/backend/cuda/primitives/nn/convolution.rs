@@ -3,6 +3,7 @@
 //! Its quick engines want three aligned arrays without gaps, with their planes all first or all last. Any other is
 //! copied, which also keeps the plans to one for each shape.
 
+use super::thin_convolution::Thin;
 use crate::backend::cuda::libraries::cudnn::convolution::{Problem, convolve, forget_plans};
 use crate::backend::cuda::runtime::Stream;
 use crate::backend::nn::convolution::{
@@ -26,11 +27,15 @@ impl Convolve for Stream {
             (!suits || dtype != result.dtype).then(|| StandIn::new(self, dtype, sizes[role], strides[role])).transpose()
         };
         let stand_ins = [stand_in(0)?, stand_in(1)?, stand_in(2)?];
+        let problem = &Problem { pass: *pass, dtype, sizes, strides };
         // SAFETY: the caller's promise, and the stand-ins give each array the problem's strides and alignment.
         unsafe {
             with_stand_ins(self, pass, (result, operands), &stand_ins, |result, operands| {
+                if let Some(thin) = Thin::of(problem).filter(|_| is_last) {
+                    return thin.convolve(self, result, operands);
+                }
                 let at = pass.by_role(result.read_only(), operands).map(|array| array.address.get() as *mut _);
-                convolve(self, &Problem { pass: *pass, dtype, sizes, strides }, at)
+                convolve(self, problem, at)
             })
         }
     }

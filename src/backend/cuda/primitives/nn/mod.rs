@@ -6,4 +6,5 @@ mod convolution;
 mod embedding;
 mod likelihood;
 mod response_norm;
+mod thin_convolution;
 mod window;
