@@ -21,7 +21,7 @@ function loops.kernels()
       total:sum(part, 2)
       part:add(0.01 * turn, y:narrow(1, 2, rows)):tanh()
       y:narrow(1, 1, rows):uniform():add(total:expandAs(part))
-      x:cumsum(y, 2):div(70)
+      x:cumsum(y, 2):div(70):sin()
       return turn % 3 == 0 and x:sum() or nil
    end, { x, y, sums }
 end

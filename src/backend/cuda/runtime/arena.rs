@@ -74,7 +74,7 @@ impl Card {
         self.arena.reserved.fetch_sub(segments.iter().map(|segment| segment.bytes).sum(), Relaxed);
         // SAFETY: each came from `reserve`, and was idle in the one pool that had it.
         let free = |segment: &Segment| check(unsafe { sys::cuMemFree_v2(segment.address as u64) });
-        self.within(|| self.wait().and_then(|()| segments.iter().try_for_each(free)))
+        self.within(|| self.wait().and_then(|()| self.between_captures(|| segments.iter().try_for_each(free))))
     }
 
     /// Returns to the driver what waits for reuse, in the pools of every stream and every Lua state.

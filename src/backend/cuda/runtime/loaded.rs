@@ -42,7 +42,8 @@ impl Module {
 impl Drop for Module {
     fn drop(&mut self) {
         // SAFETY: the module is ours, and its kernels have ended. A failure means that the context has gone.
-        let _ = self.card.within(|| self.card.wait().and_then(|()| check(unsafe { sys::cuModuleUnload(self.raw) })));
+        let unload = || check(unsafe { sys::cuModuleUnload(self.raw) });
+        let _ = self.card.within(|| self.card.wait().and_then(|()| self.card.between_captures(unload)));
     }
 }
 

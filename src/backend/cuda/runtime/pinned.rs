@@ -52,7 +52,8 @@ impl Locked {
 impl Drop for Locked {
     fn drop(&mut self) {
         // SAFETY: the allocation is ours, and its copies are over. A failure means that the context has gone.
-        let _ = self.card.within(|| self.wait().and_then(|()| check(unsafe { sys::cuMemFreeHost(self.address as _) })));
+        let free = || check(unsafe { sys::cuMemFreeHost(self.address as _) });
+        let _ = self.card.within(|| self.wait().and_then(|()| self.card.between_captures(free)));
     }
 }
 

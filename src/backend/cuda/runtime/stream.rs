@@ -101,7 +101,8 @@ impl Stream {
     ) -> Result<()> {
         let function = self.function(kernel, launch.shared_bytes)?;
         let is_early = K::AWAITS_EARLIER_WORK && self.card.architecture >= 90;
-        let (is_lasting, mut packed) = (!kernel.has_script_code(), Packed::new());
+        let is_lasting = !kernel.has_script_code();
+        let mut packed = Packed::new();
         let arguments = Arguments::Struct(packed.fill(kernel, params).into());
         // SAFETY: the parameters are the kernel's own, and the primitive's caller has vouched for its views.
         unsafe { self.queue.submit(Command::Launch { function, launch, is_early, is_lasting, arguments }) }

@@ -109,7 +109,7 @@ impl Pool {
         let kept = if *IS_CACHING { state.shelves.peak_bytes.max(self.card.total_bytes / IDLE_SHARE) } else { 0 };
         drop(state);
         // The driver takes its time, and may need idle memory back.
-        queue.issue_waiting()?;
+        queue.end_run()?;
         let surplus = self.state.lock().evict(kept);
         self.card.give_back(surplus)?;
         let segment = match self.card.reserve(size)? {

@@ -66,7 +66,7 @@ impl Users {
     pub fn leave(self, block: &DeviceBlock) {
         if block.extent.bytes > LARGEST_SLOT {
             // So that other states can have the memory, should this one fall idle. A failure means that it has gone.
-            let _ = self.first.issue_waiting();
+            let _ = self.first.end_run();
         }
         let Some(visitors) = self.visitors.into_inner() else { return };
         let fence = |queue: &Rc<Queue>| {

@@ -193,19 +193,24 @@ impl Queue {
 
     /// Issues what waits for the end of its run, whichever card is bound. What is held stays so.
     #[inline]
-    pub fn issue_waiting(&self) -> Result<()> {
+    pub(super) fn end_run(&self) -> Result<()> {
         let mut replay = self.replay.borrow_mut();
-        self.expected.take();
-        if replay.is_waiting() {
-            self.card.within(|| {
-                replay.drain();
-                Ok(())
-            })?;
-            self.tell_pool(&replay);
-        } else {
-            replay.drain();
+        if !replay.is_waiting() {
+            replay.end_run();
+            return Ok(());
         }
-        Ok(())
+        self.card.within(|| {
+            replay.end_run();
+            self.tell_pool(&replay);
+            Ok(())
+        })
+    }
+
+    /// As `end_run`, before a pause in which the card may fall idle.
+    #[inline]
+    pub fn issue_waiting(&self) -> Result<()> {
+        self.expected.take();
+        self.end_run().map(|()| self.replay.borrow_mut().rest())
     }
 
     /// Raises, once, the failure of a command that was issued after its call had returned.

@@ -168,15 +168,15 @@ impl Replay {
         Ok(())
     }
 
-    /// Issues all that waits, and starts again with short runs.
+    /// Starts again with short runs.
     #[inline]
-    pub fn drain(&mut self) {
-        self.end_run();
+    pub fn rest(&mut self) {
         self.trail.rest();
     }
 
+    /// Issues all that waits.
     #[inline]
-    fn end_run(&mut self) {
+    pub fn end_run(&mut self) {
         if let Some(&run) = self.trail.prefixes.last() {
             self.finish(run);
         }
