@@ -227,7 +227,7 @@ end)
 describe('a graph that fails', function()
    local CALLS = {
       'cuStreamCreate', 'cuStreamBeginCapture_v2', 'cuStreamGetCaptureInfo_v2', 'cuStreamEndCapture', 'captured call',
-      'cuGraphInstantiateWithFlags', 'cuGraphExecKernelNodeSetParams_v2', 'cuGraphLaunch',
+      'cuGraphGetNodes', 'cuGraphInstantiateWithFlags', 'cuGraphExecKernelNodeSetParams_v2', 'cuGraphLaunch',
    }
 
    it('loses no work, is not tried again, and leaves nothing behind', function()
@@ -244,17 +244,21 @@ describe('a graph that fails', function()
 end)
 
 describe('graphs', function()
-   it('stay within their bound, and are built ever more rarely if they do not pay', function()
-      assert.same({ 'true true true' }, run [[
-         -- Each product comes just often enough to get a graph.
-         trace(true, 6000, function(turn)
+   it('are soon built no more if they do not pay', function()
+      assert.same({ 'true' }, run [[
+         -- Each product comes just often enough to get a graph at first.
+         trace(true, 3000, function(turn)
             for _ = 1, 4 do c:addmm(turn, a, b); cutorch.synchronize() end
          end)
-         local built = stats().built
-         trace(true, 6000, function(turn)
-            for _ = 1, 4 do c:addmm(-turn, a, b); cutorch.synchronize() end
+         say(stats().built > 50 and stats().built < 200)]])
+   end)
+
+   it("stay within their bound, which counts a library's nodes", function()
+      assert.same({ 'true 32' }, run([[
+         trace(true, 50, function(turn)
+            for _ = 1, 25 do c:addmm(turn, a, b); cutorch.synchronize() end
          end)
-         say(built > 2048, driver.live 'executables' <= 2048, stats().built - built < 60)]])
+         say(stats().built > 32, driver.live 'executables')]], { call_nodes = 1024 }))
    end)
 
    it('are freed with the caches, and with their state', function()

@@ -116,6 +116,15 @@ int cuStreamEndCapture(void* stream, Graph** graph) {
     return status;
 }
 
+// Each call of a library poses as STAND_IN_CALL_NODES.
+int cuGraphGetNodes(Graph* graph, Work** nodes, size_t* count) {
+    STARTED;
+    DEMAND(is_a(GRAPH, graph, 1) && !nodes, INVALID_VALUE, "only counting the nodes of a live graph is posed");
+    *count = 0;
+    for (int i = 0; i < graph->count; i++) *count += graph->nodes[i].function ? 1 : setting("STAND_IN_CALL_NODES", 1);
+    return SUCCESS;
+}
+
 int cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, unsigned long long flags) {
     BOUND;
     DEMAND(is_a(GRAPH, graph, 1), INVALID_VALUE, "not a live graph");

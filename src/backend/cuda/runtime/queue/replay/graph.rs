@@ -65,6 +65,8 @@ impl Recorder {
             set_all(self.stream).map_err(Failure::from).and_then(|()| unsafe { self.capture(run, may_be_early) });
         set_all(home)?;
         let mut graph = captured?;
+        // SAFETY: the graph is whole, and without a list the call only counts.
+        check(unsafe { sys::cuGraphGetNodes(graph.template, null_mut(), &mut graph.node_count) })?;
         // SAFETY: the graph is whole, and the call writes its output.
         graph.executable = unsafe { output(|made| sys::cuGraphInstantiateWithFlags(made, graph.template, 0)) }?;
         graph.run = run.take();
@@ -87,7 +89,8 @@ impl Recorder {
         };
         let nodes = run.steps.iter().map(node_of).collect::<Result<Vec<_>, _>>();
         let (card, run) = (self.card, Run::default());
-        let mut graph = Graph { card, template: null_mut(), executable: null_mut(), nodes: Vec::new(), run };
+        let mut graph =
+            Graph { card, template: null_mut(), executable: null_mut(), nodes: Vec::new(), node_count: 0, run };
         // SAFETY: the capture has begun, and must end whatever has failed.
         let ended = check(unsafe { sys::cuStreamEndCapture(self.stream, &mut graph.template) });
         graph.nodes = nodes?;
@@ -133,6 +136,8 @@ pub struct Graph {
     executable: sys::CUgraphExec,
     /// One for each step.
     nodes: Vec<sys::CUgraphNode>,
+    /// With those of libraries.
+    pub node_count: usize,
     /// What a launch would do now. Its calls keep alive the plans whose kernels the graph has.
     run: Run,
 }

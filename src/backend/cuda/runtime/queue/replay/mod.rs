@@ -186,7 +186,6 @@ impl Replay {
         if self.is_waiting() && self.launch_graph(run).unwrap_or_else(|failure| self.give_up(run, failure)) {
             self.counts.launches += 1;
             self.counts.replayed += self.trail.prefixes.len();
-            self.repertoire.note_replayed(&self.trail);
             self.waiting.clear();
         } else {
             self.issue_waiting();
@@ -207,14 +206,16 @@ impl Replay {
             if self.repertoire.find(run).is_some() && self.repertoire.find(exact).is_some() { exact } else { run };
         let Some(known) = self.repertoire.find(hash) else { return Ok(false) };
         if let Some(graph) = &mut known.graph {
-            let patched = graph.patch(&self.waiting)?;
+            let (nodes, patched) = (graph.node_count, graph.patch(&self.waiting)?);
             // SAFETY: it does what the waiting commands would.
             unsafe { graph.launch(self.stream) }?;
             self.counts.patched += patched;
-            self.repertoire.note_patched(exact, patched, &self.trail);
+            self.repertoire.note_replayed(exact, nodes, patched, &self.trail);
             return Ok(true);
         }
-        let Some(alone) = self.card.try_exclude_waits() else { return Ok(false) };
+        let Some(alone) = self.card.try_exclude_waits().filter(|_| self.repertoire.may_build()) else {
+            return Ok(false);
+        };
         let recorder = match &mut self.recorder {
             Some(recorder) => recorder,
             missing => missing.insert(Recorder::new(self.card)?),
@@ -224,7 +225,7 @@ impl Replay {
         drop(alone);
         // SAFETY: as above.
         unsafe { graph.launch(self.stream) }.inspect_err(|_| self.waiting = graph.take_run())?;
-        known.graph = Some(graph);
+        self.repertoire.keep(hash, graph, &self.trail);
         self.counts.built += 1;
         Ok(true)
     }

@@ -10,21 +10,22 @@ use super::trail::Trail;
 
 /// What one stream keeps. Beyond either, the runs that have gone unused longest make room.
 const MAX_RUNS: usize = 2048;
-const MAX_COMMANDS: usize = 32768;
+const MAX_NODES: usize = 32768;
 
-/// How often a run has been issued directly when it earns a graph.
+/// How often a run has been issued directly when it earns a graph, and how much more often as the debt nears its limit.
 const SIGHTINGS: u8 = 2;
+const FURTHER_SIGHTINGS: usize = 16;
 
 /// The same kernels may recur with several sets of arguments, as in the clones of an unrolled network. A set that has
-/// been patched in this often, into at least so many kernels, earns a graph of its own under its exact hash.
-const PATCHED_SIGHTINGS: u8 = 6;
+/// been patched in this much more often, into at least so many kernels, earns a graph of its own under its exact hash.
+const PATCHED_SIGHTINGS: u8 = 4;
 const MIN_PATCHED: usize = 4;
 
 /// A graph's own launch costs the host nearly as much as this many kernels'.
 const MIN_LAUNCHES: usize = 3;
 
-/// Building costs about four times as much as launching, and is paid for in advance. So it takes 2% of the time of
-/// direct launches, and under half of what replay saves.
+/// Building costs about four times as much as launching, and makes a debt that launches pay off. So it takes 2% of the
+/// time of direct launches, and under half of what replay saves.
 const PRICE: usize = 200;
 const EARNED_DIRECTLY: usize = 1;
 const EARNED_BY_REPLAY: usize = 16;
@@ -32,8 +33,8 @@ const EARNED_BY_REPLAY: usize = 16;
 /// What an empty graph costs to build, in launches that it could hold.
 const LAUNCHES_PER_GRAPH: usize = 8;
 
-/// The credit at the start, and the most that is saved up: enough for the step of a large network.
-const MAX_CREDIT: usize = PRICE * 24576;
+/// Enough for the step of a large network.
+const MAX_DEBT: usize = PRICE * 24576;
 
 /// Counts hashes, and forgets those that it has not met among the last several thousand others.
 #[derive(Default)]
@@ -60,14 +61,15 @@ impl Sightings {
     fn reach(&mut self, hash: u64, enough: u8) -> bool {
         let count = self.count_of(hash);
         *count += u8::from(*count < enough);
-        *count == enough
+        (enough..Sightings::BANNED).contains(count)
     }
 }
 
 pub struct Known {
     /// There are none for an exact hash, whose commands wait for the sake of the plain one.
     prefixes: Box<[u64]>,
-    commands: usize,
+    /// One for each command until the graph is built. A library's call can have hundreds.
+    nodes: usize,
     /// There is none until the run next comes.
     pub graph: Option<Graph>,
 }
@@ -78,8 +80,8 @@ pub struct Repertoire {
     known: LruCache<u64, Known, FxBuildHasher>,
     /// How many of the known runs begin in each way.
     prefixes: FxHashMap<u64, u32>,
-    commands: usize,
-    credit: usize,
+    nodes: usize,
+    debt: usize,
 }
 
 impl Repertoire {
@@ -89,8 +91,8 @@ impl Repertoire {
             seen_runs: Sightings::default(),
             known: LruCache::unbounded_with_hasher(FxBuildHasher),
             prefixes: FxHashMap::default(),
-            commands: 0,
-            credit: MAX_CREDIT,
+            nodes: 0,
+            debt: 0,
         }
     }
 
@@ -111,37 +113,55 @@ impl Repertoire {
         self.known.get_mut(&run)
     }
 
-    #[inline]
-    pub fn note_replayed(&mut self, trail: &Trail) {
-        self.credit = MAX_CREDIT.min(self.credit + EARNED_BY_REPLAY * trail.launches);
+    fn sightings(&self) -> u8 {
+        SIGHTINGS + (FURTHER_SIGHTINGS * self.debt.min(MAX_DEBT) / MAX_DEBT) as u8
     }
 
     /// Notes a whole run, with this hash, that was issued directly.
     pub fn note_direct(&mut self, run: u64, trail: &Trail) {
-        self.credit = MAX_CREDIT.min(self.credit + EARNED_DIRECTLY * trail.launches);
-        if trail.launches >= MIN_LAUNCHES && self.seen_runs.reach(run, SIGHTINGS) {
-            self.admit(run, &trail.prefixes, trail, 0);
+        self.debt = self.debt.saturating_sub(EARNED_DIRECTLY * trail.launches);
+        if trail.launches >= MIN_LAUNCHES && self.seen_runs.reach(run, self.sightings()) {
+            self.admit(run, &trail.prefixes, trail, MAX_DEBT);
         }
     }
 
-    /// Notes that the graph of the trail's run was patched to give the run with this exact hash.
-    pub fn note_patched(&mut self, exact: u64, kernels: usize, trail: &Trail) {
-        if kernels >= MIN_PATCHED && self.seen_runs.reach(exact, PATCHED_SIGHTINGS) {
-            self.admit(exact, &[], trail, MAX_CREDIT / 2);
+    /// Notes the launch of a graph of so many nodes, some of which were patched to give the run with this exact hash.
+    pub fn note_replayed(&mut self, exact: u64, nodes: usize, patched: usize, trail: &Trail) {
+        self.debt = self.debt.saturating_sub(EARNED_BY_REPLAY * trail.launches.max(nodes));
+        if patched >= MIN_PATCHED && self.seen_runs.reach(exact, self.sightings() + PATCHED_SIGHTINGS) {
+            self.admit(exact, &[], trail, MAX_DEBT / 2);
         }
     }
 
-    /// Promises a graph, if that leaves `reserve` of the credit.
-    fn admit(&mut self, run: u64, prefixes: &[u64], trail: &Trail, reserve: usize) {
-        let (price, commands) = (PRICE * (LAUNCHES_PER_GRAPH + trail.launches), trail.prefixes.len());
-        if price + reserve > self.credit || self.known.contains(&run) {
+    /// Promises a graph, unless that takes the debt past a limit.
+    fn admit(&mut self, run: u64, prefixes: &[u64], trail: &Trail, most_debt: usize) {
+        let (price, nodes) = (PRICE * (LAUNCHES_PER_GRAPH + trail.launches), trail.prefixes.len());
+        if self.debt + price > most_debt || self.known.contains(&run) {
             return;
         }
-        self.credit -= price;
-        self.commands += commands;
+        self.debt += price;
+        self.nodes += nodes;
         prefixes.iter().for_each(|&prefix| *self.prefixes.entry(prefix).or_default() += 1);
-        self.known.put(run, Known { prefixes: prefixes.into(), commands, graph: None });
-        while (self.known.len() > MAX_RUNS || self.commands > MAX_COMMANDS)
+        self.known.put(run, Known { prefixes: prefixes.into(), nodes, graph: None });
+        self.make_room();
+    }
+
+    /// Whether promises can be kept now. Graphs may have turned out larger than their runs.
+    pub fn may_build(&self) -> bool {
+        self.debt <= MAX_DEBT
+    }
+
+    /// Keeps the graph that was promised for the trail's run.
+    pub fn keep(&mut self, run: u64, graph: Graph, trail: &Trail) {
+        let Some(known) = self.known.get_mut(&run) else { return };
+        self.debt += PRICE * graph.node_count.saturating_sub(trail.launches);
+        self.nodes = self.nodes - known.nodes + graph.node_count;
+        (known.nodes, known.graph) = (graph.node_count, Some(graph));
+        self.make_room();
+    }
+
+    fn make_room(&mut self) {
+        while (self.known.len() > MAX_RUNS || self.nodes > MAX_NODES)
             && let Some((&oldest, _)) = self.known.peek_lru()
         {
             self.forget(oldest);
@@ -152,7 +172,7 @@ impl Repertoire {
     fn forget(&mut self, run: u64) {
         let Some(known) = self.known.pop(&run) else { return };
         *self.seen_runs.count_of(run) = 0;
-        self.commands -= known.commands;
+        self.nodes -= known.nodes;
         for prefix in known.prefixes {
             if let Entry::Occupied(mut count) = self.prefixes.entry(prefix) {
                 *count.get_mut() -= 1;
