@@ -149,3 +149,16 @@ for card, shared_bytes in pairs { [75] = 64 * 1024, [120] = 99 * 1024 } do
       end)
    end)
 end
+
+-- Cards gained an instruction to round with sm_80, and those to add atomically with sm_90.
+for _, card in ipairs { 75, 80, 90, 120 } do
+   it(('bfloat16 rounds and adds on sm_%d'):format(card), function()
+      assert.same({ 'true' }, stand_in.run([[
+         local B, rows = torch.CudaBFloat16Tensor, torch.CudaLongTensor(300)
+         torch.CudaDoubleTensor(999):cudaBFloat16():tanh()
+         for _, width in ipairs { 1, 6, 64 } do B(20, width):indexAdd(1, rows, B(300, width)) end
+         cutorch.synchronize()
+         say(driver.calls 'index_direct' >= 3)
+      ]], { cards = tostring(card), real_compiler = true }))
+   end)
+end
