@@ -17,6 +17,8 @@ describe('table layers', function()
       { nn.CAddTable(true), { A, B:view(4) }, { { 3, 10 }, { 8, 9 } } },
       { nn.CSubTable(), { A, B }, { { -1, 2 }, { -2, 7 } } },
       { nn.CMulTable(), { A, B, C }, { { 8, 72 }, { 30, 16 } } },
+      { nn.CMulTable(), { A, B:view(4), T { { 0, 1 }, { 1, 0 } }, C }, { { 0, 72 }, { 30, 0 } } },
+      { nn.CMulTable(), { A }, A },
       { nn.CDivTable(), { A, B }, { { 0.5, 1.5 }, { 0.6, 8 } } },
       { nn.CMaxTable(), { A, B, C }, { { 4, 6 }, { 5, 8 } } },
       { nn.CMinTable(), { A, B, C }, { { 1, 3 }, { 2, 1 } } },

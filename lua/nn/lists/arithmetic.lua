@@ -66,13 +66,18 @@ end)
 
 ---The product of the tensors.
 ---@class nn.CMulTable: nn.Module
-define('nn.CMulTable', 'cmul', nil, function(result, i, input, gradOutput)
-   if #input == 2 then return cmul_as(result, input[i], gradOutput, input[3 - i]) end
-   local factors = { gradOutput }
-   for j = 1, #input do
-      if j ~= i then factors[#factors + 1] = input[j] end
+define('nn.CMulTable', 'cmul', nil, function(result, i, input, gradOutput, self)
+   local count, gradients = #input, self.gradInput
+   if count == 2 then return cmul_as(result, input[i], gradOutput, input[3 - i]) end
+   -- Each gradient gets the factors before it, and at the end those after it. Dividing the output would fail at zeros.
+   if i == 1 then return copy_as(result, gradOutput, input[1]) end
+   cmul_as(result, input[i], gradients[i - 1], input[i - 1])
+   if i < count then return end
+   local after = input[count]:clone()
+   for j = count - 1, 1, -1 do
+      gradients[j]:cmul(after)
+      if j > 1 then after:cmul(input[j]) end
    end
-   combine(result, 'cmul', input[i], factors)
 end)
 
 ---The first tensor divided by the second.
