@@ -131,13 +131,19 @@ function Index:__init(dimension)
    self.dimension, self.gradInput = check.integer(dimension, 'dimension', 1), { torch.Tensor(), torch.Tensor() }
 end
 
-function Index:updateOutput(input)
+---@param input any
+local function check_indexed(input)
    check.list(input, 'input', 2)
+   check.that(torch.isTensor(input[2]), 'the indices must be a tensor, not %s', input[2])
+end
+
+function Index:updateOutput(input)
+   check_indexed(input)
    return self.output:index(input[1], self.dimension, input[2])
 end
 
 function Index:updateGradInput(input, gradOutput)
-   check.list(input, 'input', 2)
+   check_indexed(input)
    gradOutput = native.shaped_along(gradOutput, input[1], self.dimension, input[2]:nElement())
    zero_pair(self, input, input[1])[1]:indexAdd(self.dimension, input[2], gradOutput)
    return self.gradInput

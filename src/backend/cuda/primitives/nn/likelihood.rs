@@ -1,4 +1,4 @@
-//! The negative log-likelihood on a card. One launch adds up and checks the targets; the gradient takes a second.
+//! The negative log-likelihood on a card. One launch adds up and checks the targets; a large gradient takes a second.
 
 use crate::backend::cuda::primitives::unit::lanes_within;
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, Width, params};
@@ -10,6 +10,9 @@ use crate::error::{Result, ensure};
 /// In a block, and also the most blocks of a tally.
 const THREADS: usize = 256;
 const UNROLL: usize = 4;
+
+/// In a gradient of up to this many blocks, each tallies a small batch for itself, which saves a launch.
+const MAX_TALLYING_BLOCKS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct TallyKernel {
@@ -46,8 +49,10 @@ params! {
     struct GradientParams(kernel: GradientKernel) {
         samples: Samples,
         result: PtrMut("T"),
-        total: Ptr("struct Tally"),
+        /// Without it, each block works it out.
+        total: Option<Ptr>("struct Tally"),
         fault: Fault,
+        targets: Index,
         /// Of the elements.
         count: Index,
         is_averaged: bool,
@@ -117,22 +122,24 @@ impl Likelihood for Stream {
     }
 
     unsafe fn likelihood_gradient(&self, samples: &likelihood::Samples, slope: Slope, result: ViewMut) -> Result<()> {
-        let total = self.scratch(size_of::<Tally>())?;
-        self.launch_tally(samples, total.address())?;
         let ((types, described), count) = (describe(samples), result.count());
         let run = if described.plane == 1 { described.classes } else { 1 };
         let lanes = lanes_within(run, &[samples.x, result.read_only()]);
+        let (blocks, targets) = (count.div_ceil(THREADS * UNROLL * lanes), samples.targets.count());
+        let is_large = blocks > MAX_TALLYING_BLOCKS || targets > THREADS * UNROLL;
+        let total = is_large.then(|| self.scratch(size_of::<Tally>())).transpose()?;
+        total.iter().try_for_each(|total| self.launch_tally(samples, total.address()))?;
         let params = GradientParams {
             samples: described,
             result: result.address,
-            total: total.address().read_only(),
+            total: total.as_ref().map(|total| total.address().read_only()),
             fault: self.fault("criterion", bad_target),
+            targets,
             count,
             is_averaged: slope.is_averaged,
             through_softmax: slope.through_softmax,
         };
-        let launch = Launch::new(count.div_ceil(THREADS * UNROLL * lanes), THREADS);
-        self.launch(&GradientKernel { types, lanes }, launch, &params)
+        self.launch(&GradientKernel { types, lanes }, Launch::new(blocks, THREADS), &params)
     }
 }
 
