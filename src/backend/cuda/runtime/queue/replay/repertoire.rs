@@ -25,10 +25,10 @@ const MIN_PATCHED: usize = 4;
 const MIN_LAUNCHES: usize = 3;
 
 /// Building costs about four times as much as launching, and makes a debt that launches pay off. So it takes 2% of the
-/// time of direct launches, and under half of what replay saves.
+/// time of direct launches, and under a third of what replay saves.
 const PRICE: usize = 200;
 const EARNED_DIRECTLY: usize = 1;
-const EARNED_BY_REPLAY: usize = 16;
+const EARNED_BY_REPLAY: usize = 10;
 
 /// What an empty graph costs to build, in launches that it could hold.
 const LAUNCHES_PER_GRAPH: usize = 8;
@@ -127,9 +127,11 @@ impl Repertoire {
 
     /// Notes the launch of a graph of so many nodes, some of which were patched to give the run with this exact hash.
     pub fn note_replayed(&mut self, exact: u64, nodes: usize, patched: usize, trail: &Trail) {
-        self.debt = self.debt.saturating_sub(EARNED_BY_REPLAY * trail.launches.max(nodes));
+        // Otherwise a loop over fresh tensors would spend its gains on graphs for addresses that seldom return.
+        let earned = if patched < MIN_PATCHED { EARNED_BY_REPLAY } else { EARNED_DIRECTLY };
+        self.debt = self.debt.saturating_sub(earned * trail.launches.max(nodes));
         if patched >= MIN_PATCHED && self.seen_runs.reach(exact, self.sightings() + PATCHED_SIGHTINGS) {
-            self.admit(exact, &[], trail, MAX_DEBT / 2);
+            self.admit(exact, &[], trail, MAX_DEBT / 4);
         }
     }
 
