@@ -142,9 +142,9 @@ for card, shared_bytes in pairs { [75] = 64 * 1024, [120] = 99 * 1024 } do
             end
          ]]):format(shared_bytes), { cards = machine.cards, real_compiler = true, expects_complaints = true })
          assert.same({
-            ('cuLaunchKernelEx: bounded has 4000 + %d bytes of shared memory'):format(shared_bytes - 3999),
-            'cuLaunchKernelEx: bounded has a block of 257 x 1 x 1',
-            'cuLaunchKernelEx: bounded has a grid of 1 x 65536 x 1',
+            ('check_launch: bounded has 4000 + %d bytes of shared memory'):format(shared_bytes - 3999),
+            'check_launch: bounded has a block of 257 x 1 x 1',
+            'check_launch: bounded has a grid of 1 x 65536 x 1',
          }, said)
       end)
    end)
