@@ -27,9 +27,6 @@ local builtin = {
    by_name = {},
 }
 
-local double_bit
-for _, class in ipairs(builtin.classes) do double_bit = class.stem == 'Double' and class.bit or double_bit end
-
 ffi.cdef 'typedef struct { unsigned short x; } THHalf; struct rcutorch_object;'
 
 local C_TYPES = {
@@ -69,8 +66,7 @@ function builtin.define(class, kind, construct, methods)
    local metatable = class_system.define(name, { constructor = construct, factory = function() return construct() end })
    builtin.by_name[name], class[kind:lower()] = class, metatable
    for method_name, method in pairs(methods) do
-      -- A class that lacks a method of doubles still finds it, and is told what to convert to.
-      if bit.band(method.types, bit.bor(class.bit, double_bit)) ~= 0 then
+      if bit.band(method.types, class.bit) ~= 0 then
          metatable[method_name] = method.call
          -- Torch7's name for the same operator, which subclasses inherit.
          if method_name:sub(1, 2) == '__' then metatable[method_name .. '__'] = method.call end

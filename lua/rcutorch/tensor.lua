@@ -60,6 +60,14 @@ function torch.chunk(...) return pieces_of(native.chunk, ...) end
 
 shared.split, shared.chunk = torch.split, torch.chunk
 
+---It must be a tail call of `__index`.
+---@param name string of a field that the class does not have
+---@return function?
+local function lacking(name)
+   local caller = methods[name] and debug.getinfo(2, 'fl')
+   return caller and require 'rcutorch.lacking'(caller.func, caller.currentline, name) and methods[name].call or nil
+end
+
 ---@param metatable table
 local function add_indexing(metatable)
    local rawget = rawget
@@ -67,7 +75,8 @@ local function add_indexing(metatable)
       local kind = type(key)
       if kind == 'string' then
          local method = rawget(metatable, key)
-         if method ~= nil or not tonumber(key) then return method end
+         if method ~= nil then return method end
+         if not tonumber(key) then return lacking(key) end
       elseif kind == 'userdata' and is_tensor(key) then
          return metatable.maskedSelect(self, key)
       end
