@@ -60,6 +60,31 @@ describe('a product that adds to its result', function()
    end)
 end)
 
+describe('a call that restores a channels-last operand while it adds', function()
+   it('restores it once on the card, however often running out of memory repeats the call', function()
+      local said = stand_in.run(([[
+         require 'cudnn'
+         local thin, layer = cudnn.SpatialConvolution(16, 4, 1, 1):cuda(), nn.SpatialBatchNormalization(4):cuda()
+         local source, x = torch.CudaTensor(8, 16, 256, 256), torch.CudaTensor(8, 4, 256, 256)
+         local native, was_undone = require 'rcutorch.native', false
+         layer:backward(x, layer:forward(x))
+         for granted = 0, 2 do
+            local gradient = thin:forward(source)
+            rcutorch.emptyCache()
+            local turns, restores = driver.calls 'pointwise_tiles', native.reorderings()
+            driver.fail('cuMemAlloc_v2', %d, granted, 2)
+            layer:backward(x, gradient)
+            driver.fail('cuMemAlloc_v2', 0, 0, 0)
+            gradient:sum(2)
+            cutorch.synchronize()
+            say(driver.calls 'pointwise_tiles' - turns)
+            was_undone = was_undone or native.reorderings() - restores > 1
+         end
+         say(was_undone)]]):format(OUT_OF_MEMORY), { variables = { RCUTORCH_REPLAY = '0' } })
+      assert.same({ '1', '1', '1', 'true' }, said)
+   end)
+end)
+
 describe('steps that wait to be fused', function()
    local WAITING = [[
       rcutorch.setFusion(true, 1)

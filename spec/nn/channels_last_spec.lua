@@ -119,6 +119,13 @@ describe('channels-last', function()
       assert.equal(0, reorderings(function() convolved(x):sum(2) end))
    end)
 
+   it('restores a large batch a part at a time', function()
+      local x = torch.CudaTensor():range(1, 3 * 2 ^ 21):view(3, 2, 1024, 1024)
+      local y = convolved(x)
+      assert.equal(1, reorderings(function() assert.equal(2 ^ 20 + 1, y[{ 1, 2, 1, 1 }]) end))
+      assert.is_true(y:view(-1):equal(x:view(-1)))
+   end)
+
    it('moves nothing for a whole overwrite, or for the samples that a smaller one leaves', function()
       local x = picture(4, 3, 2, 2)
       local y = convolved(x)

@@ -20,6 +20,9 @@ use crate::tensor::Tensor;
 /// The most tags on one storage, which keeps looking through them short.
 const MAX_TAGS: usize = 16;
 
+/// As many samples are restored at a time as fit this, so that their copy needs little memory and stays in the cache.
+const RESTORED_BYTES: usize = 16 << 20;
+
 pub struct ChannelsLast {
     /// Unless it is set, it is on for real cards, where tensor cores gain by it.
     pub is_enabled: Cell<Option<bool>>,
@@ -201,12 +204,22 @@ impl Context {
 
     /// Puts every run that meets the range in row-major order.
     fn restore(&self, root: &Storage, range: &Range<usize>) -> Result<()> {
-        root.tags().into_iter().filter(|tag| tag.meets(range)).try_for_each(|tag| self.restore_run(root, tag))
+        for tag in root.tags().into_iter().filter(|tag| tag.meets(range)) {
+            let samples = (RESTORED_BYTES / (tag.planes * tag.positions * root.dtype().size())).max(1);
+            let mut rest = Some(tag);
+            while let Some(tag) = rest {
+                rest = self.restore_first(root, tag, samples)?;
+            }
+            self.channels_last.reorderings.update(|count| count + 1);
+        }
+        Ok(())
     }
 
-    /// It stays at its address, so a loop that does this still sends the same commands each time.
+    /// Restores a run's first samples, and gives the tag of any others. They stay at their address, so a loop that
+    /// does this still sends the same commands each time.
     #[cold]
-    fn restore_run(&self, root: &Storage, tag: PlanesLast) -> Result<()> {
+    fn restore_first(&self, root: &Storage, whole: PlanesLast, samples: usize) -> Result<Option<PlanesLast>> {
+        let tag = PlanesLast { samples: samples.min(whole.samples), ..whole };
         // What is being traced cannot have touched a tagged run: the door would have restored it.
         if !self.fusion.is_tracing() {
             self.run_waiting()?;
@@ -217,14 +230,15 @@ impl Context {
         let (bytes, stored) = (run.count() * dtype.size(), Layout::with_innermost(0, &sizes, 1)?);
         let (copy, target) = (on.allocate(bytes)?, on.write(&run)?);
         on.wait_for_other_readers()?;
-        let source = View { dtype, address: copy.address().read_only(), sizes: &sizes, strides: stored.strides() };
-        // SAFETY: the door has checked the run, and the copy is a new block of its size.
-        unsafe { on.copy_bytes(copy.address(), target.address.read_only(), bytes) }?;
+        // By a kernel, which unlike a copy command can be held back with the rest of a call.
+        let aside = View { address: copy.address(), ..target };
+        on.launch(&Operands::new(&COPY, dtype, aside, &[target.read_only()], &[]).program(&[]))?;
+        let source = View { strides: stored.strides(), ..aside.read_only() };
         on.launch(&Operands::new(&COPY, dtype, target, &[source], &[]).program(&[]))?;
-        self.set_tags(root, root.tags().into_iter().filter(|own| *own != tag).collect());
+        let [.., rest] = whole.cut(&tag.range());
+        self.set_tags(root, root.tags().into_iter().filter(|own| *own != whole).chain(rest).collect());
         root.arrange(|arrangement| arrangement.restorer = on.as_owner());
-        self.channels_last.reorderings.update(|count| count + 1);
-        Ok(())
+        Ok(rest)
     }
 }
 

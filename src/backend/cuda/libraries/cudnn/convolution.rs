@@ -40,7 +40,7 @@ pub struct Problem {
 }
 
 struct Plans {
-    kept: RefCell<LruCache<Problem, Rc<Plan>, FxBuildHasher>>,
+    kept: RefCell<LruCache<Problem, Option<Rc<Plan>>, FxBuildHasher>>,
     /// Where timed searches leave their findings.
     folder: LazyCell<Option<PathBuf>>,
     trusts_findings: Cell<bool>,
@@ -61,18 +61,23 @@ pub fn forget_plans(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
+/// Tells whether it has run. If it `may_decline`, having no engine is not an error, and is remembered.
+///
 /// # Safety
 /// The addresses hold the problem's arrays, at multiples of `ALIGNMENT`, as `Convolve::convolve` asks.
-pub unsafe fn convolve(stream: &Stream, problem: &Problem, at: Addresses) -> Result<()> {
+pub unsafe fn convolve(stream: &Stream, problem: &Problem, at: Addresses, may_decline: bool) -> Result<bool> {
     let plans = plans_of(stream)?;
     let mut kept = plans.kept.borrow_mut();
     // SAFETY: the caller's promise, and the graph is the problem's.
-    let choose = || unsafe { problem.with_graph(stream, |graph| problem.plan(stream, &plans, graph, at)) };
-    let plan = kept.try_get_or_insert_ref(problem, choose)?.clone();
+    let choose = || match unsafe { problem.with_graph(stream, |graph| problem.plan(stream, &plans, graph, at)) } {
+        Err(error) if may_decline && !error.is_out_of_memory() => Ok(None),
+        outcome => outcome.map(Some),
+    };
+    let Some(plan) = kept.try_get_or_insert_ref(problem, choose)?.clone() else { return Ok(false) };
     // When the call is repeated, it may find a plan that needs less.
     let workspace = plan.workspace(stream).inspect_err(|_| _ = kept.pop(problem))?;
     // SAFETY: as above.
-    unsafe { plan.launch(stream, at, &workspace, problem.effort()) }
+    unsafe { plan.launch(stream, at, &workspace, problem.effort()) }.map(|()| true)
 }
 
 impl Problem {
