@@ -56,11 +56,13 @@ describe('random networks', function()
    end
 
    it('train bit for bit with and without replay', function()
+      local replayed_before = rcutorch.replayStats().replayed
       for seed = 1, SEEDS do
          local others = seed % 4 > 0
          local direct = run(seed, { channels_last = others, fusion = others })
          local replayed = run(seed, { channels_last = others, fusion = others, replay = true })
          assert.equal(0, distance(direct, replayed), 'network ' .. seed)
       end
+      assert.equal(support.gpu, rcutorch.replayStats().replayed > replayed_before)
    end)
 end)
