@@ -147,6 +147,23 @@ describe('commands that wait for the end of their run', function()
          end]], { cards = '90,90' }))
    end)
 
+   it('are issued before a wait for the default stream, or a kernel that reaches their card', function()
+      assert.same({ '0 2', '0 3' }, run([[
+         cutorch.reserveStreams(1)
+         cutorch.setStream(1)
+      ]] .. WAITING .. [[
+         say(issued_by(function() cutorch.streamSynchronize(0) end))
+         cutorch.setKernelPeerToPeerAccess(true)
+         local far = cutorch.withDevice(2, function() return F(4000) end)
+         local function write() far[1], far[2] = 1, 2 end
+         for _ = 1, 5 do write(); write(); cutorch.synchronizeAll() end
+         local before = stats().direct
+         write()
+         local early = stats().direct - before
+         x:cmul(far)
+         say(early, stats().direct - before)]], { cards = '90,90' }))
+   end)
+
    it('do not include one on an exposed tensor, or a long one', function()
       assert.same({ '0 3', '0 3' }, run(WAITING .. [[
          local exposed, large = F(4000), F(1e8)

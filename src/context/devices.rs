@@ -240,7 +240,8 @@ impl Devices {
             (Device::Card(from), Device::Card(to))
                 if self.kernels_reach_peers.get() && self.has_peer_access(from, to)? =>
             {
-                Ok(())
+                // A small upload to the peer may still be waiting there.
+                self.open_streams(to).iter().try_for_each(|stream| stream.queue().issue_waiting())
             }
             _ => bail!("an operand is on {operand}, but the op runs on {running}"),
         }

@@ -38,13 +38,14 @@ impl Context {
 
     fn flushed(&self, (ordinal, number): StreamId) -> Result<Option<Rc<Stream>>> {
         self.flush()?;
+        // Not only that stream's commands: the default stream comes after the others' too.
+        self.devices.issue_waiting()?;
         self.devices.numbered_stream(ordinal, number)
     }
 
     /// Waits for every stream of a card, and raises what this state's kernels have reported.
     pub fn wait_for_card(&self, ordinal: u8) -> Result<()> {
         let Some(stream) = self.flushed((ordinal, self.devices.current_stream()))? else { return Ok(()) };
-        self.devices.issue_waiting()?;
         stream.card.wait()?;
         self.devices.open_streams(ordinal).iter().try_for_each(|stream| stream.raise_fault())
     }
