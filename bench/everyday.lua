@@ -1,4 +1,4 @@
--- Times the functions that take their names from NumPy, on the cases of everyday.py. Prints `size/name<TAB>microseconds`.
+-- Times NumPy's functions on the cases of everyday.py. Prints `size/name<TAB>microseconds`.
 -- usage: rcutorch everyday.lua [PATTERN]
 package.path = (arg[0]:match '^(.*)/' or '.') .. '/../?.lua;' .. package.path
 

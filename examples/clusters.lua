@@ -17,7 +17,8 @@ local basis, variance = v[{ {}, { 1, components } }], s ^ 2
 local points = (pixels - mean) * basis
 print(('%d components explain %.1f%%'):format(components, 100 * variance[{ { 1, components } }]:sum() / variance:sum()))
 
-local centres, groups = points[{ { 1, k } }]:clone(), nil
+local centres = points[{ { 1, k } }]:clone()
+local groups
 repeat
    local before = centres:clone()
    groups = torch.match(points, centres):argmin(2):flatten()

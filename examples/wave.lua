@@ -5,8 +5,8 @@
 require 'rcutorch'
 local image = require 'image'
 
-local n, path = tonumber(arg[1]) or 512, arg[2] or 'wave.png'
-local length, dt, steps = 40, 0.004, 900
+local n, path = tonumber(arg[1]) or 256, arg[2] or 'wave.png'
+local length, dt, steps = 40, 0.004, 650
 
 local axis = (torch.range(0, n - 1) * (length / n) - length / 2):cuda()
 local x, y = torch.meshgrid(axis, axis)

@@ -2265,7 +2265,7 @@ function Tensor.unfold(x, dim, length, step) end
 ---@overload fun(x: Tensor, high?: number): Tensor
 function Tensor.uniform(x, g, low, high) end
 
----The distinct values, ascending. Each of the options `index`, `inverse` and `counts` adds a result, in that order.
+---The distinct values, ascending. The options `index`, `inverse` and `counts` each add a result, in that order.
 ---@param x Tensor
 ---@param options? table
 ---@return Tensor ...
@@ -4637,7 +4637,7 @@ function torch.typename(object) end
 ---@overload fun(high?: number): number
 function torch.uniform(x, g, low, high) end
 
----The distinct values, ascending. Each of the options `index`, `inverse` and `counts` adds a result, in that order.
+---The distinct values, ascending. The options `index`, `inverse` and `counts` each add a result, in that order.
 ---@param x Tensor
 ---@param options? table
 ---@return Tensor ...
@@ -4679,7 +4679,7 @@ function torch.view(res, x, ...) end
 ---@overload fun(x: Tensor, template: Tensor): Tensor
 function torch.viewAs(res, x, template) end
 
----`x` where `condition` is not 0, and else `y`. All three broadcast. A number that the class cannot hold widens it.
+---`x` where `condition` is not 0, and else `y`. All three broadcast. A number may widen the class.
 ---@param condition Tensor
 ---@param x Tensor
 ---@param y Tensor

@@ -12,7 +12,8 @@ INLINE u32 pivot_of(const T* row, u32 first, const Params& p) {
     for (u32 gap = 1; gap < p.lanes; gap *= 2) {
         Part<T> other = shuffle_xor(largest, gap);
         u32 other_place = shuffle_xor(place, gap);
-        if (before(largest, other) || (!before(other, largest) && other_place < place)) largest = other, place = other_place;
+        bool is_better = before(largest, other) || (!before(other, largest) && other_place < place);
+        if (is_better) largest = other, place = other_place;
     }
     return place;
 }
@@ -22,7 +23,8 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS) determinant_block(cons
     T* matrix = reinterpret_cast<T*>(shared);
     u32 side = p.side, lane = threadIdx.x & (p.lanes - 1), team = threadIdx.x / p.lanes, teams = blockDim.x / p.lanes;
     for (u64 number = blockIdx.x; number < p.count; number += gridDim.x) {
-        for (u32 at = threadIdx.x; at < side * side; at += blockDim.x) matrix[at] = p.matrices[number * side * side + at];
+        const T* source = p.matrices + number * side * side;
+        for (u32 at = threadIdx.x; at < side * side; at += blockDim.x) matrix[at] = source[at];
         __syncthreads();
         Product product = {one<Wide>(), 0};
         for (u32 own = 0; own < side; own++) {

@@ -1,5 +1,5 @@
-// A block takes a matrix that is not wider than tall into shared memory, above an identity, and rotates pairs of columns
-// until those of the matrix are orthogonal (Hestenes' method). Then they are U S, and below them is V.
+// A block takes a matrix that is not wider than tall into shared memory, above an identity, and rotates pairs of
+// columns until those of the matrix are orthogonal (Hestenes' method). Then they are U S, and below them is V.
 // Declared in front: T, the type Wide that it computes in, and MAX_THREADS.
 #include "common/scaling.cuh"
 

@@ -175,7 +175,8 @@ template <class C> struct LogSumExp {
         return {high.peak, high.sum + low.sum * weight(low.peak, high.peak)};
     }
     GATHER {
-        C peak = join_terms(batch, -infinity<C>(), [&](int i) { return batch.x[i]; }, [](C a, C b) { return fmax(a, b); });
+        auto element = [&](int i) { return batch.x[i]; };
+        C peak = join_terms(batch, -infinity<C>(), element, [](C a, C b) { return fmax(a, b); });
         return {peak, add_terms<C>(batch, [&](int i) { return weight(batch.x[i], peak); })};
     }
     static INLINE C finish(Partial all, const Finish&) { return all.peak + log(all.sum); }

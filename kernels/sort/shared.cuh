@@ -2,6 +2,7 @@
 //   T, Index   the element, and a position within a slice
 //   Real, Key  the type of the element's parts, and an unsigned integer of at least 32 bits that holds one
 //   GROUPED    whether only chosen groups of each slice take part
+//   KEYS_ONLY  whether positions are neither kept in memory nor written
 //   THREADS, ITEMS
 #pragma once
 #include "common/overlap.cuh"
@@ -62,9 +63,13 @@ struct Entries {
     Key* keys;
     Index* positions;
 
-    INLINE Entry get(u64 i) const { return PACKED ? ((const Entry*)keys)[i] : Entry{positions[i], keys[i]}; }
+    INLINE Entry get(u64 i) const {
+        if (KEYS_ONLY) return {0, keys[i]};
+        return PACKED ? ((const Entry*)keys)[i] : Entry{positions[i], keys[i]};
+    }
     INLINE void set(u64 i, Entry entry) const {
-        if (PACKED) ((Entry*)keys)[i] = entry;
+        if (KEYS_ONLY) keys[i] = entry.key;
+        else if (PACKED) ((Entry*)keys)[i] = entry;
         else keys[i] = entry.key, positions[i] = entry.position;
     }
 };
@@ -110,9 +115,9 @@ INLINE void emit(const JobParams& job, const Slice& slice, Index rank, Entry ent
     if (place >= job.picks) return;
     Key key = entry.key ^ flip(job);
     bool is_shared = is_complex<T> || (is_float<T> && (key == SIGN || key == LAST_KEY));
-    T value = is_shared ? element(slice.x, entry.position, job.x_step) : cast<T>(value_of(key));
+    T value = is_shared && !KEYS_ONLY ? element(slice.x, entry.position, job.x_step) : cast<T>(value_of(key));
     element(slice.values, place, job.value_step) = value;
-    element(slice.indices, place, job.index_step) = entry.position + 1;
+    if (!KEYS_ONLY) element(slice.indices, place, job.index_step) = entry.position + 1;
 }
 
 // ---- Sums across a block

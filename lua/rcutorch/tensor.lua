@@ -68,6 +68,14 @@ local function lacking(name)
    return caller and require 'rcutorch.lacking'(caller.func, caller.currentline, name) and methods[name].call or nil
 end
 
+---@param key Tensor
+---@return Tensor key unless no mask is of its class
+local function as_mask(key)
+   local class = builtin.by_name[torch.typename(key)]
+   if not class or class.cuda or class.type == 'Byte' then return key end
+   return builtin.raise(('x[key] takes a mask, not a %s: for indices, write x[{key}]'):format(torch.typename(key)))
+end
+
 ---@param metatable table
 local function add_indexing(metatable)
    local rawget = rawget
@@ -78,14 +86,14 @@ local function add_indexing(metatable)
          if method ~= nil then return method end
          if not tonumber(key) then return lacking(key) end
       elseif kind == 'userdata' and is_tensor(key) then
-         return metatable.maskedSelect(self, key)
+         return metatable.maskedSelect(self, as_mask(key))
       end
       return index(self, key)
    end
    function metatable.__newindex(self, key, value)
       if type(key) ~= 'userdata' or not is_tensor(key) then return assign(self, key, value) end
-      if is_tensor(value) then return metatable.maskedCopy(self, key, value) end
-      return metatable.maskedFill(self, key, value)
+      if is_tensor(value) then return metatable.maskedCopy(self, as_mask(key), value) end
+      return metatable.maskedFill(self, as_mask(key), value)
    end
 end
 

@@ -36,7 +36,7 @@ local FAMILIES = {
          for _, length in ipairs { 512, 4096, 8192, 16384, 2 ^ 20 } do Tensor(2, length):sort(2) end
       end
       F(MANY, 600):sort(2) Z(2 ^ 16):sort(1) D(2 ^ 27, 4):select(2, 1):sort(1)
-      D(4, 2 ^ 20):topk(10, 2) D(2 ^ 20):median(1) D(MANY, 512):mode(2)
+      D(4, 2 ^ 20):topk(10, 2) F(2 ^ 20):unique() D(2 ^ 20):median(1) D(MANY, 512):mode(2)
    ]],
    index = [[
       for _, length in ipairs { 16384, 16385, 24576 } do
@@ -51,7 +51,7 @@ local FAMILIES = {
       D(MANY):searchsorted(D(2 ^ 28)) L(2 ^ 28):bincount() L(MANY):bincount(D(MANY))
    ]],
    jacobi = [[
-      F(MANY, 3, 3):pinv() D(60, 60):pinv() Z(2, 1900):pinv()
+      F(MANY, 3, 3):pinv() D(60, 60):pinv() Z(2, 1900):pinv() D(MANY, 3, 3):det() D(2, 90, 90):det()
    ]],
    mask = [[
       local mask = B(2 ^ 28)

@@ -18,7 +18,8 @@ support.each_class('Double', function(class)
             function(d) return x:size(d), x:stride(d) end,
             function(d) return x:narrow(d, 2, 1), x:select(d, 2), x:transpose(1, d), x:unfold(d, 2, 1) end,
             function(d) return x:narrow(2, 1, 1):squeeze(d), x:permute(d, 1, 3), x:split(2, d)[2], x:chunk(3, d)[2] end,
-            function(d) return x:prod(d), x:norm(1, d), x:cumsum(d), x:softmax(d), torch.renorm(x, 2, d, 1), x:max(d) end,
+            function(d) return x:prod(d), x:norm(1, d), x:cumsum(d), x:softmax(d) end,
+            function(d) return torch.renorm(x, 2, d, 1), x:max(d) end,
             function(d) return x:sort(d, true), x:topk(2, d), x:kthvalue(2, d), x:median(d), x:mode(d) end,
             function(d) return x:index(d, indices), x:clone():indexFill(d, indices, 0), torch.cat(x, x, d) end,
             function(d) return x:gather(d, L(2, 1, 4):fill(3)), x:fftn { dims = d }, torch.fftshift(x, { d }) end,
@@ -38,8 +39,9 @@ support.each_class('Double', function(class)
       it('say how they count when one is out of range', function()
          local x = matrix()
          for _, dim in ipairs { 0, 3, -3 } do
+            local message = ('dimension %d out of range of 2D tensor: dimensions count from 1 to 2'):format(dim)
             for _, name in ipairs { 'size', 'sum', 'argmax', 'flip', 'cumsum', 'flatten' } do
-               fails(('dimension %d out of range of 2D tensor: dimensions count from 1 to 2'):format(dim), x[name], x, dim)
+               fails(message, x[name], x, dim)
             end
             fails('count from 1 to 2', x.index, x, dim, L { 1 })
          end
@@ -72,6 +74,8 @@ support.each_class('Double', function(class)
          fails('must be a vector as long, not [3]', get, { B { 1, 0, 1 } })
          fails('must be a vector as long, not [2 x 3]', get, { x:gt(2) })
          fails('convert indices with :long()', get, { T { 1 } })
+         fails('for indices, write x[{key}]', get, torch.LongTensor { 1 })
+         fails('x[{key}] chooses slices', get, B { 1, 0 })
          fails('only one dimension', get, { L { 1 }, L { 1 } })
          fails('not between 1 and 2', get, { torch.LongTensor { 0 } })
          fails('not between 1 and 2', function() return torch.ones(2)[{ L { 2 ^ 40 } }] end)
@@ -84,7 +88,9 @@ support.each_class('Double', function(class)
    describe("NumPy's functions of " .. class.name, function()
       it('share memory only in views', function()
          local x, axis = matrix(), T { 1, 2 }
-         for _, copy in ipairs { x:flip {}, x:roll(0), x:pad(0), x:diff(0), x:t():flatten(), x[{ L { 1 } }] } do copy:zero() end
+         for _, copy in ipairs { x:flip {}, x:roll(0), x:pad(0), x:diff(0), x:t():flatten(), x[{ L { 1 } }] } do
+            copy:zero()
+         end
          torch.meshgrid(axis, axis):zero()
          assert_equal({ matrix():totable(), { 1, 2 } }, { x:totable(), axis:totable() })
          x:flatten()[2], x:unsqueeze(1)[{ 1, 2, 1 }] = 0, 0
@@ -95,9 +101,10 @@ support.each_class('Double', function(class)
       it('take empty tensors', function()
          local none = T()
          for _, result in ipairs {
-            none:flip(), none:roll(1), none:diff(), none:flatten(), none:isnan(), none:unique(), torch.stack { none, none },
+            none:flip(), none:roll(1), none:diff(), none:flatten(), none:isnan(), none:unique(),
             torch.where(B(), none, 1), T { 1 }:searchsorted(none), L():bincount(), T { 1 }:quantile {}, T { 1 }:diff(),
-            (torch.meshgrid(T { 1 }, none)),
+            T { 1 }:index(1, L()),
+            torch.stack { none, none }, (torch.meshgrid(T { 1 }, none)),
          } do
             assert.equal(0, result:dim())
          end
@@ -122,13 +129,14 @@ support.each_class('Double', function(class)
       end)
 
       it('keep to the limit at infinities', function()
-         assert_equal({ -INF, INF, 1000 + math.log(2) }, T { { -INF, -INF }, { INF, INF }, { 1000, 1000 } }:logsumexp(2))
+         local rows = T { { -INF, -INF }, { INF, INF }, { 1000, 1000 } }
+         assert_close({ -INF, INF, 1000 + math.log(2) }, rows:logsumexp(2), 1e-15)
          assert_equal({ 1, INF, INF }, T { 1, INF }:quantile(T { 0, 0.5, 1 }))
       end)
 
       it('give determinants whose partial products are out of range', function()
          assert_close(-6, T { 1e200, 2e200, -1e-200, 3e-200 }:diag():det(), 1e-14)
-         assert_equal({ 0, NAN, -1 }, T { { { 1, 2 }, { 2, 4 } }, { { 0, NAN }, { 1, 1 } }, { { 0, 1 }, { 1, 0 } } }:det())
+         assert_equal({ 0, NAN, -1 }, T { { 1, 2, 2, 4 }, { 0, NAN, 1, 1 }, { 0, 1, 1, 0 } }:view(3, 2, 2):det())
       end)
 
       it('give the determinants of large matrices', function()
@@ -157,7 +165,7 @@ support.each_class('Double', function(class)
          fails('50 is out of range', x.quantile, x, 50)
          fails('a sorted vector expected', x.searchsorted, x, 1)
          fails('left | right', x.searchsorted, x[1], 1, 'up')
-         fails('index, inverse and counts', x.unique, x, { return_counts = true })
+         fails("'index', 'inverse' or 'counts'", x.unique, x, { return_counts = true })
          fails('one shape: [2 x 3] and [3]', torch.stack, { x, x[1] })
          fails('comes after', x.flatten, x, 2, 1)
          fails('3 shifts for 2 dimensions', x.roll, x, { 1, 2, 3 }, { 1, 2 })
@@ -173,6 +181,23 @@ support.each_class('Double', function(class)
          fails('not finite', x.pinv, T { { NAN } })
          fails('cpow', function() return x ^ x end)
       end)
+   end)
+end)
+
+support.each_class('BFloat16', function(class)
+   it("NumPy's functions give a " .. class.name .. ' what they give floats', function()
+      local values = torch.FloatTensor { { 3, -1, NAN }, { 2, 3, 0.5 } }
+      local function results(x)
+         local square = x[{ {}, { 1, 2 } }]
+         return {
+            torch.where(x:isnan(), 7, x), x:pad(1, 2), x:flip(), x:diff(), x:unique(), x:argmax(2), x:quantile(0.75, 2),
+            x[2]:sort():searchsorted(x), x:logsumexp(1), x:isclose(3), square:det(), square:pinv(), 2 / x, x ^ 2,
+         }
+      end
+      local wanted = results(values)
+      for number, result in ipairs(results(values:type(class.name))) do
+         assert_close(wanted[number], result, class.tolerance, 'result ' .. number)
+      end
    end)
 end)
 

@@ -51,6 +51,8 @@ describe('as in NumPy', function()
       local case, seed = assert(loadstring('return ' .. line))(), number
       local label = ('line %d, %s of %s'):format(number, case[1], (case.x or case.y)[1])
       it(label .. ' on the host', function() check(case, false, support.rng(seed)) end)
-      if number % EVERY == 0 then it(label .. ' in Cuda classes', function() check(case, true, support.rng(seed)) end) end
+      if number % EVERY == 0 then
+         it(label .. ' in Cuda classes', function() check(case, true, support.rng(seed)) end)
+      end
    end
 end)

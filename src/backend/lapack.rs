@@ -67,8 +67,8 @@ pub trait Lapack {
     }
 
     /// Gives the pseudo-inverses of a batch of finite matrices that are not wider than tall, or declines if it has no
-    /// quicker way than the methods above. Both have three dimensions, any strides and one type, which is not an integer.
-    /// Singular values up to `cutoff` times the largest count as 0.
+    /// quicker way than the methods above. Both have three dimensions, any strides and one type, which is not an
+    /// integer. Singular values up to `cutoff` times the largest count as 0.
     unsafe fn pseudo_inverses(&self, _results: ViewMut, _matrices: View, _cutoff: f64) -> Result<bool> {
         Ok(false)
     }

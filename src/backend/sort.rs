@@ -19,6 +19,8 @@ pub struct Slices<'a> {
     pub length: usize,
     /// Elements in a slice of the results.
     pub picks: usize,
+    /// If not, the indices are only scratch, and a real value may become another that sorts as it does, as -0 and 0 do.
+    pub needs_indices: bool,
 }
 
 impl<'a> Slices<'a> {
@@ -36,6 +38,7 @@ impl<'a> Slices<'a> {
             outer: outer.merged(),
             length: views[0].sizes[dim],
             picks: views[1].sizes[dim],
+            needs_indices: true,
         }
     }
 }

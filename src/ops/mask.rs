@@ -10,7 +10,7 @@ use crate::backend::mask::{Marks, Visit};
 use crate::backend::pointwise::table::{MASKED_FILL, NE_VALUE};
 use crate::context::Context;
 use crate::dtype::{DType, Scalar};
-use crate::error::{Error, Result, bail, ensure};
+use crate::error::{Result, Shape, bail, ensure};
 use crate::layout::Layout;
 use crate::tensor::Tensor;
 
@@ -69,7 +69,8 @@ fn checked<'a>(ctx: &Context, x: &Tensor, mask: &'a Tensor) -> Result<Cow<'a, Te
     ctx.check_card(x)?;
     ctx.check_card(mask)?;
     if mask.count() != x.count() {
-        return Err(Error::shapes("sizes do not match for the tensor and its mask", x.sizes(), mask.sizes()));
+        let (whole, part) = (Shape(x.sizes()), Shape(mask.sizes()));
+        bail!("sizes do not match for the tensor and its mask: {whole} and {part}; x[{{key}}] chooses slices");
     }
     mask.check_work()?;
     if !mask.class().cuda

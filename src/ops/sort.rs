@@ -53,8 +53,8 @@ pub fn kthvalue(
 pub fn ranked(ctx: &Context, x: &Tensor, dim: usize, places: std::ops::Range<usize>) -> Result<Tensor> {
     check_k(places.end, dim, slicing(x, Some(dim))?.1)?;
     let (mut values, mut indices) = (Tensor::empty(x.class()), Tensor::empty(x.class().with(DType::Long)));
-    Picked::new(ctx, &mut values, &mut indices, x, dim, places.len())?.sorted_from(ctx, x, places.start, false)?;
-    Ok(values)
+    let picked = Picked::new(ctx, &mut values, &mut indices, x, dim, places.len())?;
+    Picked { needs_indices: false, ..picked }.sorted_from(ctx, x, places.start, false).map(|()| values)
 }
 
 /// The lower of two middle elements.
@@ -93,6 +93,7 @@ struct Picked {
     values: Output,
     indices: Output,
     dim: usize,
+    needs_indices: bool,
 }
 
 impl Picked {
@@ -111,6 +112,7 @@ impl Picked {
             values: Output::new(ctx, values, x.class(), &sizes, &[x])?,
             indices: Output::new(ctx, indices, x.class().with(DType::Long), &sizes, &[x])?,
             dim,
+            needs_indices: true,
         };
         ensure!(!values.overlaps(indices), "the values and the indices cannot share memory");
         Ok(picked)
@@ -120,7 +122,7 @@ impl Picked {
         let on = ctx.on(x.class())?;
         let slices = Slices::new(on.read(x)?, on.write(&self.values)?, on.write(&self.indices)?, self.dim);
         // SAFETY: the results differ from `x` along `dim` alone, and the picks lie within a slice.
-        unsafe { on.sort(&slices, first, descending) }?;
+        unsafe { on.sort(&Slices { needs_indices: self.needs_indices, ..slices }, first, descending) }?;
         self.commit(ctx)
     }
 

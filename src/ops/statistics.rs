@@ -30,8 +30,11 @@ pub fn unique(ctx: &Context, x: &Tensor, extras: Extras) -> Result<Vec<Tensor>> 
         found.extend([extras.index, extras.inverse, extras.counts].into_iter().filter(|&on| on).map(|_| longs()));
         return Ok(found);
     }
-    let (mut sorted, mut origins) = (Tensor::empty(x.class()), longs());
-    sort::sort(ctx, &mut sorted, &mut origins, &in_shape(ctx, x, &[count])?, None, false)?;
+    let (line, mut sorted, mut origins) = (in_shape(ctx, x, &[count])?, Tensor::empty(x.class()), longs());
+    match extras.index || extras.inverse {
+        true => sort::sort(ctx, &mut sorted, &mut origins, &line, None, false)?,
+        false => sorted = sort::ranked(ctx, &line, 0, 0..count)?,
+    }
 
     // A flag where each run of equal values starts, and one past the end.
     let bounds = Tensor::new(ctx, x.class().with(DType::Byte), &[count + 1])?;

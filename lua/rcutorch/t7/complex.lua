@@ -1,7 +1,10 @@
--- Complex numbers in t7, which has no type for them: each is an instance of two doubles, whose class tells its precision.
+-- Complex numbers in t7, which has no type for them: each is two doubles, under a class that tells its precision.
 local ffi = require 'ffi'
 
-local TYPES = { ['torch.ComplexDouble'] = ffi.typeof 'complex double', ['torch.ComplexFloat'] = ffi.typeof 'complex float' }
+local TYPES = {
+   ['torch.ComplexDouble'] = ffi.typeof 'complex double',
+   ['torch.ComplexFloat'] = ffi.typeof 'complex float',
+}
 
 local complex = { types = TYPES }
 

@@ -18,7 +18,9 @@ impl Bins for Host {
         threads::for_ranges(values.count(), threads::GRAIN / 16, &|part| {
             // SAFETY: the places are contiguous Longs, and the ranges are apart.
             let places = unsafe { from_raw_parts_mut(places.pointer::<i64>().add(part.start), part.len()) };
-            with_dtype!(sorted.dtype, T => search::<T>(places, elements(&sorted), &elements(&values)[part], after_equals));
+            with_dtype!(sorted.dtype, T => {
+                search::<T>(places, elements(&sorted), &elements(&values)[part], after_equals)
+            });
         });
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::ops::copy::single;
 use crate::ops::pointwise::evaluate;
 
 functions! { |ctx, call|
-    /// `x` where `condition` is not 0, and else `y`. All three broadcast. A number that the class cannot hold widens it.
+    /// `x` where `condition` is not 0, and else `y`. All three broadcast. A number may widen the class.
     torch where {
         (condition: AnyTensor, x: Tensor, y: Tensor) -> "Tensor" =>
             choose(ctx, call.class, condition, Operand::Tensor(x), Operand::Tensor(y)),

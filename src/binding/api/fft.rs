@@ -59,9 +59,13 @@ functions! { |ctx, call|
     }
 
     /// Moves the zero frequency to the middle, in all dimensions or in those listed.
-    maths fftshift { (res: Dst, x: Src, dims: Option<DimList>) => shift(ctx, res, x, dims.unwrap_or(&every_dim(x)), Forward) }
+    maths fftshift {
+        (res: Dst, x: Src, dims: Option<DimList>) => shift(ctx, res, x, dims.unwrap_or(&every_dim(x)), Forward),
+    }
     /// Undoes `fftshift`.
-    maths ifftshift { (res: Dst, x: Src, dims: Option<DimList>) => shift(ctx, res, x, dims.unwrap_or(&every_dim(x)), Inverse) }
+    maths ifftshift {
+        (res: Dst, x: Src, dims: Option<DimList>) => shift(ctx, res, x, dims.unwrap_or(&every_dim(x)), Inverse),
+    }
     /// The frequencies of a transform of `n` samples that are `spacing` apart, in its order.
     maths fftfreq for FLOAT { (res: Dst, n: usize, spacing: f64 = 1) => frequencies(ctx, res, n, spacing, false) }
     /// As `fftfreq`, for the n / 2 + 1 that `rfftn` keeps.

@@ -22,7 +22,8 @@ functions! { |ctx, call|
         (x: Tensor, key: Any, value: Any) => match (key, value, x.sizes(), x.storage()) {
             (Arg::Number(_), Arg::Number(value), [_], Some(storage)) => storage.set(ctx, vector_offset(x, key)?, value.into()),
             _ => match (resolve(ctx, x.layout(), key)?, value) {
-                ((layout, Part::Slices(key)), Arg::Tensor(..)) => key.put(ctx, &x.with_layout(layout), &value.tensor()?),
+                ((layout, Part::Slices(key)), Arg::Tensor(..)) =>
+                    key.put(ctx, &x.with_layout(layout), &value.tensor()?),
                 ((layout, Part::Slices(key)), _) => key.fill(ctx, &x.with_layout(layout), value.scalar(x.dtype())?),
                 ((layout, _), _) => assign(ctx, &x.with_layout(layout), value),
             },
@@ -111,7 +112,7 @@ fn resolve_table(whole: &Layout, table: lua::Table) -> Result<(Layout, Part)> {
                 let (first, last) = (bound(1)?, bound(2)?);
                 ensure!(
                     range.len() <= 2 && bound(3)?.is_none(),
-                    "a range is {{first, last}}, with no step: use unfold or index for other elements"
+                    "a range is {{first, last}}, with no step: use unfold for steps, or index for a list"
                 );
                 dim += 1;
                 narrow_between(&layout, dim - 1, first.unwrap_or(1), last.or(first).unwrap_or(-1))

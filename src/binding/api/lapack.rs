@@ -18,7 +18,8 @@ functions! { |ctx, call|
     }
     /// The inverse of a square matrix.
     maths inverse for LAPACK { (res: Out, a: Tensor) => lapack::inverse(ctx, res, a) }
-    /// The pseudo-inverse of a matrix, or of each in a batch. Singular values up to `rtol` times the largest count as 0.
+    /// The pseudo-inverse of a matrix, or of each in a batch. Singular values up to `rtol` times the largest count
+    /// as 0.
     maths pinv { (a: Tensor, rtol: Option<f64>) -> "Tensor" => lapack::pinv(ctx, a, rtol) }
     /// The determinant of a square matrix, or of each in a batch.
     maths det {

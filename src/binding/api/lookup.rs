@@ -7,15 +7,22 @@ use crate::ops::index::{self, Update};
 use crate::ops::mask;
 
 functions! { |ctx, call|
-    /// The slices of `x` along `dim` that a vector of indices names, in its order. Those of a list may count back from -1.
+    /// The slices of `x` along `dim` that a vector of indices names, in its order. Those of a list may count back
+    /// from -1.
     maths index {
-        (res: Out, x: Tensor, dim: Dim, indices: Indices) => index::select(ctx, res, x, dim, indices),
+        (res: Out, x: Tensor, dim: Dim, indices: Indices) => match indices.is_empty() {
+            true => x.layout().check_dim(dim).and_then(|()| res.resize(ctx, &[])),
+            false => index::select(ctx, res, x, dim, indices),
+        },
         (res: Out, x: Tensor, dim: Dim, indices: Table) => {
             x.layout().check_dim(dim)?;
             let from_one = |index: Arg| position(x.layout(), dim, index.integer()?).map(|position| position as i64 + 1);
             match &Arg::Table(indices).list("indices", from_one)?[..] {
                 [] => res.resize(ctx, &[]),
-                list => index::select(ctx, res, x, dim, &from_slice(ctx, ctx.device_for(x.class()), &[list.len()], list)?),
+                list => {
+                    let indices = from_slice(ctx, ctx.device_for(x.class()), &[list.len()], list)?;
+                    index::select(ctx, res, x, dim, &indices)
+                }
             }
         },
     }

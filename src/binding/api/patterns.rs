@@ -42,7 +42,8 @@ functions! { |ctx, call|
     /// The cross products of the vectors along `dim`, by default the first dimension of size 3. As in Torch7, a
     /// negative `dim` means that too.
     maths cross {
-        (res: Out, x: Tensor, y: Tensor, dim: i64 = 0) => construct::cross(ctx, res, x, y, usize::try_from(dim - 1).ok()),
+        (res: Out, x: Tensor, y: Tensor, dim: i64 = 0) =>
+            construct::cross(ctx, res, x, y, usize::try_from(dim - 1).ok()),
     }
     /// `gain` times the squared distance from each row of `x` to each row of `y`.
     maths match { (res: Dst, x: Tensor, y: Tensor, gain: f64 = 1) => construct::distances(ctx, res, x, y, gain) }
@@ -50,7 +51,9 @@ functions! { |ctx, call|
 
 fn meshgrid(ctx: &Context, mut args: &[Arg]) -> Result<Value> {
     let (mut is_cartesian, mut copies) = (true, true);
-    if let [vectors @ .., Arg::Table(options)] = args {
+    if let [vectors @ .., Arg::Table(options)] = args
+        && options.len() == 0
+    {
         args = vectors;
         each_option(Some(*options), &["indexing", "copy"], |option, value| match (option, value) {
             ("copy", _) => value.boolean().map(|copy| copies = copy),

@@ -9,7 +9,9 @@ use crate::ops::remap;
 
 functions! { |ctx, call|
     /// A copy in reverse order along some dimensions, by default all.
-    maths flip { (res: Out, x: Tensor, dims: Option<DimList>) => remap::flip(ctx, res, x, dims.unwrap_or(&every_dim(x))) }
+    maths flip {
+        (res: Out, x: Tensor, dims: Option<DimList>) => remap::flip(ctx, res, x, dims.unwrap_or(&every_dim(x))),
+    }
     /// A copy whose elements have moved toward the end, from which they come round to the start: all in row-major
     /// order, or along dimensions, with a shift for each or one for all.
     maths roll {

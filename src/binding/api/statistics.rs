@@ -12,7 +12,7 @@ use crate::ops::reduce::only_element;
 use crate::ops::statistics::{Extras, bincount, differences, quantiles, search_sorted, unique};
 
 functions! { |ctx, call|
-    /// The distinct values, ascending. Each of the options `index`, `inverse` and `counts` adds a result, in that order.
+    /// The distinct values, ascending. The options `index`, `inverse` and `counts` each add a result, in that order.
     maths unique for REAL {
         (x: Tensor, options: Option<Table>) -> "Tensor ..." =>
             Ok(Value::Many(unique(ctx, x, extras(options)?)?.into_iter().map(Value::from).collect())),

@@ -36,6 +36,8 @@ pub struct SortKernel<S> {
     width: Width,
     pub rank: usize,
     grouped: bool,
+    /// Whether entries lose their positions in memory, which spares a long sort half of its traffic.
+    pub keys_only: bool,
     pub threads: usize,
     /// Elements that a thread holds at once.
     pub items: usize,
@@ -115,6 +117,7 @@ impl<S: Stage> Kernel for SortKernel<S> {
             .dtype("Real", self.dtype.part())
             .alias("Key", format_args!("u{}", 8 * key_bytes(self.dtype)))
             .constant("GROUPED", self.grouped)
+            .constant("KEYS_ONLY", self.keys_only)
             .constant("THREADS", self.threads)
             .constant("ITEMS", self.items);
         header.constant("DIGIT_BITS", DIGIT_BITS).constant("TILE_BYTES", self.tile_bytes());
@@ -169,11 +172,20 @@ impl Job<'_> {
 
     pub fn kernel<S>(&self, stage: S, threads: usize, items: usize) -> SortKernel<S> {
         let (dtype, rank) = (self.slices.dtype, self.slices.outer.rank().max(MIN_RANK));
-        SortKernel { stage, dtype, width: self.width(), rank, grouped: self.chosen.is_some(), threads, items }
+        SortKernel {
+            stage,
+            dtype,
+            width: self.width(),
+            rank,
+            grouped: self.chosen.is_some(),
+            keys_only: false,
+            threads,
+            items,
+        }
     }
 
     pub fn params(&self) -> JobParams<'_> {
-        let Slices { dtype, x, values, indices, steps, ref outer, length, picks } = *self.slices;
+        let Slices { dtype, x, values, indices, steps, ref outer, length, picks, .. } = *self.slices;
         let groups = self.chosen.map(|chosen| chosen.address);
         let innermost = &outer.axes()[outer.rank() - 1];
         JobParams {
@@ -209,6 +221,7 @@ mod tests {
             width,
             rank: 2,
             grouped,
+            keys_only: dtype.is_integer() && grouped,
             threads: 256,
             items: 4,
         }));

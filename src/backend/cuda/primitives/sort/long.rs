@@ -13,7 +13,9 @@ impl Stream {
         let counting = job.kernel(Radix::Count, 512, 8);
         // The larger a tile, the longer the runs that it writes.
         let sweep_with = |threads| job.kernel(Radix::Sweep, threads, if job.is_packed() { 16 } else { 12 });
-        let sweep = Some(sweep_with(512)).filter(|large| large.fits(self.card)).unwrap_or_else(|| sweep_with(DIGITS));
+        let mut sweep =
+            Some(sweep_with(512)).filter(|large| large.fits(self.card)).unwrap_or_else(|| sweep_with(DIGITS));
+        sweep.keys_only = !job.slices.needs_indices && !job.slices.dtype.is_complex();
         let tiles = job.length().div_ceil(sweep.tile());
 
         // Entries go back and forth between two buffers, of which the results' own memory can be the second.

@@ -96,7 +96,8 @@ impl Stream {
 
         let rows = |dtype: DType, [x, values, indices]: [_; 3], length: usize| {
             let outer = Walk::new(&[count], [&[length][..], &[k], &[k]]);
-            Slices { dtype, x: AddressMut::read_only(x), values, indices, steps: [1; 3], outer, length, picks: k }
+            let (x, steps) = (AddressMut::read_only(x), [1; 3]);
+            Slices { dtype, x, values, indices, steps, outer, length, picks: k, needs_indices: true }
         };
         // SAFETY: the rows are apart, within the scratch.
         unsafe {
