@@ -15,7 +15,12 @@ template <class Matrices> INLINE auto at(const Matrices& m, Index batch, Index r
 
 INLINE bool has_addend(const Params& p) { return p.addend.start != nullptr; }
 
+template <class S> INLINE S multiply_add(S a, S b, S c) {
+    if constexpr (is_float<S>) return fma(a, b, c);
+    else return a * b + c;
+}
+
 INLINE T finish(const Params& p, Sum sum) { return cast<T>(Sum(p.alpha) * sum); }
 INLINE T finish(const Params& p, Sum sum, T addend) {
-    return cast<T>(Sum(p.alpha) * sum + Sum(p.beta) * cast<Sum>(addend));
+    return cast<T>(multiply_add<Sum>(Sum(p.alpha), sum, Sum(p.beta) * cast<Sum>(addend)));
 }

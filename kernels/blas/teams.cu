@@ -1,12 +1,18 @@
 // Products in which little is read twice: of a vector and a matrix, of small matrices, or with short sums.
 // A team of threads shares the sum of each output, and combines its parts in a fixed order.
 //
-// Expects: MAX_THREADS in a block; UNROLL, the loads that a thread keeps in flight; LANES, the elements in each;
+// Expects: MAX_THREADS in a block; UNROLL, the loads that a thread keeps in flight; LOAD_LANES, the elements in each;
 // and ALONG_DEPTH. If that is true, loads and teams run along the sum; if not, along a row of the result.
 // With HAS_TOTALS each row has one more output, as if the right factor had a column of ones, which goes to `totals`.
+// With a RESULT_PACK, pointwise steps follow, and find each output there.
 #include "blas/shared.cuh"
 
-constexpr int DEPTH_LANES = ALONG_DEPTH ? LANES : 1, ROW_LANES = ALONG_DEPTH ? 1 : LANES;
+constexpr int DEPTH_LANES = ALONG_DEPTH ? LOAD_LANES : 1, ROW_LANES = ALONG_DEPTH ? 1 : LOAD_LANES;
+
+#ifdef RESULT_PACK
+constexpr int LANES = ROW_LANES;
+#include "pointwise/attached.cuh"
+#endif
 
 // ROW_LANES neighbours in a row of the result make one output.
 using Output = Pack<T, ROW_LANES>;
@@ -24,22 +30,22 @@ INLINE Sums share(const Params& p, const T* left, const T* right, bool is_total,
     Sums sums = {};
     for (Index first = member * DEPTH_LANES; first < p.depth; first += UNROLL * stride) {
         Pack<T, DEPTH_LANES> factors[UNROLL] = {};
-        Pack<T, LANES> terms[UNROLL] = {};
+        Pack<T, LOAD_LANES> terms[UNROLL] = {};
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
             Index step = first + u * stride;
             if (step < p.depth) {
-                if (!is_total) terms[u] = *(const Pack<T, LANES>*)(right + step * right_step);
+                if (!is_total) terms[u] = *(const Pack<T, LOAD_LANES>*)(right + step * right_step);
                 factors[u] = *(const Pack<T, DEPTH_LANES>*)(left + step * left_step);
             }
         }
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
 #pragma unroll
-            for (int lane = 0; lane < LANES; lane++) {
+            for (int lane = 0; lane < LOAD_LANES; lane++) {
                 Sum& sum = sums.at[lane % ROW_LANES];
                 const Sum term = is_total ? cast<Sum>(1) : cast<Sum>(terms[u].at[lane]);
-                sum = sum + cast<Sum>(factors[u].at[lane % DEPTH_LANES]) * term;
+                sum = multiply_add(cast<Sum>(factors[u].at[lane % DEPTH_LANES]), term, sum);
             }
         }
     }
@@ -76,6 +82,10 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1) blas_teams(const Pa
     const bool is_total = HAS_TOTALS && column == p.columns;
     if (stores && is_total) output.at[0] = p.teams.totals[row];
     else if (stores && has_addend(p)) output = *(const Output*)at(p.addend, batch, row, column);
+#ifdef RESULT_PACK
+    Item item;
+    if (stores) begin_item(p.after, item, row, column);
+#endif
     Sums sums = {};
     if (exists) sums = share(p, at(p.left, batch, row, 0), at(p.right, batch, 0, column), is_total, member, team);
     combine(sums, member, team, ALONG_DEPTH ? 1 : slots);
@@ -90,4 +100,8 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1) blas_teams(const Pa
         output.at[lane] = has_addend(p) ? finish(p, sum, output.at[lane]) : finish(p, sum);
     }
     *(Output*)at(p.result, batch, row, column) = output;
+#ifdef RESULT_PACK
+    item.RESULT_PACK = output;
+    finish_item(p.after, item, row, column);
+#endif
 }

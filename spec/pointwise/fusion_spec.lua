@@ -67,6 +67,49 @@ describe('fusion', function()
       support.assert_equal({ 10, 21, 31, 5 }, x)
    end)
 
+   it('runs steps in the kernel of the small product before them', function()
+      local x, matrix, product = T { { 1, 2 }, { 3, 4 } }, T { { 1, 0 }, { -2, 1 } }, T(2, 2)
+      local total, row, vector = T(2, 2):fill(10), T { { 100, 200 } }:expand(2, 2), T(2)
+      assert.same({ ['mm+abs+add+add'] = 1, ['mv+neg'] = 1 }, kernels(function()
+         total:add(product:mm(x, matrix):abs()):add(row)
+         vector:mv(x, matrix[2]):neg()
+      end))
+      support.assert_equal({ 3, 2, 5, 4 }, product)
+      support.assert_equal({ 113, 212, 115, 214, 0, 2 }, { total:totable(), vector:totable() })
+   end)
+
+   it('launches the product first if they change a factor, or take its result otherwise', function()
+      for expected, follow in pairs {
+         [{ -2, 4, -2, 8 }] = function(product, x) return x:add(product) end,
+         [{ -3, -5, 2, 4 }] = function(product) return T(2, 2):copy(product:t()) end,
+         [{ -3, 2, -3, 2 }] = function(product) return T(2, 2):copy(product:sub(1, 1):expand(2, 2)) end,
+      } do
+         local x, matrix, result = T { { 1, 2 }, { 3, 4 } }, T { { 1, 0 }, { -2, 1 } }, nil
+         assert.equal(1, kernels(function() result = follow(T(2, 2):mm(x, matrix), x) end).mm)
+         support.assert_equal(expected, result)
+      end
+   end)
+
+   it('gives products of every shape the same bits with steps after them', function()
+      local cases = { { 1, 40, 24 }, { 5, 33, 7 }, { 9, 16, 1 }, { 6, 8, 16, 'offset' }, { 4, 16, 8, 'turned' } }
+      for _, class in ipairs { torch.CudaTensor, torch.CudaHalfTensor } do
+         for _, case in ipairs(cases) do
+            local rows, depth, columns, oddity = unpack(case)
+            local left, right = class(rows, depth):uniform(-1, 1), class(depth, columns):uniform(-1, 1)
+            if oddity == 'turned' then right = right:t():clone():t() end
+            local addend, terms = class(rows, columns):uniform(), class(rows, columns + 1):uniform():sub(1, -1, 2, -1)
+            terms = oddity == 'offset' and terms or terms:clone()
+            local function run(is_fused)
+               rcutorch.setFusion(is_fused, 1)
+               local product = torch.addmm(addend, left, right)
+               local result = torch.addcmul(terms, product, terms):tanh()
+               return { product:totable(), result:totable() }
+            end
+            support.assert_equal(run(false), run(true), table.concat(case, ' '))
+         end
+      end
+   end)
+
    it('ends a group at a read, a resize and a wait', function()
       for _, interrupt in ipairs {
          function(x) assert.equal(10, x[1]) end,

@@ -1,7 +1,7 @@
 //! The matrix product primitive, and the copies that a back end makes around a library's version of it.
 
 use super::memory::{Block, Memory};
-use super::pointwise::{Op, Operands, Pointwise, table};
+use super::pointwise::{Op, Operands, Pointwise, Program, table};
 use super::{Access, Address, Reads, View, Writes};
 use crate::dtype::{Complex64, DType, Scalar};
 use crate::error::Result;
@@ -140,6 +140,17 @@ pub fn is_small(outputs: usize, depth: usize) -> bool {
     outputs.saturating_mul(depth + OUTPUT_COST) <= 1 << 23
 }
 
-pub trait Blas {
+pub trait Blas: Pointwise {
     unsafe fn product(&self, product: &Product) -> Result<()>;
+
+    /// Runs a product, and then a program on its result.
+    ///
+    /// # Safety
+    /// As `product`, for one that is `row_major`, of one batch, in a floating type. The program has no flaw, and its
+    /// operands are real matrices of the result's sizes with dense rows. One is the result. It writes no other operand
+    /// of the product.
+    unsafe fn product_then(&self, product: &Product, after: &Program) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.product(product).and_then(|()| self.pointwise(after)) }
+    }
 }

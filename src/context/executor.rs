@@ -69,7 +69,7 @@ impl<'a> Executor<'a> {
 
     /// Starts timing, unless this work is part of an op that is being timed.
     #[inline]
-    fn begin_span(&self) -> Result<Option<Box<Span>>> {
+    pub(super) fn begin_span(&self) -> Result<Option<Box<Span>>> {
         let is_timed = self.ctx.profile.is_active() && self.ctx.open_executors.get() == 0;
         is_timed.then(|| self.ctx.profile.begin(self.stream()).map(Box::new)).transpose()
     }

@@ -15,7 +15,7 @@ pub mod profile;
 pub use channels_last::Claim;
 pub use devices::Devices;
 pub use executor::Executor;
-pub use fusion::Touched;
+pub use fusion::{Touched, Work};
 pub use generators::{Generator, Generators, fresh_seed};
 pub use handover::Parcel;
 pub use ordering::{Event, StreamId};

@@ -83,6 +83,12 @@ impl Profile {
         self.bytes.update(|total| total.wrapping_add(bytes));
     }
 
+    /// For work that is put off, and counted when it runs.
+    #[inline]
+    pub(super) fn take_bytes(&self) -> usize {
+        self.bytes.take()
+    }
+
     pub(super) fn begin(&self, stream: Option<&Stream>) -> Result<Span> {
         if self.pending.borrow().len() >= MAX_PENDING {
             self.settle()?;

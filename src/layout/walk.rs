@@ -21,7 +21,9 @@ pub struct Walk {
 impl Walk {
     /// Keeps every dimension, so that axis `d` is dimension `d`.
     pub fn new<'a>(sizes: &[usize], strides: impl IntoIterator<Item = &'a [usize]>) -> Walk {
-        let axes = sizes.iter().map(|&size| Axis { size, strides: Dims::new() }).collect();
+        let strides = strides.into_iter();
+        let axes =
+            sizes.iter().map(|&size| Axis { size, strides: Dims::with_capacity(strides.size_hint().0) }).collect();
         let mut walk = Walk { axes, operands: 0 };
         for operand in strides {
             walk.axes.iter_mut().zip(operand).for_each(|(axis, &stride)| axis.strides.push(stride));

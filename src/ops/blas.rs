@@ -168,6 +168,6 @@ fn multiply(
         allows_tf32: ctx.allows_tf32.get().unwrap_or(false),
     };
     // SAFETY: the sizes agree, all have one type, and the output overlaps at most an addend that it is.
-    unsafe { on.product(&product) }?;
+    unsafe { on.submit_product(&product, &output, &[&left, &right, addend.as_deref().unwrap_or(&left)]) }?;
     output.commit(ctx)
 }

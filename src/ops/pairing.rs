@@ -1,17 +1,19 @@
 //! Running a pointwise formula on operands of one count: bringing them to one shape, and making aliasing harmless.
 
+use std::cell::OnceCell;
+
 use smallvec::SmallVec;
 
 use super::paired::Paired;
 use crate::backend::host::Lanes;
 use crate::backend::pointwise::table::COPY;
-use crate::backend::pointwise::{MAX_INPUTS, Op, Operands, Program};
+use crate::backend::pointwise::{MAX_INPUTS, Op};
 use crate::backend::{Access, View};
 use crate::class::Device;
-use crate::context::{Context, Executor};
+use crate::context::{Context, Executor, Work};
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
-use crate::layout::{Dims, Layout, independent_dims, same};
+use crate::layout::{Dims, Layout, contiguous_strides, independent_dims, same};
 use crate::tensor::Tensor;
 
 /// Sets each element of `result` to the formula, computed in `dtype`. The inputs have as many elements, in any
@@ -95,7 +97,8 @@ struct Formula<'a> {
 impl Formula<'_> {
     #[inline(never)]
     fn run(&self, result: &Tensor, inputs: &[&Tensor]) -> Result<()> {
-        let has_one_shape = || inputs.iter().all(|x| same(x.sizes(), result.sizes()));
+        let suits = |x: &&Tensor| same(x.sizes(), result.sizes()) || x.is_contiguous() && !x.overlaps(result);
+        let has_one_shape = || inputs.iter().all(suits);
         if (are_flat(result, inputs) || has_one_shape()) && !inputs.iter().any(|x| is_in_the_way(x, result)) {
             return self.submit(result, inputs);
         }
@@ -117,20 +120,24 @@ impl Formula<'_> {
         Ok(copy.with_layout(Layout::contiguous(0, sizes)?))
     }
 
-    /// The operands are flat or of one shape, and no input is in the way.
+    /// The operands are flat, or each input has the result's shape or is contiguous. No input is in the way.
     fn submit(&self, result: &Tensor, inputs: &[&Tensor]) -> Result<()> {
         let on = self.ctx.without_flush(self.device)?;
-        let count = [result.count()];
+        let (count, packed) = ([result.count()], OnceCell::<Dims>::new());
         let length = are_flat(result, inputs).then_some(&count);
         let output = flattened(on.write(result)?, length);
         let mut views = [output.read_only(); MAX_INPUTS];
         for (view, x) in views.iter_mut().zip(inputs) {
             *view = flattened(on.read(x)?, length);
+            if length.is_none() && !same(view.sizes, output.sizes) {
+                (view.sizes, view.strides) =
+                    (output.sizes, &packed.get_or_init(|| contiguous_strides(output.sizes))[..]);
+            }
         }
-        let operands = Operands::new(self.op, self.dtype, output, &views[..inputs.len()], self.scalars);
-        let serial_dims = if result.overlaps_itself() { serial_dims(result, inputs)? } else { Dims::new() };
+        let serial_dims = &if result.overlaps_itself() { serial_dims(result, inputs)? } else { Dims::new() };
+        let (Formula { op, dtype, scalars, statement, .. }, views) = (*self, &views[..inputs.len()]);
         // SAFETY: the views have one shape, and overlap the output only as the same view or along the serial dimensions.
-        unsafe { on.submit(&Program { statement: self.statement, ..operands.program(&serial_dims) }, result, inputs) }
+        unsafe { on.submit(&Work { op, dtype, scalars, result, inputs, output, views, serial_dims, statement }) }
     }
 }
 

@@ -136,6 +136,11 @@ impl Step {
 
 pub type Scalars = [Scalar; MAX_SCALARS];
 
+#[inline]
+pub fn padded(scalars: &[Scalar]) -> Scalars {
+    std::array::from_fn(|i| scalars.get(i).copied().unwrap_or(Scalar::ZERO))
+}
+
 /// The operands of a program of one step. The output comes first, and inputs that are the same view share one.
 pub struct Operands<'a> {
     views: [View<'a>; 1 + MAX_INPUTS],
@@ -155,15 +160,18 @@ impl<'a> Operands<'a> {
     ) -> Operands<'a> {
         let (mut views, mut count, mut numbers) = ([output.read_only(); 1 + MAX_INPUTS], 1, [0; MAX_INPUTS]);
         for (number, &input) in numbers.iter_mut().zip(inputs) {
-            let is_same =
-                |known: &View| known.dtype == input.dtype && known.footprint().is_identical_to(&input.footprint());
+            let is_same = |known: &View| {
+                known.address == input.address
+                    && known.dtype == input.dtype
+                    && known.footprint().is_identical_to(&input.footprint())
+            };
             let place = views[..count].iter().position(is_same).unwrap_or(count);
             if place == count {
                 (views[count], count) = (input, count + 1);
             }
             *number = place as u8;
         }
-        let scalars = std::array::from_fn(|i| scalars.get(i).copied().unwrap_or(Scalar::ZERO));
+        let scalars = padded(scalars);
         Operands { views, count, step: Step { op, dtype, output: 0, inputs: numbers }, scalars }
     }
 

@@ -1,15 +1,11 @@
 //! Other work in the company of the waiting steps: work that overtakes them, and passes that run them on their way.
 
-use smallvec::SmallVec;
-
+use super::group::Pitches;
 use crate::backend::pointwise::Program;
 use crate::class::Device;
 use crate::context::{Context, Executor};
 use crate::error::Result;
 use crate::tensor::Tensor;
-
-/// The most steps, and the most operands, that leave a pass its registers.
-const MAX_ATTACHED: usize = 8;
 
 /// All the tensors of a pass down columns.
 pub struct Touched<'a> {
@@ -20,13 +16,15 @@ pub struct Touched<'a> {
 }
 
 impl Context {
-    /// Whether steps wait on this device, with no error to raise, and are apart from these tensors.
+    /// Whether steps alone wait on this device, with no error to raise, and are apart from these tensors.
     fn waits_apart(&self, device: Device, read: &[&Tensor], written: &[&Tensor]) -> bool {
-        let fusion = &self.fusion;
+        let (fusion, group) = (&self.fusion, self.fusion.group.borrow());
         fusion.waiting_on.get() == Some(device)
             && !fusion.is_tracing()
             && fusion.flawed.get().is_none()
-            && fusion.group.borrow().is_apart_from(read, written)
+            && fusion.product.borrow().is_none()
+            && !read.iter().filter_map(|x| x.storage()).any(|storage| group.writes(storage))
+            && !written.iter().filter_map(|x| x.storage()).any(|storage| group.uses(storage))
     }
 
     /// The executor for work that only writes `result`. Steps that have nothing to do with it go on waiting.
@@ -59,16 +57,13 @@ impl Context {
         self.release_updates()
     }
 
-    fn attachable(&self, device: Device, touched: &Touched) -> Option<SmallVec<[usize; 8]>> {
+    fn attachable(&self, device: Device, touched: &Touched) -> Option<Pitches> {
         let Touched { matrices, read, written } = *touched;
         // The door would launch the steps to restore such a tensor.
         let is_tagged = || [matrices, read, written].into_iter().flatten().any(|x| x.may_be_tagged());
         let group = self.fusion.group.borrow();
-        let is_short = group.steps().len().max(group.operand_count()) <= MAX_ATTACHED;
-        if !is_short || !self.waits_apart(device, read, written) || is_tagged() {
-            return None;
-        }
-        let pitches = group.pitches_for(matrices)?;
+        let pitches =
+            group.pitches_before(matrices).filter(|_| self.waits_apart(device, read, written) && !is_tagged())?;
         // The kernel is not the one that the steps would have alone.
         self.fusion.history.borrow_mut().admits(!group.signature()).then_some(pitches)
     }

@@ -1,22 +1,26 @@
 //! Pointwise ops on Cuda tensors wait here, and run as one kernel when something else needs the device or the data.
 //!
-//! Nothing here knows which back end runs the programs.
+//! So does a small product, whose kernel can run the steps after it. Nothing here knows which back end runs the programs.
 
 mod company;
 mod group;
 mod history;
+mod product;
 
 use std::cell::{Cell, RefCell};
 
 use super::{Context, Executor};
-use crate::backend::pointwise::{Form, Program, Step};
+use crate::backend::pointwise::{Form, Op, Operands, Program, Step};
+use crate::backend::{View, ViewMut};
 use crate::class::Device;
+use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, bail, ensure};
 use crate::memory::Storage;
 use crate::tensor::Tensor;
 pub use company::Touched;
 use group::{Group, Refusal};
 use history::History;
+use product::WaitingProduct;
 
 /// Where an automatic group ends. Beyond this a kernel runs short of registers, and gains little.
 const MAX_STEPS: usize = 32;
@@ -39,6 +43,8 @@ pub struct Fusion {
     waiting_on: Cell<Option<Device>>,
     /// Whether a group has been launched since `is_filling` was last asked.
     has_launched: Cell<bool>,
+    /// It comes before the group.
+    product: RefCell<Option<WaitingProduct>>,
     group: RefCell<Group>,
     history: RefCell<History>,
     /// What the traced function has allocated and nobody has claimed.
@@ -54,6 +60,7 @@ impl Default for Fusion {
             is_tracing: Cell::new(false),
             waiting_on: Cell::new(None),
             has_launched: Cell::new(false),
+            product: RefCell::default(),
             group: RefCell::default(),
             history: RefCell::default(),
             temporaries: RefCell::default(),
@@ -105,7 +112,7 @@ impl Fusion {
         if self.waiting_on.get().is_some_and(|waiting| waiting != device) {
             return Err(Refusal::Shape);
         }
-        self.group.borrow_mut().join(work.program, work.result, work.inputs)?;
+        self.group.borrow_mut().join(work)?;
         self.waiting_on.set(Some(device));
         Ok(())
     }
@@ -117,42 +124,67 @@ impl Fusion {
     }
 }
 
-/// A program of one step that is safe to run, with the tensors that its operands are views of.
-struct Work<'a> {
-    program: &'a Program<'a>,
-    result: &'a Tensor,
-    inputs: &'a [&'a Tensor],
+/// One step, with the tensors that its operands are views of. The views keep the rules of `Program::operands`.
+pub struct Work<'a> {
+    pub op: &'static Op,
+    pub dtype: DType,
+    pub scalars: &'a [Scalar],
+    pub result: &'a Tensor,
+    pub inputs: &'a [&'a Tensor],
+    pub output: ViewMut<'a>,
+    pub views: &'a [View<'a>],
+    /// As in a `Program`.
+    pub serial_dims: &'a [usize],
+    pub statement: Option<&'a str>,
 }
 
-/// Whether waiting could change what a script sees, or cost more than it saves.
-fn must_run_alone(work: &Work) -> bool {
-    let lies_across = |view: &crate::backend::View| view.rank() > 1 && view.strides[view.rank() - 1] > 1;
-    !can_share_a_kernel(work) || work.result.count() >= TILED_COUNT && work.program.operands.iter().any(lies_across)
+impl Work<'_> {
+    #[inline]
+    fn as_program(&self, run: impl FnOnce(&Program) -> Result<()>) -> Result<()> {
+        let operands = Operands::new(self.op, self.dtype, self.output, self.views, self.scalars);
+        run(&Program { statement: self.statement, ..operands.program(self.serial_dims) })
+    }
+
+    /// Whether waiting could change what a script sees, or cost more than it saves.
+    #[inline]
+    fn must_run_alone(&self) -> bool {
+        let lies_across = |view: &View| view.rank() > 1 && view.strides[view.rank() - 1] > 1;
+        let is_tiled = || lies_across(&self.output.read_only()) || self.views.iter().any(lies_across);
+        !self.can_share_a_kernel() || self.result.count() >= TILED_COUNT && is_tiled()
+    }
+
+    #[inline]
+    fn can_share_a_kernel(&self) -> bool {
+        // A script's own code may fail to compile, and that error belongs to its call.
+        self.serial_dims.is_empty()
+            && self.op.form != Form::Statement
+            && !is_exposed(self.result)
+            && !self.inputs.iter().copied().any(is_exposed)
+    }
 }
 
-fn can_share_a_kernel(work: &Work) -> bool {
-    // A script's own code may fail to compile, and that error belongs to its call.
-    work.program.serial_dims.is_empty()
-        && work.program.steps[0].op.form != Form::Statement
-        && ![work.result].iter().chain(work.inputs).any(|x| x.storage().is_some_and(Storage::is_exposed))
+#[inline]
+fn is_exposed(x: &Tensor) -> bool {
+    x.storage().is_some_and(Storage::is_exposed)
 }
 
 impl Executor<'_> {
-    /// Runs a program of one step, now or later. Its operands are views of these tensors.
+    /// Runs a step, now or later.
     ///
     /// # Safety
     /// As `Pointwise::pointwise`.
-    pub unsafe fn submit(&self, program: &Program, result: &Tensor, inputs: &[&Tensor]) -> Result<()> {
-        let (fusion, work) = (&self.ctx.fusion, &Work { program, result, inputs });
+    #[inline]
+    pub unsafe fn submit(&self, work: &Work) -> Result<()> {
+        let fusion = &self.ctx.fusion;
         if self.device == Device::Host {
             // SAFETY: the caller's promise.
-            unsafe { self.pointwise(program) }
+            work.as_program(|program| unsafe { self.pointwise(program) })
         } else if fusion.is_tracing() {
             self.ctx.trace(self.device, work)
         } else if fusion.is_enabled() {
             self.ctx.defer(self.device, work)
         } else {
-            self.launch(program)
+            work.as_program(|program| self.launch(program))
         }
     }
 }
@@ -185,11 +217,11 @@ impl Context {
     fn defer(&self, device: Device, work: &Work) -> Result<()> {
         let fusion = &self.fusion;
         // An op that holds an executor may already have addresses that it is about to launch on.
-        let may_wait = self.open_executors.get() == 0 && !self.pending.is_holding() && !must_run_alone(work);
+        let may_wait = self.open_executors.get() == 0 && !self.pending.is_holding() && !work.must_run_alone();
         let has_room = || {
             let group = fusion.group.borrow();
             let most = if work.result.count() <= SMALL_COUNT { MAX_SMALL_OPERANDS } else { MAX_OPERANDS };
-            group.steps().len() < MAX_STEPS && group.operand_count() + work.program.operands.len() <= most
+            group.steps().len() < MAX_STEPS && group.operand_count() + work.inputs.len() < most
         };
         if may_wait && has_room() && fusion.join(device, work).is_ok() {
             return Ok(());
@@ -199,16 +231,21 @@ impl Context {
             return Ok(());
         }
         fusion.forget_group();
-        self.without_flush(device)?.launch(work.program)
+        work.as_program(|program| self.without_flush(device)?.launch(program))
     }
 
     /// The calls of these steps have returned, so those that cannot be launched stay, and fail every flush until they can.
     fn run_group(&self, device: Device) -> Result<()> {
         let (fusion, on) = (&self.fusion, self.without_flush(device)?);
+        on.launch_waiting_product()?;
         let (mut group, mut history) = (fusion.group.borrow_mut(), fusion.history.borrow_mut());
         let signature =
             (group.steps().len() > 1).then(|| group.signature()).filter(|&signature| history.admits(signature));
-        if signature.is_none() || group.as_one(0, |program| on.launch(program)).is_err() {
+        let is_done = match signature {
+            Some(_) => group.as_one(0, |program| on.launch(program)).is_ok(),
+            None => group.steps().is_empty(),
+        };
+        if !is_done {
             signature.inspect(|&signature| history.ban(signature));
             group.one_by_one(|program| on.launch(program))?;
         }
@@ -229,7 +266,7 @@ impl Context {
             MAX_TRACED_STEPS.. => Err(Refusal::Full),
             _ => Ok(()),
         };
-        let reason = match can_share_a_kernel(work) {
+        let reason = match work.can_share_a_kernel() {
             false => "it runs a statement, writes to an expanded tensor, or uses memory whose pointer is known",
             true => match joined.and_then(|()| self.fusion.join(device, work)) {
                 Ok(()) => return Ok(()),

@@ -24,6 +24,11 @@ pub trait Kernel: Hash + Eq + Clone + 'static {
     /// Whether the kernel starts with `await_earlier_work` of `kernels/common/overlap.cuh`, and so may be launched early.
     const AWAITS_EARLIER_WORK: bool = false;
 
+    /// As `CONTRACT`, for a file whose specialisations differ in it.
+    fn contracts(&self) -> bool {
+        Self::CONTRACT
+    }
+
     fn file(&self) -> &'static str;
 
     /// The `extern "C" __global__` function, which takes its `Params` by value: `sort_block` in `sort/block.cu`.
@@ -52,7 +57,7 @@ pub trait Kernel: Hash + Eq + Clone + 'static {
             header.alias("Params", params);
         }
         header.include(self.file()).assert(format_args!("is_same<decltype({}), void(Params)>", self.entry()));
-        Source::new(header.text, Self::CONTRACT)
+        Source::new(header.text, self.contracts())
     }
 }
 

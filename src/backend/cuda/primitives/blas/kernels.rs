@@ -2,6 +2,8 @@
 
 use crate::backend::AddressMut;
 use crate::backend::blas::{Matrices, Product};
+use crate::backend::cuda::primitives::pointwise::Body;
+use crate::backend::cuda::primitives::pointwise::attached::{Attached, Attachment};
 use crate::backend::cuda::primitives::unit::PACK_BYTES;
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, MAX_THREADS, Stream, Width, params};
 use crate::dtype::DType;
@@ -25,6 +27,17 @@ struct ProductKernel {
     dtype: DType,
     width: Width,
     scheme: Scheme,
+    /// Steps that follow. Their given operand is the result.
+    after: Option<Body>,
+}
+
+/// What teams do beside the product.
+#[derive(Clone, Copy)]
+pub enum Extra<'a, 'p> {
+    None,
+    /// As in `Columns::product_with_totals`.
+    Totals(AddressMut<'a>),
+    Steps(&'a Attachment<'p>),
 }
 
 params! {
@@ -42,6 +55,7 @@ params! {
         teams: Teams if kernel.scheme != Scheme::Tiles,
         rows: Index,
         columns: Index,
+        after: Attached(kernel.after.as_ref().expect("it is there")) if kernel.after.is_some(),
     }
 
     struct Target {
@@ -79,14 +93,22 @@ impl Kernel for ProductKernel {
         self.width
     }
 
+    /// Steps must give the bits that they give alone. Sums of real numbers are contracted by hand.
+    fn contracts(&self) -> bool {
+        self.after.is_none()
+    }
+
     fn specialise(&self, header: &mut Header) {
         header.dtype("T", self.dtype);
+        if let Some(body) = &self.after {
+            body.declare(header.define("RESULT_PACK", format_args!("pack{}", body.given.trailing_zeros())));
+        }
         match self.scheme {
             Scheme::Teams { along_depth, lanes, unroll, has_totals } => header
                 .constant("HAS_TOTALS", has_totals)
                 .constant("MAX_THREADS", MAX_THREADS)
                 .constant("ALONG_DEPTH", along_depth)
-                .constant("LANES", lanes)
+                .constant("LOAD_LANES", lanes)
                 .constant("UNROLL", unroll),
             Scheme::Tiles => header.constant("THREADS", THREADS).constant("TILE", TILE),
         };
@@ -99,7 +121,7 @@ impl ProductKernel {
         let result = product.result.read_only();
         let operands = [&result, &product.left, &product.right].into_iter().chain(&product.addend);
         let width = Width::reaching(operands.map(reach).fold(product.depth(), usize::max));
-        ProductKernel { dtype: product.result.dtype, width, scheme }
+        ProductKernel { dtype: product.result.dtype, width, scheme, after: None }
     }
 
     fn sum_type(&self) -> DType {
@@ -131,6 +153,7 @@ impl<'a> Params<'a> {
             teams,
             rows: product.result.sizes[1],
             columns: product.result.sizes[2],
+            after: None,
         }
     }
 }
@@ -148,16 +171,27 @@ pub fn lies_along_depth(product: &Product) -> bool {
     depth > 1 && (columns == 1 || (1..across).contains(&down))
 }
 
-pub fn by_teams(stream: &Stream, product: &Product, totals: Option<AddressMut>) -> Result<()> {
+/// The elements in each load of a team.
+fn lanes_of(product: &Product) -> usize {
     let Product { result, left, right, addend, .. } = product;
-    let ([batches, rows, columns], depth, dtype) = (result.sizes, product.depth(), result.dtype);
-    let along_depth = lies_along_depth(product);
-    let pack = PACK_BYTES / dtype.size();
-    let is_packed = match along_depth {
+    let pack = PACK_BYTES / result.dtype.size();
+    let is_packed = match lies_along_depth(product) {
         true => is_in_packs(left, pack) && is_in_packs(&right.transposed(), pack),
         false => [right, &result.read_only()].into_iter().chain(addend).all(|matrices| is_in_packs(matrices, pack)),
     };
-    let lanes = if is_packed && dtype.size() > 1 { pack } else { 1 };
+    if is_packed && result.dtype.size() > 1 { pack } else { 1 }
+}
+
+/// Whether the steps' operands lie in the packs that teams would store.
+pub fn can_attach(product: &Product, steps: &Attachment) -> bool {
+    let has_packs = || lies_along_depth(product) || lanes_of(product) <= steps.lanes(product.result.sizes[2]);
+    Width::reaching(steps.reach()) == Width::U32 && has_packs()
+}
+
+pub fn by_teams(stream: &Stream, product: &Product, extra: Extra) -> Result<()> {
+    let ([batches, rows, columns], depth, dtype) = (product.result.sizes, product.depth(), product.result.dtype);
+    let (along_depth, lanes) = (lies_along_depth(product), lanes_of(product));
+    let totals = if let Extra::Totals(totals) = extra { Some(totals) } else { None };
     let (outputs_per_row, loads) = if along_depth { (columns, depth / lanes) } else { (columns / lanes, depth) };
     let outputs_per_row = outputs_per_row + usize::from(totals.is_some());
     let outputs = batches * rows * outputs_per_row;
@@ -176,11 +210,16 @@ pub fn by_teams(stream: &Stream, product: &Product, totals: Option<AddressMut>) 
     let (slots, unroll) = (threads / team, if loads <= team { 1 } else { in_flight as u8 });
 
     let teams = Teams { totals, outputs, team_bits: team.ilog2(), slot_bits: slots.ilog2() };
-    let kernel = ProductKernel::new(
+    let mut kernel = ProductKernel::new(
         product,
         Scheme::Teams { along_depth, lanes: lanes as u8, unroll, has_totals: totals.is_some() },
     );
-    let params = Params::new(product, outputs_per_row, rows, Some(teams));
+    let mut params = Params::new(product, outputs_per_row, rows, Some(teams));
+    if let Extra::Steps(steps) = extra {
+        let given = steps.operands_at(product.result.address.read_only());
+        kernel.after = Some(Body { given, ..steps.body(if along_depth { 1 } else { lanes }) });
+        params.after = Some(steps.params(stream));
+    }
     stream.launch(&kernel, Launch::new(outputs.div_ceil(slots), threads), &params)
 }
 
@@ -194,7 +233,9 @@ pub fn by_tiles(stream: &Stream, product: &Product) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::cuda::primitives::pointwise::Access;
     use crate::backend::cuda::runtime::kernel_tests::assert_compiles;
+    use crate::backend::pointwise::{Step, table};
 
     #[test]
     fn every_scheme_compiles() {
@@ -205,6 +246,15 @@ mod tests {
             (DType::Long, Width::U32, Scheme::Tiles),
             (DType::ZDouble, Width::U64, Scheme::Tiles),
         ];
-        assert_compiles(samples.map(|(dtype, width, scheme)| ProductKernel { dtype, width, scheme }));
+        assert_compiles(samples.map(|(dtype, width, scheme)| ProductKernel { dtype, width, scheme, after: None }));
+    }
+
+    #[test]
+    fn steps_after_a_product_compile() {
+        let step = Step { op: &table::ADD_SCALED, dtype: DType::Float, output: 0, inputs: [0, 1, 0, 0, 0] };
+        let operands = [(DType::Half, Access::Aligned); 2].into_iter().collect();
+        let after = Some(Body { steps: [step].into(), operands, given: 0b10, ..Body::default() });
+        let scheme = Scheme::Teams { along_depth: false, lanes: 8, unroll: 4, has_totals: false };
+        assert_compiles([ProductKernel { dtype: DType::Half, width: Width::U32, scheme, after }]);
     }
 }

@@ -5,8 +5,11 @@ mod kernels;
 use crate::backend::ViewMut;
 use crate::backend::blas::{Blas, Product, is_small};
 use crate::backend::cuda::libraries::cublas;
+use crate::backend::cuda::primitives::pointwise::attached::Attachment;
 use crate::backend::cuda::runtime::Stream;
+use crate::backend::pointwise::{Pointwise, Program};
 use crate::error::Result;
+use kernels::Extra;
 
 /// Matrices with results this small leave most of a tile empty.
 const TINY_RESULT: usize = 64;
@@ -37,10 +40,19 @@ impl Blas for Stream {
                 }
             }
         } else if suits_teams {
-            kernels::by_teams(self, product, None)
+            kernels::by_teams(self, product, Extra::None)
         } else {
             kernels::by_tiles(self, product)
         }
+    }
+
+    unsafe fn product_then(&self, product: &Product, after: &Program) -> Result<()> {
+        let steps = Attachment::new(Some(after));
+        if judge(product) == (true, true) && kernels::can_attach(product, &steps) {
+            return kernels::by_teams(self, product, Extra::Steps(&steps));
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.product(product).and_then(|()| self.pointwise(after)) }
     }
 }
 
@@ -50,5 +62,5 @@ impl Blas for Stream {
 /// As that.
 pub unsafe fn with_totals(stream: &Stream, product: &Product, totals: ViewMut) -> Option<Result<()>> {
     let is_ours = product.row_major().result == product.result && judge(product) == (true, true);
-    is_ours.then(|| kernels::by_teams(stream, product, Some(totals.address)))
+    is_ours.then(|| kernels::by_teams(stream, product, Extra::Totals(totals.address)))
 }

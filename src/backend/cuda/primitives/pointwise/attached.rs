@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 
 use super::body::{Access, Addresses, Body, Numbers};
-use crate::backend::View;
 use crate::backend::cuda::primitives::unit::{PACK_BYTES, Unit};
 use crate::backend::cuda::runtime::{Stream, params};
 use crate::backend::pointwise::Program;
+use crate::backend::{Address, View};
 
 params! {
     /// What `kernels/pointwise/attached.cuh` works on.
@@ -48,6 +48,11 @@ impl<'a> Attachment<'a> {
         });
         self.wanted |= 1 << number;
         number
+    }
+
+    /// A bit for each operand that starts there.
+    pub fn operands_at(&self, address: Address) -> u64 {
+        self.operands.iter().enumerate().map(|(operand, view)| u64::from(view.address == address) << operand).sum()
     }
 
     /// The most elements that make an aligned pack in every operand that moves from row to row.

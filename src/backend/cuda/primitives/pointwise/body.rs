@@ -36,6 +36,8 @@ pub struct Body {
     pub repeated: u64,
     /// Those whose values the kernel goes on to use.
     pub wanted: u64,
+    /// Those whose values the kernel has just made, and need not load.
+    pub given: u64,
     pub statement: Option<Box<str>>,
 }
 
@@ -45,7 +47,8 @@ impl Body {
     }
 
     pub fn is_loaded(&self, operand: usize) -> bool {
-        is_loaded(&self.steps, operand) || self.wanted >> operand & 1 == 1 && !is_written(&self.steps, operand)
+        let is_wanted = self.wanted >> operand & 1 == 1 && !is_written(&self.steps, operand);
+        self.given >> operand & 1 == 0 && (is_wanted || is_loaded(&self.steps, operand))
     }
 
     /// Declares what `kernels/pointwise/shared.cuh` expects, except for `LANES`.

@@ -74,6 +74,7 @@ fn kernel(shape: &Shape, scheme: Scheme, repeated: u64, access: impl Fn(usize) -
         unstored: program.unstored,
         repeated,
         wanted: 0,
+        given: 0,
         statement: program.statement.map(Box::from),
     };
     PointwiseKernel { body, scheme, rank: shape.outer.rank() as u8, width: shape.width, leader: shape.leader as u8 }

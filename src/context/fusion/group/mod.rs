@@ -1,11 +1,16 @@
 //! Pointwise steps that can run as one kernel, because each position of the group depends on that position alone.
 
+mod attaching;
+
+pub use attaching::Pitches;
+
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
-use crate::backend::pointwise::{MAX_INPUTS, Operands, Program, Scalars, Step, fits_one_kernel};
+use super::Work;
+use crate::backend::pointwise::{MAX_INPUTS, Operands, Program, Scalars, Step, fits_one_kernel, padded};
 use crate::backend::{Address, View};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -24,6 +29,8 @@ pub enum Refusal {
 struct Operand {
     /// Keeps the memory alive until the group has run.
     storage: Storage,
+    /// The identity of its root.
+    root: usize,
     dtype: DType,
     address: usize,
     /// Empty for a contiguous operand, which suits any shape.
@@ -61,10 +68,9 @@ impl Group {
         self.scalar_bytes = 0;
     }
 
-    /// Adds a program of one step, whose operands are views of these tensors.
-    pub fn join(&mut self, program: &Program, result: &Tensor, inputs: &[&Tensor]) -> Result<(), Refusal> {
+    pub fn join(&mut self, work: &Work) -> Result<(), Refusal> {
         let (known, was_flat) = (self.operands.len(), self.sizes.is_empty());
-        let joined = self.add_step(program, result, inputs);
+        let joined = self.add_step(work);
         if joined.is_err() {
             self.operands.truncate(known);
             if was_flat {
@@ -74,15 +80,17 @@ impl Group {
         joined
     }
 
-    fn add_step(&mut self, program: &Program, result: &Tensor, inputs: &[&Tensor]) -> Result<(), Refusal> {
-        let (step, count) = (program.steps[0], program.operands[0].count());
+    #[inline]
+    fn add_step(&mut self, work: &Work) -> Result<(), Refusal> {
+        let count = work.result.count();
         if !self.steps.is_empty() && count != self.count {
             return Err(Refusal::Shape);
         }
         self.count = count;
-        let (output, mut numbers) = (self.number_of(&program.operands[0], result)? as u8, [0; MAX_INPUTS]);
-        for ((number, input), x) in numbers.iter_mut().zip(step.inputs()).zip(inputs) {
-            *number = if input == 0 { output } else { self.number_of(&program.operands[input], x)? as u8 };
+        let output = self.number_of(&work.output.read_only(), work.result)? as u8;
+        let mut step = Step { op: work.op, dtype: work.dtype, output, inputs: [0; MAX_INPUTS] };
+        for ((number, view), x) in step.inputs.iter_mut().zip(work.views).zip(work.inputs) {
+            *number = self.number_of(view, x)? as u8;
         }
         let scalar_bytes = self.scalar_bytes + step.scalar_bytes();
         let rank = self.sizes.len();
@@ -95,26 +103,37 @@ impl Group {
         }
         written.is_written = true;
         self.scalar_bytes = scalar_bytes;
-        self.steps.push(Step { output, inputs: numbers, ..step });
-        self.scalars.push(program.scalars[0]);
+        self.steps.push(step);
+        self.scalars.push(padded(work.scalars));
         Ok(())
     }
 
     /// The operand that is this view, added if it is new.
+    #[inline]
     fn number_of(&mut self, view: &View, tensor: &Tensor) -> Result<usize, Refusal> {
-        let storage = tensor.storage().expect("the door refuses an empty tensor");
-        let strides = &if view.is_contiguous() { Dims::new() } else { self.strides_of(view)? };
+        let restated;
+        let strides = match tensor.is_contiguous() {
+            true => &[][..],
+            false if same(&self.sizes, view.sizes) => view.strides,
+            false => {
+                restated = self.strides_of(view)?;
+                &restated
+            }
+        };
         let is_same = |known: &Operand| {
             known.address == view.address.get() && known.dtype == view.dtype && same(&known.strides, strides)
         };
-        if let Some(number) = self.operands.iter().position(is_same) {
-            return Ok(number);
+        match self.operands.iter().position(is_same) {
+            Some(number) => Ok(number),
+            None => self.add_operand(view, strides, tensor.storage().expect("the door refuses an empty tensor")),
         }
+    }
 
-        let mut is_entangled = !strides.is_empty() && overlaps_itself(&self.sizes, strides);
-        let (footprint, flat) = (view.footprint(), [self.count]);
+    fn add_operand(&mut self, view: &View, strides: &[usize], storage: &Storage) -> Result<usize, Refusal> {
+        let mut is_entangled = !strides.is_empty() && (strides.contains(&0) || overlaps_itself(&self.sizes, strides));
+        let (footprint, flat, root) = (view.footprint(), [self.count], storage.root().0.identity());
         // Storages that alias each other without a common root come from pointers, and those are never deferred.
-        for known in self.operands.iter_mut().filter(|known| known.storage.shares_root_with(storage)) {
+        for known in self.operands.iter_mut().filter(|known| known.root == root) {
             let (sizes, strides) =
                 if known.strides.is_empty() { (&flat[..], &[1][..]) } else { (&self.sizes[..], &known.strides[..]) };
             if footprint.overlaps(&Footprint {
@@ -131,9 +150,10 @@ impl Group {
         }
         self.operands.push(Operand {
             storage: storage.clone(),
+            root,
             dtype: view.dtype,
             address: view.address.get(),
-            strides: Dims::from_slice(strides),
+            strides: if strides.is_empty() { Dims::new() } else { Dims::from_slice(strides) },
             is_written: false,
             is_entangled,
         });
@@ -142,9 +162,6 @@ impl Group {
 
     /// The strides of a view under the group's sizes, which become the view's own if only those suit every operand.
     fn strides_of(&mut self, view: &View) -> Result<Dims, Refusal> {
-        if same(&self.sizes, view.sizes) {
-            return Ok(Dims::from_slice(view.strides));
-        }
         let moving = view.sizes.iter().zip(view.strides).filter(|(size, _)| **size > 1);
         let (sizes, strides): (Dims, Dims) = moving.map(|(&size, &stride)| (size, stride)).unzip();
         if !self.sizes.is_empty() && !same(&self.sizes, &sizes) {
@@ -152,65 +169,20 @@ impl Group {
                 return Ok(strides);
             }
             let fits = fits_one_kernel(self.operands.len(), sizes.len(), self.scalar_bytes);
-            let all = self.strides_under(&sizes).filter(|_| fits).ok_or(Refusal::Shape)?;
+            let all: Option<Vec<_>> = self.operands.iter().map(|known| self.strides_under(known, &sizes)).collect();
+            let all = all.filter(|_| fits).ok_or(Refusal::Shape)?;
             self.operands.iter_mut().zip(all).for_each(|(operand, strides)| operand.strides = strides);
         }
         self.sizes = sizes;
         Ok(strides)
     }
 
-    /// Each operand's strides under other sizes of the same count, if all have some. Contiguous ones still need none.
-    fn strides_under(&self, sizes: &[usize]) -> Option<SmallVec<[Dims; 8]>> {
-        let under = |operand: &Operand| match operand.strides.is_empty() || same(&self.sizes, sizes) {
-            true => Some(operand.strides.clone()),
+    /// An operand's strides under other sizes of the same count, if it has any. A contiguous one still needs none.
+    fn strides_under(&self, operand: &Operand, sizes: &[usize]) -> Option<Dims> {
+        match operand.strides.is_empty() || same(&self.sizes, sizes) {
+            true => Some(Dims::from_slice(&operand.strides)),
             false => restated(&self.sizes, &operand.strides, sizes),
-        };
-        self.operands.iter().map(under).collect()
-    }
-
-    /// Whether work on these tensors could run before the steps, or in their midst.
-    pub fn is_apart_from(&self, read: &[&Tensor], written: &[&Tensor]) -> bool {
-        self.operands.iter().all(|operand| {
-            let shares = |x: &&Tensor| x.storage().is_some_and(|storage| storage.shares_root_with(&operand.storage));
-            !written.iter().any(shares) && !(operand.is_written && read.iter().any(shares))
-        })
-    }
-
-    /// The pitch of each operand as a matrix with dense rows, if the steps can run within a pass over these contiguous
-    /// matrices: they write at least one, and each whole or not at all.
-    pub fn pitches_for(&self, matrices: &[&Tensor]) -> Option<SmallVec<[usize; 8]>> {
-        let (sizes, dtype) = (&matrices[0].sizes()[..2], matrices[0].dtype());
-        let is_plain = |step: &Step| step.dtype == dtype.compute() && step.flaw().is_none();
-        if self.count != matrices[0].count() || !self.steps.iter().all(is_plain) {
-            return None;
         }
-        let mut writes_one = false;
-        for (operand, x) in self.operands.iter().flat_map(|operand| matrices.iter().map(move |x| (operand, x))) {
-            let storage = x.storage()?;
-            if operand.is_written && storage.shares_root_with(&operand.storage) {
-                let address = storage.locate(x.layout().offset(), x.count()).ok()?;
-                (operand.address == address && operand.dtype == dtype && operand.strides.is_empty()).then_some(())?;
-                writes_one = true;
-            }
-        }
-        let pitch = |(operand, strides): (&Operand, Dims)| match strides[..] {
-            _ if operand.dtype.is_complex() || operand.dtype.size() > dtype.compute().size() => None,
-            [] => Some(sizes[1]),
-            [pitch, 1] => Some(pitch),
-            _ => None,
-        };
-        self.operands.iter().zip(self.strides_under(sizes).filter(|_| writes_one)?).map(pitch).collect()
-    }
-
-    /// Shows `run` the group as one program over matrices of these sizes and pitches.
-    pub fn as_matrices(
-        &self,
-        sizes: &[usize],
-        pitches: &[usize],
-        run: impl FnOnce(&Program) -> Result<()>,
-    ) -> Result<()> {
-        let strides: SmallVec<[[usize; 2]; 8]> = pitches.iter().map(|&pitch| [pitch, 1]).collect();
-        self.as_program(sizes, |operand| &strides[operand], 0, run)
     }
 
     /// Stands for the kernel that the group needs: sizes, addresses and scalars are left out.
