@@ -1,5 +1,5 @@
 // Sums down the columns of a matrix, which is how planes-last activities lie: for batch normalisation's statistics, for
-// its gradient, and for that of a bias. A block takes a strip of columns, and every so many batches of its rows. The
+// its gradient, and for that of a bias. A block takes a strip of columns, and every so many runs of its rows. The
 // last block of a strip to end joins the sums. A launch GATHERS them, or APPLIES them to the gradient, or with one
 // block to a strip does both.
 //
@@ -39,8 +39,8 @@ struct Seat {
 };
 
 INLINE C rows_in_part(const Params& p, const Seat& seat, Index part) {
-    const Index batch = seat.down * UNROLL, taken = min(part * batch, p.rows_left_over);
-    return C(p.rows_in_each + min(batch, p.rows_left_over - taken));
+    const Index taken = min(part * seat.down, p.rows_left_over);
+    return C(p.rows_in_each + min(Index(seat.down), p.rows_left_over - taken));
 }
 
 // Gives each of the first `width` threads the settled sums of one column, which has `count` elements.
@@ -63,8 +63,9 @@ INLINE Pair join_in_block(const Seat& seat, Pair (&sums)[LANES], const C* origin
 }
 
 // Each thread measures from its own first row, and the block from one thread's mean, so that little cancels.
+// The order of the sums does not depend on UNROLL, and so not on the steps.
 INLINE Pair gather_part(const Params& p, const Seat& seat) {
-    const Index column = seat.left + seat.slot, batch = seat.down * UNROLL;
+    const Index column = seat.left + seat.slot, round = gridDim.y * seat.down;
     Pair sums[LANES] = {};
     C origin[LANES] = {};
     if (PURPOSE == Gradient && seat.rows > 0) {
@@ -73,16 +74,16 @@ INLINE Pair gather_part(const Params& p, const Seat& seat) {
     }
     u32 count = 0;
 #pragma unroll 1
-    for (Index first = blockIdx.y * batch + seat.rank; first < seat.rows; first += gridDim.y * batch) {
+    for (Index first = blockIdx.y * seat.down + seat.rank; first < seat.rows; first += round * UNROLL) {
         Item item[UNROLL];
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
-            const Index from_end = first + u * seat.down;
+            const Index from_end = first + u * round;
             if (from_end < seat.rows) begin_item(p.before, item[u], seat.rows - 1 - from_end, column);
         }
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
-            const Index from_end = first + u * seat.down;
+            const Index from_end = first + u * round;
             if (from_end >= seat.rows) continue;
             finish_item(p.before, item[u], seat.rows - 1 - from_end, column);
 #pragma unroll

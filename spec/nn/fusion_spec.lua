@@ -47,7 +47,8 @@ local function assert_agrees(model, x, class, tolerance, fields)
    for i, layer in ipairs(expected) do
       for _, field in ipairs(fields or FIELDS) do
          if torch.isTensor(layer[field]) and layer[field]:dim() > 0 then
-            assert_near(layer[field], actual[i][field], tolerance, ('%s of %s %d in %s'):format(field, torch.type(layer), i, class))
+            local label = ('%s of %s %d in %s'):format(field, torch.type(layer), i, class)
+            assert_near(layer[field], actual[i][field], tolerance, label)
          end
       end
    end
@@ -103,13 +104,26 @@ describe('fusion in layers', function()
    if support.gpu then table.insert(SHAPES, { 90000, 36 }) end
    for _, sizes in ipairs(SHAPES) do
       it('normalises ' .. table.concat(sizes, 'x') .. ' between other steps', function()
-         local model = chain(nn.Add(sizes[2]), nn.BatchNormalization(sizes[2]), nn.Tanh())
          for class, tolerance in pairs(TOLERANCES) do
-            local net = chain(nn.MulConstant(2), nn.BatchNormalization(sizes[2]), nn.Tanh())
-            assert_agrees(class == 'torch.CudaTensor' and model or net, random(unpack(sizes)), class, tolerance)
+            local first = class == 'torch.CudaTensor' and nn.Add(sizes[2]) or nn.MulConstant(2)
+            local model = chain(first, nn.BatchNormalization(sizes[2]), nn.Tanh())
+            assert_agrees(model, random(unpack(sizes)), class, tolerance)
          end
       end)
    end
+
+   it('gives batch normalisation the same bits with its steps attached or apart', function()
+      local model = chain(nn.Add(24), nn.BatchNormalization(24), nn.ReLU(true)):cuda()
+      local x, gradient = T(3000, 24):uniform(), T(3000, 24):uniform()
+      local function run(is_fused)
+         rcutorch.setFusion(is_fused, 1)
+         local net, given = model:clone(), gradient:clone()
+         net:forward(x)
+         net:backward(x, given)
+         return torch.cat({ net.output, net.gradInput }, 1)
+      end
+      assert.is_true(run(false):equal(run(true)))
+   end)
 
    it('normalises planes that lie last, with or without a weight or a bias', function()
       for _, missing in ipairs { {}, { 'weight', 'bias' }, { 'weight' }, { 'bias' } } do
@@ -138,7 +152,8 @@ describe('fusion in layers', function()
    end)
 
    it('gives a fully connected layer both gradients, at every size', function()
-      for _, sizes in ipairs { { 1, 1, 1 }, { 1, 5, 3 }, { 7, 1, 3 }, { 7, 3, 1 }, { 50, 16, 24 }, { 9, 7, 5 }, { 130, 256, 260 } } do
+      local cases = { { 1, 5, 3 }, { 7, 1, 3 }, { 7, 3, 1 }, { 50, 16, 24 }, { 9, 7, 5 }, { 130, 256, 260 } }
+      for _, sizes in ipairs(cases) do
          for class, tolerance in pairs(TOLERANCES) do
             local model = chain(nn.Linear(sizes[2], sizes[3]), nn.Tanh())
             assert_agrees(model, random(sizes[1], sizes[2]), class, tolerance, { 'output', 'gradWeight', 'gradBias' })

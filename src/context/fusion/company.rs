@@ -65,6 +65,6 @@ impl Context {
         let pitches =
             group.pitches_before(matrices).filter(|_| self.waits_apart(device, read, written) && !is_tagged())?;
         // The kernel is not the one that the steps would have alone.
-        self.fusion.history.borrow_mut().admits(!group.signature()).then_some(pitches)
+        self.fusion.history.borrow_mut().admits(!group.signature(), group.count()).then_some(pitches)
     }
 }

@@ -12,7 +12,10 @@ const MAX_FUSED: usize = 1024;
 const MAX_WATCHED: usize = 8192;
 
 /// Each time this many have been fused, the next ones must recur once more, so that compiling slows down.
-const FUSED_PER_SIGHTING: usize = 16;
+const FUSED_PER_SIGHTING: usize = 32;
+
+/// From this many elements a sequence soon repays its kernel, so it is spared that.
+const LARGE_COUNT: usize = 1 << 19;
 
 #[derive(Default)]
 pub struct History {
@@ -24,8 +27,8 @@ pub struct History {
 }
 
 impl History {
-    /// Counts a sighting, and says whether to fuse.
-    pub fn admits(&mut self, signature: u64) -> bool {
+    /// Counts a sighting, and says whether to fuse. The sequence has `count` elements.
+    pub fn admits(&mut self, signature: u64, count: usize) -> bool {
         if let Some(&works) = self.fused.get(&signature) {
             return works;
         }
@@ -37,7 +40,8 @@ impl History {
         }
         let seen = self.watched.entry(signature).or_default();
         *seen += 1;
-        let needed = self.sightings.unwrap_or(DEFAULT_SIGHTINGS + (self.fused.len() / FUSED_PER_SIGHTING) as u32);
+        let rise = if count < LARGE_COUNT { self.fused.len() / FUSED_PER_SIGHTING } else { 0 };
+        let needed = self.sightings.unwrap_or(DEFAULT_SIGHTINGS + rise as u32);
         *seen >= needed && self.fused.insert(signature, true).is_none()
     }
 
@@ -54,22 +58,23 @@ mod tests {
     #[test]
     fn sequences_that_never_recur_are_neither_fused_nor_hoarded() {
         let mut history = History::default();
-        assert!((0..100_000).all(|signature| !history.admits(signature)));
+        assert!((0..100_000).all(|signature| !history.admits(signature, 1)));
         assert!(history.watched.len() <= MAX_WATCHED);
     }
 
     #[test]
     fn brief_repetitions_stop_earning_kernels_but_a_loop_still_does() {
         let mut history = History::default();
-        let fused = (0..1000).filter(|&signature| [(); 3].map(|()| history.admits(signature))[2]).count();
+        let fused = (0..1000).filter(|&signature| [(); 3].map(|()| history.admits(signature, 1))[2]).count();
         assert_eq!(fused, FUSED_PER_SIGHTING);
-        assert_eq!([(); 5].map(|()| history.admits(5000)), [false, false, false, true, true]);
+        assert_eq!([(); 5].map(|()| history.admits(5000, 1)), [false, false, false, true, true]);
+        assert_eq!([(); 3].map(|()| history.admits(5001, LARGE_COUNT)), [false, false, true]);
     }
 
     #[test]
     fn the_number_of_fused_sequences_is_bounded() {
         let mut history = History { sightings: Some(1), ..History::default() };
-        assert_eq!((0..5000).filter(|&signature| history.admits(signature)).count(), MAX_FUSED);
-        assert!(history.admits(0));
+        assert_eq!((0..5000).filter(|&signature| history.admits(signature, 1)).count(), MAX_FUSED);
+        assert!(history.admits(0, 1));
     }
 }

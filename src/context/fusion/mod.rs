@@ -239,8 +239,9 @@ impl Context {
         let (fusion, on) = (&self.fusion, self.without_flush(device)?);
         on.launch_waiting_product()?;
         let (mut group, mut history) = (fusion.group.borrow_mut(), fusion.history.borrow_mut());
-        let signature =
-            (group.steps().len() > 1).then(|| group.signature()).filter(|&signature| history.admits(signature));
+        let signature = (group.steps().len() > 1)
+            .then(|| group.signature())
+            .filter(|&signature| history.admits(signature, group.count()));
         let is_done = match signature {
             Some(_) => group.as_one(0, |program| on.launch(program)).is_ok(),
             None => group.steps().is_empty(),

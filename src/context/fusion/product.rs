@@ -67,7 +67,7 @@ impl Executor<'_> {
         let pitches = pitches.filter(|_| !waiting.inputs.iter().any(|storage| group.writes(storage)));
         // The kernel is not the one that the steps would have alone.
         let signed = pitches.map(|pitches| (pitches, group.signature().rotate_left(1)));
-        if let Some((pitches, signature)) = signed.filter(|&(_, signature)| history.admits(signature)) {
+        if let Some((pitches, signature)) = signed.filter(|&(_, signature)| history.admits(signature, group.count())) {
             if group.as_matrices(&matrix.sizes[1..], &pitches, |program| waiting.launch(self, Some(program))).is_ok() {
                 group.clear();
                 *slot = None;

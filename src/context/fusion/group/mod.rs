@@ -56,6 +56,11 @@ impl Group {
         &self.steps
     }
 
+    /// Of the positions.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     pub fn operand_count(&self) -> usize {
         self.operands.len()
     }

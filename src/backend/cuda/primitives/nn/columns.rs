@@ -11,7 +11,7 @@ use crate::backend::cuda::runtime::params::Field;
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, WARP, Width, params};
 use crate::backend::nn::batch_norm::Statistics;
 use crate::backend::nn::columns::{ColumnPass, Columns, product_then_totals};
-use crate::backend::pointwise::Program;
+use crate::backend::pointwise::{Pointwise, Program};
 use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -29,6 +29,9 @@ const FEW_BATCHES: usize = 4;
 
 /// The packs that a thread keeps in flight, if they are whole. Of narrower ones it keeps twice as many.
 const PACKS_IN_FLIGHT: usize = 4;
+
+/// Steps may raise that, as far as the registers go that the sums leave.
+const MOST_PACKS: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Purpose {
@@ -145,7 +148,8 @@ impl Work<'_> {
         let lanes = attachment.lanes(x.sizes[1]).min(lanes_within(x.sizes[1], &self.matrices));
         let body = attachment.body(lanes);
         let loads = (0..body.operands.len()).filter(|&k| body.is_loaded(k) && body.repeated >> k & 1 == 0).count();
-        let in_flight = if lanes * x.dtype.size() == PACK_BYTES { PACKS_IN_FLIGHT } else { 2 * PACKS_IN_FLIGHT };
+        let packs = if before.is_some() { MOST_PACKS } else { PACKS_IN_FLIGHT };
+        let in_flight = if lanes * x.dtype.size() == PACK_BYTES { packs } else { 2 * packs };
         let kernel = ColumnsKernel {
             purpose: self.purpose,
             dtype: x.dtype,
@@ -155,17 +159,25 @@ impl Work<'_> {
             gathers: before.is_some() || self.operands.needs_sums(),
             applies: self.operands.result.is_some(),
             lanes: lanes as u8,
-            unroll: (in_flight / loads.max(1)).max(1) as u8,
+            unroll: (in_flight / loads.max(1)).clamp(1, in_flight / packs * PACKS_IN_FLIGHT) as u8,
             width: Width::reaching(attachment.reach()),
         };
         (kernel, attachment)
     }
 
     fn launch(&self, stream: &Stream, before: Option<&Program>) -> Result<()> {
-        let (kernel, attachment) = self.kernel(before);
+        // The plain kernel lays the work out, so that the sums have the same bits with steps or without.
+        let (plain, unattached) = self.kernel(None);
+        let attached = before.map(|program| self.kernel(Some(program)));
+        let attached = attached.filter(|(kernel, _)| kernel.lanes == plain.lanes && kernel.width == plain.width);
+        if let Some(program) = before.filter(|_| attached.is_none()) {
+            // SAFETY: the promise to `through_columns`.
+            unsafe { stream.pointwise(program) }?;
+        }
+        let (kernel, attachment) = attached.as_ref().map_or((&plain, &unattached), |(kernel, steps)| (kernel, steps));
         let (rows, columns, slots) =
             (self.matrices[0].sizes[0], self.matrices[0].sizes[1], 2 * stream.card.multiprocessors);
-        let strips = Strips::new(&kernel, rows, columns);
+        let strips = Strips::new(&plain, rows, columns);
         let batches = rows.div_ceil(strips.batch);
         let parts = if batches <= FEW_BATCHES { 1 } else { (slots / strips.count).clamp(1, batches) };
         let is_in_two = kernel.gathers && kernel.applies && parts > 1;
@@ -173,7 +185,7 @@ impl Work<'_> {
         let row_bytes = strips.count * strips.across * usize::from(kernel.lanes) * 2 * kernel.dtype.compute().size();
         let scratch = |rows: usize, is_needed: bool| is_needed.then(|| stream.scratch(rows * row_bytes)).transpose();
         let (of_parts, sums) = (scratch(parts, kernel.gathers && parts > 1)?, scratch(1, is_in_two)?);
-        let rows_left_over = rows % (parts * strips.batch);
+        let rows_left_over = rows % (parts * THREADS / strips.across);
         let params = Params {
             // Built again, as its lifetime must shrink to that of the scratch.
             operands: Operands { ..self.operands },
@@ -189,17 +201,11 @@ impl Work<'_> {
         };
         let launch = Launch { blocks: [strips.count, parts, 1], ..Launch::new(1, THREADS) };
         if !is_in_two {
-            return stream.launch(&kernel, launch, &params);
+            return stream.launch(kernel, launch, &params);
         }
-        // The second launch runs no steps, so one kernel serves it whatever came before.
-        let (plain, attachment) = self.kernel(None);
-        let second = ColumnsKernel { gathers: false, lanes: kernel.lanes, width: kernel.width, ..plain };
-        stream.launch(&ColumnsKernel { applies: false, ..kernel }, launch, &params)?;
-        stream.launch(
-            &second,
-            launch,
-            &Params { operands: Operands { ..params.operands }, before: attachment.params(stream), ..params },
-        )
+        stream.launch(&ColumnsKernel { applies: false, ..kernel.clone() }, launch, &params)?;
+        let params = Params { before: unattached.params(stream), ..params };
+        stream.launch(&ColumnsKernel { gathers: false, ..plain.clone() }, launch, &params)
     }
 }
 
