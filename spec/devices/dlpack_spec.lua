@@ -1,6 +1,7 @@
 local ffi = require 'ffi'
 local rcutorch = require 'rcutorch'
 local shell = require 'spec.support.shell'
+local stand_in = require 'spec.support.stand_in'
 local support = require 'spec.support'
 
 ffi.cdef [[
@@ -58,6 +59,37 @@ describe('DLPack', function()
       local managed = export(x:add(2):mul(3), { stream = consumer })
       cutorch.setStream(2)
       assert.equal(9000, rcutorch.fromdlpack(managed):sum())
+   end)
+
+   it("lends a convolution's output in the order that its strides say", function()
+      local layer = require('nn').SpatialConvolution(8, 16, 3, 3):cudaHalf()
+      local input, was_last = torch.CudaHalfTensor(2, 8, 6, 6):uniform(), rcutorch.getChannelsLast()
+      finally(function() rcutorch.setChannelsLast(was_last) end)
+      rcutorch.setChannelsLast(true)
+      local expected = layer:forward(input):half()
+      local borrowed = rcutorch.fromdlpack(rcutorch.todlpack(layer:forward(input)))
+      support.assert_equal(expected, borrowed)
+      -- The next pass writes into memory that is lent by now.
+      expected = layer:forward(input:neg()):half()
+      support.assert_equal(expected, borrowed)
+   end)
+
+   it("holds the borrower's stream up, and waits for the card before memory goes back", function()
+      assert.same({ '1 0', '2', '0 0', '1' }, stand_in.run [[
+         local x, seen = torch.CudaTensor(10):zero(), {}
+         local function more(name)
+            local before = seen[name] or 0
+            seen[name] = driver.calls(name)
+            return seen[name] - before
+         end
+         more 'cuStreamWaitEvent' more 'cuCtxSynchronize'
+         for _, stream in ipairs { 1, -1 } do
+            local borrowed = rcutorch.fromdlpack(rcutorch.todlpack(x, { stream = stream }))
+            say(more 'cuStreamWaitEvent', more 'cuCtxSynchronize')
+            borrowed:free()
+            say(more 'cuCtxSynchronize')
+         end
+      ]])
    end)
 
    it('marks a mask as bool', function()

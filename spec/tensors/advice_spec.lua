@@ -16,6 +16,7 @@ describe('an error', function()
       says('convert argument 2, a torch.DoubleTensor, and argument 3, a torch.LongTensor, with :float()',
          torch.addcmul, float, double, long)
       says('convert argument 2, a torch.FloatTensor, with :cudaBFloat16()', torch.cmul, float:cudaBFloat16(), float)
+      says('copy it with :float()', torch.FloatTensor, double)
       says('convert it with :float()', torch.cat, { float, double })
    end)
 

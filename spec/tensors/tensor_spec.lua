@@ -155,7 +155,7 @@ describe('a tensor', function()
       assert_error('invalid tensor sizes', T, { { 1, 2 }, { 3 } })
       assert_error('invalid tensor definition', T, { { 1 }, 2 })
       assert_error('not a number', T, { 1, {} })
-      assert_error('got torch.DoubleTensor', T, torch.DoubleTensor(1))
+      assert_error('cannot view a torch.DoubleTensor', T, torch.DoubleTensor(1))
       local cycle = {}
       cycle[1] = cycle
       assert_error('at most 25 dimensions', T, cycle)

@@ -82,6 +82,7 @@ fn construct(ctx: &Context, class: Class, args: &[Arg]) -> Result<Tensor> {
         [first, ..] if first.is_long_storage() || first.as_real().is_some() => {
             (Tensor::empty(class), geometry(ctx, 0, args, false)?)
         }
+        [Arg::Tensor(_, own)] => bail!("a {class} cannot view a {own}: copy it with :{}()", class.conversion()),
         [first, ..] => return Err(first.unexpected(&format!("sizes, a table, a {class} or its storage"))),
     };
     tensor.set_layout(ctx, layout)?;
