@@ -80,6 +80,9 @@ local FAMILIES = {
       for _, layer in ipairs { nn.SpatialMaxPooling(3, 3, 2, 2, 1, 1), nn.SpatialUpSamplingBilinear(2) } do
          local x = D(MANY, 4, 9, 9)
          layer:cudaDouble():backward(x, layer:forward(x))
+         local planes_last = require('cudnn').SpatialConvolution(16, 4, 1, 1):cuda():forward(F(MANY, 16, 9, 9))
+         x = torch.cat(planes_last, planes_last, 2):cudaHalf()
+         layer:cudaHalf():backward(x, layer:forward(x))
       end
    ]],
    batch_norm = [[

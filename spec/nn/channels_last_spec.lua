@@ -126,6 +126,13 @@ describe('channels-last', function()
       assert.is_true(y:view(-1):equal(x:view(-1)))
    end)
 
+   it('makes a Gram matrix from the planes as they lie', function()
+      local x = picture(2, 4, 3, 5)
+      local function gram(batch) return torch.bmm(batch:view(2, 4, 15), batch:view(2, 4, 15):transpose(2, 3)) end
+      local y, wanted = convolved(x), gram(x:float())
+      assert.equal(0, reorderings(function() support.assert_equal(wanted, gram(y)) end))
+   end)
+
    it('moves nothing for a whole overwrite, or for the samples that a smaller one leaves', function()
       local x = picture(4, 3, 2, 2)
       local y = convolved(x)
@@ -204,6 +211,7 @@ describe('channels-last', function()
       ['global mean'] = function() return nn.SpatialAveragePooling(5, 6) end,
       nearest = function() return nn.SpatialUpSamplingNearest(2) end,
       bilinear = function() return nn.SpatialUpSamplingBilinear(2) end,
+      ['cross-map'] = function() return nn.SpatialCrossMapLRN(3, 0.5) end,
       reflection = function() return nn.SpatialReflectionPadding(1, 2, 2, 0) end,
    } do
       it('is kept by ' .. name .. ' windows', function()

@@ -110,8 +110,12 @@ fn bytes(arg: Arg<'_>) -> Result<&[u8]> {
 
 fn class(arg: Arg) -> Result<Class> {
     match arg {
-        Arg::String(name) => Class::from_tensor_name(name)
-            .ok_or_else(|| Error::invalid(format_args!("<{}> is not a tensor class, such as 'torch.FloatTensor'", String::from_utf8_lossy(name)))),
+        Arg::String(name) => Class::from_tensor_name(name).ok_or_else(|| {
+            Error::invalid(format_args!(
+                "<{}> is not a tensor class, such as 'torch.FloatTensor'",
+                String::from_utf8_lossy(name)
+            ))
+        }),
         other => other.count().ok().and_then(Class::from_number).ok_or_else(|| other.unexpected("class name")),
     }
 }

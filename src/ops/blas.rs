@@ -147,7 +147,7 @@ fn multiply(
         };
     }
     let addend = addend.map(|addend| converted(ctx, addend, class)).transpose()?;
-    let (mut left, right) = (converted(ctx, left, class)?, converted(ctx, right, class)?);
+    let (mut left, mut right) = (converted(ctx, left, class)?, converted(ctx, right, class)?);
     // Two expanded factors could ask for sums without end. A copy ties their length to the memory there is.
     if left.strides()[left.rank() - 1] == 0 && right.strides()[right.rank().saturating_sub(2)] == 0 {
         left = Cow::Owned(clone(ctx, &left)?);
@@ -156,6 +156,11 @@ fn multiply(
         Some(addend) => Output::new(ctx, result, class, sizes, &[&left, &right, addend])?,
         None => Output::new(ctx, result, class, sizes, &[&left, &right])?,
     };
+    // Planes that lie last are only a transposed matrix, such as a Gram matrix is made from.
+    let writes_to_tags = || output.may_be_tagged() || addend.as_deref().is_some_and(Tensor::may_be_tagged);
+    if (left.may_be_tagged() || right.may_be_tagged()) && !writes_to_tags() {
+        [left, right] = ctx.as_stored([&left, &right])?.map(Cow::Owned);
+    }
     let on = ctx.on(class)?;
     let accumulates = addend.as_deref().is_some_and(|addend| addend.is_set_to(result));
     let product = Product {

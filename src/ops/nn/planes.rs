@@ -19,6 +19,12 @@ impl Planes {
         self.0[1]
     }
 
+    /// A view of `x`, which is packed with its channels innermost. Each position counts as a sample.
+    pub fn last_in(self, x: &Tensor) -> Result<Tensor> {
+        let Planes([samples, channels, positions]) = self;
+        Ok(x.with_layout(Layout::contiguous(x.layout().offset(), &[samples * positions, channels, 1])?))
+    }
+
     /// A view of `x`, which has as many elements, or of a copy if that is not contiguous.
     pub fn of(self, ctx: &Context, x: &Tensor) -> Result<Tensor> {
         let x = contiguous(ctx, x)?;
