@@ -51,7 +51,7 @@ local FAMILIES = {
       D(MANY):searchsorted(D(2 ^ 28)) L(2 ^ 28):bincount() L(MANY):bincount(D(MANY))
    ]],
    jacobi = [[
-      F(MANY, 3, 3):pinv() D(60, 60):pinv() Z(2, 1900):pinv() D(MANY, 3, 3):det() D(2, 90, 90):det()
+      F(MANY, 3, 3):pinv() D(9, 60, 60):pinv() Z(2, 1900):pinv() D(MANY, 3, 3):det() D(2, 90, 90):det()
    ]],
    mask = [[
       local mask = B(2 ^ 28)

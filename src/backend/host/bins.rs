@@ -1,8 +1,8 @@
 //! Searching and tallying on the host.
 
+use std::hint::select_unpredictable;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
-use super::sort::keys::Keyed;
 use super::totals::Total;
 use super::{Host, threads};
 use crate::backend::bins::Bins;
@@ -18,7 +18,7 @@ impl Bins for Host {
         threads::for_ranges(values.count(), threads::GRAIN / 16, &|part| {
             // SAFETY: the places are contiguous Longs, and the ranges are apart.
             let places = unsafe { from_raw_parts_mut(places.pointer::<i64>().add(part.start), part.len()) };
-            with_dtype!(sorted.dtype, T => {
+            with_dtype!(sorted.dtype, [Byte Char Short Int Long Half Float Double], T => {
                 search::<T>(places, elements(&sorted), &elements(&values)[part], after_equals)
             });
         });
@@ -41,21 +41,28 @@ fn elements<'a, T: Element>(view: &View<'a>) -> &'a [T] {
     unsafe { from_raw_parts(view.pointer(), view.count()) }
 }
 
-fn search<T: Keyed>(places: &mut [i64], sorted: &[T], values: &[T], after_equals: bool) {
+/// In the order of sorting, with NaN the largest.
+#[inline(always)]
+fn is_before<T: PartialOrd>(x: &T, y: &T) -> bool {
+    (x < y) | (x.eq(x) & y.ne(y))
+}
+
+fn search<T: PartialOrd>(places: &mut [i64], sorted: &[T], values: &[T], after_equals: bool) {
+    let goes_past = |value: &T, at: usize| match after_equals {
+        true => !is_before(value, &sorted[at]),
+        false => is_before(&sorted[at], value),
+    };
     for (places, values) in places.chunks_mut(ABREAST).zip(values.chunks(ABREAST)) {
-        let mut searches = [(0, 0); ABREAST];
-        searches.iter_mut().zip(values).for_each(|((key, _), value)| *key = value.key());
-        let (searches, mut left) = (&mut searches[..values.len()], sorted.len());
-        let is_past =
-            |key: u64, at: usize| usize::from((sorted[at].key() < key) | after_equals & (sorted[at].key() == key));
+        let (mut lows, mut left) = ([0; ABREAST], sorted.len());
         while left > 1 {
-            searches.iter_mut().for_each(|(key, low)| *low += left / 2 * is_past(*key, *low + left / 2));
+            for (low, value) in lows.iter_mut().zip(values) {
+                *low = select_unpredictable(goes_past(value, *low + left / 2), *low + left / 2, *low);
+            }
             left -= left / 2;
         }
-        places
-            .iter_mut()
-            .zip(searches)
-            .for_each(|(place, (key, low))| *place = (*low + is_past(*key, *low)) as i64 + 1);
+        for ((place, low), value) in places.iter_mut().zip(lows).zip(values) {
+            *place = low as i64 + i64::from(goes_past(value, low)) + 1;
+        }
     }
 }
 

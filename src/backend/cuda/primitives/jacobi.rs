@@ -42,7 +42,9 @@ impl Kernel for PseudoInverseKernel {
 pub(super) fn pseudo_inverses(stream: &Stream, results: ViewMut, matrices: View, cutoff: f64) -> Result<bool> {
     let (count, rows, columns) = (matrices.sizes[0], matrices.sizes[1], matrices.sizes[2]);
     let shared_bytes = ((rows + columns) * matrices.dtype.double().size() + size_of::<f64>()) * columns;
-    if shared_bytes > stream.card.shared_bytes {
+    // A block's time grows with the square of the columns, so a few wide matrices are quicker one by one, by QR.
+    let are_few = columns > WARP && count < columns / 8;
+    if are_few || shared_bytes > stream.card.shared_bytes {
         return Ok(false);
     }
     let lanes = rows.next_power_of_two().min(WARP);

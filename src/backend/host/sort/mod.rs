@@ -1,7 +1,7 @@
 //! Sorting on the host. Each thread turns one slice at a time into entries, sorts those, and copies the picks out.
 
 mod buckets;
-pub(super) mod keys;
+mod keys;
 
 use std::ops::Range;
 
