@@ -77,6 +77,14 @@ impl Tensor {
         Some((tag, tag.locate(range.start, self.sizes(), self.strides())?))
     }
 
+    /// The planes and positions of a tag whose run is exactly its elements, in order.
+    #[inline]
+    pub fn whole_tag(&self) -> Option<[usize; 2]> {
+        let (root, range) = self.range_in_root().filter(|_| self.is_contiguous() && self.may_be_tagged())?;
+        let tag = root.tags().into_iter().find(|tag| tag.range() == range && root.dtype() == self.dtype())?;
+        Some([tag.planes, tag.positions])
+    }
+
     /// The dimension that lies innermost in memory although its strides do not say so.
     pub fn hidden_planes_dim(&self) -> Option<usize> {
         let (tag, _) = self.may_be_tagged().then(|| self.under_tag())??;

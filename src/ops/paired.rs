@@ -27,6 +27,12 @@ impl Paired {
         if ctx.fusion.is_tracing() || result.overlaps_itself() {
             return Ok(None);
         }
+        // From a loop's second step on, they mostly lie alike already, and then memory pairs them as the script does.
+        let tag = inputs.first().and_then(|x| x.whole_tag());
+        if tag.is_some() && inputs[1..].iter().chain([&result]).all(|x| x.whole_tag() == tag) {
+            let operands = std::iter::once(result).chain(inputs.iter().copied()).map(|x| x.clone().into_stored());
+            return Ok(Some(Paired { operands: operands.collect(), claim: None }));
+        }
         let lead = inputs.iter().find_map(|x| Some((x.sizes(), x.hidden_planes_dim()?)));
         let sizes = lead.map_or(result.sizes(), |(sizes, _)| sizes);
         let in_shape = |x: &Tensor| if same(x.sizes(), sizes) { Some(x.clone()) } else { x.reshaped(sizes) };
