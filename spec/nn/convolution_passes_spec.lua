@@ -68,8 +68,8 @@ local function check(rng, case, form, classes, search)
       native.convolution(results[output], x, weight, nil, unpack(geometry))
       native.convolution_grad_input(results[input], x, gradOutput, weight, unpack(geometry))
       native.convolution_accumulate(x, gradOutput, weight, results[2], -2, nil, unpack(geometry))
-      -- Only the searches of cudnn may choose a transform that rounds.
-      local tolerance = search and 1e-2 or 0
+      -- Only the searches of cudnn, and host classes with many planes, may choose a transform that rounds.
+      local tolerance = search and 1e-2 or case.tolerances and case.tolerances[class.name] or 0
       support.assert_close(wanted[1], results[1], tolerance, label .. class.name .. ', image')
       support.assert_close(given[2] - wanted[2] * 2, results[2], tolerance, label .. class.name .. ', filter')
       support.assert_close(wanted[3], results[3], tolerance, label .. class.name .. ', response')
@@ -122,14 +122,36 @@ describe('the native convolution', function()
       end)
    end
 
+   it("keeps to it within rounding where the host takes Winograd's way", function()
+      local rng = support.rng(6)
+      for _, form in ipairs { 'plain', 'transposed', 'frames', 'plain' } do
+         local kernel = rng { 3, 3, 5 }
+         check(rng, {
+            samples = rng(2, 3), groups = rng(2), inputs = rng(12, 20), outputs = rng(12, 20),
+            axes = { axis(rng(8, 12), kernel, 1, rng(0, 3)), axis(rng(8, 12), kernel, 1, rng(0, 3)) },
+            tolerances = { ['torch.FloatTensor'] = 2e-4, ['torch.DoubleTensor'] = 1e-12 },
+         }, form, { support.class 'Float', support.class 'Double' })
+      end
+   end)
+
+   it('lets an infinity reach only the windows that hold it', function()
+      local layer, x = nn.SpatialConvolution(16, 16, 3, 3):noBias():float(), torch.FloatTensor(2, 16, 20, 20):fill(1)
+      layer.weight:fill(1)
+      x[{ 2, 5, 10, 7 }] = math.huge
+      local wanted = torch.FloatTensor(2, 16, 18, 18):fill(144)
+      wanted[{ 2, {}, { 8, 10 }, { 5, 7 } }] = math.huge
+      assert.is_true(layer:forward(x):equal(wanted))
+   end)
+
    it('gives the same bits on any number of threads', function()
-      local threads, layer, x =
-         torch.getnumthreads(), nn.SpatialConvolution(4, 6, 3, 3):float(), torch.randn(4, 4, 40, 40)
+      local threads, x = torch.getnumthreads(), torch.randn(4, 4, 40, 40)
+      local layer = nn.Sequential():add(nn.SpatialConvolution(4, 16, 3, 3)):add(nn.SpatialConvolution(16, 20, 3, 3))
       finally(function() torch.setnumthreads(threads) end)
       local function run(count)
          torch.setnumthreads(count)
-         local copy = layer:clone()
-         return torch.cat { copy:backward(x:float(), copy:forward(x:float())):view(-1), copy.gradWeight:view(-1) }
+         local copy = layer:clone():float()
+         local gradInput = copy:backward(x:float(), copy:forward(x:float()))
+         return torch.cat { gradInput:view(-1), (select(2, copy:getParameters())) }
       end
       assert.is_true(run(1):equal(run(3)))
    end)

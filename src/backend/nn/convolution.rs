@@ -53,6 +53,8 @@ pub struct Pass {
     pub slides: [Slide; 3],
     pub search: Search,
     pub allows_tf32: bool,
+    /// Whether the host may go through a transform that rounds. Not for Cuda classes, which behave as on a card.
+    pub allows_winograd: bool,
 }
 
 impl Pass {

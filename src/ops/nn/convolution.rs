@@ -260,7 +260,8 @@ impl Convolution {
         let mut slides = [Slide::STEP; 3];
         slides[3 - self.axes.len()..].iter_mut().zip(&self.axes).for_each(|(slide, axis)| *slide = axis.slide);
         let allows_tf32 = self.allows_tf32(ctx);
-        let (pass, on) = (Pass { result, slides, search: self.search, allows_tf32 }, ctx.on(input.class())?);
+        let pass = Pass { result, slides, search: self.search, allows_tf32, allows_winograd: !input.class().cuda };
+        let on = ctx.on(input.class())?;
         let written = View { sizes: &volumes[0][0], strides: &volumes[0][1], ..on.write(arrays[0])? };
         let read = |which: usize| {
             on.read(arrays[which]).map(|view| View { sizes: &volumes[which][0], strides: &volumes[which][1], ..view })

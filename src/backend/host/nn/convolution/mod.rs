@@ -1,8 +1,10 @@
 //! Convolution in host memory: windows are gathered a tile at a time, and multiplied by the filter while in cache.
 //!
-//! The work is cut up by its shape alone, so the number of threads changes no bit.
+//! Small kernels over many planes take `winograd` instead. The work is cut up by its shape alone, so the number of
+//! threads changes no bit.
 
 mod windows;
+mod winograd;
 
 use std::cell::RefCell;
 use std::ops::{AddAssign, Range};
@@ -51,7 +53,11 @@ impl Convolve for Host {
         // SAFETY: the caller's promise, and the stand-ins make the filter and the result contiguous.
         unsafe {
             with_stand_ins(self, pass, (result, operands), &stand_ins, |result, operands| {
-                let work = Work::new(pass, pass.by_role(result.read_only(), operands));
+                let arrays = pass.by_role(result.read_only(), operands);
+                if with_dtype!(dtype, [Float Double], T => winograd::attempt::<T>(pass, arrays))? {
+                    return Ok(());
+                }
+                let work = Work::new(pass, arrays);
                 with_dtype!(dtype, [Float Double], T => match pass.result {
                     Role::Response => work.fill_response::<T>(result.address),
                     Role::Image => work.fill_image::<T>(result.address),
@@ -173,6 +179,13 @@ impl<'a> Work<'a> {
     unsafe fn fill_response<T: Real>(&self, response: AddressMut) {
         self.deal::<T>([self.tiles.count(), self.groups, self.outputs.count()], 1, |desk, [tile, group, piece]| {
             let (width, outputs) = (desk.move_to(self.tiles.piece(tile)), self.outputs.piece_of(group, piece));
+            let (run, plane) = (desk.response.offset_of_run(), self.response.strides[1]);
+            let start = |offset: usize| response.pointer::<T>().wrapping_add(outputs.start * plane + offset);
+            let sums = run.map_or(flipped(desk.responses, width), |offset| Strided {
+                start: start(offset),
+                row_stride: 1,
+                column_stride: plane,
+            });
             // SAFETY: the pieces lie within the arrays, and no other task has these planes of these columns.
             unsafe {
                 for piece in 0..self.inputs.count() {
@@ -180,9 +193,12 @@ impl<'a> Work<'a> {
                     desk.image.gather(self.image.pointer(), &inputs, desk.patches);
                     let factors = [flipped(desk.patches, width), self.block(self.filter.pointer(), &inputs, &outputs)];
                     let sizes = [width, outputs.len(), inputs.len() * self.windows.taps()];
-                    multiply(flipped(desk.responses, width), factors, sizes, piece > 0);
+                    multiply(sums, factors, sizes, piece > 0);
                 }
-                desk.response.scatter(response.pointer(), &outputs, desk.responses, |element, value| *element = value);
+                if run.is_none() {
+                    desk.response
+                        .scatter(response.pointer(), &outputs, desk.responses, |element, value| *element = value);
+                }
             }
         });
     }

@@ -117,6 +117,12 @@ impl Tile {
         self.taps.push((first..self.runs.len(), covered < end - start));
     }
 
+    /// Where the first plane's row starts, if there is one tap and that row is a run of neighbours.
+    pub fn offset_of_run(&self) -> Option<usize> {
+        let [run] = &self.runs[..] else { return None };
+        (self.taps.len() == 1 && run.length == self.columns.len() && self.windows.step() == 1).then_some(run.offset)
+    }
+
     /// Calls `visit` on each row of `matrix`, with its runs, whether they leave gaps, and the offset of its plane.
     #[inline(always)]
     fn for_rows<T>(&self, planes: &Range<usize>, matrix: &mut [T], visit: impl Fn(&mut [T], &[Run], bool, usize)) {
