@@ -1,9 +1,13 @@
 -- Reading elements through raw pointers, safely whatever their bits are.
 local ffi = require 'ffi'
 
-local complex, word_pointer = ffi.typeof 'complex', ffi.typeof 'const uint16_t*'
+local complex = ffi.typeof 'complex'
 
----Reads element `at`, given two pointers to the same memory: one to its elements, and one to its 16-bit words.
+---Pointers to floats and to doubles, of which only the leading 16 bits are read.
+local SHORT = ffi.typeof 'const struct { uint16_t low, top; }*'
+local LONG = ffi.typeof 'const struct { uint16_t low[3], top; }*'
+
+---Reads element `at`, given two pointers to the same memory: one to its elements, and the one from `words`.
 ---@alias rcutorch.Reader fun(elements: ffi.cdata*, words: ffi.cdata*, at: integer): number|ffi.cdata*
 
 -- LuaJIT keeps its other types in the payloads of negative NaNs, and its FFI loads them unchecked. So the readers of
@@ -12,8 +16,8 @@ local NAN = 0 / 0
 
 ---@type table<string, rcutorch.Reader>
 local READERS = {
-   Float = function(elements, words, at) return words[2 * at + 1] > 0xff80 and NAN or elements[at] end,
-   Double = function(elements, words, at) return words[4 * at + 3] > 0xfff0 and NAN or elements[at] end,
+   Float = function(elements, words, at) return words[at].top > 0xff80 and NAN or elements[at] end,
+   Double = function(elements, words, at) return words[at].top > 0xfff0 and NAN or elements[at] end,
 }
 
 for name, pointer_type in pairs { Float = ffi.typeof 'float*', Double = ffi.typeof 'double*' } do
@@ -27,11 +31,14 @@ end
 ---@type rcutorch.Reader
 local function read_integer(elements, _, at) return tonumber(elements[at]) --[[@as number]] end
 
-return {
-   ---@param element_type string not one of halves
-   ---@return rcutorch.Reader
-   reader = function(element_type) return READERS[element_type] or read_integer end,
-   ---@param elements ffi.cdata*
-   ---@return ffi.cdata* words
-   words = function(elements) return ffi.cast(word_pointer, elements) end,
-}
+local elements = {}
+
+---@param element_type string not one of halves
+---@return rcutorch.Reader read
+---@return fun(elements: ffi.cdata*): ffi.cdata* words
+function elements.reader(element_type)
+   local words = element_type:find 'Double' and LONG or SHORT
+   return READERS[element_type] or read_integer, function(pointer) return ffi.cast(words, pointer) end
+end
+
+return elements

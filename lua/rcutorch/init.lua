@@ -1,6 +1,6 @@
 -- Sets the module up. Rust passes its functions as {scope, name, types, function}, a compiler for each Lua file, and
 -- one function that has no overloads.
-local functions, compilers, quick_slice = ...
+local functions, compilers, quick_slice, visit_few = ...
 
 -- Our own files come first. The other packages of lua/ come last, so that a user's module of the same name wins.
 local FIRST = { rcutorch = true, nn = true, cunn = true, cudnn = true, nccl = true }
@@ -22,7 +22,7 @@ table.insert(package.loaders, function(name)
    return advice and '\n\t' .. advice
 end)
 
-local torch, cutorch, rcutorch, native = {}, {}, {}, { quick_slice = quick_slice }
+local torch, cutorch, rcutorch, native = {}, {}, {}, { quick_slice = quick_slice, visit_few = visit_few }
 local tables = { torch = torch, cutorch = cutorch, rcutorch = rcutorch, native = native, nn = {}, image = {} }
 local methods = { method = {}, storage = {}, file = {} }
 for _, entry in ipairs(functions) do

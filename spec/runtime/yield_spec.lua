@@ -16,6 +16,14 @@ describe('a yield', function()
       assert.same({ 12, 'more' }, { x:sum(), more })
    end)
 
+   it('is possible in the function of apply', function()
+      local x = torch.Tensor { 1, 2 }
+      local step = coroutine.wrap(function() x:apply(function(value) return coroutine.yield(value) end) end)
+      assert.same({ 1, 2 }, { step(), step(10) })
+      step(20)
+      assert.same({ 10, 20 }, x:totable())
+   end)
+
    it('pauses a profile', function()
       local x = torch.CudaTensor(10):fill(1)
       local step = coroutine.wrap(function()

@@ -45,6 +45,36 @@ support.each_class('all', function(class)
 end)
 
 describe('apply', function()
+   it('pairs views of any strides and length in row-major order', function()
+      local rng, class = support.rng(1), support.class 'Int'
+      for _, sizes in ipairs { { 3, 5 }, { 2, 3, 5 }, { 8, 4 }, { 1100, 2 }, { 3, 7, 211 }, { 2, 2500 } } do
+         local x, y, z = support.scramble(rng, support.random(rng, class, sizes, -9, 9)), class.Tensor(), class.Tensor()
+         y = support.scramble(rng, y:range(1, x:nElement()):view(-1, sizes[1]))
+         local wanted, count = x * 10000 + z:range(1, x:nElement()):viewAs(x), 0
+         x:map2(y, z, function(own, second, third)
+            count = count + 1
+            return second == count and third == count and own * 10000 + count
+         end)
+         support.assert_equal(wanted, x)
+      end
+   end)
+
+   it('stores strings of digits and 64-bit integers, in short views and in long ones', function()
+      for _, rows in ipairs { 2, 100 } do
+         local x = torch.LongTensor(rows, 2):zero()
+         x:select(2, 2):apply(function() return 9007199254740993LL end)
+         x:select(2, 1):apply(function() return '12' end)
+         assert.is_true(x:data()[2 * rows - 1] == 9007199254740993LL and x:data()[2 * rows - 2] == 12)
+      end
+   end)
+
+   it('notices that a partner was resized', function()
+      for _, length in ipairs { 1, 4, 100 } do
+         local x, y = torch.Tensor(length), torch.Tensor(length)
+         assert_error('map: the function resized', x.map, x, y, function() y:resize(2, length) end)
+      end
+   end)
+
    it('wraps integers as a copy does', function()
       local values = { 500, -1, 3.9 }
       local x = torch.ByteTensor { 1, 2, 3 }:apply(function(position) return values[position] end)

@@ -105,6 +105,14 @@ pub trait Reduce {
 
     /// One or two inputs of one shape and type. Waits for the value.
     unsafe fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar>;
+
+    /// Whether the inputs are equal somewhere, or else whether they differ somewhere. They are as for `reduce_all`,
+    /// and one input is compared with 0.
+    unsafe fn somewhere(&self, are_equal: bool, inputs: &[View]) -> Result<bool> {
+        // SAFETY: the caller's promise.
+        let differing = unsafe { self.reduce_all(&Reduction::of(Fold::Count), inputs) }?.to::<i64>() as usize;
+        Ok(if are_equal { differing < inputs[0].count() } else { differing > 0 })
+    }
 }
 
 /// `result` has the shape and type of `x`, and is `x` itself or apart from it.

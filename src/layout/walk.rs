@@ -20,6 +20,7 @@ pub struct Walk {
 
 impl Walk {
     /// Keeps every dimension, so that axis `d` is dimension `d`.
+    #[inline]
     pub fn new<'a>(sizes: &[usize], strides: impl IntoIterator<Item = &'a [usize]>) -> Walk {
         let strides = strides.into_iter();
         let axes =
@@ -40,6 +41,7 @@ impl Walk {
 
     /// Drops axes of size 1 and joins neighbours that step as one in every operand. Positions keep their order.
     /// At least one axis stays.
+    #[inline]
     pub fn merged(mut self) -> Walk {
         self.axes.retain(|axis| axis.size != 1);
         self.axes.dedup_by(|inner, outer| {
@@ -57,6 +59,7 @@ impl Walk {
     }
 
     /// Orders the axes as they lie in one operand's memory, for work whose order does not matter.
+    #[inline]
     pub fn ordered_by(mut self, operand: usize) -> Walk {
         self.axes.sort_by_key(|axis| std::cmp::Reverse(axis.strides[operand]));
         self
@@ -73,23 +76,25 @@ impl Walk {
     }
 
     /// Takes one axis out.
+    #[inline]
     pub fn remove(&mut self, axis: usize) -> Axis {
         self.axes.remove(axis)
     }
 
     /// Takes the innermost axis out of a merged walk.
+    #[inline]
     pub fn remove_innermost(&mut self) -> Axis {
         self.remove(self.rank() - 1)
     }
 
     /// Splits into the chosen axes and the others, each in their present order.
-    pub fn partition(self, chosen: &[usize]) -> (Walk, Walk) {
-        let empty = Walk { axes: SmallVec::new(), operands: self.operands };
-        let (mut inside, mut outside) = (empty.clone(), empty);
-        for (number, axis) in self.axes.into_iter().enumerate() {
-            (if chosen.contains(&number) { &mut inside } else { &mut outside }).axes.push(axis);
+    #[inline]
+    pub fn partition(mut self, chosen: &[usize]) -> (Walk, Walk) {
+        let mut inside = Walk::point(self.operands);
+        for number in (0..self.rank()).filter(|number| chosen.contains(number)) {
+            inside.axes.push(self.axes.remove(number - inside.rank()));
         }
-        (inside, outside)
+        (inside, self)
     }
 
     /// The axis along which an operand's elements lie closest, if that is closer than along `inner`.

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::Allocation;
 use super::neighbours::Inbox;
+use crate::backend::host::expect_garbage;
 use crate::class::{Device, MAX_CARDS};
 
 /// The least growth between collections, on the host and on cards.
@@ -150,6 +151,8 @@ impl Ledger {
     pub fn collected(&self, lua_heap_bytes: usize, length: Duration, card: Option<Room>) {
         self.inbox.collected();
         self.set_limits(lua_heap_bytes, length, card, Inbox::states());
+        let Limits { rested, at_once } = self.limits[0].get();
+        expect_garbage(at_once - rested);
     }
 
     fn set_limits(&self, lua_heap_bytes: usize, length: Duration, card: Option<Room>, states: usize) {

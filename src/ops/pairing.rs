@@ -72,10 +72,11 @@ fn run_directly(op: &'static Op, dtype: DType, result: &Tensor, inputs: &[&Tenso
     let (count, value_type) = (result.count(), op.value_type(dtype));
     let output = Executor::host_run(result, value_type).filter(|_| count <= Lanes::DIRECT)?;
     let (input_bytes, output_bytes) = (count * dtype.size(), count * value_type.size());
-    let may_be_result = input_bytes == output_bytes && count < Lanes::SHORT;
     let mut addresses = [0; MAX_INPUTS];
-    for (address, x) in addresses.iter_mut().zip(inputs) {
-        *address = Executor::host_run(x, dtype).filter(|&input| {
+    for (number, x) in inputs.iter().enumerate() {
+        let is_quick = count < Lanes::SHORT || Lanes::suits_in_place(dtype, number) && !addresses.contains(&output);
+        let may_be_result = input_bytes == output_bytes && is_quick;
+        addresses[number] = Executor::host_run(x, dtype).filter(|&input| {
             input + input_bytes <= output || output + output_bytes <= input || input == output && may_be_result
         })?;
     }

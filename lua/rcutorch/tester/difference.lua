@@ -29,8 +29,9 @@ local function largest_distance(left, right)
    left, right = left:type(exact):contiguous(), right:type(exact):contiguous()
    local distance, lefts, rights, largest = DISTANCES[exact], left:data(), right:data(), 0
    if not (lefts and rights) then return 0 end
-   local left_words, right_words = elements.words(lefts), elements.words(rights)
-   local read = class.type == 'Long' and read_long or elements.reader(builtin.by_name[exact].type)
+   local read, words = elements.reader(builtin.by_name[exact].type)
+   local left_words, right_words = words(lefts), words(rights)
+   if class.type == 'Long' then read = read_long end
    for i = 0, left:nElement() - 1 do
       local apart = distance(read(lefts, left_words, i), read(rights, right_words, i))
       if apart > largest or apart ~= apart then largest = apart end

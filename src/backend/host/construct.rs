@@ -15,6 +15,13 @@ use crate::error::Result;
 /// The distances that are summed side by side, in the nearest cache.
 const DISTANCES_AT_ONCE: usize = 512;
 
+/// A position as a double, in a way that vectors have instructions for. It is below 2^52.
+#[inline(always)]
+fn exactly(position: i64) -> f64 {
+    const MARK: f64 = (1u64 << 52) as f64;
+    f64::from_bits(MARK.to_bits() | position as u64) - MARK
+}
+
 impl Construct for Host {
     unsafe fn sequence(&self, result: ViewMut, sequence: Sequence) -> Result<()> {
         let Sequence { start, rise, run, is_exponent } = sequence;
@@ -30,7 +37,7 @@ impl Construct for Host {
         // A loop for each case: given a choice inside one, the compiler works out the power in any case.
         match (result.dtype.is_complex(), is_exponent) {
             (false, false) if run == 1.0 => with_dtype!(result.dtype, [Half Float Double], T => {
-                generate(result, move |i| (start.re + i as f64 * rise.re).cast::<T>())
+                generate(result, move |i| (start.re + exactly(i) * rise.re).cast::<T>())
             }),
             (false, false) => with_dtype!(result.dtype, [Half Float Double], T => {
                 generate(result, move |i| real(i).cast::<T>())
@@ -94,7 +101,10 @@ fn generate<T: Element>(result: ViewMut, element: impl Fn(i64) -> T + Sync) {
 
 #[inline(never)]
 fn generate_from<T>(first: i64, part: &mut [T], element: &impl Fn(i64) -> T) {
-    part.iter_mut().zip(first..).for_each(|(slot, i)| *slot = element(i));
+    vectorised(
+        #[inline(always)]
+        || part.iter_mut().enumerate().for_each(|(i, slot)| *slot = element(first + i as i64)),
+    );
 }
 
 fn cross<T: Number>(views: [View; 3], dim: usize) {

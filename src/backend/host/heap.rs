@@ -13,7 +13,7 @@ use crate::error::{Error, ErrorKind, Result};
 /// From this size a block is a mapping of its own.
 const LARGE: usize = 128 << 10;
 
-/// The most bytes that wait for reuse: this, or as many as are in use.
+/// The most bytes that wait for reuse: this, or as many as are in use, and what `expect_garbage` adds.
 const MIN_CACHE: usize = 128 << 20;
 
 /// Bytes that are worth another thread's copying.
@@ -30,12 +30,28 @@ struct Cache {
     idle: Vec<MmapMut>,
     idle_bytes: usize,
     used_bytes: usize,
+    expected_bytes: usize,
 }
 
-static CACHE: Mutex<Cache> = Mutex::new(Cache { idle: Vec::new(), idle_bytes: 0, used_bytes: 0 });
+static CACHE: Mutex<Cache> = Mutex::new(Cache { idle: Vec::new(), idle_bytes: 0, used_bytes: 0, expected_bytes: 0 });
+
+impl Cache {
+    fn trim(&mut self) {
+        while self.idle_bytes > MIN_CACHE.max(self.used_bytes) + self.expected_bytes {
+            self.idle_bytes -= self.idle.remove(0).len();
+        }
+    }
+}
 
 fn cache() -> std::sync::MutexGuard<'static, Cache> {
     CACHE.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Lets so many more bytes wait for reuse: the extra garbage that one collection frees, and the next will find again.
+pub fn expect_garbage(bytes: usize) {
+    let mut cache = cache();
+    cache.expected_bytes = bytes;
+    cache.trim();
 }
 
 /// Returns idle blocks to the system.
@@ -133,9 +149,7 @@ impl Drop for HeapBlock {
         cache.used_bytes -= mapping.len();
         cache.idle_bytes += mapping.len();
         cache.idle.push(mapping);
-        while cache.idle_bytes > MIN_CACHE.max(cache.used_bytes) {
-            cache.idle_bytes -= cache.idle.remove(0).len();
-        }
+        cache.trim();
     }
 }
 

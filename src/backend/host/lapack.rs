@@ -5,6 +5,7 @@ use rcutorch_dense::{Lapack as Dense, Matrix};
 use super::blas::buffers;
 use super::{Host, check_room, threads};
 use crate::backend::lapack::{BadPivot, Columns, Lapack, Triangle, no_convergence};
+use crate::backend::math::sign;
 use crate::dtype::{Element, with_dtype};
 use crate::error::Result;
 
@@ -94,6 +95,22 @@ impl Lapack for Host {
 }
 
 impl Host {
+    /// Divides each real column by the sign of its first entry that is at least `tie` times its largest, and keeps that
+    /// sign. For a small matrix, the ops that do so elsewhere would take longer than its factorization.
+    ///
+    /// # Safety
+    /// As for any primitive.
+    pub unsafe fn orient(&self, vectors: Columns, signs: Columns, tie: f64) -> Result<()> {
+        for (column, kept) in elements::<f64>(&vectors).chunks_mut(vectors.pitch).zip(elements::<f64>(&signs)) {
+            let column = &mut column[..vectors.rows];
+            let least = tie * column.iter().fold(0.0, |largest, x| x.abs().max(largest));
+            let leader = sign(column.iter().copied().find(|x| x.abs() >= least).unwrap_or(f64::NAN));
+            column.iter_mut().for_each(|x| *x /= leader);
+            *kept = leader;
+        }
+        Ok(())
+    }
+
     /// As `cholesky` with complete pivoting, which cuSOLVER lacks. Gives the order of the rows, or the position of
     /// the first pivot of `tolerance` or less.
     ///

@@ -23,6 +23,7 @@ mod remap;
 mod room;
 mod runs;
 mod scan;
+mod search;
 pub mod simd;
 mod sort;
 mod spare;
@@ -30,8 +31,9 @@ pub mod strided;
 pub mod threads;
 mod tiles;
 mod totals;
+mod twisted;
 
-pub use heap::{HeapBlock, PhysicalBytes, is_mapped, physical_bytes, zero_untouched};
+pub use heap::{HeapBlock, PhysicalBytes, expect_garbage, is_mapped, physical_bytes, zero_untouched};
 pub use pointwise::Lanes;
 pub use room::{check_room, filled, reserved};
 pub use spare::hold_spare;

@@ -6,10 +6,12 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use super::bypass::{self, Bypass};
+use super::search::any_in_runs;
 use super::simd::{prefetch_bytes, vectorised};
 use super::strided::{Patch, convert, copy_patch};
 use super::{Host, threads};
 use crate::backend::View;
+use crate::backend::math::series;
 use crate::backend::pointwise::{Form, MAX_INPUTS, MAX_SCALARS, Op, Pointwise, Program, Scalars, Step, table};
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
@@ -29,7 +31,7 @@ impl Lanes {
     /// The most elements that are better run in one go than shared among threads.
     pub const DIRECT: usize = threads::GRAIN;
 
-    /// Runs shorter than this gain nothing from vector instructions, which need an output apart from the inputs.
+    /// Runs shorter than this gain nothing from vector instructions.
     pub const SHORT: usize = 32;
 
     /// Runs a formula in `dtype` over `count` elements.
@@ -49,27 +51,82 @@ impl Lanes {
         for (bytes, scalar) in lanes.scalars.iter_mut().zip(scalars).take(op.scalars.len()) {
             *bytes = scalar.to_bytes(dtype);
         }
-        (op.host)(dtype, &lanes);
+        if count < Lanes::SHORT || dtype != DType::Float || !lanes.map_moderate_angles(op) {
+            (op.host)(dtype, &lanes);
+        }
+    }
+
+    /// The circular functions of floats make a call for a huge angle, which bars vector code. Where no angle is huge,
+    /// this runs them without it, to the same bits. It tells whether it has.
+    fn map_moderate_angles(&self, op: &Op) -> bool {
+        if ![&table::SIN, &table::COS, &table::TAN].contains(&op) {
+            return false;
+        }
+        // SAFETY: lanes exist only within `run`, whose caller vouches for them, and which has checked their type.
+        let angles = unsafe { std::slice::from_raw_parts(self.inputs[0] as *const f32, self.count) };
+        if any_in_runs(angles, angles, |x, _| !series::is_moderate(x)) {
+            return false;
+        } else if op == &table::SIN {
+            self.map::<f32, f32, 1>(
+                #[inline(always)]
+                |[x, ..], _| series::sine(x),
+            );
+        } else if op == &table::COS {
+            self.map::<f32, f32, 1>(
+                #[inline(always)]
+                |[x, ..], _| series::cosine(x),
+            );
+        } else {
+            self.map::<f32, f32, 1>(
+                #[inline(always)]
+                |[x, ..], _| series::tangent(x),
+            );
+        }
+        true
     }
 
     /// The loop behind every row of the table. `T` and `Out` are the step's type and its value's type.
     #[inline(always)]
     pub fn map<T: Pod, Out, const INPUTS: usize>(&self, formula: impl Fn([T; MAX_INPUTS], [T; MAX_SCALARS]) -> Out) {
+        // The compiler's vector loop is taken for an input that is the output only where it can see that they are one.
+        if const { size_of::<T>() == size_of::<Out>() && size_of::<T>() == size_of::<f32>() && INPUTS > 0 } {
+            if self.inputs[0] == self.output {
+                return self.each::<T, Out, INPUTS, 0>(formula);
+            } else if const { INPUTS > 1 } && self.inputs[1] == self.output {
+                return self.each::<T, Out, INPUTS, 1>(formula);
+            }
+        }
+        self.each::<T, Out, INPUTS, MAX_INPUTS>(formula);
+    }
+
+    /// Whether `map` has vector code for this input when it alone is the output.
+    #[inline(always)]
+    pub fn suits_in_place(dtype: DType, input: usize) -> bool {
+        dtype.size() == size_of::<f32>() && input < 2
+    }
+
+    /// Input `OWN`, if there is such a one, is the output.
+    #[inline(always)]
+    fn each<T: Pod, Out, const INPUTS: usize, const OWN: usize>(
+        &self,
+        formula: impl Fn([T; MAX_INPUTS], [T; MAX_SCALARS]) -> Out,
+    ) {
         let scalar = |i: usize| bytemuck::pod_read_unaligned::<T>(&self.scalars[i][..size_of::<T>()]);
-        let scalars = [scalar(0), scalar(1)];
-        let (count, output, [x, y, z, u, v]) = (self.count, self.output as *mut Out, self.inputs);
+        let (scalars, count, output, inputs) =
+            ([scalar(0), scalar(1)], self.count, self.output as *mut Out, self.inputs);
         vectorised(
             #[inline(always)]
             move || {
                 for i in 0..count {
+                    let (mut values, mut input) = ([scalars[0]; MAX_INPUTS], 0);
                     // SAFETY: lanes exist only within `run`, whose caller vouches for them.
                     unsafe {
-                        let x = if INPUTS > 0 { *(x as *const T).add(i) } else { scalars[0] };
-                        let y = if INPUTS > 1 { *(y as *const T).add(i) } else { x };
-                        let z = if INPUTS > 2 { *(z as *const T).add(i) } else { x };
-                        let u = if INPUTS > 3 { *(u as *const T).add(i) } else { x };
-                        let v = if INPUTS > 4 { *(v as *const T).add(i) } else { x };
-                        *output.add(i) = formula([x, y, z, u, v], scalars);
+                        while input < INPUTS {
+                            values[input] =
+                                *if input == OWN { output as *const T } else { inputs[input] as *const T }.add(i);
+                            input += 1;
+                        }
+                        *output.add(i) = formula(values, scalars);
                     }
                 }
             },
@@ -79,6 +136,9 @@ impl Lanes {
 
 impl Pointwise for Host {
     unsafe fn pointwise(&self, program: &Program) -> Result<()> {
+        if run_as_one_tile(program) {
+            return Ok(());
+        }
         let (serial, parallel) = View::walk(program.operands).partition(program.serial_dims);
         let tiling = Tiling::new(program, parallel.ordered_by(program.leader()).merged());
         let grain = threads::GRAIN.div_ceil(tiling.shape[0] * tiling.shape[1]);
@@ -88,6 +148,33 @@ impl Pointwise for Host {
         }
         Ok(())
     }
+}
+
+/// How many elements of each of a program's types fit a tile.
+fn tile_capacity(program: &Program) -> usize {
+    let types = program.operands.iter().map(|view| view.dtype).chain(program.steps.iter().map(|step| step.dtype));
+    TILE_BYTES >> types.map(|dtype| dtype.size()).fold(1, usize::max).ilog2()
+}
+
+/// Runs a program on vectors or matrices that fit one tile, which takes less time than planning. Tells whether it has.
+fn run_as_one_tile(program: &Program) -> bool {
+    let leader = &program.operands[program.leader()];
+    if !program.serial_dims.is_empty() || !matches!(leader.rank(), 1 | 2) || leader.count() > tile_capacity(program) {
+        return false;
+    }
+    let is_by_columns = leader.rank() == 2 && (leader.sizes[1] == 1 || leader.strides[0] < leader.strides[1]);
+    let [down, across] = if is_by_columns { [1, 0] } else { [0, leader.rank() - 1] };
+    let shape = [if down == across { 1 } else { leader.sizes[down] }, leader.sizes[across]];
+    let patch = |operand: usize| {
+        let View { address, strides, .. } = program.operands[operand];
+        Patch { address: address.get(), down: strides[down], across: strides[across] }
+    };
+    let mut buffers = MaybeUninit::<Buffers>::uninit();
+    for (step, scalars) in program.steps.iter().zip(program.scalars) {
+        // SAFETY: the patches are the operands, which fit a buffer.
+        unsafe { run_step(program.operands, step, scalars, &patch, shape, buffers.as_mut_ptr() as usize, None) };
+    }
+    true
 }
 
 /// Covers the positions with small matrices: `across` is the innermost axis, `down` one other, `outer` the rest.
@@ -102,8 +189,7 @@ struct Tiling {
 
 impl Tiling {
     fn new(program: &Program, mut outer: Walk) -> Tiling {
-        let types = program.operands.iter().map(|view| view.dtype).chain(program.steps.iter().map(|step| step.dtype));
-        let capacity = TILE_BYTES / types.map(|dtype| dtype.size()).fold(1, usize::max);
+        let capacity = tile_capacity(program);
         let across = outer.remove_innermost();
         let transposed = (0..program.operands.len()).find_map(|operand| outer.finer_axis(operand, &across));
         let down = match transposed.or(outer.rank().checked_sub(1)) {
@@ -186,8 +272,10 @@ unsafe fn run_step(
     unsafe {
         for (number, operand) in step.inputs().enumerate() {
             let (mut input, dtype, own) = (patch(operand), operands[operand].dtype, buffer(number));
-            // The compiler's vector loop is taken only when the input is not the output.
-            if !input.is_packed(shape) || input.address == output.address {
+            let may_be_output = Lanes::suits_in_place(dtype, number)
+                && [dtype, step.op.value_type(dtype)] == [step.dtype, output_type]
+                && !inputs.contains(&output.address);
+            if !input.is_packed(shape) || input.address == output.address && !may_be_output {
                 let tile = if dtype == step.dtype { own } else { spare };
                 copy_patch(tile, input, shape, dtype.size());
                 input = tile;

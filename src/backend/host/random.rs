@@ -1,4 +1,4 @@
-//! Random fills on the host: the twister's for host classes, and for Cuda classes the stream of `kernels/random/fill.cu`.
+//! Random fills on the host for Cuda classes: the stream of `kernels/random/fill.cu`.
 
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
@@ -6,16 +6,16 @@ use std::ops::Range;
 use super::strided::convert;
 use super::{Host, threads};
 use crate::backend::random::philox::Shuffle;
-use crate::backend::random::{Distribution, Philox, Random, Twister, uniform_cap};
+use crate::backend::random::{Distribution, Philox, Random, uniform_cap};
 use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Element};
 use crate::error::Result;
 
 /// Elements made at a time, in the widest type, before they are converted. A whole number of Philox blocks.
-const TILE: usize = 512;
+pub const TILE: usize = 512;
 
 /// Sets a range of tiles of a contiguous view. `make` is given each tile with the position of its first element.
-fn fill_tiles<T: Element>(target: &ViewMut, tiles: Range<usize>, make: &mut dyn FnMut(usize, &mut [T])) {
+pub fn fill_tiles<T: Element>(target: &ViewMut, tiles: Range<usize>, make: &mut dyn FnMut(usize, &mut [T])) {
     let mut values = [T::zeroed(); TILE];
     for start in tiles.map(|tile| tile * TILE) {
         let length = TILE.min(target.count() - start);
@@ -23,24 +23,6 @@ fn fill_tiles<T: Element>(target: &ViewMut, tiles: Range<usize>, make: &mut dyn 
         let address = target.address.get() + start * target.dtype.size();
         // SAFETY: the run lies within the view, which is contiguous, and no other tile has it.
         unsafe { convert((address, target.dtype), (values.as_ptr() as usize, T::DTYPE), length) };
-    }
-}
-
-impl Twister {
-    /// # Safety
-    /// The view must be contiguous, real, and live in host memory.
-    pub unsafe fn fill(&mut self, target: &ViewMut, distribution: Distribution) {
-        let tiles = 0..target.count().div_ceil(TILE);
-        match distribution {
-            Distribution::Integers { .. } => {
-                fill_tiles::<i64>(target, tiles, &mut |_, tile| tile.fill_with(|| self.sample(distribution).to()));
-            }
-            Distribution::Uniform { low, high } => {
-                let cap = uniform_cap(low, high, target.dtype);
-                fill_tiles(target, tiles, &mut |_, tile| tile.fill_with(|| self.uniform(low, high, cap)));
-            }
-            _ => fill_tiles::<f64>(target, tiles, &mut |_, tile| tile.fill_with(|| self.sample(distribution).to())),
-        }
     }
 }
 

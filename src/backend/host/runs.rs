@@ -31,13 +31,24 @@ impl Runs {
 
     /// Shows `visit` the row-major positions in order, as blocks of runs: their offsets, number and length.
     pub fn for_each(&self, positions: Range<usize>, visit: &dyn Fn([usize; 3], usize, usize)) {
+        self.for_each_while(positions, &|offsets, runs, length| {
+            visit(offsets, runs, length);
+            true
+        });
+    }
+
+    /// As `for_each`, until `visit` gives false.
+    #[inline]
+    pub fn for_each_while(&self, positions: Range<usize>, visit: &dyn Fn([usize; 3], usize, usize) -> bool) {
         let mut position = positions.start;
         while position < positions.end {
             let (row, column, left) = (position / self.length, position % self.length, positions.end - position);
             let (origin, line) = (self.outer.offsets(row / self.height), row % self.height);
             let length = left.min(self.length - column);
             let runs = if length < self.length { 1 } else { (self.height - line).min(left / length) };
-            visit(from_fn(|k| origin[k] + line * self.down[k] + column * self.strides[k]), runs, length);
+            if !visit(from_fn(|k| origin[k] + line * self.down[k] + column * self.strides[k]), runs, length) {
+                return;
+            }
             position += runs * length;
         }
     }

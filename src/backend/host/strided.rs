@@ -1,11 +1,17 @@
 //! Moving elements between strided memory and contiguous tiles, and converting their type.
 
+use std::cell::RefCell;
+use std::ops::Range;
+
 use half::slice::HalfFloatSliceExt;
 
+use super::runs::Runs;
+use super::search::any_in_runs;
 use super::simd::{prefetch, vectorised};
 use crate::backend::View;
+use crate::backend::math::Truncate;
 use crate::dtype::{DType, Element, with_dtype};
-use crate::layout::Dims;
+use crate::layout::{Dims, Layout, Walk};
 
 /// Evaluates `$body` with `$T` as a plain type of `$size` bytes, for loops that only move elements.
 macro_rules! with_size {
@@ -96,6 +102,11 @@ pub unsafe fn convert((target, to): (usize, DType), (source, from): (usize, DTyp
             (DType::Float, _) if from.is_half() => with_dtype!(from, [Half], T => vectorised(|| {
                 from_raw_parts(source as *const T, count).convert_to_f32_slice(from_raw_parts_mut(target as _, count))
             })),
+            (_, DType::Float | DType::Double) if to.is_integer() => {
+                with_dtype!(to, [Byte Char Short Int Long], To => with_dtype!(from, [Float Double], From => {
+                    truncate_each(from_raw_parts_mut(target as *mut To, count), from_raw_parts(source as *const From, count))
+                }))
+            }
             _ => with_dtype!(to, To => with_dtype!(from, From => {
                 cast_each(from_raw_parts_mut(target as *mut To, count), from_raw_parts(source as *const From, count))
             })),
@@ -110,6 +121,27 @@ fn cast_each<To: Element, From: Element>(target: &mut [To], source: &[From]) {
     );
 }
 
+/// As `cast_each`. Vectors convert only what fits in 32 bits, so a stretch that has anything else is done again.
+fn truncate_each<To: Element, From: Element + Truncate>(target: &mut [To], source: &[From]) {
+    const STRETCH: usize = 1024;
+    for (target, source) in target.chunks_mut(STRETCH).zip(source.chunks(STRETCH)) {
+        let misfits = vectorised(
+            #[inline(always)]
+            || {
+                target.iter_mut().zip(source).fold(0u32, |misfits, (to, &from)| {
+                    let fits = from.abs() < From::of_whole(i32::MAX);
+                    // SAFETY: what does not fit is replaced.
+                    *to = unsafe { if fits { from } else { From::zero() }.truncated() }.cast();
+                    misfits + u32::from(!fits)
+                })
+            },
+        );
+        if misfits > 0 {
+            cast_each(target, source);
+        }
+    }
+}
+
 /// The address of each element of a host view, in row-major order.
 pub fn addresses<T: Element>(view: &View) -> impl Iterator<Item = *const T> + use<T> {
     let mut rows = View::walk(&[*view]).merged();
@@ -117,6 +149,20 @@ pub fn addresses<T: Element>(view: &View) -> impl Iterator<Item = *const T> + us
     let (first, length, step) = (view.pointer::<T>(), inner.size, inner.strides[0]);
     let starts = (0..rows.count()).map(move |row| rows.offsets(row)[0]);
     starts.flat_map(move |start| (0..length).map(move |i| first.wrapping_add(start + i * step)))
+}
+
+/// How far the elements at some row-major positions lie from the first, as Lua's numbers.
+pub fn offsets(layout: &Layout, positions: Range<usize>) -> Vec<f64> {
+    let runs = Runs::new(Walk::new(layout.sizes(), [layout.strides(); 3]).merged());
+    let offsets = RefCell::new(Vec::with_capacity(positions.len()));
+    let [down, across] = [runs.down[0], runs.strides[0]].map(|stride| stride as f64);
+    runs.for_each(positions, &|[origin, ..], count, length| {
+        let offsets = &mut *offsets.borrow_mut();
+        for start in (0..count as i32).map(|run| origin as f64 + f64::from(run) * down) {
+            offsets.extend((0..length as i32).map(|n| start + f64::from(n) * across));
+        }
+    });
+    offsets.into_inner()
 }
 
 /// Some element of a host view that passes the test. It is quickest when none does.
@@ -127,10 +173,7 @@ pub unsafe fn find<T: Element>(view: &View, test: impl Fn(T) -> bool) -> Option<
     if view.is_contiguous() {
         // SAFETY: the view is contiguous, in host memory.
         let all = unsafe { std::slice::from_raw_parts(view.pointer::<T>(), view.count()) };
-        let is_there = vectorised(
-            #[inline(always)]
-            || all.iter().fold(false, |is_there, &element| is_there | test(element)),
-        );
+        let is_there = any_in_runs(all, all, |element, _| test(element));
         return is_there.then(|| all.iter().copied().find(|&element| test(element)))?;
     }
     // An expanded dimension holds nothing new.

@@ -43,6 +43,38 @@ impl Tile {
         }
     }
 
+    fn is_run_of<T: Real>(&self) -> bool {
+        self.dtype == T::DTYPE && self.patch.is_packed(self.shape)
+    }
+
+    /// As `read`, but where the elements lie if they are a run of that type. Nothing may write them meanwhile.
+    pub fn show<'b, T: Real>(&self, buffer: &'b mut Buffer) -> &'b [T] {
+        match self.is_run_of::<T>() {
+            // SAFETY: the elements are live, and contiguous.
+            true => unsafe {
+                std::slice::from_raw_parts(self.patch.address as *const T, self.shape[0] * self.shape[1])
+            },
+            false => self.read(buffer),
+        }
+    }
+
+    /// Sets each element to a function of its partners, which are apart from it.
+    pub fn set_from<T: Real>(&self, x: &[T], y: &[T], function: impl Fn(T, T) -> T) {
+        let (count, mut buffer) = (self.shape[0] * self.shape[1], Buffer::uninit());
+        let (x, y, is_direct) = (&x[..count], &y[..count], self.is_run_of::<T>());
+        let values = if is_direct { self.patch.address as *mut T } else { buffer.as_mut_ptr().cast() };
+        // SAFETY: there is room for the values in either place, and no other thread works on these elements.
+        unsafe {
+            vectorised(
+                #[inline(always)]
+                move || x.iter().zip(y).enumerate().for_each(|(n, (&x, &y))| *values.add(n) = function(x, y)),
+            );
+            if !is_direct {
+                self.write(std::slice::from_raw_parts(values, count));
+            }
+        }
+    }
+
     pub fn write<T: Real>(&self, values: &[T]) {
         assert_eq!(values.len(), self.shape[0] * self.shape[1]);
         let (mut source, mut spare) = (values.as_ptr() as usize, Buffer::uninit());

@@ -95,7 +95,20 @@ pub fn in_lanes<T: Copy, P: Copy>(x: &[T], y: &[T], start: P, term: impl Fn(T, T
     let mut width = (x.len() / 4).next_power_of_two().min(MAX_LANES);
     // Each step writes to the other row: in place, a maximum would become a masked store, which can be very slow.
     let [mut lanes, mut next] = [&mut [start; MAX_LANES], &mut [start; MAX_LANES]];
-    for (x, y) in x.chunks(width).zip(y.chunks(width)) {
+    // Four terms to a lane at once spare three of its loads and stores.
+    let (steps, _) = x.as_chunks::<{ 4 * MAX_LANES }>();
+    let whole = steps.len() * 4 * MAX_LANES;
+    for (x, y) in steps.iter().zip(y.as_chunks::<{ 4 * MAX_LANES }>().0) {
+        prefetch(x, 4096);
+        for n in 0..std::hint::black_box(MAX_LANES).min(MAX_LANES) {
+            let (second, third, fourth) = (n + MAX_LANES, n + 2 * MAX_LANES, n + 3 * MAX_LANES);
+            let terms =
+                [term(x[n], y[n]), term(x[second], y[second]), term(x[third], y[third]), term(x[fourth], y[fourth])];
+            next[n] = join(lanes[n], join(join(terms[0], terms[1]), join(terms[2], terms[3])));
+        }
+        std::mem::swap(&mut lanes, &mut next);
+    }
+    for (x, y) in x[whole..].chunks(width).zip(y[whole..].chunks(width)) {
         prefetch(x, 4096);
         for (((next, &lane), &x), &y) in next.iter_mut().zip(&*lanes).zip(x).zip(y) {
             *next = join(lane, term(x, y));

@@ -5,7 +5,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 use num_traits::Float;
 
 use super::number::{Number, free_functions, larger, reciprocal};
-use super::{complex, single};
+use super::series::Binary;
+use super::{complex, series};
 use crate::dtype::{Complex32, Complex64, Element};
 
 /// Each row is a function with its versions for floats and for doubles. `complex` has it under the same name.
@@ -34,20 +35,20 @@ macro_rules! elementary {
 }
 
 elementary! {
-    exp: single::exp, f64::exp;
-    log: f32::ln, f64::ln;
-    log10: f32::log10, f64::log10;
-    log1p: f32::ln_1p, f64::ln_1p;
+    exp: series::exp, series::exp;
+    log: series::log, series::log;
+    log10: series::log10, f64::log10;
+    log1p: series::log1p, series::log1p;
     sqrt: f32::sqrt, f64::sqrt;
-    sin: f32::sin, f64::sin;
-    cos: f32::cos, f64::cos;
-    tan: single::tan, f64::tan;
+    sin: series::sin, f64::sin;
+    cos: series::cos, f64::cos;
+    tan: series::tan, f64::tan;
     asin: f32::asin, f64::asin;
     acos: f32::acos, f64::acos;
     atan: f32::atan, f64::atan;
     sinh: f32::sinh, f64::sinh;
     cosh: f32::cosh, f64::cosh;
-    tanh: single::tanh, f64::tanh;
+    tanh: series::tanh, series::tanh;
     asinh: libm::asinhf, libm::asinh;
     acosh: libm::acoshf, libm::acosh;
     atanh: libm::atanhf, libm::atanh;
@@ -73,8 +74,8 @@ pub fn softplus<T: Elementary + Float>(x: T) -> T {
 }
 
 #[inline(always)]
-pub fn expm1<T: Float>(x: T) -> T {
-    x.exp_m1()
+pub fn expm1<T: Binary>(x: T) -> T {
+    series::expm1(x)
 }
 
 #[inline(always)]

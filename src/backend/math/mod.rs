@@ -4,7 +4,7 @@ pub mod complex;
 mod elementary;
 mod number;
 mod parts;
-pub mod single;
+pub mod series;
 
 pub use elementary::*;
 pub use number::*;

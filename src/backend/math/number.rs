@@ -3,9 +3,9 @@
 use std::num::Wrapping;
 use std::ops::{Add, Mul, Sub};
 
-use num_traits::{One, Zero};
+use num_traits::{Float, One, Zero};
 
-use super::complex;
+use super::{complex, series};
 use crate::dtype::{Complex32, Complex64, Element, bf16, f16};
 
 /// The type that formulas see for an element. Integers wrap on overflow.
@@ -35,7 +35,7 @@ pub trait Real: Number + PartialOrd {
 }
 
 macro_rules! integers {
-    ($($int:ty: $unsigned:ty),*) => {$(
+    ($($int:ty: $unsigned:ty, $quotient:expr);*) => {$(
         impl Computed for $int {
             type As = Wrapping<$int>;
         }
@@ -50,7 +50,10 @@ macro_rules! integers {
 
             #[inline(always)]
             fn quotient(self, divisor: Self) -> Self {
-                if divisor.is_zero() { divisor } else { self / divisor }
+                // Without these two divisors the quotient is defined, and fits.
+                let is_odd_one = divisor.is_zero() | (i64::from(divisor.0) == -1);
+                let quotient = $quotient(self.0.into(), if is_odd_one { 1 } else { divisor.0.into() });
+                if is_odd_one { self * divisor } else { Wrapping(quotient as $int) }
             }
 
             #[inline]
@@ -77,13 +80,13 @@ macro_rules! integers {
 
             #[inline(always)]
             fn truncated_remainder(self, divisor: Self) -> Self {
-                if divisor.is_zero() { divisor } else { self % divisor }
+                if divisor.is_zero() { divisor } else { self - self.quotient(divisor) * divisor }
             }
 
             #[inline(always)]
             fn floored_remainder(self, divisor: Self) -> Self {
                 let rest = self.truncated_remainder(divisor);
-                if !rest.is_zero() && rest.sign() != divisor.sign() { rest + divisor } else { rest }
+                if !rest.is_zero() & ((rest ^ divisor) < Self::zero()) { rest + divisor } else { rest }
             }
 
             #[inline(always)]
@@ -101,10 +104,44 @@ macro_rules! integers {
     )*};
 }
 
-integers!(u8: u8, i8: u8, i16: u16, i32: u32, i64: u64);
+integers!(
+    u8: u8, quotient_by_real::<f32>; i8: u8, quotient_by_real::<f32>; i16: u16, quotient_by_real::<f32>;
+    i32: u32, quotient_by_real::<f64>; i64: u64, i64::wrapping_div
+);
+
+/// Vectors divide only reals, and a loop finds a constant divisor's reciprocal once. That is made a little too large,
+/// so that a whole quotient is not truncated to the one below. `R` holds the integers with eight bits to spare.
+#[inline(always)]
+fn quotient_by_real<R: Truncate>(x: i32, divisor: i32) -> i32 {
+    let reciprocal = (R::one() + R::epsilon() * R::of_whole(8)) / R::of_whole(divisor);
+    // SAFETY: the divisor is neither 0 nor -1, so the quotient's whole part fits.
+    unsafe { (R::of_whole(x) * reciprocal).truncated() }
+}
+
+/// Conversions that vectors have an instruction for, which Rust's saturating casts are not.
+pub trait Truncate: Float {
+    fn of_whole(whole: i32) -> Self;
+
+    /// # Safety
+    /// The whole part fits.
+    unsafe fn truncated(self) -> i32;
+}
 
 macro_rules! floats {
-    ($($float:ty, $complex:ty);*) => {$(
+    ($($float:ty, $complex:ty, $power:path);*) => {$(
+        impl Truncate for $float {
+            #[inline(always)]
+            fn of_whole(whole: i32) -> Self {
+                whole as Self
+            }
+
+            #[inline(always)]
+            unsafe fn truncated(self) -> i32 {
+                // SAFETY: the caller's promise.
+                unsafe { self.to_int_unchecked() }
+            }
+        }
+
         impl Computed for $float {
             type As = $float;
         }
@@ -124,7 +161,7 @@ macro_rules! floats {
 
             #[inline(always)]
             fn power(self, exponent: Self) -> Self {
-                self.powf(exponent)
+                $power(self, exponent)
             }
 
             #[inline(always)]
@@ -188,7 +225,7 @@ macro_rules! floats {
     )*};
 }
 
-floats!(f32, Complex32; f64, Complex64);
+floats!(f32, Complex32, series::pow; f64, Complex64, f64::powf);
 
 impl Computed for f16 {
     type As = f16;

@@ -1,7 +1,7 @@
 //! The random primitives, and the generators behind them: a Mersenne twister for host classes, Philox for Cuda ones.
 
 pub mod philox;
-mod twister;
+pub mod twister;
 mod urn;
 
 pub use philox::Philox;

@@ -19,6 +19,28 @@ pub struct Twister {
     has_spare: bool,
 }
 
+#[inline(always)]
+fn tempered(mut word: u32) -> u32 {
+    word ^= word >> 11;
+    word ^= word << 7 & 0x9d2c_5680;
+    word ^= word << 15 & 0xefc6_0000;
+    word ^ word >> 18
+}
+
+#[inline(always)]
+fn as_unit(word: u32) -> f64 {
+    f64::from(word) / 4_294_967_296.0
+}
+
+/// Of a pair of normal numbers.
+pub fn radius(unit: f64) -> f64 {
+    (-2.0 * (1.0 - unit).ln()).sqrt()
+}
+
+pub fn exponential(unit: f64, rate: f64) -> f64 {
+    -1.0 / rate * (1.0 - unit).ln()
+}
+
 impl Twister {
     /// The size of Torch7's struct on a 64-bit machine, which is what states and files hold.
     pub const STATE_BYTES: usize = 8 * (WORDS + 7);
@@ -52,6 +74,7 @@ impl Twister {
         (field(1) >> 32 == 1 && twister.next.saturating_add(twister.left) <= WORDS).then_some(twister)
     }
 
+    #[inline(always)]
     fn twist(&mut self) {
         let words = &mut self.words;
         let mut step = |at: usize, following: usize, far: usize| {
@@ -64,23 +87,44 @@ impl Twister {
         (self.next, self.left) = (0, WORDS);
     }
 
+    #[cold]
+    fn twist_apart(&mut self) {
+        self.twist();
+    }
+
     #[inline(always)]
     pub fn word(&mut self) -> u32 {
         if self.left == 0 {
-            self.twist();
+            self.twist_apart();
         }
-        let mut word = self.words[self.next];
         (self.next, self.left) = (self.next + 1, self.left - 1);
-        word ^= word >> 11;
-        word ^= word << 7 & 0x9d2c_5680;
-        word ^= word << 15 & 0xefc6_0000;
-        word ^ word >> 18
+        tempered(self.words[self.next - 1])
+    }
+
+    /// Sets each value to a function of the next `unit`, in loops that suit vector instructions.
+    #[inline(always)]
+    pub fn map_units(&mut self, mut values: &mut [f64], function: impl Fn(f64) -> f64) {
+        while !values.is_empty() {
+            if self.left == 0 {
+                self.twist();
+            }
+            let (now, later) = values.split_at_mut(self.left.min(values.len()));
+            for (value, &word) in now.iter_mut().zip(&self.words[self.next..]) {
+                *value = function(as_unit(tempered(word)));
+            }
+            (self.next, self.left, values) = (self.next + now.len(), self.left - now.len(), later);
+        }
+    }
+
+    /// Whether the next normal number is the second of a pair.
+    pub fn has_spare(&self) -> bool {
+        self.has_spare
     }
 
     /// In [0, 1).
     #[inline(always)]
     pub fn unit(&mut self) -> f64 {
-        f64::from(self.word()) / 4_294_967_296.0
+        as_unit(self.word())
     }
 
     /// `cap` is that of `uniform_cap`.
@@ -106,7 +150,7 @@ impl Twister {
             return self.pair[2] * (2.0 * PI * self.pair[0]).sin();
         }
         let (turn, depth) = (self.unit(), self.unit());
-        self.pair = [turn, depth, (-2.0 * (1.0 - depth).ln()).sqrt()];
+        self.pair = [turn, depth, radius(depth)];
         self.pair[2] * (2.0 * PI * turn).cos()
     }
 
@@ -117,7 +161,7 @@ impl Twister {
             Distribution::Uniform { low, high } => self.uniform(low, high, uniform_cap(low, high, DType::Double)),
             Distribution::Normal { mean, deviation } => self.standard_normal() * deviation + mean,
             Distribution::LogNormal { mean, deviation } => (self.standard_normal() * deviation + mean).exp(),
-            Distribution::Exponential { rate } => -1.0 / rate * (1.0 - self.unit()).ln(),
+            Distribution::Exponential { rate } => exponential(self.unit(), rate),
             Distribution::Cauchy { median, scale } => median + scale * (PI * (self.unit() - 0.5)).tan(),
             Distribution::Geometric { log_failure } => ((1.0 - self.unit()).ln() / log_failure).trunc() + 1.0,
             Distribution::Bernoulli { chance } => self.flip(chance).into(),

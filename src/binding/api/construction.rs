@@ -4,6 +4,7 @@ use super::prelude::*;
 use crate::backend::host::reserved;
 use crate::binding::call::{Integers, integers, sizes};
 use crate::binding::lua;
+use crate::dtype::{Element, with_dtype};
 use crate::error::{bail, ensure};
 use crate::layout::{Dims, Layout, MAX_RANK};
 use crate::ops::{copy, pointwise, shape};
@@ -137,7 +138,21 @@ fn flatten(arg: Arg, sizes: &[usize], class: Class, bytes: &mut Vec<u8>) -> Resu
     match (arg, sizes) {
         (Arg::Table(table), [size, inner @ ..]) => {
             ensure!(table.len() == *size, "invalid tensor sizes: a table has {} items, not {size}", table.len());
-            (1..=*size).try_for_each(|number| table.item(number, |item| flatten(item, inner, class, bytes)))
+            const BATCH: usize = 32;
+            let mut numbers = [0.0; BATCH];
+            for skipped in (0..*size).step_by(BATCH) {
+                let numbers = &mut numbers[..BATCH.min(size - skipped)];
+                if inner.is_empty() && table.numbers(skipped, numbers)? {
+                    with_dtype!(class.dtype, T => for number in numbers {
+                        bytes.extend_from_slice(bytemuck::bytes_of(&number.cast::<T>()));
+                    });
+                    continue;
+                }
+                for number in skipped + 1..=skipped + numbers.len() {
+                    table.item(number, |item| flatten(item, inner, class, bytes))?;
+                }
+            }
+            Ok(())
         }
         (_, []) => {
             let Ok(value) = arg.scalar(class.dtype) else {

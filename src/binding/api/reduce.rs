@@ -114,9 +114,9 @@ functions! { |ctx, call|
     /// Whether two tensors have the same sizes and elements. NaN equals nothing.
     maths equal { (x: Tensor, y: Tensor) -> "boolean" => reduce::equal(ctx, x, y) }
     /// Whether no element is 0.
-    maths all { (x: Tensor) -> "boolean" => reduce::count_nonzero(ctx, x).map(|count| count == x.count()) }
+    maths all { (x: Tensor) -> "boolean" => reduce::has_some(ctx, x, true).map(|has_zero| !has_zero) }
     /// Whether some element is not 0.
-    maths any { (x: Tensor) -> "boolean" => reduce::count_nonzero(ctx, x).map(|count| count > 0) }
+    maths any { (x: Tensor) -> "boolean" => reduce::has_some(ctx, x, false) }
 
     /// Along dimensions, a mask of the slices in which none is.
     maths all { (x: Tensor, dims: DimList) -> "ByteTensor" => reduce::truth(ctx, x, dims, true) }

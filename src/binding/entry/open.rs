@@ -6,7 +6,7 @@ use mlua::ffi::{self, LUA_REGISTRYINDEX, lua_State};
 
 use super::dispatch::{OWN_CHUNK, Target, dispatch, raise};
 use crate::binding::api::ENTRIES;
-use crate::binding::lua::{Stack, State, push_metatable, slice};
+use crate::binding::lua::{Stack, State, push_metatable, slice, visit_few};
 use crate::class::Class;
 use crate::context::Context;
 use crate::error::Error;
@@ -30,7 +30,8 @@ pub unsafe extern "C-unwind" fn luaopen_rcutorch(lua: *mut lua_State) -> c_int {
         push_functions(lua, state);
         push_loaders(lua);
         ffi::lua_pushcfunction(lua, slice);
-        ffi::lua_call(lua, 3, 1);
+        ffi::lua_pushcfunction(lua, visit_few);
+        ffi::lua_call(lua, 4, 1);
     }
     1
 }

@@ -8,12 +8,14 @@ mod push;
 mod quick;
 mod read;
 mod userdata;
+mod visit;
 
 pub use new_state::run_in_new_state;
 pub use push::push_metatable;
 pub use quick::{QUICK_CALLS, slice};
 pub use read::{Arg, Table};
 pub use userdata::Userdata;
+pub use visit::visit_few;
 
 use std::cell::Cell;
 use std::ffi::c_int;

@@ -150,6 +150,22 @@ impl Table<'_> {
         }
     }
 
+    /// Fills `numbers` with the items after the first `skipped`, and tells whether they are all plain numbers.
+    pub fn numbers(&self, skipped: usize, numbers: &mut [f64]) -> Result<bool> {
+        let (lua, top) = (self.stack.lua, self.reserve()?);
+        // SAFETY: the items are pushed only if there is room for them.
+        unsafe {
+            let are_plain = ffi::lua_checkstack(lua, numbers.len() as c_int) != 0
+                && numbers.iter_mut().zip(skipped + 1..).all(|(number, key)| {
+                    ffi::lua_rawgeti_(lua, self.index, key as c_int);
+                    *number = ffi::lua_tonumber(lua, -1);
+                    ffi::lua_type(lua, -1) == ffi::LUA_TNUMBER
+                });
+            ffi::lua_settop(lua, top);
+            Ok(are_plain)
+        }
+    }
+
     /// What `visit` makes of each item of the list.
     #[inline]
     pub fn items<R>(&self, mut visit: impl FnMut(Arg) -> Result<R>) -> Result<Vec<R>> {

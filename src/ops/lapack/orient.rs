@@ -1,8 +1,10 @@
 //! Vectors that are defined up to a factor are given one, so that every back end returns the same.
 
 use super::work::Work;
+use crate::backend::host::Host;
 use crate::backend::pointwise::table::*;
 use crate::backend::reduce::Fold;
+use crate::class::Class;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::ops::copy::copy;
@@ -16,6 +18,12 @@ const TIE: f64 = 0.99;
 /// Makes each column's first largest entry real and positive. Returns the row of phases that it divided by.
 pub fn orient(work: &Work, vectors: &Tensor) -> Result<Tensor> {
     let ctx = work.ctx;
+    if work.class == Class::host(DType::Double) && vectors.strides()[0] == 1 {
+        let phases = Tensor::new(ctx, work.class, &[1, vectors.sizes()[1]])?;
+        // SAFETY: both are column-major doubles on the host, with as many columns.
+        work.run([vectors, &phases], |_, [vectors, signs]| unsafe { Host.orient(vectors, signs, TIE) })?;
+        return Ok(phases);
+    }
     let moduli = evaluate(ctx, if vectors.dtype().is_complex() { &MODULUS } else { &ABS }, &[vectors], &[])?;
     let (mut largest, mut rows) = (Tensor::empty(moduli.class()), Tensor::empty(work.class.with(DType::Long)));
     reduce::extremes(ctx, Fold::Max, &mut largest, &mut rows, &moduli, 0)?;

@@ -1,5 +1,7 @@
 //! The private matrices that a factorization works on.
 
+use smallvec::SmallVec;
+
 use crate::backend::lapack::{Columns, Triangle};
 use crate::backend::pointwise::Op;
 use crate::backend::pointwise::table::CONJ;
@@ -93,7 +95,8 @@ impl<'a> Work<'a> {
         primitive: impl FnOnce(&Executor, [Columns; N]) -> Result<R>,
     ) -> Result<R> {
         let on = self.ctx.on(self.class)?;
-        let operands: Vec<_> = operands.iter().map(|x| on.write(x).map(Columns::from)).collect::<Result<_>>()?;
+        let operands: SmallVec<[_; 4]> =
+            operands.iter().map(|x| on.write(x).map(Columns::from)).collect::<Result<_>>()?;
         primitive(&on, std::array::from_fn(|number| operands[number]))
     }
 

@@ -120,13 +120,30 @@ pub fn dot(ctx: &Context, x: &Tensor, y: &Tensor) -> Result<Scalar> {
 }
 
 pub fn equal(ctx: &Context, x: &Tensor, y: &Tensor) -> Result<bool> {
-    Ok(same(x.sizes(), y.sizes()) && total_of_pairs(ctx, &Reduction::of(Fold::Count), x, y)?.to::<i64>() == 0)
+    if x.is_empty() || !same(x.sizes(), y.sizes()) {
+        return Ok(same(x.sizes(), y.sizes()));
+    }
+    x.check_work()?;
+    let class = if y.dtype().is_complex() { y.class() } else { x.class() };
+    let (x, y) = (converted(ctx, x, class)?, converted(ctx, y, class)?);
+    let on = ctx.on(class)?;
+    // SAFETY: the two have one shape and class.
+    unsafe { on.somewhere(false, &[on.read(&x)?, on.read(&y)?]) }.map(|differ| !differ)
 }
 
 /// The number of elements that are not 0, in a tensor that must have some.
 pub fn count_nonzero(ctx: &Context, x: &Tensor) -> Result<usize> {
     check_not_empty(x)?;
     Ok(total(ctx, &Reduction::of(Fold::Count), x, None)?.to::<i64>() as usize)
+}
+
+/// Whether some element is 0, or else whether some is not, in a tensor that must have elements.
+pub fn has_some(ctx: &Context, x: &Tensor, is_zero: bool) -> Result<bool> {
+    check_not_empty(x)?;
+    x.check_work()?;
+    let on = ctx.on(x.class())?;
+    // SAFETY: there is one input.
+    unsafe { on.somewhere(is_zero, &[on.read(x)?]) }
 }
 
 pub fn trace(ctx: &Context, x: &Tensor) -> Result<Scalar> {

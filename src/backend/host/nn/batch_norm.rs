@@ -38,7 +38,9 @@ fn each_channel(x: &View, work: &(dyn Fn(usize) + Sync)) {
 /// Covers a channel with pieces of long planes, or with several short ones at a time.
 fn tiles_of(view: View, channel: usize) -> impl Iterator<Item = Tile> {
     let (samples, channels, plane) = (view.sizes[0], view.sizes[1], view.sizes[2]);
-    let height = (TILE / plane).max(1);
+    // A plane of this length is better worked on where it lies than copied beside others.
+    const LONG: usize = 512;
+    let height = if plane >= LONG { 1 } else { TILE / plane };
     let corners =
         (0..samples).step_by(height).flat_map(move |top| (0..plane).step_by(TILE).map(move |left| (top, left)));
     corners.map(move |(top, left)| {
@@ -65,7 +67,7 @@ unsafe fn forward<T: Real>(pass: &Forward, channel: usize) {
         Statistics::Given([mean, variance]) => (entry(mean), inverse_deviation(entry(variance), pass.epsilon)),
         Statistics::Measured { running, momentum, saved } => {
             let Moments { count, mean, spread } = tiles_of(pass.x, channel).fold(Moments::NONE, |moments, tile| {
-                let values = tile.read::<T>(&mut buffer);
+                let values = tile.show::<T>(&mut buffer);
                 vectorised(
                     #[inline(always)]
                     || moments.join(Moments::of(values)),
@@ -85,9 +87,8 @@ unsafe fn forward<T: Real>(pass: &Forward, channel: usize) {
     let [mean, scale, bias]: [T; 3] =
         [mean, inverse * pass.weight.map_or(1.0, entry), pass.bias.map_or(0.0, entry)].map(Element::cast);
     for (x, result) in tiles_of(pass.x, channel).zip(tiles_of(pass.result.read_only(), channel)) {
-        let values = x.read::<T>(&mut buffer);
-        values.iter_mut().for_each(|x| *x = (*x - mean) * scale + bias);
-        result.write(values);
+        let x = x.show::<T>(&mut buffer);
+        result.set_from(x, x, move |x, _| (x - mean) * scale + bias);
     }
 }
 
@@ -104,7 +105,7 @@ unsafe fn backward<T: Real>(pass: &Backward, channel: usize) {
 
     let (mut plain, mut centred) = (0.0, 0.0);
     for (x, g) in pairs().filter(|_| is_training || pass.totals.iter().any(Option::is_some)) {
-        let (x, g) = (x.read::<T>(&mut inputs), g.read::<T>(&mut gradients));
+        let (x, g) = (x.show::<T>(&mut inputs), g.show::<T>(&mut gradients));
         vectorised(
             #[inline(always)]
             || {
@@ -123,12 +124,10 @@ unsafe fn backward<T: Real>(pass: &Backward, channel: usize) {
     let [mean, shift, slope, scale]: [T; 4] =
         [mean, plain / count, centred * inverse * inverse / count, scale].map(Element::cast);
     for ((x, g), result) in pairs().zip(tiles_of(result.read_only(), channel)) {
-        let values = g.read::<T>(&mut gradients);
-        if is_training {
-            let terms = values.iter_mut().zip(x.read::<T>(&mut inputs));
-            terms.for_each(|(g, x)| *g = *g - shift - (*x - mean) * slope);
+        let g = g.show::<T>(&mut gradients);
+        match is_training {
+            true => result.set_from(x.show(&mut inputs), g, move |x, g| (g - shift - (x - mean) * slope) * scale),
+            false => result.set_from(g, g, move |g, _| g * scale),
         }
-        values.iter_mut().for_each(|g| *g = *g * scale);
-        result.write(values);
     }
 }

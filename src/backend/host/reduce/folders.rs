@@ -74,7 +74,14 @@ where
 
     #[inline(always)]
     fn run(&self, x: &[T], y: &[T], _: usize) -> P {
-        in_lanes(x, y, self.identity, &self.term, &self.join)
+        in_lanes(
+            x,
+            y,
+            self.identity,
+            #[inline(always)]
+            |x, y| (self.term)(x, y),
+            &self.join,
+        )
     }
 }
 
@@ -120,7 +127,13 @@ pub fn norm<T: Accumulated<Total: Inexact>>(
         (norm, None) => norm.into(),
         (norm, Some(limit)) => Scalar::Float(if norm > limit { limit / (norm + 1e-7) } else { 1.0 }),
     };
-    termwise(identity, move |x: T, y: T| measure(x.widened() - y.widened()), join, finish)
+    termwise(
+        identity,
+        #[inline(always)]
+        move |x: T, y: T| measure(x.widened() - y.widened()),
+        join,
+        finish,
+    )
 }
 
 pub struct Extreme<T, const MAX: bool>(pub PhantomData<T>);

@@ -9,11 +9,13 @@ pub use folders::Moments;
 
 use std::marker::PhantomData;
 
+use bytemuck::Zeroable;
 use num_complex::ComplexFloat;
 
 use super::Host;
+use super::search::any_pair;
 use super::totals::{Accumulated, SHORT, Total};
-use crate::backend::math::{larger, smaller};
+use crate::backend::math::{larger, series, smaller};
 use crate::backend::reduce::{Fold, Reduce, Reduction, Slices};
 use crate::backend::{Address, View, ViewMut};
 use crate::dtype::{Complex64, DType, Element, Scalar, with_dtype};
@@ -56,6 +58,16 @@ impl Reduce for Host {
         run_widened(Work::Planned(&plan), reduction, inputs[0].dtype);
         Ok(Scalar::from_bytes(dtype, bytemuck::bytes_of(&room)))
     }
+
+    unsafe fn somewhere(&self, are_equal: bool, inputs: &[View]) -> Result<bool> {
+        // SAFETY: the caller's promise.
+        Ok(with_dtype!(inputs[0].dtype, T => unsafe {
+            match inputs {
+                [x, y] => any_pair(x, y, |x: T, y| (x == y) == are_equal),
+                _ => any_pair(&inputs[0], &inputs[0], |x: T, _| (x == T::zeroed()) == are_equal),
+            }
+        }))
+    }
 }
 
 fn is_exact(reduction: &Reduction, dtype: DType) -> bool {
@@ -83,6 +95,13 @@ fn run_widened(work: Work, reduction: &Reduction, dtype: DType) {
     }
 }
 
+/// By squaring, in a fixed number of steps, as vector code needs. The power is below 16.
+#[inline(always)]
+fn small_power(x: f64, power: u8) -> f64 {
+    let step = |product: f64, bit: u8| product * product * if power & bit == 0 { 1.0 } else { x };
+    step(step(step(step(1.0, 8), 4), 2), 1)
+}
+
 fn run_inexact<T: Accumulated<Total: Inexact>>(work: Work, reduction: &Reduction) {
     use folders::norm;
     let (modulus, same, power) = (<T::Total as ComplexFloat>::abs, std::convert::identity, reduction.power);
@@ -90,6 +109,29 @@ fn run_inexact<T: Accumulated<Total: Inexact>>(work: Work, reduction: &Reduction
     match reduction.fold {
         Fold::OneNorm => run(work, norm::<T>(reduction, 0.0, modulus, f64::plus, same)),
         Fold::TwoNorm => run(work, norm::<T>(reduction, 0.0, |x| x.inner(x), f64::plus, f64::sqrt)),
+        Fold::PowerNorm if f64::from(power as u8) == power && power < 16.0 => run(
+            work,
+            norm::<T>(
+                reduction,
+                0.0,
+                #[inline(always)]
+                |x| small_power(modulus(x), power as u8),
+                f64::plus,
+                root,
+            ),
+        ),
+        // Its error grows with the logarithm, but stays far below the last place of a float.
+        Fold::PowerNorm if T::DTYPE == DType::Float => run(
+            work,
+            norm::<T>(
+                reduction,
+                0.0,
+                #[inline(always)]
+                |x| series::exp(power * series::log(modulus(x))),
+                f64::plus,
+                root,
+            ),
+        ),
         Fold::PowerNorm => run(work, norm::<T>(reduction, 0.0, raised, f64::plus, root)),
         Fold::MinNorm => run(work, norm::<T>(reduction, f64::INFINITY, modulus, smaller, same)),
         Fold::MaxNorm => run(work, norm::<T>(reduction, 0.0, modulus, larger, same)),

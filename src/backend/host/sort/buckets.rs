@@ -7,6 +7,8 @@ use crate::backend::host::threads;
 
 /// A key above its element's position, so that entries compare as a stable sort orders them.
 pub trait Entry: bytemuck::Pod + Ord + Send + Sync {
+    const LAST_POSITION: usize;
+
     fn new(key: u64, position: usize) -> Self;
     fn key(self) -> u64;
     fn position(self) -> usize;
@@ -15,6 +17,8 @@ pub trait Entry: bytemuck::Pod + Ord + Send + Sync {
 macro_rules! entries {
     ($($whole:ty: $half:ty),*) => {$(
         impl Entry for $whole {
+            const LAST_POSITION: usize = <$half>::MAX as usize;
+
             #[inline(always)]
             fn new(key: u64, position: usize) -> Self {
                 <$whole>::from(key) << <$half>::BITS | position as $whole

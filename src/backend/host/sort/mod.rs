@@ -6,13 +6,14 @@ mod keys;
 use std::ops::Range;
 
 use super::room::Workers;
+use super::simd::vectorised;
 use super::{Host, threads};
 use crate::backend::Address;
 use crate::backend::sort::{Slices, Sort};
 use crate::dtype::with_dtype;
 use crate::error::Result;
-use buckets::Entry;
-use keys::Keyed;
+pub use buckets::Entry;
+pub use keys::Keyed;
 
 /// Elements that are worth another thread's sorting.
 const GRAIN: usize = threads::GRAIN / 8;
@@ -56,6 +57,10 @@ fn sort_slices<T: Keyed, E: Entry>(slices: &Slices, wanted: Range<usize>, descen
             let slice = Slice::<T>::new(slices, number);
             if room < length {
                 slice.sift(entries, wanted.end, flip);
+            } else if let Some(entry) =
+                (wanted.len() == 1).then(|| slice.bracket(entries, wanted.start, flip)).flatten()
+            {
+                entries[wanted.start] = entry;
             } else {
                 (entries.iter_mut().enumerate()).for_each(|(i, entry)| *entry = E::new(slice.at(i).key() ^ flip, i));
                 buckets::sort(entries, spare, wanted.clone(), is_alone);
@@ -121,6 +126,38 @@ impl<T: Keyed> Slice<T> {
             }
         }
         entries[..filled].select_nth_unstable(keep - 1).0.sort_unstable();
+    }
+
+    /// The entry of one rank, from among the few between two bounds that a sample gives. It is nothing for a short
+    /// slice, or if the sample misleads. `entries` has room for the whole slice.
+    fn bracket<E: Entry>(&self, entries: &mut [E], rank: usize, flip: u64) -> Option<E> {
+        const SAMPLE: usize = 1024;
+        /// Places in the sample. It is three standard deviations.
+        const MARGIN: usize = 48;
+        let (gap, key) =
+            (Some(self.length / SAMPLE).filter(|&gap| gap >= 8)?, |position| self.at(position).key() ^ flip);
+        // The offsets vary, so that the sample does not keep to one column of a flattened matrix.
+        let mut sample: [u64; SAMPLE] = std::array::from_fn(|n| key(n * self.length / SAMPLE + n * 40_503 % gap));
+        let middle = rank * SAMPLE / self.length;
+        let mut bound = |place: usize| *sample.select_nth_unstable(place).1;
+        let low = middle.checked_sub(MARGIN).map_or(0, &mut bound);
+        let high = Some(middle + MARGIN).filter(|&place| place < SAMPLE).map_or(u64::MAX, bound);
+        let (mut below, mut kept, mut keys) = (0, 0, [0; 256]);
+        for first in (0..self.length).step_by(keys.len()) {
+            let keys = &mut keys[..(self.length - first).min(256)];
+            below += vectorised(
+                #[inline(always)]
+                || {
+                    keys.iter_mut().zip(first..).for_each(|(slot, position)| *slot = key(position));
+                    keys.iter().filter(|&&key| key < low).count()
+                },
+            );
+            for (&key, position) in keys.iter().zip(first..) {
+                entries[kept] = E::new(key, position);
+                kept += usize::from((key >= low) & (key <= high));
+            }
+        }
+        rank.checked_sub(below).filter(|&place| place < kept).map(|place| *entries[..kept].select_nth_unstable(place).1)
     }
 
     fn end_of_longest_run(&self) -> usize {

@@ -5,12 +5,13 @@ mod spans;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_slice_mut};
 use num_traits::Float;
 use spans::Span;
 
 use crate::backend::host::room::{Workers, check_room};
 use crate::backend::host::simd::vectorised;
+use crate::backend::host::sort::{Entry, Keyed};
 use crate::backend::host::{Host, threads};
 use crate::backend::nn::window::{Combine, Numbering, Window, Windows};
 use crate::backend::{AddressMut, View, ViewMut};
@@ -72,12 +73,12 @@ unsafe fn zeroed<'a, P: Pod, Q: Pod>(block: AddressMut<'a>, [first, second]: [us
         block.pointer::<u8>().write_bytes(0, bytes);
         std::slice::from_raw_parts_mut(block.pointer::<u8>(), bytes).split_at_mut(split)
     };
-    (bytemuck::cast_slice_mut(first), bytemuck::cast_slice_mut(second))
+    (cast_slice_mut(first), cast_slice_mut(second))
 }
 
 /// # Safety
 /// As for `Window::gather`.
-unsafe fn gather<T: Element, A: Float + Element>(
+unsafe fn gather<T: Keyed, A: Float + Element>(
     windows: &Windows,
     input: View,
     samples: Option<View>,
@@ -90,8 +91,7 @@ unsafe fn gather<T: Element, A: Float + Element>(
     let (plane_rows, row_length) = (depth.output * height.output, width.output * windows.features);
     let (grain, line_length) =
         (threads::GRAIN.div_ceil((inputs + outputs) / plane_rows), width.input * windows.features);
-    let workers =
-        Workers::new(windows.planes * plane_rows, grain, line_length * (size_of::<usize>() + size_of::<A>()))?;
+    let workers = Workers::new(windows.planes * plane_rows, grain, line_length * size_of::<u128>())?;
     let common = Span::<A>::all(windows)?;
     if samples.is_some() {
         check_room(workers.count() * common.iter().map(|spans| size_of_val(&spans[..])).sum::<usize>())?;
@@ -101,8 +101,9 @@ unsafe fn gather<T: Element, A: Float + Element>(
         let (output, mut indices) = unsafe {
             (runs::<T>(&output, &rows, row_length), indices.as_ref().map(|view| runs::<i64>(view, &rows, row_length)))
         };
-        // SAFETY: the block has room for both.
-        let (origins, line) = unsafe { zeroed::<usize, A>(block, [line_length; 2]) };
+        // SAFETY: the block has room for the line, in its widest type.
+        let (line, _) = unsafe { zeroed::<u128, u8>(block, [line_length, 0]) };
+        let is_narrow = T::LAST_KEY <= u32::MAX.into() && inputs < u64::LAST_POSITION;
         let mut spans = Cow::Borrowed(&common);
         for (done, (row, output)) in rows.zip(output.chunks_exact_mut(row_length)).enumerate() {
             let (plane, row) = (row / plane_rows, row % plane_rows);
@@ -114,8 +115,15 @@ unsafe fn gather<T: Element, A: Float + Element>(
             vectorised(
                 #[inline(always)]
                 || match windows.combine {
-                    Combine::Max(numbering) => row.maxima(input, line, origins, output, indices, numbering),
-                    _ => row.sums(input, line, output),
+                    Combine::Max(numbering) if is_narrow => row.maxima::<T, u64>(
+                        input,
+                        &mut cast_slice_mut(line)[..line_length],
+                        output,
+                        indices,
+                        numbering,
+                    ),
+                    Combine::Max(numbering) => row.maxima(input, line, output, indices, numbering),
+                    _ => row.sums(input, &mut cast_slice_mut(line)[..line_length], output),
                 },
             );
         }
@@ -142,11 +150,21 @@ unsafe fn spread<T: Element, A: Float + Element>(
         // SAFETY: the block has room for both.
         let (totals, line) = unsafe { zeroed::<A, A>(block, [inputs, line_length]) };
         for (plane, into) in planes.zip(into.chunks_exact_mut(inputs)) {
-            for (row, start) in (plane * outputs..(plane + 1) * outputs).step_by(row_length).enumerate() {
-                let (row, from) = (Row::new(windows, &spans, row), &from[start..][..row_length]);
-                match windows.combine {
-                    Combine::Max(numbering) => row.route(from, &indices[start..], totals, numbering),
-                    _ => row.share(from, line, totals),
+            let places = plane * outputs..(plane + 1) * outputs;
+            if windows.combine == Combine::Max(Numbering::Positions) && windows.features == 1 {
+                // The windows do not matter.
+                for (&index, from) in indices[places.clone()].iter().zip(&from[places]) {
+                    if let Some(total) = totals.get_mut((index as usize).wrapping_sub(1)) {
+                        *total = *total + from.cast();
+                    }
+                }
+            } else {
+                for (row, start) in places.step_by(row_length).enumerate() {
+                    let (row, from) = (Row::new(windows, &spans, row), &from[start..][..row_length]);
+                    match windows.combine {
+                        Combine::Max(numbering) => row.route(from, &indices[start..], totals, numbering),
+                        _ => row.share(from, line, totals),
+                    }
                 }
             }
             for (into, total) in into.iter_mut().zip(&mut *totals) {
@@ -221,48 +239,50 @@ impl<'a, A: Float + Element> Row<'a, A> {
         });
     }
 
-    /// `origins` keeps the row that each element of the line came from.
+    /// The line keeps the best of each column. Entries order as the elements do, the largest and then the first ahead.
     #[inline(always)]
-    fn maxima<T: Element>(
+    fn maxima<T: Keyed, E: Entry>(
         &self,
         input: &[T],
-        line: &mut [A],
-        origins: &mut [usize],
+        line: &mut [E],
         output: &mut [T],
         mut indices: Option<&mut [i64]>,
         numbering: Numbering,
     ) {
-        const NOWHERE: usize = usize::MAX;
-        let beats = |value: A, best: A| (value > best) | (value.is_nan() & !best.is_nan());
-        let length = line.len();
-        line.fill(A::neg_infinity());
-        origins.fill(NOWHERE);
-        self.each_source(|row, _| {
-            for ((best, origin), value) in line.iter_mut().zip(&mut *origins).zip(&input[row * length..]) {
-                let wins = beats(value.cast(), *best) | (*origin == NOWHERE);
-                (*best, *origin) = if wins { (value.cast(), row) } else { (*best, *origin) };
-            }
-        });
-        self.each_place(|place, span, feature, features| {
-            let (mut best, mut row, mut column) = (A::neg_infinity(), NOWHERE, 0);
-            for (x, _) in span.taps() {
-                let (value, origin) = (line[x * features + feature], origins[x * features + feature]);
-                let wins = beats(value, best) | (!beats(best, value) & (origin < row));
-                (best, row, column) = std::hint::select_unpredictable(wins, (value, origin, x), (best, row, column));
-            }
-            output[place] = best.cast();
-            if let Some(indices) = &mut indices {
-                indices[place] = if row == NOWHERE { 0 } else { self.index(numbering, span, row, column) as i64 };
-            }
-        });
+        let (length, none) = (line.len(), E::new(T::LAST_KEY, E::LAST_POSITION));
+        line.fill(none);
+        self.each_source(
+            #[inline(always)]
+            |row, _| {
+                for (n, (best, value)) in line.iter_mut().zip(&input[row * length..][..length]).enumerate() {
+                    *best = E::new(value.key() ^ T::LAST_KEY, row * length + n).min(*best);
+                }
+            },
+        );
+        self.each_place(
+            #[inline(always)]
+            |place, span, feature, features| {
+                let mut best = none;
+                for tap in 0..span.count {
+                    let entry = line[(span.first + tap * span.step) * features + feature];
+                    best = std::hint::select_unpredictable(entry < best, entry, best);
+                }
+                output[place] = if best == none { f64::NEG_INFINITY.cast() } else { input[best.position()] };
+                if let Some(indices) = &mut indices {
+                    let position = if features == 1 { best.position() } else { best.position() / features };
+                    indices[place] = if best == none { 0 } else { self.index(numbering, span, position) as i64 };
+                }
+            },
+        );
     }
 
     #[inline(always)]
-    fn index(&self, numbering: Numbering, span: &Span<A>, row: usize, column: usize) -> usize {
-        let [_, height, width] = self.windows.axes.map(|axis| axis.input);
+    fn index(&self, numbering: Numbering, span: &Span<A>, position: usize) -> usize {
         if numbering == Numbering::Positions {
-            return row * width + column + 1;
+            return position + 1;
         }
+        let [_, height, width] = self.windows.axes.map(|axis| axis.input);
+        let (row, column) = (position / width, position % width);
         let taps = [self.deep.tap_at(row / height), self.down.tap_at(row % height), span.tap_at(column)];
         taps[3 - self.windows.rank..].iter().rev().fold(0, |index, tap| index << 8 | tap)
     }
