@@ -1,4 +1,5 @@
 -- Torch7's serialization: whole objects to and from files, strings and storages.
+local ffi = require 'ffi'
 local builtin = require 'rcutorch.builtin'
 local diagnosis = require 'rcutorch.t7.diagnosis'
 local File = require 'rcutorch.file'
@@ -18,6 +19,9 @@ local t7 = {}
 
 ---The bytes of a long in each mode.
 local LONG_SIZES = { binary = 0, ascii = 0, b32 = 4, b64 = 8 }
+
+---Lua's own limit.
+local MAX_STRING_BYTES = 0x7fff0000
 
 ---Chooses whether an object that comes again is written and read as a reference to the first.
 ---@param referenced boolean
@@ -167,7 +171,7 @@ function torch.serializeToStorage(object, mode)
    return using('serialize', torch.MemoryFile(), function(file)
       write(file, object, mode)
       local size = file:position() - 1
-      return file:seek(1):readChar(size)
+      return file:storage():resize(size)
    end)
 end
 
@@ -175,7 +179,13 @@ end
 ---@param object any
 ---@param mode? rcutorch.T7Mode
 ---@return string
-function torch.serialize(object, mode) return torch.serializeToStorage(object, mode):string() end
+function torch.serialize(object, mode)
+   local bytes = torch.serializeToStorage(object, mode)
+   if bytes:size() > MAX_STRING_BYTES then raise 'serialize: too long for a Lua string; use serializeToStorage' end
+   local text = ffi.string(bytes:data(), bytes:size())
+   bytes:resize(0)
+   return text
+end
 
 ---The object in a CharStorage or a CharTensor. Its functions are live only if this process serialized them.
 ---@param storage Storage|Tensor
@@ -198,7 +208,10 @@ end
 ---@param mode? rcutorch.T7Mode
 ---@return any
 function torch.deserialize(text, mode)
-   return torch.deserializeFromStorage(torch.CharStorage():string(text), mode)
+   check_options(mode)
+   local file = torch.MemoryFile()
+   file:writeString(text)
+   return using('deserialize', file:seek(1), read, mode)
 end
 
 return t7

@@ -41,13 +41,18 @@ impl Channel for Memory {
         Ok(count)
     }
 
-    fn read_if(&mut self, ctx: &Context, test: &mut dyn FnMut(u8) -> bool) -> Result<Option<u8>> {
-        if self.position == self.len {
-            return Ok(None);
+    fn read_while(&mut self, ctx: &Context, take: &mut dyn FnMut(u8) -> bool) -> Result<()> {
+        let mut ahead = [0; 64];
+        while self.position < self.len {
+            let ahead = &mut ahead[..(self.len - self.position).min(64)];
+            self.storage.read_bytes(ctx, self.position, ahead)?;
+            let taken = ahead.iter().take_while(|&&byte| take(byte)).count();
+            self.position += taken;
+            if taken < ahead.len() {
+                break;
+            }
         }
-        let taken = Some(self.storage.get(ctx, self.position)?.to()).filter(|&byte| test(byte));
-        self.position += usize::from(taken.is_some());
-        Ok(taken)
+        Ok(())
     }
 
     fn write(&mut self, ctx: &Context, bytes: &[u8]) -> Result<()> {

@@ -16,6 +16,10 @@ use crate::memory::Storage;
 /// From this many bytes, a storage is worth reading around the stream's buffer.
 const DIRECT_BYTES: usize = 1 << 20;
 
+unsafe extern "C" {
+    fn getc_unlocked(stream: *mut libc::FILE) -> c_int;
+}
+
 pub struct Stdio {
     /// Open until this is dropped, which is all that the C calls below need.
     stream: NonNull<libc::FILE>,
@@ -94,18 +98,17 @@ impl Channel for Stdio {
         Ok(count)
     }
 
-    fn read_if(&mut self, _: &Context, test: &mut dyn FnMut(u8) -> bool) -> Result<Option<u8>> {
+    fn read_while(&mut self, _: &Context, take: &mut dyn FnMut(u8) -> bool) -> Result<()> {
         let stream = self.turned(false);
-        // SAFETY: the stream is open.
-        let Ok(byte) = u8::try_from(unsafe { libc::fgetc(stream) }) else {
-            return self.check_short_read().map(|()| None);
-        };
-        if test(byte) {
-            return Ok(Some(byte));
+        // SAFETY: the stream is open, is this thread's alone, and always takes one byte back.
+        while let Ok(byte) = u8::try_from(unsafe { getc_unlocked(stream) }) {
+            if !take(byte) {
+                // SAFETY: as above.
+                unsafe { libc::ungetc(byte.into(), stream) };
+                return Ok(());
+            }
         }
-        // SAFETY: the stream is open, and always takes one byte back.
-        unsafe { libc::ungetc(byte.into(), stream) };
-        Ok(None)
+        self.check_short_read()
     }
 
     fn read_directly(&mut self, ctx: &Context, storage: &Storage) -> Result<bool> {

@@ -2,6 +2,8 @@
 
 use std::ffi::CStr;
 
+use smallvec::SmallVec;
+
 use super::channel::Channel;
 use crate::context::Context;
 use crate::dtype::{DType, Scalar};
@@ -23,14 +25,20 @@ pub fn print(text: &mut Vec<u8>, dtype: DType, value: Scalar) {
 
 /// Skips white space and reads a real number, if one comes next.
 pub fn scan(ctx: &Context, channel: &mut dyn Channel, dtype: DType) -> Result<Option<Scalar>> {
-    while channel.read_if(ctx, &mut |byte| byte.is_ascii_whitespace())?.is_some() {}
-    let mut word = String::new();
-    while let Some(byte) = channel.read_if(ctx, &mut |byte| continues(word.as_bytes(), byte, dtype))? {
-        if word.len() == MAX_NUMBER_BYTES {
-            return Ok(None);
+    let (mut word, mut is_name) = (SmallVec::<[u8; 32]>::new(), false);
+    channel.read_while(ctx, &mut |byte| {
+        if word.is_empty() && byte.is_ascii_whitespace() {
+            return true;
         }
-        word.push(byte.to_ascii_lowercase().into());
-    }
+        let fits = word.len() <= MAX_NUMBER_BYTES
+            && if byte.is_ascii_digit() { !is_name } else { continues(&word, byte, dtype) };
+        if fits {
+            is_name |= matches!(byte, b'i' | b'I' | b'n' | b'N');
+            word.push(byte.to_ascii_lowercase());
+        }
+        fits
+    })?;
+    let Some(word) = str::from_utf8(&word).ok().filter(|word| word.len() <= MAX_NUMBER_BYTES) else { return Ok(None) };
     Ok(match dtype.compute() {
         DType::Double => word.parse().ok().map(Scalar::Float),
         DType::Float => word.parse::<f32>().ok().map(|value| Scalar::Float(value.into())),
@@ -38,12 +46,11 @@ pub fn scan(ctx: &Context, channel: &mut dyn Channel, dtype: DType) -> Result<Op
     })
 }
 
-/// Whether the byte can follow `word`, the lower-case start of a number.
+/// Whether a byte that is no digit can follow `word`, the lower-case start of a number.
 fn continues(word: &[u8], byte: u8, dtype: DType) -> bool {
     let unsigned = word.strip_prefix(b"-").or(word.strip_prefix(b"+")).unwrap_or(word);
     let is_name = unsigned.first().is_some_and(u8::is_ascii_alphabetic);
     match byte.to_ascii_lowercase() {
-        b'0'..=b'9' => !is_name,
         b'+' | b'-' => matches!(word.last(), None | Some(b'e')),
         _ if dtype.is_integer() => false,
         b'.' => unsigned.iter().all(u8::is_ascii_digit),

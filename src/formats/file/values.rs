@@ -218,7 +218,7 @@ impl File {
     pub fn peek(&mut self, ctx: &Context) -> Result<Option<u8>> {
         self.transfer(ctx, Access::Read, DType::Byte, |codec| {
             let mut next = None;
-            codec.channel.read_if(ctx, &mut |byte| {
+            codec.channel.read_while(ctx, &mut |byte| {
                 next = Some(byte);
                 false
             })?;
@@ -243,15 +243,22 @@ impl File {
     /// The next line, without its line break.
     pub fn read_line(&mut self, ctx: &Context) -> Result<Vec<u8>> {
         self.transfer(ctx, Access::Read, DType::Char, |codec| {
-            let mut line = Vec::new();
-            loop {
-                match codec.channel.read_if(ctx, &mut |_| true)? {
-                    None if line.is_empty() => return Err(short_read(0, 1)),
-                    None | Some(b'\n') => return Ok(line),
-                    Some(byte) => reserve(&mut line, 1).map(|()| line.push(byte))?,
+            let (mut line, mut is_ended, mut room) = (Vec::new(), false, Ok(()));
+            codec.channel.read_while(ctx, &mut |byte| {
+                is_ended = byte == b'\n';
+                if line.len() == line.capacity() {
+                    room = reserve(&mut line, 64);
                 }
-                ensure!(line.len() < MAX_STRING_BYTES, "the line is too long for a Lua string");
+                let goes_on = !is_ended && room.is_ok() && line.len() < MAX_STRING_BYTES;
+                line.extend(goes_on.then_some(byte));
+                goes_on
+            })?;
+            room?;
+            ensure!(line.len() < MAX_STRING_BYTES, "the line is too long for a Lua string");
+            if is_ended {
+                codec.channel.read(ctx, &mut [0])?;
             }
+            if line.is_empty() && !is_ended { Err(short_read(0, 1)) } else { Ok(line) }
         })
     }
 
