@@ -1,4 +1,4 @@
-//! Temporaries for primitives that want their planes innermost. `context/channels_last.rs` has the rules.
+//! Temporaries for primitives that want their planes innermost. `context/channels_last/` has the rules.
 
 use std::borrow::Cow;
 
