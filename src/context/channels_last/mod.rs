@@ -83,8 +83,17 @@ impl Tensor {
         Some([tag.planes, tag.positions])
     }
 
+    /// Whether it is a batch that has a tag to itself, as most activations are. That spares working out its strides.
+    fn fills_a_tag(&self) -> bool {
+        let [_, planes, axes @ ..] = self.sizes() else { return false };
+        self.whole_tag() == Some([*planes, axes.iter().product()])
+    }
+
     /// The dimension that lies innermost in memory although its strides do not say so.
     pub fn hidden_planes_dim(&self) -> Option<usize> {
+        if self.fills_a_tag() {
+            return Some(1);
+        }
         let (tag, _) = self.may_be_tagged().then(|| self.under_tag())??;
         tag.planes_dim(self.sizes(), self.strides())
     }
@@ -104,7 +113,7 @@ impl Context {
     pub fn lies_planes_last(&self, x: &Tensor) -> bool {
         x.is_contiguous()
             && x.hidden_planes_dim() == Some(1)
-            && x.under_tag().is_some_and(|(_, at)| at.has_innermost(1))
+            && (x.fills_a_tag() || x.under_tag().is_some_and(|(_, at)| at.has_innermost(1)))
     }
 
     /// The tensors with the strides that memory really has, which the door leaves as they are. They hold until the
@@ -124,7 +133,7 @@ impl Context {
     fn make_locatable(&self, x: &Tensor) -> Result<()> {
         let Some((root, range)) = x.may_be_tagged().then(|| x.range_in_root()).flatten() else { return Ok(()) };
         x.check_bounds()?;
-        if x.under_tag().is_some() { Ok(()) } else { self.restore(root, &range) }
+        if x.fills_a_tag() || x.under_tag().is_some() { Ok(()) } else { self.restore(root, &range) }
     }
 
     fn located(x: &Tensor) -> Tensor {
