@@ -96,6 +96,15 @@ describe('convolution', function()
          check(support.rng(4), class, 'xcorr2', { 2, 1025, 67 }, { 2, 3, 1 }, 'V')
       end)
 
+      it('takes many planes on ' .. class.stem, function()
+         local rng = support.rng(5)
+         local x, kernel = support.random(rng, class, { 16, 84, 90 }, -1, 1), support.random(rng, class, { 20, 16, 5, 7 }, -1, 1)
+         for _, name in ipairs { 'conv2', 'xcorr2' } do
+            local corner = torch[name](x, kernel)[{ {}, { 79, 80 }, { 2, 4 } }]
+            support.assert_close(by_definition(name, x[{ {}, { 79, 84 }, { 2, 10 } }], kernel, 'V'), corner, 1e-4)
+         end
+      end)
+
       it('gives an infinite weight only to the results that it reaches on ' .. class.stem, function()
          local result = torch.conv2(class.Tensor(7, 17000):fill(1), class.Tensor { { 1 }, { math.huge } }, 'F')
          support.assert_equal({ 1, math.huge }, result:sub(1, 2, 9, 9))

@@ -47,4 +47,9 @@ pub fn result_size(input: usize, kernel: usize, full: bool) -> usize {
 
 pub trait Convolution {
     unsafe fn correlate(&self, correlation: &Correlation) -> Result<()>;
+
+    /// Whether `Convolve` is there, and is the quicker for many planes.
+    fn favours_layers(&self) -> bool {
+        false
+    }
 }

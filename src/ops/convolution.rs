@@ -4,12 +4,20 @@ use std::borrow::Cow;
 
 use super::copy::{contiguous, converted};
 use super::output::Output;
+use super::remap::flip;
 use crate::backend::convolution::{Correlation, result_size};
+use crate::backend::nn::convolution::{Pass, Role, Search, Slide};
 use crate::class::Class;
 use crate::context::Context;
 use crate::error::{Error, Result, bail};
 use crate::layout::Dims;
 use crate::tensor::Tensor;
+
+/// With this many planes in and out, the work is a matrix product in disguise.
+const MANY_PLANES: usize = 8;
+
+/// Multiplications that are worth a library's plan.
+const MUCH_WORK: usize = 1 << 26;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -54,6 +62,13 @@ pub fn slide(
     let class = result.class().with(result.dtype().compute());
     let (input, weights) = (packed(ctx, x, class)?, packed(ctx, kernel, class)?);
     let output = Output::contiguous(ctx, result, class, &sizes, &[&input, &weights])?;
+    let is_layer = kernel_planes.len() == 2 && planes.min(channels) >= MANY_PLANES && class.dtype.is_float();
+    let is_large = (output.count() / planes).saturating_mul(weights.count()) >= MUCH_WORK;
+    let fits = [&*input, &*weights, &*output].iter().all(|x| i32::try_from(x.count()).is_ok());
+    // A layer pads with zeros, and an infinite weight would turn those into NaN.
+    if is_layer && is_large && fits && !full && ctx.on(class)?.favours_layers() {
+        return as_layer(ctx, kind, rank, &output, &input, &weights).and_then(|()| output.commit(ctx));
+    }
     let on = ctx.on(class)?;
     let correlation = Correlation {
         dtype: class.dtype,
@@ -71,6 +86,26 @@ pub fn slide(
     // SAFETY: the three are contiguous, of one class, and have these sizes. The output is apart.
     unsafe { on.correlate(&correlation) }?;
     output.commit(ctx)
+}
+
+/// The valid positions, as a network's layer finds them for one sample. The operands are as for `Correlation`.
+fn as_layer(ctx: &Context, kind: Kind, rank: usize, result: &Tensor, x: &Tensor, kernel: &Tensor) -> Result<()> {
+    let mut filter = kernel.clone();
+    if kind == Kind::Convolution {
+        filter = Tensor::empty(kernel.class());
+        flip(ctx, &mut filter, kernel, &[2, 3, 4][..rank])?;
+    }
+    let as_five = |first: usize, x: &Tensor| {
+        let (outer, axes) = x.sizes().split_at(x.rank() - rank);
+        let [depth, height, width] = as_volume(axes);
+        x.reshaped(&[first, outer[outer.len() - 1], depth, height, width]).expect("it is contiguous")
+    };
+    let (response, image, filter) = (as_five(1, result), as_five(1, x), as_five(kernel.sizes()[0], &filter));
+    let pass =
+        Pass { result: Role::Response, slides: [Slide::STEP; 3], search: Search::Repeatable, allows_tf32: false };
+    let on = ctx.on(x.class())?;
+    // SAFETY: the caller has checked the types and sizes, and the result is apart.
+    unsafe { on.convolve(&pass, on.write(&response)?, [on.read(&image)?, on.read(&filter)?]) }
 }
 
 /// The sizes that count planes, and the last `rank`.

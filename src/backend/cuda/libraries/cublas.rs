@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 pub use cudarc::cublas::sys;
 use sys::cublasComputeType_t::*;
+use sys::cublasMath_t::{CUBLAS_DEFAULT_MATH, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION};
 use sys::cublasOperation_t::{CUBLAS_OP_N, CUBLAS_OP_T};
 use sys::cudaDataType::*;
 
@@ -41,11 +42,6 @@ impl Handle {
                 check(sys::cublasCreate_v2(&mut raw))?;
                 let handle = Handle { raw, workspace };
                 stream.queue().call_now(|stream| handle.set_stream(stream))?;
-                // Otherwise partial sums of halves may be rounded to halves.
-                check(sys::cublasSetMathMode(
-                    raw,
-                    sys::cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION,
-                ))?;
                 Ok(handle)
             }
         })
@@ -178,10 +174,15 @@ pub unsafe fn multiply(stream: &Stream, product: &Product) -> Result<()> {
         .map(|scale| aligned(scale, dtype.compute()));
     let ([a_turn, b_turn], [a_pitch, b_pitch, c_pitch]) = ([a.operation, b.operation], [a.pitch, b.pitch, c.pitch]);
     let [m, n, k] = [columns, rows, depth].map(|size| size.next_multiple_of(lanes) as i32);
+    // Partial sums of halves must not be rounded to halves. For other types that rule would only bar ways to split sums.
+    let mode =
+        if dtype == dtype.compute() { CUBLAS_DEFAULT_MATH } else { CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION };
     let algorithm = sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
     // SAFETY: each operand is live for its shape, and `can_multiply` has checked the sizes.
     #[rustfmt::skip]
     let call = move |handle| unsafe {
+        // It fails only for a mode that does not exist.
+        sys::cublasSetMathMode(handle, mode);
         let (alpha, beta) = ((&raw const scales[0]).cast(), (&raw const scales[1]).cast());
         match batches {
             1 => sys::cublasGemmEx(

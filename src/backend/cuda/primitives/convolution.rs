@@ -1,7 +1,9 @@
 //! Convolution on a card: a thread for several results where there are many, else a block for each.
 
+use std::sync::LazyLock;
+
 use crate::backend::convolution::{Convolution, Correlation};
-use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, Width, params};
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, Width, loader, params};
 use crate::dtype::DType;
 use crate::error::Result;
 
@@ -70,6 +72,12 @@ impl Kernel for ConvolutionKernel {
 }
 
 impl Convolution for Stream {
+    /// Scripts without networks do not need cuDNN.
+    fn favours_layers(&self) -> bool {
+        static HAS_CUDNN: LazyLock<bool> = LazyLock::new(|| loader::CUDNN.require().is_ok());
+        *HAS_CUDNN
+    }
+
     unsafe fn correlate(&self, job: &Correlation) -> Result<()> {
         let [depth, height, across] = job.result_sizes();
         let results = job.planes * depth * height * across;
