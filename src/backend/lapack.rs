@@ -60,12 +60,6 @@ pub trait Lapack {
     /// `a = u diag(values) vh`, for a finite matrix that is not wider than tall. `u` is square or shaped as `a`.
     unsafe fn svd(&self, a: Columns, values: Columns, u: Columns, vh: Columns) -> Result<()>;
 
-    /// As `svd`, but quicker for all but small matrices, and with `v` itself. Tells whether it could: it gives up on
-    /// a matrix that is nearly singular, after spoiling it.
-    unsafe fn polar_svd(&self, _a: Columns, _values: Columns, _u: Columns, _v: Columns) -> Result<bool> {
-        Ok(false)
-    }
-
     /// Gives the pseudo-inverses of a batch of finite matrices that are not wider than tall, or declines if it has no
     /// quicker way than the methods above. Both have three dimensions, any strides and one type, which is not an
     /// integer. Singular values up to `cutoff` times the largest count as 0.

@@ -52,32 +52,16 @@ pub fn eig(ctx: &Context, values: &mut Tensor, vectors: &mut Tensor, a: &Tensor,
     deliver(ctx, &[a], &mut [(values, &shown()?, Order::Rows), (vectors, &v, Order::Columns)])
 }
 
-/// From this side on, the polar decomposition's many small steps take less time than QR iteration's.
-const POLAR_SIDE: usize = 64;
-
-/// It does not scale a matrix, so the squares of the largest element must be well within single precision.
-const POLAR_RANGE: std::ops::Range<f64> = 1e-10..1e10;
-
 /// `a = u diag(s) v'`, with `u` and `v` square if `full`.
 pub fn svd(ctx: &Context, [u, s, v]: [&mut Tensor; 3], a: &Tensor, full: bool) -> Result<()> {
     let ([rows, columns], work) = (matrix_sizes(a)?, Work::new(ctx, u.class(), &[a])?);
     let (long, short, is_wide) = (rows.max(columns), rows.min(columns), rows < columns);
-    let (mut tall, values) = (work.adjoint_if(is_wide, a)?, work.real().vector(short)?);
-    let largest = check_finite(&work, &tall)?;
-    let (left, mut right) = (work.matrix(long, if full { long } else { short })?, work.matrix(short, short)?);
-    let tries_polar = a.class().cuda && short >= POLAR_SIDE && POLAR_RANGE.contains(&largest);
-    let is_done = tries_polar
-        // SAFETY: the matrix is not wider than tall, and the others were sized for it.
-        && work.run([&tall, &values, &left, &right], |on, [a, values, u, v]| unsafe { on.polar_svd(a, values, u, v) })?
-        && is_finite(&work, &left)?;
-    if !is_done {
-        if tries_polar {
-            tall = work.adjoint_if(is_wide, a)?;
-        }
-        // SAFETY: as above.
-        work.run([&tall, &values, &left, &right], |on, [a, values, u, vh]| unsafe { on.svd(a, values, u, vh) })?;
-        right = work.adjoint_if(true, &right)?;
-    }
+    let (tall, values) = (work.adjoint_if(is_wide, a)?, work.real().vector(short)?);
+    check_finite(&work, &tall)?;
+    let (left, right_adjoint) = (work.matrix(long, if full { long } else { short })?, work.matrix(short, short)?);
+    // SAFETY: the matrix is not wider than tall, and the others were sized for it.
+    work.run([&tall, &values, &left, &right_adjoint], |on, [a, values, u, vh]| unsafe { on.svd(a, values, u, vh) })?;
+    let right = work.adjoint_if(true, &right_adjoint)?;
     let (left, right) = if is_wide { (right, left) } else { (left, right) };
 
     // A column of `v` follows its partner in `u`; one that has none is oriented alone.
@@ -89,11 +73,9 @@ pub fn svd(ctx: &Context, [u, s, v]: [&mut Tensor; 3], a: &Tensor, full: bool) -
     deliver(ctx, &[a], &mut [(u, &left, Order::Columns), (s, &values, Order::Rows), (v, &right, Order::Rows)])
 }
 
-/// Gives the largest magnitude.
-pub(super) fn check_finite(work: &Work, a: &Tensor) -> Result<f64> {
-    let largest = norm_all(work.ctx, a, f64::INFINITY)?.to::<f64>();
-    ensure!(largest.is_finite(), "A holds a value that is not finite");
-    Ok(largest)
+pub(super) fn check_finite(work: &Work, a: &Tensor) -> Result<()> {
+    ensure!(is_finite(work, a)?, "A holds a value that is not finite");
+    Ok(())
 }
 
 fn is_finite(work: &Work, x: &Tensor) -> Result<bool> {
