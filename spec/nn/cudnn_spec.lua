@@ -56,6 +56,13 @@ describe("cudnn's convolutions", function()
    end)
 end)
 
+it('TF32 is not for a convolution that is too small to gain by it', function()
+   local x, layer = torch.CudaTensor(2, 32, 16, 16):fill(1 + 2 ^ -20), cudnn.SpatialConvolution(32, 32, 1, 1):noBias():cuda()
+   layer.weight:copy(torch.eye(32))
+   assert.is_true(layer:forward(x):equal(x))
+   assert.is_true(layer:backward(x, x):equal(x))
+end)
+
 it('TF32 is for cudnn on a card, unless it is set for everything', function()
    local source = [[
       require 'cudnn'

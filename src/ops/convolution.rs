@@ -101,8 +101,13 @@ fn as_layer(ctx: &Context, kind: Kind, rank: usize, result: &Tensor, x: &Tensor,
         x.reshaped(&[first, outer[outer.len() - 1], depth, height, width]).expect("it is contiguous")
     };
     let (response, image, filter) = (as_five(1, result), as_five(1, x), as_five(kernel.sizes()[0], &filter));
-    let pass =
-        Pass { result: Role::Response, slides: [Slide::STEP; 3], search: Search::Repeatable, allows_tf32: false };
+    let pass = Pass {
+        result: Role::Response,
+        slides: [Slide::STEP; 3],
+        search: Search::Repeatable,
+        allows_tf32: false,
+        allows_winograd: false,
+    };
     let on = ctx.on(x.class())?;
     // SAFETY: the caller has checked the types and sizes, and the result is apart.
     unsafe { on.convolve(&pass, on.write(&response)?, [on.read(&image)?, on.read(&filter)?]) }

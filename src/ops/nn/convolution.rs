@@ -52,6 +52,17 @@ pub struct Convolution {
     pub prefers_tf32: bool,
 }
 
+/// How one pass is made.
+#[derive(Clone, Copy)]
+struct Way {
+    /// The dimension of the planes, if they are to lie innermost.
+    innermost: Option<usize>,
+    allows_tf32: bool,
+}
+
+/// Multiplications that take a card about as long as their launch, so that rounding the factors would gain nothing.
+const SMALL: usize = 1 << 23;
+
 impl Axis {
     fn output_size(&self, form: Form, input: usize) -> Result<usize> {
         let Axis { kernel, slide: Slide { stride, padding, dilation }, extra } = *self;
@@ -90,10 +101,10 @@ impl Convolution {
         let bias = bias.map(|bias| shaped(ctx, "bias", bias, &only(&sizes, planes))).transpose()?;
         let operands: SmallVec<[&Tensor; 3]> = [input, &filter].into_iter().chain(bias.as_deref()).collect();
         untag(ctx, [Some(&filter), bias.as_deref()])?;
-        let innermost = self.innermost(ctx, &[input]);
+        let way @ Way { innermost, .. } = self.way(ctx, &[input], &filter_sizes, &sizes);
         let output = Output::replacing(ctx, result, input.class(), &sizes, &operands, innermost)?;
         let [input] = planes_last::operands(ctx, [input], innermost)?;
-        self.run(ctx, self.roles()[1], &input, &*laid_out(ctx, &filter, innermost)?, &output)?;
+        self.run(ctx, way, self.roles()[1], [&input, &*laid_out(ctx, &filter, innermost)?, &output])?;
         if let Some(bias) = &bias {
             pointwise::apply(ctx, &ADD, &mut output.clone(), &[&output, &bias.expand(&sizes)?], &[])?;
         }
@@ -113,10 +124,11 @@ impl Convolution {
         let filter = shaped(ctx, "weight", weight, &filter_sizes)?;
         let grad_output = shaped(ctx, "gradOutput", grad_output, &sizes)?;
         untag(ctx, [Some(&filter), None])?;
-        let (innermost, operands) = (self.innermost(ctx, &[input, &grad_output]), [&*grad_output, &filter]);
+        let way @ Way { innermost, .. } = self.way(ctx, &[input, &grad_output], &filter_sizes, &sizes);
+        let operands = [&*grad_output, &filter];
         let grad_input = Output::replacing(ctx, result, input.class(), input.sizes(), &operands, innermost)?;
         let [grad_output] = planes_last::operands(ctx, [&grad_output], innermost)?;
-        self.run(ctx, self.roles()[0], &grad_input, &*laid_out(ctx, &filter, innermost)?, &grad_output)?;
+        self.run(ctx, way, self.roles()[0], [&grad_input, &*laid_out(ctx, &filter, innermost)?, &grad_output])?;
         grad_input.commit(ctx)
     }
 
@@ -131,7 +143,7 @@ impl Convolution {
         let (filter_sizes, sizes) = self.sizes(input, weight)?;
         let grad_output = shaped(ctx, "gradOutput", grad_output, &sizes)?;
         untag(ctx, [grad_weight, grad_bias])?;
-        let innermost = self.innermost(ctx, &[input, &grad_output]);
+        let way @ Way { innermost, .. } = self.way(ctx, &[input, &grad_output], &filter_sizes, &sizes);
         let [input, grad_output] = planes_last::operands(ctx, [input, &grad_output], innermost)?;
         // The weight's gradient is worked out apart, so that nothing can fail between the two additions. It also keeps
         // the scale out of cuDNN's plans.
@@ -143,7 +155,7 @@ impl Convolution {
                 Some(_) => planes_last::new(ctx, &input, &filter_sizes, 1)?,
                 None => Tensor::new(ctx, input.class(), &filter_sizes)?,
             };
-            self.run(ctx, Role::Filter, &input, &gradient, &grad_output)?;
+            self.run(ctx, way, Role::Filter, [&input, &gradient, &grad_output])?;
             additions.push((total, gradient));
         }
         if let Some(total) = grad_bias {
@@ -165,22 +177,24 @@ impl Convolution {
         })
     }
 
-    /// The dimension of the planes, if the pass is to have them innermost. Tensor cores want that, and the engines
-    /// that do without them take it too, where that saves reordering.
-    fn innermost(&self, ctx: &Context, activities: &[&Tensor]) -> Option<usize> {
+    /// Tensor cores want the planes innermost, and the engines that do without them take that too, where it saves
+    /// reordering. The input is the first of the activities.
+    fn way(&self, ctx: &Context, activities: &[&Tensor], filter_sizes: &[usize], output_sizes: &[usize]) -> Way {
         let (class, dim) = (activities[0].class(), self.plane_dim(activities[0].rank()));
-        let pays = || match class.dtype {
+        let lies_so = activities.iter().any(|x| x.hidden_planes_dim() == Some(dim));
+        let response = if self.form == Form::Transposed { activities[0].sizes() } else { output_sizes };
+        let places = response.iter().enumerate().filter(|&(other, _)| other != dim).map(|(_, size)| size);
+        let is_small = places.chain(filter_sizes).fold(1usize, |work, &size| work.saturating_mul(size)) <= SMALL;
+        let allows_tf32 = ctx.allows_tf32.get().unwrap_or(self.prefers_tf32 && (lies_so || !is_small));
+        let pays = match class.dtype {
             DType::Double => false,
-            DType::Float if !self.allows_tf32(ctx) && ctx.channels_last.is_enabled.get().is_none() => {
-                activities.iter().any(|x| x.hidden_planes_dim() == Some(dim))
-            }
+            DType::Float => allows_tf32 || lies_so || ctx.channels_last.is_enabled.get().is_some(),
             _ => true,
         };
-        (self.form != Form::Frames && ctx.keeps_planes_last(class) && pays()).then_some(dim)
-    }
-
-    fn allows_tf32(&self, ctx: &Context) -> bool {
-        ctx.allows_tf32.get().unwrap_or(self.prefers_tf32)
+        Way {
+            innermost: (self.form != Form::Frames && pays && ctx.keeps_planes_last(class)).then_some(dim),
+            allows_tf32,
+        }
     }
 
     /// Of the input and of the output.
@@ -249,9 +263,9 @@ impl Convolution {
         })
     }
 
-    /// Works out one of the three from the other two. They have the sizes from `sizes`, and that one is apart.
-    fn run(&self, ctx: &Context, result: Role, input: &Tensor, filter: &Tensor, output: &Tensor) -> Result<()> {
-        let mut arrays = [input, filter, output];
+    /// Works out one of the input, the filter and the output from the others. They have the sizes from `sizes`, and that one is apart.
+    fn run(&self, ctx: &Context, way: Way, result: Role, mut arrays: [&Tensor; 3]) -> Result<()> {
+        let (class, allows_tf32) = (arrays[0].class(), way.allows_tf32);
         if self.form == Form::Transposed {
             arrays.reverse();
         }
@@ -259,9 +273,8 @@ impl Convolution {
         let volumes = arrays.map(|x| self.as_volumes(x));
         let mut slides = [Slide::STEP; 3];
         slides[3 - self.axes.len()..].iter_mut().zip(&self.axes).for_each(|(slide, axis)| *slide = axis.slide);
-        let allows_tf32 = self.allows_tf32(ctx);
-        let pass = Pass { result, slides, search: self.search, allows_tf32, allows_winograd: !input.class().cuda };
-        let on = ctx.on(input.class())?;
+        let pass = Pass { result, slides, search: self.search, allows_tf32, allows_winograd: !class.cuda };
+        let on = ctx.on(class)?;
         let written = View { sizes: &volumes[0][0], strides: &volumes[0][1], ..on.write(arrays[0])? };
         let read = |which: usize| {
             on.read(arrays[which]).map(|view| View { sizes: &volumes[which][0], strides: &volumes[which][1], ..view })
