@@ -20,10 +20,11 @@ pub trait Library {
 struct Key(SmallVec<[u64; 40]>);
 
 impl Hasher for Key {
-    #[inline]
+    /// With `extend`, a product's key takes a thousand instructions.
+    #[inline(always)]
     fn write(&mut self, bytes: &[u8]) {
         let (words, rest) = bytes.as_chunks();
-        self.0.extend(words.iter().map(|&word| u64::from_ne_bytes(word)));
+        words.iter().for_each(|&word| self.0.push(u64::from_ne_bytes(word)));
         if !rest.is_empty() {
             self.0.push(rest.iter().fold(1, |word, &byte| word << 8 | u64::from(byte)));
         }
