@@ -92,12 +92,12 @@ describe('a loop', function()
          say(total, driver.calls 'cuMemcpyHtoDAsync_v2' - before < 10)]])
    end)
 
-   it('builds nothing with RCUTORCH_REPLAY=0, and captures no library with RCUTORCH_REPLAY=kernels', function()
+   it('builds nothing with RCUTORCH_REPLAY=0', function()
       local source = [[
          local x, y, z = torch.CudaTensor(256, 256), torch.CudaTensor(256, 256), torch.CudaTensor(256)
          for _ = 1, 20 do x:mm(y, y); z:sum(x, 1):sum(x, 2):sum(y, 1); cutorch.synchronize() end
          say(rcutorch.replayStats().built > 0, driver.calls 'cublasGemmEx' == 20)]]
-      for setting, said in pairs { ['0'] = 'false true', kernels = 'true true', ['1'] = 'true false' } do
+      for setting, said in pairs { ['0'] = 'false true', ['1'] = 'true false' } do
          local variables = { RCUTORCH_REPLAY = setting, THC_CACHING_ALLOCATOR = '1' }
          assert.same({ said }, stand_in.run(source, { variables = variables }))
       end

@@ -56,13 +56,12 @@ impl Recorder {
     ///
     /// # Safety
     /// Its steps must be fit to issue, and no thread may wait for the whole card meanwhile.
-    pub unsafe fn record(&self, run: &mut Run, home: sys::CUstream, may_be_early: bool) -> Result<Graph, Failure> {
+    pub unsafe fn record(&self, run: &mut Run, home: sys::CUstream) -> Result<Graph, Failure> {
         let mut libraries: Vec<Rc<dyn Library>> = run.calls().map(|call| call.library.clone()).collect();
         libraries.dedup_by(|one, other| Rc::ptr_eq(one, other));
         let set_all = |stream| libraries.iter().map(|library| library.set_stream(stream)).fold(Ok(()), Result::and);
         // SAFETY: the caller's promise.
-        let captured =
-            set_all(self.stream).map_err(Failure::from).and_then(|()| unsafe { self.capture(run, may_be_early) });
+        let captured = set_all(self.stream).map_err(Failure::from).and_then(|()| unsafe { self.capture(run) });
         set_all(home)?;
         let mut graph = captured?;
         // SAFETY: the graph is whole, and without a list the call only counts.
@@ -75,15 +74,15 @@ impl Recorder {
 
     /// # Safety
     /// As `record`, with the run's libraries set to this stream.
-    unsafe fn capture(&self, run: &Run, may_be_early: bool) -> Result<Graph, Failure> {
+    unsafe fn capture(&self, run: &Run) -> Result<Graph, Failure> {
         // What cannot be captured, such as a library's allocation, fails in this thread and nowhere else.
         let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
         // SAFETY: the stream is ours.
         check(unsafe { sys::cuStreamBeginCapture_v2(self.stream, mode) })?;
         let node_of = |step: &Step| {
             let call = if let Step::Call(call) = step { Some(call.hash) } else { None };
-            // SAFETY: the caller's promise, and nothing runs.
-            let issued = unsafe { run.issue(step, self.stream, may_be_early) };
+            // SAFETY: the caller's promise, and nothing runs. In a graph, starting early was no quicker overall.
+            let issued = unsafe { run.issue(step, self.stream, false) };
             let node = issued.and_then(|()| if call.is_some() { self.check_capture() } else { self.last_node() });
             node.map_err(|cause| Failure { cause, call })
         };

@@ -9,10 +9,8 @@ mod repertoire;
 mod run;
 mod trail;
 
-use once_cell::sync::Lazy;
-
 use super::{Arguments, Command, Effort};
-use crate::backend::cuda::runtime::driver::{self, Release, sys};
+use crate::backend::cuda::runtime::driver::sys;
 use crate::backend::cuda::runtime::{Card, IS_CACHING};
 use crate::error::{Error, Result};
 use bytes::{Move, Movers};
@@ -28,11 +26,9 @@ const CALL_EFFORT: Effort = Effort::of_microseconds(4);
 /// What a library's call costs the host, in launches of a kernel.
 const LAUNCHES_PER_CALL: usize = 3;
 
-static SETTING: Lazy<String> = Lazy::new(|| std::env::var("RCUTORCH_REPLAY").unwrap_or_default());
-
 /// Memory checkers, for which caching is turned off, want to see each launch.
 pub fn is_replay_default() -> bool {
-    *SETTING != "0" && *IS_CACHING
+    std::env::var_os("RCUTORCH_REPLAY").is_none_or(|value| value != "0") && *IS_CACHING
 }
 
 /// What a queue has done with its commands. Events are not counted.
@@ -70,8 +66,6 @@ pub struct Replay {
     card: &'static Card,
     stream: sys::CUstream,
     pub is_enabled: bool,
-    captures_calls: bool,
-    launches_early: bool,
     trail: Trail,
     /// All the commands of the trail, or none.
     waiting: Run,
@@ -91,8 +85,6 @@ impl Replay {
             card,
             stream,
             is_enabled: false,
-            captures_calls: *SETTING != "kernels",
-            launches_early: *SETTING == "early" && driver::release() >= Some(Release(12, 3)),
             trail: Trail::new(),
             waiting: Run::default(),
             repertoire: Repertoire::new(),
@@ -117,7 +109,7 @@ impl Replay {
             Command::Launch { function, launch, is_lasting: true, arguments: Arguments::Struct(_), .. } => {
                 (function.addr() as u64, KERNEL_EFFORT + expected.max(Effort::of_threads(launch.thread_count())), 1)
             }
-            Command::Keyed(call) if self.captures_calls && self.repertoire.is_steady(call.hash) => {
+            Command::Keyed(call) if self.repertoire.is_steady(call.hash) => {
                 (call.hash, CALL_EFFORT + expected, LAUNCHES_PER_CALL)
             }
             other => (Move::of(other)?.signature(), KERNEL_EFFORT, 1),
@@ -221,7 +213,7 @@ impl Replay {
             missing => missing.insert(Recorder::new(self.card)?),
         };
         // SAFETY: each was submitted, and its memory is still there.
-        let mut graph = unsafe { recorder.record(&mut self.waiting, self.stream, self.launches_early) }?;
+        let mut graph = unsafe { recorder.record(&mut self.waiting, self.stream) }?;
         drop(alone);
         // SAFETY: as above.
         unsafe { graph.launch(self.stream) }.inspect_err(|_| self.waiting = graph.take_run())?;
