@@ -189,7 +189,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) batch_norm_columns(cons
     }
 
     if constexpr (PURPOSE == Statistics) {
-        if (has_column) Forward(p.operands, own).finish(p.operands, own, {sums.first, 0, sums.second}, p.rows, true);
+        if (!has_column) return;
+        Forward pass(p.operands, own);
+        pass.finish(p.operands, own, {sums.first, 0, sums.second}, p.rows, true);
+        if (p.unrounded_mean) p.unrounded_mean[own] = pass.mean, p.unrounded_inverse[own] = pass.inverse;
     } else if constexpr (PURPOSE == Total) {
         if (has_column) update(p.operands, own, 1, C(p.operands.factor) * sums.first, 0);
     } else {

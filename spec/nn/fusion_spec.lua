@@ -151,6 +151,12 @@ describe('fusion in layers', function()
       support.assert_equal({ 0, 0 }, { layer.running_var[4], output:select(2, 4):norm() })
    end)
 
+   it('normalises halves by a mean that no half holds', function()
+      local layer = nn.BatchNormalization(1, 0, 1, false):type 'torch.CudaHalfTensor'
+      support.assert_equal({ -1, 1 }, layer:forward(torch.CudaHalfTensor { { 1024 }, { 1025 } }))
+      support.assert_equal({ 1024, 2 }, { layer.save_mean[1], layer.save_std[1] })
+   end)
+
    it('gives a fully connected layer both gradients, at every size', function()
       local cases = { { 1, 5, 3 }, { 7, 1, 3 }, { 7, 3, 1 }, { 50, 16, 24 }, { 9, 7, 5 }, { 130, 256, 260 } }
       for _, sizes in ipairs(cases) do

@@ -69,14 +69,22 @@ pub fn forward(
     match &training {
         None if x.class().cuda => normalise(ctx, &target, &x, [vectors[0], vectors[1]], Some(epsilon), affine)?,
         Some(training) if order.is_in_columns => {
+            // A mean that was rounded to a half would shift the whole plane.
+            let class = x.class().with(x.dtype().compute());
+            let vector = || Tensor::new(ctx, class, &x.sizes()[1..2]);
+            let wide = if features.class == class { None } else { Some([vector()?, vector()?]) };
             ctx.down_columns(&Touched { matrices: &[&x], read: &[], written: &vectors[..4] }, |on, before| {
-                let (running, saved) = measured(on, vectors)?;
-                let pass =
-                    ColumnPass::Statistics { x: on.read(&x)?, running, momentum: training.momentum, saved, epsilon };
+                let ((running, saved), momentum) = (measured(on, vectors)?, training.momentum);
+                let unrounded = match &wide {
+                    Some([mean, inverse]) => Some([on.write(mean)?, on.write(inverse)?]),
+                    None => None,
+                };
+                let pass = ColumnPass::Statistics { x: on.read(&x)?, running, momentum, saved, epsilon, unrounded };
                 // SAFETY: `Features` has checked each vector, and `down_columns` the program.
                 unsafe { on.through_columns(before, &pass) }
             })?;
-            normalise(ctx, &target, &x, [vectors[2], vectors[3]], None, affine)?;
+            let statistics = wide.as_ref().map_or([vectors[2], vectors[3]], <[Tensor; 2]>::each_ref);
+            normalise(ctx, &target, &x, statistics, None, affine)?;
         }
         _ => {
             let on = ctx.on(x.class())?;
