@@ -150,31 +150,51 @@ impl Pointwise for Host {
     }
 }
 
-/// How many elements of each of a program's types fit a tile.
-fn tile_capacity(program: &Program) -> usize {
+/// The size of the widest of a program's types.
+fn widest(program: &Program) -> usize {
     let types = program.operands.iter().map(|view| view.dtype).chain(program.steps.iter().map(|step| step.dtype));
-    TILE_BYTES >> types.map(|dtype| dtype.size()).fold(1, usize::max).ilog2()
+    types.map(|dtype| dtype.size()).fold(1, usize::max)
 }
 
 /// Runs a program on vectors or matrices that fit one tile, which takes less time than planning. Tells whether it has.
 fn run_as_one_tile(program: &Program) -> bool {
+    /// Tiles of this size fit one page of the stack. Each further page would have to be probed.
+    const SMALL_TILE_BYTES: usize = 512;
     let leader = &program.operands[program.leader()];
-    if !program.serial_dims.is_empty() || !matches!(leader.rank(), 1 | 2) || leader.count() > tile_capacity(program) {
+    let Some(last) = leader.rank().checked_sub(1) else { return false };
+    let previous = last.saturating_sub(1);
+    let is_by_columns = leader.sizes[last] == 1 || leader.strides[previous] < leader.strides[last];
+    let dims @ [down, across] = if is_by_columns { [last, previous] } else { [previous, last] };
+    let shape = [if down == across { 1 } else { leader.sizes[down] }, leader.sizes[across]];
+    let bytes = leader.count().saturating_mul(widest(program));
+    if !program.serial_dims.is_empty() || bytes > TILE_BYTES || leader.count() > shape[0] * shape[1] {
         return false;
     }
-    let is_by_columns = leader.rank() == 2 && (leader.sizes[1] == 1 || leader.strides[0] < leader.strides[1]);
-    let [down, across] = if is_by_columns { [1, 0] } else { [0, leader.rank() - 1] };
-    let shape = [if down == across { 1 } else { leader.sizes[down] }, leader.sizes[across]];
+    // SAFETY: the other dimensions have size 1, and the operands fit the tile.
+    unsafe {
+        match bytes {
+            ..=SMALL_TILE_BYTES => run_matrices::<SMALL_TILE_BYTES>(program, dims, shape),
+            _ => run_matrices::<TILE_BYTES>(program, dims, shape),
+        }
+    }
+    true
+}
+
+/// # Safety
+/// The operands are matrices of this shape along two of their dimensions, and none has more than so many bytes in any
+/// of the program's types.
+#[inline(never)]
+unsafe fn run_matrices<const BYTES: usize>(program: &Program, [down, across]: [usize; 2], shape: [usize; 2]) {
     let patch = |operand: usize| {
         let View { address, strides, .. } = program.operands[operand];
         Patch { address: address.get(), down: strides[down], across: strides[across] }
     };
-    let mut buffers = MaybeUninit::<Buffers>::uninit();
+    let mut buffers = MaybeUninit::<Buffers<BYTES>>::uninit();
+    let buffers = (buffers.as_mut_ptr() as usize, BYTES);
     for (step, scalars) in program.steps.iter().zip(program.scalars) {
-        // SAFETY: the patches are the operands, which fit a buffer.
-        unsafe { run_step(program.operands, step, scalars, &patch, shape, buffers.as_mut_ptr() as usize, None) };
+        // SAFETY: the caller's promise.
+        unsafe { run_step(program.operands, step, scalars, &patch, shape, buffers, None) };
     }
-    true
 }
 
 /// Covers the positions with small matrices: `across` is the innermost axis, `down` one other, `outer` the rest.
@@ -189,7 +209,7 @@ struct Tiling {
 
 impl Tiling {
     fn new(program: &Program, mut outer: Walk) -> Tiling {
-        let capacity = tile_capacity(program);
+        let capacity = TILE_BYTES / widest(program);
         let across = outer.remove_innermost();
         let transposed = (0..program.operands.len()).find_map(|operand| outer.finer_axis(operand, &across));
         let down = match transposed.or(outer.rank().checked_sub(1)) {
@@ -223,8 +243,8 @@ impl Tiling {
     }
 
     fn run(&self, program: &Program, origins: &[usize], tiles: Range<usize>) {
-        let mut buffers = MaybeUninit::<Buffers>::uninit();
-        let buffers = buffers.as_mut_ptr() as usize;
+        let mut buffers = MaybeUninit::<Buffers<TILE_BYTES>>::uninit();
+        let buffers = (buffers.as_mut_ptr() as usize, TILE_BYTES);
         let ([rows, columns], bypass) = (self.grid(), self.bypasses.then(|| Bypass));
         for tile in tiles {
             let (top, left) = (tile / columns % rows * self.shape[0], tile % columns * self.shape[1]);
@@ -246,24 +266,24 @@ impl Tiling {
 
 /// A tile for each input, one for the value, and one for elements on their way to or from another type.
 #[repr(align(64))]
-struct Buffers {
-    _tiles: [[u8; TILE_BYTES]; MAX_INPUTS + 2],
+struct Buffers<const BYTES: usize> {
+    _tiles: [[u8; BYTES]; MAX_INPUTS + 2],
 }
 
 /// # Safety
-/// `patch` must give live memory of this shape for each operand, and `buffers` the address of a `Buffers`. With a
-/// bypass, the output must be as `run_past_cache` needs it.
+/// `patch` must give live memory of this shape for each operand, and `buffers` the address of a `Buffers` and the
+/// size of its tiles. With a bypass, the output must be as `run_past_cache` needs it.
 unsafe fn run_step(
     operands: &[View],
     step: &Step,
     scalars: &Scalars,
     patch: &dyn Fn(usize) -> Patch,
     shape: [usize; 2],
-    buffers: usize,
+    (buffers, tile_bytes): (usize, usize),
     bypass: Option<&Bypass>,
 ) {
     let count = shape[0] * shape[1];
-    let buffer = |number: usize| Patch::packed(buffers + number * TILE_BYTES, shape[1]);
+    let buffer = |number: usize| Patch::packed(buffers + number * tile_bytes, shape[1]);
     let (value_buffer, spare) = (buffer(MAX_INPUTS), buffer(MAX_INPUTS + 1));
     let (output, output_type) = (patch(step.output.into()), operands[usize::from(step.output)].dtype);
     let mut inputs = [0; MAX_INPUTS];

@@ -29,6 +29,11 @@ pub trait Channel {
         Ok(false)
     }
 
+    /// Tells that about so many bytes will be written next.
+    fn expect(&mut self, _: &Context, _bytes: usize) -> Result<()> {
+        Ok(())
+    }
+
     fn write(&mut self, ctx: &Context, bytes: &[u8]) -> Result<()>;
 
     /// Returns the new position.

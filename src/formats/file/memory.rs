@@ -55,11 +55,18 @@ impl Channel for Memory {
         Ok(())
     }
 
+    /// Growing once for a large storage leaves no smaller blocks behind. Pages that are never written cost nothing.
+    fn expect(&mut self, ctx: &Context, bytes: usize) -> Result<()> {
+        let end = self.position + bytes;
+        if end >= self.storage.len() {
+            self.storage.resize(ctx, (end + 1 + end / 8).max(2 * self.storage.len()))?;
+        }
+        Ok(())
+    }
+
     fn write(&mut self, ctx: &Context, bytes: &[u8]) -> Result<()> {
         let end = self.position + bytes.len();
-        if end >= self.storage.len() {
-            self.storage.resize(ctx, (end + 1).max(2 * self.storage.len()))?;
-        }
+        self.expect(ctx, bytes.len())?;
         self.storage.write_bytes(ctx, self.position, bytes)?;
         if end > self.len {
             self.storage.write_bytes(ctx, end, &[0])?;

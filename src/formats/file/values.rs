@@ -208,6 +208,7 @@ impl File {
     pub fn write_storage(&mut self, ctx: &Context, storage: &Storage) -> Result<usize> {
         self.transfer(ctx, Access::Write, storage.dtype(), |codec| {
             codec.check_apart(storage)?;
+            codec.channel.expect(ctx, storage.len() * codec.encoding().map_or(1, Encoding::width))?;
             let mut is_first = true;
             storage.drain_to(ctx, 0, storage.len(), &mut |chunk| codec.write(chunk, std::mem::take(&mut is_first)))?;
             codec.finish_writing(storage.len())

@@ -11,6 +11,7 @@ use crate::class::{Class, Device};
 use crate::context::Context;
 use crate::dtype::DType;
 use crate::error::{Error, Result, bail, ensure};
+use crate::ops::construct::triangle;
 use crate::ops::copy::from_slice;
 use crate::tensor::Tensor;
 
@@ -58,8 +59,13 @@ pub fn pstrf(
 
 /// The factor that was asked for, with zeros in its other triangle.
 fn factor(work: &Work, lower: &Tensor, upper: bool) -> Result<Tensor> {
-    let lower = work.lower_triangle(lower)?;
-    if upper { work.adjoint_if(true, &lower) } else { Ok(lower) }
+    if !upper {
+        return work.lower_triangle(lower);
+    }
+    // The lower triangle by rows is its transpose by columns.
+    let mut rows = Tensor::empty(lower.class());
+    triangle(work.ctx, &mut rows, lower, i64::MIN, 0)?;
+    work.conjugate(&rows).and_then(|()| rows.transpose(0, 1))
 }
 
 pub fn potrs(ctx: &Context, result: &mut Tensor, b: &Tensor, factor: &Tensor, upper: bool) -> Result<()> {
