@@ -115,7 +115,7 @@ impl Product<'_> {
     ///
     /// # Safety
     /// As `Blas::product`.
-    pub unsafe fn in_floats(&self, on: &(impl Blas + Memory + Pointwise)) -> Result<()> {
+    pub unsafe fn in_floats(&self, on: &(impl Blas + Memory)) -> Result<()> {
         let widened = |sizes| Packed::new(on, DType::Float, sizes);
         let copies = [widened(self.left.sizes)?, widened(self.right.sizes)?, widened(self.result.sizes)?];
         let [left, right, result] = copies.each_ref().map(Packed::matrices);

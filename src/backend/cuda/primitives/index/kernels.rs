@@ -197,7 +197,7 @@ mod tests {
             (Verb::Claim, Order::Hashed, 8, Width::U64),
             (Verb::Put, Order::Claimed, 4, Width::U32),
         ];
-        let all = sums.map(|(dtype, bytes)| (Verb::Add(dtype), Order::Any, bytes, Width::U32)).into_iter().chain(moves);
+        let all = sums.map(|(dtype, bytes)| (Verb::Add(dtype), Order::Any, bytes, Width::U32)).chain(moves);
         assert_compiles(all.map(|(verb, order, bytes, width)| IndexKernel {
             verb,
             order,
