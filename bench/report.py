@@ -1,7 +1,8 @@
 """Turns what bench/run measured into the GPU tables and the charts of docs/performance.md. Needs matplotlib.
 
 usage: report.py FOLDER
-A case, mode or scale that was not measured is left blank. A section with no measurements stays as it is.
+A case, mode or scale that was not measured is left blank, and so are the means and the chart that would need it.
+A section with no measurements stays as it is.
 """
 import re
 import sys
@@ -120,12 +121,14 @@ def networks(folder: Path, card: str) -> list[str]:
     for scale in scales:
         times = {side: read(folder / f"models-{side}-{scale}.tsv") for side in ("rcutorch", *MODES)}
         ratios = [speed_ups_of(times["rcutorch"], times[mode]) for mode in MODES]
-        if ratios[0] and not chart:
+        if ratios[0].keys() == times["rcutorch"].keys() and not chart:
             draw_networks(times, card)
             chart = ["![Speed-up over PyTorch eager, by network](networks.svg)", ""]
-        for group in by_group(times["rcutorch"]):
-            cells = [cell for over in ratios for cell in summary(by_group(over).get(group))]
-            means.append([f"`{group}/` at scale {scale}", *cells])
+        for group, cases in by_group(times["rcutorch"]).items():
+            measured = [by_group(over).get(group, []) for over in ratios]
+            cells = [cell for some in measured for cell in summary(some if len(some) == len(cases) else None)]
+            if any(cells):
+                means.append([f"`{group}/` at scale {scale}", *cells])
         rows = [
             [f"`{case}`", *(shown(side.get(case), "{:,.0f}") for side in times.values()),
              *(shown(over.get(case)) for over in ratios)]
@@ -133,7 +136,7 @@ def networks(folder: Path, card: str) -> list[str]:
         ]
         details += table([f"Scale {scale}", *(f"{side}, µs" for side in times), *(f"Over {m}" for m in MODES)], rows)
     heads = ["Group", *(head for mode in MODES for head in (f"Over {mode}", "Worst case"))]
-    return chart + table(heads, means) + details if means else []
+    return chart + (table(heads, means) if means else []) + details
 
 
 def varying(folder: Path, _card: str) -> list[str]:
