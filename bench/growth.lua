@@ -43,7 +43,7 @@ local function measure(prepare)
 end
 
 if arg[1] == '--step' then
-   local case, step, scale, path = CASES[tonumber(arg[2])], arg[3], math.floor(arg[4]), arg[5]
+   local case, step, scale, path = CASES[tonumber(arg[2])], arg[3], tonumber(arg[4]) --[[@as integer]], arg[5]
    torch.setnumthreads(1)
    torch.setdefaulttensortype 'torch.FloatTensor'
    if step == 'write' then return case.write(path, scale) end

@@ -174,7 +174,7 @@ do
    for i = 1, 100 do tensors[i], words['word' .. i] = rand(4), i end
    for _, item in ipairs { { 'tensor 4', v }, { 'tensor 512x512', A }, { '1000 numbers', numbers },
       { '100 words', words }, { '100 tensors', tensors }, { 'ascii 100x100', M, 'ascii' } } do
-      local name, object, mode = unpack(item)
+      local name, object, mode = item[1], item[2], item[3]
       local text = torch.serialize(object, mode)
       case('serialize/' .. name, function() return torch.serialize(object, mode) end)
       case('deserialize/' .. name, function() return torch.deserialize(text, mode) end)
@@ -210,7 +210,7 @@ do
    case('conv/conv3 20 by 3', function() r:conv3(cube, k333) end)
 end
 for _, item in ipairs { { '4x4', m, v }, { '512x512', A, a } } do
-   local size, X, x = unpack(item)
+   local size, X, x = item[1], item[2], item[3]
    local Y, mask, rounded, out = X:clone(), X:gt(1), (X * 10):floor(), torch.ByteTensor()
    local picks = torch.LongTensor():resize(X:size()):random(X:size(2))
    local flat, lines = torch.LongTensor(x:size(1)):random(x:size(1)), picks[1]:clone()

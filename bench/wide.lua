@@ -54,7 +54,9 @@ local function each_case(file, suffixes, case)
    end
 end
 
-each_case('wide.txt', { '' }, function(code, scope) return evaluate('return function() return ' .. code .. ' end', scope) end)
+each_case('wide.txt', { '' }, function(code, scope)
+   return evaluate('return function() return ' .. code .. ' end', scope)
+end)
 
 each_case('layers.txt', { ' forward', ' backward' }, function(code, scope, class, suffix)
    local layer, x, y = evaluate('return ' .. code, scope):type(class), scope.x, scope.y

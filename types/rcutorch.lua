@@ -21,6 +21,7 @@
 ---@operator mul(Tensor|number): Tensor
 ---@operator div(number): Tensor
 ---@operator mod(number): Tensor
+---@operator pow(number): Tensor
 ---@operator unm: Tensor
 local Tensor = {}
 

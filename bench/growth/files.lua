@@ -84,7 +84,10 @@ case('t7, a network', function(path, scale)
    local net = require('nn').Sequential()
    for _ = 1, 300 * scale do net:add(nn.Linear(4, 4)) end
    torch.save(path, net)
-end, function(path) return require 'nn', torch.load(path) end)
+end, function(path)
+   require 'nn'
+   torch.load(path)
+end)
 
 case('hdf5, chunks', function(path, scale)
    save_hdf5(path, { x = large(scale) }, require('hdf5').DataSetOptions():setChunked(1, 1024))

@@ -128,7 +128,7 @@ handling('getParameters', function(n) filled(nn.Sequential(), 500 * n):getParame
 handling('clone and convert', function(n) filled(nn.Sequential(), 500 * n):clone('weight'):double():clearState() end)
 handling('print and list', function(n)
    local net = filled(nn.Sequential(), 1000 * n)
-   return tostring(net), net:listModules(), net:findModules 'nn.Linear'
+   assert(tostring(net) and net:listModules() and net:findModules 'nn.Linear')
 end)
 
 return cases

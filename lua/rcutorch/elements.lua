@@ -24,7 +24,7 @@ for name, pointer_type in pairs { Float = ffi.typeof 'float*', Double = ffi.type
    local read = READERS[name]
    READERS['Z' .. name] = function(elements, words, at)
       local parts = ffi.cast(pointer_type, elements)
-      return ffi.new(complex, read(parts, words, 2 * at), read(parts, words, 2 * at + 1))
+      return (ffi.new(complex, read(parts, words, 2 * at), read(parts, words, 2 * at + 1)))
    end
 end
 

@@ -10,7 +10,7 @@ local ROOM, CALLS = 1, 2
 ---@class threads.Queue
 ---@field open fun(self: threads.Queue): userdata
 local Queue = sync.define('Queue', native.channel_new, native.channel_is)
-local open = Queue.__init
+local open = Queue.__init --[[@as fun(self: threads.Queue, id?: integer)]]
 
 ---@param size integer how many calls it holds; if alone, the id of a queue
 ---@param serialization? string a module with `save` and `load`, such as 'threads.serialize'
@@ -19,7 +19,7 @@ function Queue:__init(size, serialization)
    if type(size) ~= 'number' or size < 1 or size % 1 ~= 0 or type(serialization) ~= 'string' then
       raise 'Queue: a size of at least 1 and the name of a serialization expected, or an id'
    end
-   _G.require(serialization)
+   _G.require(serialization --[[@as string]])
    open(self)
    native.channel_put(self:open(), ROOM, serialization, size)
 end

@@ -98,7 +98,8 @@ describe('convolution', function()
 
       it('takes many planes on ' .. class.stem, function()
          local rng = support.rng(5)
-         local x, kernel = support.random(rng, class, { 16, 84, 90 }, -1, 1), support.random(rng, class, { 20, 16, 5, 7 }, -1, 1)
+         local x = support.random(rng, class, { 16, 84, 90 }, -1, 1)
+         local kernel = support.random(rng, class, { 20, 16, 5, 7 }, -1, 1)
          for _, name in ipairs { 'conv2', 'xcorr2' } do
             local corner = torch[name](x, kernel)[{ {}, { 79, 80 }, { 2, 4 } }]
             support.assert_close(by_definition(name, x[{ {}, { 79, 84 }, { 2, 10 } }], kernel, 'V'), corner, 1e-4)

@@ -40,6 +40,7 @@ local OPERATORS = {
 ---@operator mul(Tensor|number): Tensor
 ---@operator div(number): Tensor
 ---@operator mod(number): Tensor
+---@operator pow(number): Tensor
 ---@operator unm: Tensor
 ]],
    Storage = '---@operator len: integer\n',

@@ -24,6 +24,9 @@ return function(element_type, like, check, convert)
    return function(name, cursors, length, visit)
       local x, y, z = cursors[1], cursors[2] or cursors[1], cursors[3] or cursors[1]
       local xs, ys, zs, xo, yo, zo, seen = x.at, y.at, z.at, x.offsets, y.offsets, z.offsets, moves[0]
+      ---@cast xo -false
+      ---@cast yo -false
+      ---@cast zo -false
       local xw, yw, zw = words(xs), words(ys), words(zs)
       for i = 0, length - 1 do
          local at = x_listed and xo[i] or i

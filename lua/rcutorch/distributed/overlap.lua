@@ -141,7 +141,7 @@ local function descend(chain, input, gradient, scale, after_stage)
    for i = #layers, 1, -1 do
       local layer, own_input = layers[i], i > 1 and layers[i - 1].output or input
       if is_chain(layer) then
-         gradient = descend(layer, own_input, gradient, scale, after_stage)
+         gradient = descend(layer --[[@as nn.Sequential]], own_input, gradient, scale, after_stage)
       else
          gradient = chain:rethrowErrors(layer, i, 'backward', own_input, gradient, scale)
          after_stage()
@@ -166,7 +166,7 @@ return function(net, input, gradOutput, scale, send)
       if parcels[stage] then send(parcels[stage]) end
       stage = stage - 1
    end
-   if is_chain(net) then return descend(net, input, gradOutput, scale, after_stage) end
+   if is_chain(net) then return descend(net --[[@as nn.Sequential]], input, gradOutput, scale, after_stage) end
    local gradInput = net:backward(input, gradOutput, scale)
    after_stage()
    return gradInput

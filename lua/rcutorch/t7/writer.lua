@@ -93,7 +93,7 @@ end
 ---@param object any
 ---@param hook? function
 local function write_instance(state, depth, object, hook)
-   local name = torch.typename(object) or complex.class_of(object)
+   local name = torch.typename(object) or complex.class_of(object) --[[@as string]]
    write_string(state.file, 'V ' .. (torch.version(object) or 0))
    write_string(state.file, name)
    if complex.types[name] then return complex.write(state.file, object) end
