@@ -14,7 +14,7 @@ local SETTINGS = {
    mebibytes = 'STAND_IN_MEBIBYTES', -- of each card; by default 16384
    busy = 'STAND_IN_BUSY', -- the number of a card that does not open
    lag = 'STAND_IN_LAG', -- 1 if events are not passed until the host waits
-   answer = 'STAND_IN_ANSWER', -- the 64 bits that each really compiled kernel reports, such as a mask's count
+   answer = 'STAND_IN_ANSWER', -- the 64 bits that really compiled kernels report and downloads give, as a mask's count
    call_nodes = 'STAND_IN_CALL_NODES', -- how many nodes of a graph a library's call becomes; by default 1
    fail = 'STAND_IN_FAIL', -- a call that always fails, and its status, as 'cuInit:803'
 }
