@@ -99,6 +99,15 @@ describe('where no copy suits', function()
       assert.equal(1, status)
    end)
 
+   it('a product that needs cuBLAS fails alone, however few its outputs', function()
+      local lines = stand_in.run([[
+         local F = torch.CudaTensor
+         say(pcall(torch.mv, F(10, 10000), F(10000)))
+         say(pcall(cutorch.synchronize))]], { libraries = libraries 'nvrtc 13.0.0' })
+      assert.matches('^false.*cuBLAS was not found', lines[1])
+      assert.equal('true', lines[2])
+   end)
+
    it('PTX that the driver could not read is not made', function()
       local machine = { cards = '990', driver = 12080, libraries = libraries 'nvrtc 12.9.0' }
       assert_has('cannot read its PTX', stand_in.run('say(pcall(torch.CudaTensor, 1))', machine)[1])

@@ -140,6 +140,11 @@ pub fn is_small(outputs: usize, depth: usize) -> bool {
     outputs.saturating_mul(depth + OUTPUT_COST) <= 1 << 23
 }
 
+/// That kernel shares no sum between blocks, so a few outputs with long sums would leave the card idle.
+pub fn is_thin(outputs: usize, depth: usize) -> bool {
+    outputs < 1024 && depth > 1 << 13
+}
+
 pub trait Blas: Pointwise {
     unsafe fn product(&self, product: &Product) -> Result<()>;
 

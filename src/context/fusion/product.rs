@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::is_exposed;
-use crate::backend::blas::{Product, is_small};
+use crate::backend::blas::{Product, is_small, is_thin};
 use crate::backend::pointwise::Program;
 use crate::class::Device;
 use crate::context::Executor;
@@ -36,6 +36,8 @@ impl Executor<'_> {
             && !ctx.pending.is_holding()
             && batches == 1
             && is_small(rows * columns, product.depth())
+            // That would go to cuBLAS, whose absence or lack of room must fail this call, and no later one.
+            && !is_thin(rows * columns, product.depth())
             && product.result.dtype.is_float()
             && product.addend.is_none_or(|addend| addend.address != product.result.address.read_only())
             && !inputs.iter().copied().any(is_exposed);

@@ -3,7 +3,7 @@
 mod kernels;
 
 use crate::backend::ViewMut;
-use crate::backend::blas::{Blas, Product, is_small};
+use crate::backend::blas::{Blas, Product, is_small, is_thin};
 use crate::backend::cuda::libraries::cublas;
 use crate::backend::cuda::primitives::pointwise::attached::Attachment;
 use crate::backend::cuda::runtime::Stream;
@@ -14,17 +14,12 @@ use kernels::Extra;
 /// Matrices with results this small leave most of a tile empty.
 const TINY_RESULT: usize = 64;
 
-/// A sum is not shared between blocks, so fewer outputs than this with longer sums would leave the card idle.
-const FEW_OUTPUTS: usize = 1024;
-const LONG_SUM: usize = 1 << 13;
-
 /// Whether our kernel for small products suits one that is `row_major`, and whether it beats cuBLAS.
 fn judge(product: &Product) -> (bool, bool) {
     let ([batches, rows, columns], depth) = (product.result.sizes, product.depth());
     let outputs = batches * rows * columns;
     let is_small = rows * columns <= TINY_RESULT || is_small(outputs, depth);
-    let is_thin = outputs < FEW_OUTPUTS && depth > LONG_SUM;
-    (is_small || rows == 1, !is_thin && (is_small || rows == 1 && kernels::lies_along_depth(product)))
+    (is_small || rows == 1, !is_thin(outputs, depth) && (is_small || rows == 1 && kernels::lies_along_depth(product)))
 }
 
 impl Blas for Stream {
