@@ -164,6 +164,23 @@ describe('commands that wait for the end of their run', function()
          say(early, stats().direct - before)]], { cards = '90,90' }))
    end)
 
+   it('do not include a converting upload to a peer, which a kernel that reads it waits for', function()
+      assert.same({ '0 1' }, run([[
+         rcutorch.setFusion(true)
+         cutorch.setKernelPeerToPeerAccess(true)
+         local far, bytes = cutorch.withDevice(2, function() return F(4000) end), torch.ByteTensor(4000)
+         local late, waits
+         for _ = 1, 6 do
+            far:copy(bytes)
+            waits = driver.calls 'cuStreamWaitEvent'
+            x:add(far):sum()
+            waits, late = driver.calls 'cuStreamWaitEvent' - waits, launched()
+            cutorch.synchronizeAll()
+            late = launched() - late
+         end
+         say(late, math.min(waits, 1))]], { cards = '90,90' }))
+   end)
+
    it('do not include one on an exposed tensor, or a long one', function()
       assert.same({ '0 3', '0 3' }, run(WAITING .. [[
          local exposed, large = F(4000), F(1e8)

@@ -240,8 +240,11 @@ impl Devices {
             (Device::Card(from), Device::Card(to))
                 if self.kernels_reach_peers.get() && self.has_peer_access(from, to)? =>
             {
-                // A small upload to the peer may still be waiting there.
-                self.open_streams(to).iter().try_for_each(|stream| stream.queue().issue_waiting())
+                // A script may count on an upload to the peer having ended when its call returned.
+                self.open_streams(to).iter().try_for_each(|stream| stream.queue().issue_waiting())?;
+                // The running card comes last, and so stays bound.
+                let Some((peer, own)) = self.stream(to)?.zip(self.stream(from)?) else { return Ok(()) };
+                own.queue().wait_for(&peer.queue().fence()?)
             }
             _ => bail!("an operand is on {operand}, but the op runs on {running}"),
         }

@@ -218,6 +218,8 @@ impl Context {
         let fusion = &self.fusion;
         // An op that holds an executor may already have addresses that it is about to launch on.
         let may_wait = self.open_executors.get() == 0 && !self.pending.is_holding() && !work.must_run_alone();
+        // The door orders a kernel after what a peer's stream holds, which does not include a group.
+        let may_wait = may_wait && device == Device::Card(self.devices.current());
         let has_room = || {
             let group = fusion.group.borrow();
             let most = if work.result.count() <= SMALL_COUNT { MAX_SMALL_OPERANDS } else { MAX_OPERANDS };
