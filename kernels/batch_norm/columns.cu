@@ -70,7 +70,7 @@ INLINE Pair gather_part(const Params& p, const Seat& seat) {
     C origin[LANES] = {};
     if (PURPOSE == Gradient && seat.rows > 0) {
 #pragma unroll
-        for (int lane = 0; lane < LANES; lane++) origin[lane] = cast<C>(p.operands.mean[column + lane]);
+        for (int lane = 0; lane < LANES; lane++) origin[lane] = p.operands.mean[column + lane];
     }
     u32 count = 0;
 #pragma unroll 1
@@ -192,7 +192,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) batch_norm_columns(cons
         if (!has_column) return;
         Forward pass(p.operands, own);
         pass.finish(p.operands, own, {sums.first, 0, sums.second}, p.rows, true);
-        if (p.unrounded_mean) p.unrounded_mean[own] = pass.mean, p.unrounded_inverse[own] = pass.inverse;
     } else if constexpr (PURPOSE == Total) {
         if (has_column) update(p.operands, own, 1, C(p.operands.factor) * sums.first, 0);
     } else {

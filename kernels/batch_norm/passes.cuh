@@ -1,4 +1,4 @@
-// The arithmetic of one channel, forward and backward. Declared in front: T, and P, the type of the vectors.
+// The arithmetic of one channel, forward and backward. Declared in front: T, and P, the type of the parameters.
 #pragma once
 #include "common/overlap.cuh"
 #include "reduce/folds.cuh"
@@ -24,8 +24,8 @@ struct Forward {
     C mean, inverse, scale, bias;
 
     INLINE Forward(const Operands& p, Index channel) {
-        mean = p.is_training ? 0 : cast<C>(p.mean[channel]);
-        inverse = p.is_training ? 0 : inverse_deviation(cast<C>(p.spread[channel]), p);
+        mean = p.is_training ? 0 : p.mean[channel];
+        inverse = p.is_training ? 0 : inverse_deviation(p.spread[channel], p);
         scale = entry(p.weight, channel, 1), bias = entry(p.bias, channel, 0);
     }
 
@@ -36,7 +36,7 @@ struct Forward {
         if (p.is_training) mean = sums.mean, inverse = inverse_deviation(sums.spread / C(count), p);
         scale *= inverse;
         if (!p.is_training || !is_leader) return;
-        p.saved_mean[channel] = cast<P>(mean), p.saved_inverse[channel] = cast<P>(inverse);
+        p.saved_mean[channel] = mean, p.saved_inverse[channel] = inverse;
         update(p, channel, C(1 - p.factor), C(p.factor) * mean, C(p.factor) * sums.spread / C(count - 1));
     }
 
@@ -50,7 +50,7 @@ struct Backward {
 
     Backward() = default;
     INLINE Backward(const Operands& p, Index channel) {
-        mean = cast<C>(p.mean[channel]), inverse = cast<C>(p.spread[channel]);
+        mean = p.mean[channel], inverse = p.spread[channel];
         if (!p.is_training) inverse = inverse_deviation(inverse, p);
         scale = entry(p.weight, channel, 1) * inverse;
     }

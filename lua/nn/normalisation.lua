@@ -56,13 +56,15 @@ function BatchNormalization:checkInputDim(input)
    check.that(given == wanted, 'got %d-feature tensor, expected %d', given, wanted)
 end
 
+---A buffer for the batch's statistics. Halves keep them in floats, since a rounded mean would shift the gradients.
 ---@param buffer? Tensor
 ---@param mean Tensor
 ---@return Tensor
 local function sized(buffer, mean)
-   if buffer and getmetatable(buffer) == getmetatable(mean) and buffer:isSameSizeAs(mean) then return buffer end
+   local own = mean:type()
+   if buffer and buffer:type() == (precision.WIDER[own] or own) and buffer:isSameSizeAs(mean) then return buffer end
    -- Only training sets it, but scripts and checkpoints see it either way.
-   return mean.new():resizeAs(mean):zero()
+   return precision.widen(mean).new(mean:size()):zero()
 end
 
 function BatchNormalization:updateOutput(input)
@@ -114,6 +116,16 @@ end
 
 function BatchNormalization:accGradParameters(input, gradOutput, scale)
    backward(self, input, gradOutput, nil, scale or 1)
+end
+
+function BatchNormalization:write(file)
+   local fields = {}
+   for key, value in pairs(self) do fields[key] = value end
+   -- Torch7 needs these in the layer's own class.
+   for _, name in ipairs { 'save_mean', 'save_std' } do
+      if fields[name] and self.running_mean then fields[name] = fields[name]:typeAs(self.running_mean) end
+   end
+   parent.write(fields, file)
 end
 
 function BatchNormalization:read(file, version)

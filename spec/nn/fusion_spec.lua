@@ -151,10 +151,25 @@ describe('fusion in layers', function()
       support.assert_equal({ 0, 0 }, { layer.running_var[4], output:select(2, 4):norm() })
    end)
 
-   it('normalises halves by a mean that no half holds', function()
-      local layer = nn.BatchNormalization(1, 0, 1, false):type 'torch.CudaHalfTensor'
-      support.assert_equal({ -1, 1 }, layer:forward(torch.CudaHalfTensor { { 1024 }, { 1025 } }))
-      support.assert_equal({ 1024, 2 }, { layer.save_mean[1], layer.save_std[1] })
+   it('normalises halves by a mean that no half holds, in both directions', function()
+      for _, class in ipairs { 'torch.CudaHalfTensor', 'torch.HalfTensor' } do
+         for _, sizes in ipairs { { 2, 1 }, { 1, 1, 1, 2 } } do
+            local layer = (#sizes == 2 and nn.BatchNormalization or nn.SpatialBatchNormalization)(1, 0, 1):type(class)
+            local function batch(values) return torch.Tensor(values):type(class):view(unpack(sizes)) end
+            local input = batch { 1024, 1025 }
+            layer.weight:fill(1)
+            support.assert_equal({ -1, 1 }, layer:forward(input))
+            support.assert_equal({ 1024.5, 2 }, { layer.save_mean[1], layer.save_std[1] })
+            support.assert_equal({ 0, 0 }, layer:backward(input, batch { 1, 3 }))
+            support.assert_equal({ 2, 4 }, { layer.gradWeight[1], layer.gradBias[1] })
+            local copy = layer:clone()
+            assert.equal(class, copy.save_mean:type())
+            assert.equal(class, copy:backward(input, batch { 1, 3 }):type())
+            copy.running_var:fill(0.25)
+            copy:evaluate()
+            support.assert_equal({ 0, 2 }, copy:forward(input))
+         end
+      end
    end)
 
    it('gives a fully connected layer both gradients, at every size', function()

@@ -1,9 +1,12 @@
 //! Batch normalisation: each channel to mean 0 and variance 1, and then by its weight and bias.
 //!
 //! Activities are contiguous views of one floating type, whose three sizes are samples, channels and positions. Vectors
-//! are contiguous, with an element per channel, and have one type: that of the activities, or the one those compute in.
+//! are contiguous, with an element per channel. Statistics that are given or saved have the type that the activities
+//! compute in, since a mean that was rounded to a half would shift a whole plane. The other vectors have one type: that,
+//! or the activities' own.
 
 use crate::backend::{View, ViewMut};
+use crate::dtype::DType;
 use crate::error::Result;
 
 #[derive(Clone, Copy)]
@@ -40,6 +43,14 @@ pub struct Backward<'a> {
     /// Get `scale` times the gradients of the weight and of the bias added.
     pub totals: [Option<ViewMut<'a>>; 2],
     pub scale: f64,
+}
+
+impl Backward<'_> {
+    /// Of the weight and the totals.
+    pub fn parameter_type(&self) -> DType {
+        let total = self.totals[0].or(self.totals[1]).map(|total| total.read_only());
+        self.weight.or(total).unwrap_or(self.statistics[0]).dtype
+    }
 }
 
 /// A constant channel with no epsilon normalises to 0.

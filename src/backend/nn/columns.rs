@@ -16,8 +16,6 @@ pub enum ColumnPass<'a> {
         momentum: f64,
         saved: [ViewMut<'a>; 2],
         epsilon: f64,
-        /// Get what is saved too, in the type that the matrix computes in.
-        unrounded: Option<[ViewMut<'a>; 2]>,
     },
     Gradient(Backward<'a>),
     /// Adds `scale` times each column's sum to `totals`.

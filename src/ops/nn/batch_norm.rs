@@ -18,7 +18,7 @@ use crate::class::Class;
 use crate::context::{Context, Executor, Touched};
 use crate::error::{Result, Shape, ensure};
 use crate::layout::Layout;
-use crate::ops::copy::contiguous;
+use crate::ops::copy::{contiguous, converted};
 use crate::ops::output::Output;
 use crate::ops::{pairing, planes_last};
 use crate::tensor::Tensor;
@@ -26,7 +26,7 @@ use crate::tensor::Tensor;
 /// What training needs beside the running statistics.
 pub struct Training<'a> {
     pub momentum: f64,
-    /// Are set to the batch's means and inverse deviations.
+    /// Are set to the batch's means and inverse deviations, in the type that the input computes in.
     pub saved: [&'a Tensor; 2],
 }
 
@@ -48,14 +48,15 @@ pub fn forward(
     affine: [Option<&Tensor>; 2],
     training: Option<Training>,
 ) -> Result<()> {
-    let features = Features::new(ctx, input, running[0], epsilon)?;
+    let features = Features::new(ctx, input, running[0].count(), running[0].class(), epsilon)?;
     let (weight, bias) = (features.given("weight", affine[0])?, features.given("bias", affine[1])?);
     let mut statistics = SmallVec::<[Staged; 4]>::new();
-    let saved = training.iter().flat_map(|training| training.saved);
-    for (name, vector) in
-        ["running_mean", "running_var", "save_mean", "save_std"].iter().zip(running.into_iter().chain(saved))
-    {
+    for (name, vector) in ["running_mean", "running_var"].into_iter().zip(running) {
         statistics.push(features.updated(name, vector)?);
+    }
+    for (name, vector) in ["save_mean", "save_std"].into_iter().zip(training.iter().flat_map(|training| training.saved))
+    {
+        statistics.push(features.widened().updated(name, vector)?);
     }
     let is_measurable = input.count() > features.planes.channels();
     ensure!(training.is_none() || is_measurable, "training needs more than one value for each feature");
@@ -69,31 +70,25 @@ pub fn forward(
     match &training {
         None if x.class().cuda => normalise(ctx, &target, &x, [vectors[0], vectors[1]], Some(epsilon), affine)?,
         Some(training) if order.is_in_columns => {
-            // A mean that was rounded to a half would shift the whole plane.
-            let class = x.class().with(x.dtype().compute());
-            let vector = || Tensor::new(ctx, class, &x.sizes()[1..2]);
-            let wide = if features.class == class { None } else { Some([vector()?, vector()?]) };
             ctx.down_columns(&Touched { matrices: &[&x], read: &[], written: &vectors[..4] }, |on, before| {
                 let ((running, saved), momentum) = (measured(on, vectors)?, training.momentum);
-                let unrounded = match &wide {
-                    Some([mean, inverse]) => Some([on.write(mean)?, on.write(inverse)?]),
-                    None => None,
-                };
-                let pass = ColumnPass::Statistics { x: on.read(&x)?, running, momentum, saved, epsilon, unrounded };
+                let pass = ColumnPass::Statistics { x: on.read(&x)?, running, momentum, saved, epsilon };
                 // SAFETY: `Features` has checked each vector, and `down_columns` the program.
                 unsafe { on.through_columns(before, &pass) }
             })?;
-            let statistics = wide.as_ref().map_or([vectors[2], vectors[3]], <[Tensor; 2]>::each_ref);
-            normalise(ctx, &target, &x, statistics, None, affine)?;
+            normalise(ctx, &target, &x, [vectors[2], vectors[3]], None, affine)?;
         }
         _ => {
+            let widened = |number: usize| features.statistic("the running statistics", vectors[number]);
+            let given = if training.is_none() { Some([widened(0)?, widened(1)?]) } else { None };
             let on = ctx.on(x.class())?;
             let [weight, bias] = affine.map(|vector| vector.map(|vector| on.read(vector)).transpose());
-            let statistics = match &training {
-                None => Statistics::Given([on.read(vectors[0])?, on.read(vectors[1])?]),
-                Some(training) => {
+            let statistics = match &given {
+                Some([mean, variance]) => Statistics::Given([on.read(mean)?, on.read(variance)?]),
+                None => {
                     let (running, saved) = measured(&on, vectors)?;
-                    Statistics::Measured { running, momentum: training.momentum, saved }
+                    let momentum = training.as_ref().map_or(0.0, |training| training.momentum);
+                    Statistics::Measured { running, momentum, saved }
                 }
             };
             let (result, x) = (on.write(&target)?, on.read(&x)?);
@@ -150,9 +145,11 @@ pub fn backward(
     epsilon: Option<f64>,
     weight: Option<&Tensor>,
 ) -> Result<()> {
-    let features = Features::new(ctx, input, statistics[0], epsilon.unwrap_or(0.0))?;
+    let class = weight.or(gradients.totals[0]).or(gradients.totals[1]).unwrap_or(statistics[0]).class();
+    let features = Features::new(ctx, input, statistics[0].count(), class, epsilon.unwrap_or(0.0))?;
     let grad_output = shaped(ctx, "gradOutput", grad_output, input.sizes())?;
-    let (mean, spread) = (features.read("the mean", statistics[0])?, features.read("the spread", statistics[1])?);
+    let (mean, spread) =
+        (features.statistic("the mean", statistics[0])?, features.statistic("the spread", statistics[1])?);
     let weight = features.given("weight", weight)?;
     let total = |name, total: Option<_>| total.map(|total| features.updated(name, total)).transpose();
     let totals = [total("gradWeight", gradients.totals[0])?, total("gradBias", gradients.totals[1])?];
@@ -233,6 +230,7 @@ impl Order {
 }
 
 /// Checks the vectors that hold a number for each feature.
+#[derive(Clone, Copy)]
 struct Features<'c> {
     ctx: &'c Context,
     planes: Planes,
@@ -240,21 +238,20 @@ struct Features<'c> {
 }
 
 impl<'c> Features<'c> {
-    fn new(ctx: &'c Context, input: &Tensor, mean: &Tensor, epsilon: f64) -> Result<Self> {
+    fn new(ctx: &'c Context, input: &Tensor, count: usize, class: Class, epsilon: f64) -> Result<Self> {
         ensure!(input.rank() >= 2, "only mini-batch supported, and the input is {}", Shape(input.sizes()));
-        let (planes, class, own) = (Planes::around(input.sizes(), 1), mean.class(), input.class());
-        ensure!(
-            planes.channels() == mean.count(),
-            "got {}-feature tensor, expected {}",
-            planes.channels(),
-            mean.count()
-        );
+        let (planes, own) = (Planes::around(input.sizes(), 1), input.class());
+        ensure!(planes.channels() == count, "got {}-feature tensor, expected {count}", planes.channels());
         ensure!(
             class == own || class == own.with(own.dtype.compute()),
             "the input is a {own}, but the layer has {class}"
         );
         ensure!(epsilon >= 0.0, "eps cannot be {epsilon}");
         Ok(Features { ctx, planes, class })
+    }
+
+    fn widened(self) -> Self {
+        Features { class: self.class.with(self.class.dtype.compute()), ..self }
     }
 
     fn check(&self, name: &str, vector: &Tensor) -> Result<()> {
@@ -264,6 +261,14 @@ impl<'c> Features<'c> {
 
     fn read<'a>(&self, name: &str, vector: &'a Tensor) -> Result<Cow<'a, Tensor>> {
         self.check(name, vector).and_then(|()| contiguous(self.ctx, vector))
+    }
+
+    /// In the type that the activities compute in. Converting a layer has converted what it saved too.
+    fn statistic<'a>(&self, name: &str, vector: &'a Tensor) -> Result<Cow<'a, Tensor>> {
+        match self.class.dtype.is_half() && vector.class() == self.class {
+            true => self.check(name, vector).and_then(|()| converted(self.ctx, vector, self.widened().class)),
+            false => self.widened().read(name, vector),
+        }
     }
 
     fn given<'a>(&self, name: &str, vector: Option<&'a Tensor>) -> Result<Option<Cow<'a, Tensor>>> {

@@ -5,7 +5,7 @@ use crate::backend::host::Host;
 use crate::backend::memory::Memory;
 use crate::backend::nn::batch_norm::{BatchNorm, Forward, Statistics};
 use crate::backend::nn::columns::{ColumnPass, Columns, product_then_totals};
-use crate::backend::pointwise::table::{ADD_SCALED, COPY};
+use crate::backend::pointwise::table::ADD_SCALED;
 use crate::backend::pointwise::{Operands, Pointwise, Program};
 use crate::backend::reduce::{Fold, Reduce, Reduction};
 use crate::backend::{View, ViewMut};
@@ -22,15 +22,10 @@ impl Columns for Host {
         unsafe {
             before.map(|program| self.pointwise(program)).transpose()?;
             match *pass {
-                ColumnPass::Statistics { x, running, momentum, saved, epsilon, unrounded } => {
+                ColumnPass::Statistics { x, running, momentum, saved, epsilon } => {
                     let result = View { dtype: x.dtype, address: spare.address(), sizes: x.sizes, strides: x.strides };
-                    let statistics = Statistics::Measured { running, momentum, saved: unrounded.unwrap_or(saved) };
-                    self.batch_norm(&Forward { result, x, statistics, epsilon, weight: None, bias: None })?;
-                    unrounded.into_iter().flatten().zip(saved).try_for_each(|(wide, narrow)| {
-                        let View { dtype, address, .. } = narrow;
-                        let narrow = View { dtype, address, sizes: wide.sizes, strides: wide.strides };
-                        self.pointwise(&Operands::new(&COPY, wide.dtype, narrow, &[wide.read_only()], &[]).program(&[]))
-                    })
+                    let statistics = Statistics::Measured { running, momentum, saved };
+                    self.batch_norm(&Forward { result, x, statistics, epsilon, weight: None, bias: None })
                 }
                 ColumnPass::Gradient(ref pass) => self.batch_norm_gradient(pass),
                 ColumnPass::Total { x, totals, scale } => {

@@ -55,10 +55,10 @@ params! {
         weight: Option<Ptr>("P"),
         bias: Option<Ptr>("P"),
         /// Variances, or the inverse deviations that training saved.
-        mean: Ptr("P"),
-        spread: Ptr("P"),
-        saved_mean: Option<PtrMut>("P"),
-        saved_inverse: Option<PtrMut>("P"),
+        mean: Ptr("Compute<T>"),
+        spread: Ptr("Compute<T>"),
+        saved_mean: Option<PtrMut>("Compute<T>"),
+        saved_inverse: Option<PtrMut>("Compute<T>"),
         /// The running means and variances, or the gradients of the weight and the bias.
         first_updated: Option<PtrMut>("P"),
         second_updated: Option<PtrMut>("P"),
@@ -160,7 +160,7 @@ impl<'a> Operands<'a> {
 impl BatchNorm for Stream {
     unsafe fn batch_norm(&self, pass: &Forward) -> Result<()> {
         let parameters = match pass.statistics {
-            Statistics::Given(given) => given[0].dtype,
+            Statistics::Given(given) => pass.weight.or(pass.bias).unwrap_or(given[0]).dtype,
             Statistics::Measured { running, .. } => running[0].dtype,
         };
         let operands = Operands {
@@ -174,7 +174,7 @@ impl BatchNorm for Stream {
 
     unsafe fn batch_norm_gradient(&self, pass: &Backward) -> Result<()> {
         let activities = [pass.x, pass.gradient, pass.result.map_or(pass.x, |result| result.read_only())];
-        self.through_channels(Operands::backward(pass), &activities, pass.statistics[0].dtype)
+        self.through_channels(Operands::backward(pass), &activities, pass.parameter_type())
     }
 }
 

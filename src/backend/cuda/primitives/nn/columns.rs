@@ -64,8 +64,6 @@ params! {
         parts: Option<PtrMut>("struct Pair"),
         sums: Option<PtrMut>("struct Pair"),
         counters: Option<PtrMut>("u32"),
-        unrounded_mean: Option<PtrMut>("Compute<T>"),
-        unrounded_inverse: Option<PtrMut>("Compute<T>"),
         rows: Index,
         columns: Index,
         /// What the rounds that every block of a strip completes give to each, and what is left for the last round.
@@ -108,27 +106,20 @@ impl Kernel for ColumnsKernel {
 impl Columns for Stream {
     unsafe fn through_columns(&self, before: Option<&Program>, pass: &ColumnPass) -> Result<()> {
         match *pass {
-            ColumnPass::Statistics { x, running, momentum, saved, epsilon, unrounded } => {
+            ColumnPass::Statistics { x, running, momentum, saved, epsilon } => {
                 let operands =
                     Operands::of(&x).with_statistics(Statistics::Measured { running, momentum, saved }, epsilon);
-                Work {
-                    purpose: Purpose::Statistics,
-                    operands,
-                    matrices: [x; 3],
-                    parameters: running[0].dtype,
-                    unrounded,
-                }
+                Work { purpose: Purpose::Statistics, operands, matrices: [x; 3], parameters: running[0].dtype }
             }
             ColumnPass::Gradient(ref pass) => Work {
                 purpose: Purpose::Gradient,
                 operands: Operands::backward(pass),
                 matrices: [pass.x, pass.gradient, pass.result.map_or(pass.x, |result| result.read_only())],
-                parameters: pass.statistics[0].dtype,
-                unrounded: None,
+                parameters: pass.parameter_type(),
             },
             ColumnPass::Total { x, totals, scale } => {
                 let operands = Operands { first_updated: Some(totals.address), factor: scale, ..Operands::of(&x) };
-                Work { purpose: Purpose::Total, operands, matrices: [x; 3], parameters: totals.dtype, unrounded: None }
+                Work { purpose: Purpose::Total, operands, matrices: [x; 3], parameters: totals.dtype }
             }
         }
         .launch(self, before)
@@ -148,7 +139,6 @@ struct Work<'a> {
     /// `x`, the gradient and the result. `x` stands in for those that are missing.
     matrices: [View<'a>; 3],
     parameters: DType,
-    unrounded: Option<[ViewMut<'a>; 2]>,
 }
 
 impl Work<'_> {
@@ -203,8 +193,6 @@ impl Work<'_> {
             parts: of_parts.as_ref().map(|block| block.address()),
             sums: sums.as_ref().map(|block| block.address()),
             counters: of_parts.as_ref().map(|_| stream.counters()).transpose()?,
-            unrounded_mean: self.unrounded.map(|vectors| vectors[0].address),
-            unrounded_inverse: self.unrounded.map(|vectors| vectors[1].address),
             rows,
             columns,
             rows_in_each: (rows - rows_left_over) / parts,
