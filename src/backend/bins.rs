@@ -5,7 +5,7 @@ use crate::error::Result;
 
 pub trait Bins {
     /// Sets a Long for each value to its place in `sorted`, counting from 1: before its equals, or else after them.
-    /// Both are of one real type, and in the order of `Sort`.
+    /// Both are of one real type, and in the order of `Sort`. The rows of a `sorted` matrix share the values out evenly.
     unsafe fn find_places(&self, places: ViewMut, sorted: View, values: View, after_equals: bool) -> Result<()>;
 
     /// Adds to the totals that the integers of `bins` name, counting from 1: to Longs 1 each, or to Doubles a weight

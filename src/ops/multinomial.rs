@@ -38,7 +38,7 @@ pub fn multinomial(source: Source, result: &mut Tensor, weights: &Tensor, sample
     let mut picks = output.reshaped(&sizes).expect("it is contiguous, with as many elements");
     match (weights.class().cuda, replace) {
         (false, _) => from_urns(source, &picks, &chances, replace)?,
-        (true, true) => from_ladders(source, &mut picks, &chances)?,
+        (true, true) => from_ladders(source, &picks, &chances)?,
         (true, false) => {
             // Each category waits an exponential time at its own rate, and they are taken as they arrive.
             let waits = source.tensor(chances.class(), chances.sizes(), Distribution::Exponential { rate: 1.0 })?;
@@ -70,14 +70,13 @@ fn from_urns(source: Source, picks: &Tensor, chances: &Tensor, replace: bool) ->
     })
 }
 
-fn from_ladders(source: Source, picks: &mut Tensor, chances: &Tensor) -> Result<()> {
+fn from_ladders(source: Source, picks: &Tensor, chances: &Tensor) -> Result<()> {
     let ctx = source.ctx;
     let ladders = running_sums(ctx, &fixed_point(ctx, chances, WHOLE)?)?;
     let totals = ladders.narrow(1, chances.sizes()[1] - 1, 1)?.expand(picks.sizes())?;
     // Rounding leaves a total so near `WHOLE` that wrapping around it favours nothing measurably.
     source.fill(picks, Distribution::Integers { low: 0, high: WHOLE - 1 })?;
-    let places = search(ctx, update(ctx, &FMOD, picks.clone(), &[&totals], &[])?, &ladders)?;
-    apply(ctx, &ADD_VALUE, picks, &[&places], &[Scalar::ONE])
+    search(ctx, picks, &evaluate(ctx, &FMOD, &[picks, &totals], &[])?, &ladders)
 }
 
 /// Walker's tables: for each slot its alias, and the chance of keeping its own category instead.
@@ -95,13 +94,16 @@ pub fn alias_tables(ctx: &Context, weights: &Tensor) -> Result<[Tensor; 2]> {
     let excess = with(&MAX_VALUE, &surplus, 0)?;
     let (deficit, is_heavy) = (of(&SUB, &[&excess, &surplus])?, of(&SIGN, &[&excess])?);
     let (deficit_ends, excess_ends) = (running_sums(ctx, &deficit)?, running_sums(ctx, &excess)?);
-    let find = |values: Tensor, ends: &Tensor| with(&MIN_VALUE, &search(ctx, values, ends)?, count - 1);
+    let find = |values: Tensor, ends: &Tensor| {
+        let places = Tensor::new(ctx, values.class(), values.sizes())?;
+        search(ctx, &places, &values, ends).and_then(|()| with(&MIN_VALUE, &places, count))
+    };
 
     let deficit_starts = of(&SUB, &[&deficit_ends, &deficit])?;
     let needs = of(&ADDCMUL, &[&deficit_starts, &is_heavy, &of(&SUB, &[&excess_ends, &deficit_starts])?])?;
-    let aliases = with(&ADD_VALUE, &find(needs, &excess_ends)?, first_alias(weights.class()))?;
+    let aliases = with(&ADD_VALUE, &find(needs, &excess_ends)?, first_alias(weights.class()) - 1)?;
 
-    let last_filled = with(&ADD_VALUE, &find(with(&SUB_VALUE, &excess_ends, 1)?, &deficit_ends)?, 1)?;
+    let last_filled = find(with(&SUB_VALUE, &excess_ends, 1)?, &deficit_ends)?;
     let mut given = Tensor::empty(longs(weights));
     index::gather(ctx, &mut given, &deficit_ends, 1, &last_filled)?;
     let overdraft = with(&MAX_VALUE, &of(&SUB, &[&given, &excess_ends])?, 0)?;
@@ -181,10 +183,9 @@ fn update(ctx: &Context, op: &'static Op, x: Tensor, others: &[&Tensor], scalars
     apply(ctx, op, &mut x.clone(), &inputs, scalars).map(|()| x)
 }
 
-/// See `Random::search`.
-fn search(ctx: &Context, values: Tensor, ladders: &Tensor) -> Result<Tensor> {
+/// For each value, the first step in its row of `ladders` that is higher, counting from 1.
+fn search(ctx: &Context, places: &Tensor, values: &Tensor, ladders: &Tensor) -> Result<()> {
     let on = ctx.on(values.class())?;
-    // SAFETY: the callers pass contiguous Long matrices with as many rows.
-    unsafe { on.search(&on.write(&values)?, &on.read(ladders)?) }?;
-    Ok(values)
+    // SAFETY: the callers pass contiguous Long matrices with as many rows, and places that are apart.
+    unsafe { on.find_places(on.write(places)?, on.read(ladders)?, on.read(values)?, true) }
 }

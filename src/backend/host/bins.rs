@@ -15,12 +15,17 @@ const ABREAST: usize = 16;
 
 impl Bins for Host {
     unsafe fn find_places(&self, places: ViewMut, sorted: View, values: View, after_equals: bool) -> Result<()> {
-        threads::for_ranges(values.count(), threads::GRAIN / 16, &|part| {
-            // SAFETY: the places are contiguous Longs, and the ranges are apart.
-            let places = unsafe { from_raw_parts_mut(places.pointer::<i64>().add(part.start), part.len()) };
-            with_dtype!(sorted.dtype, [Byte Char Short Int Long Half Float Double], T => {
-                search::<T>(places, elements(&sorted), &elements(&values)[part], after_equals)
-            });
+        let length = sorted.sizes[sorted.sizes.len() - 1];
+        let per_row = values.count() / (sorted.count() / length);
+        threads::for_ranges(values.count(), threads::GRAIN / 16, &|range| {
+            for row in range.start / per_row..range.end.div_ceil(per_row) {
+                let part = range.start.max(row * per_row)..range.end.min((row + 1) * per_row);
+                // SAFETY: the places are contiguous Longs, and the ranges are apart.
+                let places = unsafe { from_raw_parts_mut(places.pointer::<i64>().add(part.start), part.len()) };
+                with_dtype!(sorted.dtype, [Byte Char Short Int Long Half Float Double], T => {
+                    search::<T>(places, &elements(&sorted)[row * length..][..length], &elements(&values)[part], after_equals)
+                });
+            }
         });
         Ok(())
     }

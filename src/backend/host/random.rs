@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::strided::convert;
 use super::{Host, threads};
+use crate::backend::ViewMut;
 use crate::backend::random::philox::Shuffle;
 use crate::backend::random::{Distribution, Philox, Random, uniform_cap};
-use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Element};
 use crate::error::Result;
 
@@ -48,22 +48,6 @@ impl Random for Host {
             }),
         };
         threads::for_ranges(target.count().div_ceil(TILE), threads::GRAIN / 8 / TILE, &work);
-        Ok(())
-    }
-
-    unsafe fn search(&self, values: &ViewMut, ladders: &View) -> Result<()> {
-        let (per_row, steps) = (values.sizes[1], ladders.sizes[1]);
-        threads::for_ranges(values.count(), threads::GRAIN / 16, &|positions| {
-            for position in positions {
-                // SAFETY: both views are contiguous and apart, with as many rows, and no other range has this value.
-                unsafe {
-                    let ladder =
-                        std::slice::from_raw_parts(ladders.pointer::<i64>().add(position / per_row * steps), steps);
-                    let value = values.pointer::<i64>().add(position);
-                    *value = ladder.partition_point(|step| *step <= *value) as i64;
-                }
-            }
-        });
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ pub use philox::Philox;
 pub use twister::Twister;
 pub use urn::Urn;
 
-use super::{View, ViewMut};
+use super::ViewMut;
 use crate::dtype::{DType, Element, with_dtype};
 use crate::error::Result;
 
@@ -76,9 +76,4 @@ pub fn uniform_cap(low: f64, high: f64, dtype: DType) -> f64 {
 pub trait Random {
     /// Fills a contiguous real view. An element depends on its position and on `philox`, and on nothing else.
     unsafe fn draw(&self, target: &ViewMut, distribution: Distribution, philox: Philox) -> Result<()>;
-
-    /// Replaces each of `values` by how many in its row of `ladders` are no greater.
-    ///
-    /// Both are contiguous Long matrices with as many rows, and the rows of `ladders` ascend.
-    unsafe fn search(&self, values: &ViewMut, ladders: &View) -> Result<()>;
 }

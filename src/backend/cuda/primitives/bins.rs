@@ -38,6 +38,7 @@ params! {
         values: Ptr("T"),
         length: Index,
         count: Index,
+        per_row: Divider,
     }
 
     struct TallyParams(kernel: TallyKernel) {
@@ -88,10 +89,10 @@ impl Kernel for TallyKernel {
 
 impl Bins for Stream {
     unsafe fn find_places(&self, places: ViewMut, sorted: View, values: View, after_equals: bool) -> Result<()> {
-        let (length, count) = (sorted.count(), values.count());
-        let (unroll, width) = (if count < MANY_VALUES { 1 } else { 4 }, Width::reaching(length.max(count)));
-        let params =
-            SearchParams { places: places.address, sorted: sorted.address, values: values.address, length, count };
+        let (length, count) = (sorted.sizes[sorted.sizes.len() - 1], values.count());
+        let (unroll, width) = (if count < MANY_VALUES { 1 } else { 4 }, Width::reaching(sorted.count().max(count)));
+        let (places, per_row) = (places.address, count / (sorted.count() / length));
+        let params = SearchParams { places, sorted: sorted.address, values: values.address, length, count, per_row };
         let kernel = SearchKernel { dtype: sorted.dtype, after_equals, unroll, width };
         self.launch(&kernel, Launch::new(count.div_ceil(unroll * THREADS), THREADS), &params)
     }

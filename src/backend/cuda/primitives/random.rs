@@ -1,9 +1,9 @@
-//! Random fills on a card, and the search that turns them into categories.
+//! Random fills on a card.
 
+use crate::backend::ViewMut;
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, params};
 use crate::backend::random::philox::Shuffle;
 use crate::backend::random::{Distribution, Philox, Random, uniform_cap};
-use crate::backend::{View, ViewMut};
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 
@@ -95,29 +95,6 @@ impl Kernel for Fill {
     }
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Search;
-
-params! {
-    struct SearchParams(kernel: Search) {
-        values: PtrMut("i64"),
-        ladders: Ptr("i64"),
-        count: usize,
-        steps: usize,
-        per_row: Divider,
-    }
-}
-
-impl Kernel for Search {
-    type Params<'a> = SearchParams<'a>;
-
-    fn file(&self) -> &'static str {
-        "random/search.cu"
-    }
-
-    fn specialise(&self, _: &mut Header) {}
-}
-
 impl Random for Stream {
     unsafe fn draw(&self, target: &ViewMut, distribution: Distribution, philox: Philox) -> Result<()> {
         let (kernel, count) = (Fill::new(distribution, target.dtype), target.count());
@@ -158,17 +135,6 @@ impl Random for Stream {
         }
         self.launch(&kernel, Launch::new(count.div_ceil(kernel.lanes() * UNROLL * THREADS), THREADS), &params)
     }
-
-    unsafe fn search(&self, values: &ViewMut, ladders: &View) -> Result<()> {
-        let params = SearchParams {
-            values: values.address,
-            ladders: ladders.address,
-            count: values.count(),
-            steps: ladders.sizes[1],
-            per_row: values.sizes[1],
-        };
-        self.launch(&Search, Launch::new(values.count().div_ceil(THREADS), THREADS), &params)
-    }
 }
 
 #[cfg(test)]
@@ -190,6 +156,5 @@ mod tests {
             (Distribution::Permutation, DType::Float),
         ];
         assert_compiles(samples.map(|(distribution, dtype)| Fill::new(distribution, dtype)));
-        assert_compiles([Search]);
     }
 }
