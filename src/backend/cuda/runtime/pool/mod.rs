@@ -29,6 +29,9 @@ const IDLE_SHARE: usize = 4;
 /// At most this part of the card is in segments that were made for larger blocks than they now hold.
 const BORROWED_SHARE: usize = 8;
 
+/// A segment that is taken for blocks still to come is at most this part of the card.
+const AHEAD_SHARE: usize = 256;
+
 /// Without caching each tensor is an allocation of its own, whose ends memory checkers know.
 pub static IS_CACHING: Lazy<bool> =
     Lazy::new(|| std::env::var_os("THC_CACHING_ALLOCATOR").is_none_or(|value| value != "0"));
@@ -103,16 +106,18 @@ impl Pool {
         // Atomics on narrow elements touch the whole word around them.
         let size = if *IS_CACHING { Shelves::segment_bytes(bytes) } else { bytes.next_multiple_of(16) };
         let mut state = self.state.lock();
-        if *IS_CACHING && let Some(extent) = state.shelves.borrow(bytes, self.card.total_bytes / BORROWED_SHARE) {
+        let [most_ahead, limit] = [AHEAD_SHARE, BORROWED_SHARE].map(|share| self.card.total_bytes / share);
+        if *IS_CACHING && let Some(extent) = state.shelves.borrow(bytes, limit) {
             return Ok(extent);
         }
+        let ahead = if *IS_CACHING { state.shelves.request(bytes, most_ahead, limit) } else { None };
         let kept = if *IS_CACHING { state.shelves.peak_bytes.max(self.card.total_bytes / IDLE_SHARE) } else { 0 };
         drop(state);
         // The driver takes its time, and may need idle memory back.
         queue.end_run()?;
         let surplus = self.state.lock().evict(kept);
         self.card.give_back(surplus)?;
-        let segment = match self.card.reserve(size)? {
+        let segment = match self.card.reserve(ahead.unwrap_or(size))? {
             Some(segment) => segment,
             None => self
                 .card

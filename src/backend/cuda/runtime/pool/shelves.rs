@@ -1,6 +1,6 @@
 //! The book-keeping of a pool: which memory is idle, and which piece of it suits a request.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use crate::backend::cuda::runtime::arena::Segment;
 
@@ -14,6 +14,10 @@ const PAGE_BYTES: usize = 2 << 20;
 
 /// An idle segment stands in for a new one that is at most this many times smaller.
 const MOST_PARTS: usize = 16;
+
+/// A size gets one more part in its next segment for each few of its requests to the driver, among the latest.
+const REQUESTS_PER_PART: usize = 4;
+const RECALLED_REQUESTS: usize = REQUESTS_PER_PART * MOST_PARTS;
 
 /// One of four sizes per doubling, so that near sizes share memory.
 #[inline]
@@ -29,6 +33,11 @@ fn suitable(bytes: usize) -> (usize, usize) {
     } else {
         (bytes.next_multiple_of(SLOT_UNIT), Shelves::segment_bytes(bytes).max(bytes + bytes / 4))
     }
+}
+
+/// The largest segment that may be cut up for a request.
+fn most_to_cut(bytes: usize) -> usize {
+    (MOST_PARTS * Shelves::segment_bytes(bytes)).min(u64::BITS as usize * suitable(bytes).0)
 }
 
 /// A segment that is cut into equal slots.
@@ -80,6 +89,8 @@ pub struct Shelves {
     segments: BTreeMap<Segment, u64>,
     pub puts: u64,
     borrowed_bytes: usize,
+    /// The slots for which the driver was last asked, oldest first.
+    requests: VecDeque<usize>,
     pub idle_bytes: usize,
     used_bytes: usize,
     /// The most that was ever in use.
@@ -131,20 +142,37 @@ impl Shelves {
     /// One live slot keeps all of it from a large block, so no more than `limit` bytes are ever cut up.
     pub fn borrow(&mut self, bytes: usize, limit: usize) -> Option<Extent> {
         let slot_bytes = suitable(bytes).0;
-        let most = (MOST_PARTS * Shelves::segment_bytes(bytes)).min(u64::BITS as usize * slot_bytes);
         let least = slot_bytes.max(SLAB_BYTES + 1);
-        let segment = self.take_segment(least, most.min(limit.saturating_sub(self.borrowed_bytes)))?;
+        let segment = self.take_segment(least, most_to_cut(bytes).min(limit.saturating_sub(self.borrowed_bytes)))?;
         self.borrowed_bytes += segment.bytes;
         self.open(Slab { slot_bytes, segment }, bytes)
     }
 
-    /// Takes `bytes` from a new segment. One that is no slab of their size is taken whole.
+    /// Notes a request to the driver. For a size that keeps coming, it gives a larger segment to ask for, of at most
+    /// `most` bytes. A call of the driver takes as long as several kernels, and about as long for any size.
+    ///
+    /// The segment counts towards the `limit` of `borrow`.
+    pub fn request(&mut self, bytes: usize, most: usize, limit: usize) -> Option<usize> {
+        let (slot_bytes, single) = (suitable(bytes).0, Shelves::segment_bytes(bytes));
+        let earlier = self.requests.iter().filter(|&&other| other == slot_bytes).count();
+        if self.requests.len() == RECALLED_REQUESTS {
+            self.requests.pop_front();
+        }
+        self.requests.push_back(slot_bytes);
+        let room = most.min(most_to_cut(bytes)).min(limit.saturating_sub(self.borrowed_bytes));
+        let parts = (earlier / REQUESTS_PER_PART).min(room / single);
+        (parts > 1).then_some(parts * single)
+    }
+
+    /// Takes `bytes` from a new segment. One that has room for no more is taken whole.
     pub fn take_from(&mut self, segment: Segment, bytes: usize) -> Extent {
-        if bytes > LARGEST_SLOT || segment.bytes != Shelves::segment_bytes(bytes) {
+        let slab = Slab { slot_bytes: suitable(bytes).0, segment };
+        if segment.bytes < 2 * slab.slot_bytes {
             return self.used(Extent::whole(segment));
         }
         self.idle_bytes += segment.bytes;
-        self.open(Slab { slot_bytes: rounded(bytes), segment }, bytes).expect("the slab is empty")
+        self.borrowed_bytes += if slab.is_borrowed() { segment.bytes } else { 0 };
+        self.open(slab, bytes).expect("the slab is empty")
     }
 
     fn open(&mut self, slab: Slab, bytes: usize) -> Option<Extent> {
@@ -219,8 +247,9 @@ mod tests {
         fn allocate(&mut self, bytes: usize) -> Extent {
             self.shelves.take(bytes).or_else(|| self.shelves.borrow(bytes, self.may_borrow)).unwrap_or_else(|| {
                 self.segments += 1;
-                self.shelves
-                    .take_from(Segment { bytes: Shelves::segment_bytes(bytes), address: self.segments << 40 }, bytes)
+                let size = self.shelves.request(bytes, 300 * MIB, self.may_borrow);
+                let size = size.unwrap_or(Shelves::segment_bytes(bytes));
+                self.shelves.take_from(Segment { bytes: size, address: self.segments << 40 }, bytes)
             })
         }
     }
@@ -263,6 +292,24 @@ mod tests {
         small.into_iter().for_each(|extent| pool.shelves.put(extent));
         assert_eq!(pool.shelves.idle_bytes, 330 * MIB);
         assert_eq!([100 * MIB; 3].map(|bytes| pool.allocate(bytes).address), large.map(|extent| extent.address));
+    }
+
+    #[test]
+    fn a_size_that_keeps_coming_needs_few_segments_and_leaves_little_idle() {
+        for (bytes, most_segments) in [(MIB, 25), (3 * MIB, 50), (7 * MIB + 5, 70), (16 * MIB, 70), (70 * MIB, 140)] {
+            let mut pool = Supplied { may_borrow: usize::MAX, ..Supplied::default() };
+            let mut extents = Vec::new();
+            for count in 1..=500 {
+                extents.push(pool.allocate(bytes));
+                assert!(pool.shelves.idle_bytes <= SLAB_BYTES + count * bytes * 3 / 10);
+            }
+            let segments = pool.segments;
+            assert!(segments <= most_segments, "{segments} segments for {bytes} bytes");
+            extents.into_iter().for_each(|extent| pool.shelves.put(extent));
+            assert_eq!(pool.shelves.borrowed_bytes, 0);
+            (0..500).for_each(|_| _ = pool.allocate(bytes));
+            assert_eq!(pool.segments, segments);
+        }
     }
 
     #[test]
