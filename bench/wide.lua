@@ -1,6 +1,6 @@
 -- Times the cases of wide.txt and layers.txt, as wide.py does for PyTorch. Prints `group/name<TAB>microseconds`.
 -- usage: rcutorch wide.lua [SCALE [PATTERN]]    SCALE (default 1) multiplies the sizes that are written as n(...)
-require('rcutorch').setFusion(false) -- it would merge the repetitions of a case
+local rcutorch = require 'rcutorch'
 require 'cunn'
 require 'cudnn'
 local timing = paths.dofile 'timing.lua'
@@ -54,15 +54,18 @@ local function each_case(file, suffixes, case)
    end
 end
 
+rcutorch.setFusion(false) -- it would merge the repetitions of a case
 each_case('wide.txt', { '' }, function(code, scope)
    return evaluate('return function() return ' .. code .. ' end', scope)
 end)
 
+---A layer's steps fuse, as they do by default. Setting fusion launches them, which keeps the repetitions apart.
+local function launch() rcutorch.setFusion(true) end
+
 each_case('layers.txt', { ' forward', ' backward' }, function(code, scope, class, suffix)
    local layer, x, y = evaluate('return ' .. code, scope):type(class), scope.x, scope.y
-   local function forward() return layer:forward(x, y) end
-   local output = forward()
-   if suffix == ' forward' then return forward end
+   local output = layer:forward(x, y)
+   if suffix == ' forward' then return function() layer:forward(x, y); launch() end end
    local second = y or output:clone()
-   return function() layer:backward(x, second) end
+   return function() layer:backward(x, second); launch() end
 end)
