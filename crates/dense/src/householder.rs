@@ -38,12 +38,19 @@ pub fn qr<T: Field>(mut a: MatMut<T>, tau: &mut [T]) {
 fn qr_by_columns<T: Field>(mut a: MatMut<T>, tau: &mut [T]) {
     for (k, tau) in tau.iter_mut().enumerate() {
         *tau = make_reflector(a.rb_mut().col_mut(k).get_mut(k..));
-        for j in k + 1..a.ncols() {
-            let share = tau.conj() * (k + 1..a.nrows()).fold(a[(k, j)], |sum, i| sum + a[(i, k)].conj() * a[(i, j)]);
-            a[(k, j)] -= share;
-            (k + 1..a.nrows()).for_each(|i| a[(i, j)] = a[(i, j)] - a[(i, k)] * share);
+        let (reflector, rest) = a.rb_mut().get_mut(k.., k..).split_at_col_mut(1);
+        let tail = &elements(reflector.col_mut(0))[1..];
+        for column in rest.col_iter_mut() {
+            let (head, below) = elements(column).split_first_mut().expect("there are no more reflectors than rows");
+            let share = tau.conj() * tail.iter().zip(&*below).fold(*head, |sum, (v, &x)| sum + v.conj() * x);
+            *head -= share;
+            below.iter_mut().zip(tail).for_each(|(x, &v)| *x -= v * share);
         }
     }
+}
+
+fn elements<T>(column: ColMut<'_, T>) -> &mut [T] {
+    column.try_as_col_major_mut().expect("matrices lie by columns").as_slice_mut()
 }
 
 pub fn apply_q<T: Field>(reflectors: MatRef<T>, tau: &[T], adjoint: bool, mut c: MatMut<T>) {
@@ -68,7 +75,7 @@ fn make_reflector<T: Field>(mut column: ColMut<T>) -> T {
     let tau = T::one() - head.divided(image);
     let scale = -tau.recip();
     column[0] = real(image);
-    for value in column.get_mut(1..).iter_mut() {
+    for value in &mut elements(column)[1..] {
         *value = value.divided(image) * scale;
     }
     tau
