@@ -78,7 +78,9 @@ impl<'a> Lookup<'a> {
         let dense = self.dense().map_or(&[0; MAX_RANK][..], |dense| dense.strides);
         let written = if matches!(self.action, Action::Take { .. }) { dense } else { self.table().strides };
         let operands = [&table, self.indices.strides, dense].into_iter().chain(more.iter().copied());
-        Walk::new(self.indices.sizes, operands).ordered_as(written).merged()
+        let mut walk = Walk::point(0);
+        walk.set(self.indices.sizes, operands).order_as(written).merge();
+        walk
     }
 }
 

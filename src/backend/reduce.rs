@@ -145,26 +145,40 @@ pub struct Slices {
 }
 
 impl Slices {
-    /// For `reduce`. The outer operands are `x`, the values and the positions; the inner one is `x`.
-    pub fn reduced_to(x: &View, results: &[ViewMut]) -> Slices {
-        let (values, positions) = (&results[0], &results[results.len() - 1]);
-        let sizes: Dims =
-            x.sizes.iter().zip(values.sizes).map(|(&all, &kept)| if kept == 1 { all } else { 1 }).collect();
-        Slices {
-            outer: Walk::new(values.sizes, [x.strides, values.strides, positions.strides]).ordered_by(0).merged(),
-            inner: Walk::new(&sizes, [x.strides]).ordered_by(0).merged(),
-        }
+    #[inline(always)]
+    fn unset() -> Slices {
+        Slices { outer: Walk::point(0), inner: Walk::point(0) }
     }
 
-    /// For `reduce_all`: one slice, with the outer operands of `reduced_to`.
-    pub fn whole(inner: Walk) -> Slices {
-        Slices { outer: Walk::new(&[1], [&[0][..]; 3]), inner: inner.merged() }
+    /// For `reduce`. The outer operands are `x`, the values and the positions; the inner one is `x`.
+    #[inline(always)]
+    pub fn reduced_to(x: &View, results: &[ViewMut]) -> Slices {
+        let (values, positions, mut slices) = (&results[0], &results[results.len() - 1], Slices::unset());
+        let sizes: Dims =
+            x.sizes.iter().zip(values.sizes).map(|(&all, &kept)| if kept == 1 { all } else { 1 }).collect();
+        slices.outer.set(values.sizes, [x.strides, values.strides, positions.strides]).order_by(0).merge();
+        slices.inner.set(&sizes, [x.strides]).order_by(0).merge();
+        slices
+    }
+
+    /// For `reduce_all`: one slice, with the outer operands of `reduced_to`. It is in row-major order, or in that of memory.
+    #[inline(always)]
+    pub fn whole(inputs: &[View], is_row_major: bool) -> Slices {
+        let mut slices = Slices::unset();
+        slices.outer.set(&[1], [&[0][..]; 3]);
+        let inner = slices.inner.set(inputs[0].sizes, inputs.iter().map(|view| view.strides));
+        if is_row_major { inner } else { inner.order_by(0) }.merge();
+        slices
     }
 
     /// The lines along one dimension of views of one shape.
+    #[inline(always)]
     pub fn along(views: &[View], dim: usize) -> Slices {
-        let (inner, outer) = View::walk(views).partition(&[dim]);
-        Slices { outer: outer.ordered_by(0).merged(), inner: inner.merged() }
+        let (mut slices, mut sizes) = (Slices::unset(), Dims::from_slice(views[0].sizes));
+        slices.inner.set(&sizes[dim..=dim], views.iter().map(|view| &view.strides[dim..])).merge();
+        sizes[dim] = 1;
+        slices.outer.set(&sizes, views.iter().map(|view| view.strides)).order_by(0).merge();
+        slices
     }
 
     /// The innermost axis within a slice.

@@ -152,6 +152,7 @@ impl Arg<'_> {
         table.items(read)
     }
 
+    #[inline(always)]
     pub fn tensor(&self) -> Result<Tensor> {
         match self {
             Arg::Tensor(userdata, _) => Ok(userdata.tensor()?.clone()),

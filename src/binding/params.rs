@@ -50,7 +50,7 @@ pub trait Param {
     type Held<'a>;
 
     /// `arg` has passed the test of `KIND`, unless it is absent.
-    fn read<'a>(call: &Call<'a>, arg: Arg<'a>, position: u8) -> Result<Self::Held<'a>>;
+    fn read<'a>(call: &Call<'a>, arg: &Arg<'a>, position: u8) -> Result<Self::Held<'a>>;
 }
 
 pub const fn describe<P: Param>(name: &'static str, default: &'static str) -> Parameter {
@@ -69,8 +69,8 @@ pub fn fetch<'a, P: Param>(
     default: Option<Arg<'a>>,
 ) -> Result<P::Held<'a>> {
     let position = slots.next().copied().unwrap_or(ABSENT);
-    let given = if position == ABSENT { None } else { call.args.get(usize::from(position)).copied() };
-    P::read(call, given.or(default).unwrap_or(Arg::Absent), position)
+    let given = if position == ABSENT { None } else { call.args.get(usize::from(position)) };
+    P::read(call, given.or(default.as_ref()).unwrap_or(&Arg::Absent), position)
 }
 
 impl<P: Param> Param for Option<P> {
@@ -79,7 +79,7 @@ impl<P: Param> Param for Option<P> {
     type Held<'a> = Option<P::Held<'a>>;
 
     #[inline]
-    fn read<'a>(call: &Call<'a>, arg: Arg<'a>, position: u8) -> Result<Self::Held<'a>> {
+    fn read<'a>(call: &Call<'a>, arg: &Arg<'a>, position: u8) -> Result<Self::Held<'a>> {
         if matches!(arg, Arg::Absent | Arg::Nil) { Ok(None) } else { P::read(call, arg, position).map(Some) }
     }
 }
@@ -87,7 +87,7 @@ impl<P: Param> Param for Option<P> {
 type Operand<'a> = Borrowed<Ref<'a, Tensor>>;
 
 #[inline(always)]
-fn operand(arg: Arg<'_>) -> Result<Operand<'_>> {
+fn operand<'a>(arg: &Arg<'a>) -> Result<Operand<'a>> {
     match arg {
         Arg::Tensor(userdata, _) => userdata.tensor().map(Borrowed),
         other => Err(other.unexpected("tensor")),
@@ -145,7 +145,7 @@ macro_rules! params {
 
             #[inline(always)]
             #[allow(unused_variables)]
-            fn read<'a>($call: &Call<'a>, $arg: Arg<'a>, $position: u8) -> Result<$held> {
+            fn read<'a>($call: &Call<'a>, $arg: &Arg<'a>, $position: u8) -> Result<$held> {
                 Ok($read)
             }
         }
@@ -167,17 +167,17 @@ params! { |call, arg, at|
     for Tensor: Kind::Operand { rank: 0 }, Required -> Operand<'a> = operand(arg)?;
     [const RANK: usize] for Ranked<RANK>: Kind::Operand { rank: RANK }, Required -> Operand<'a> = operand(arg)?;
     [const RANK: usize] for RankedSrc<RANK>: Kind::Operand { rank: RANK }, ReceiverByDefault -> Operand<'a> = operand(arg)?;
-    for Tensors: Kind::Operands, Required -> Borrowed<Vec<Tensor>> = Borrowed(operands(call.class, arg)?);
+    for Tensors: Kind::Operands, Required -> Borrowed<Vec<Tensor>> = Borrowed(operands(call.class, *arg)?);
     for Indices: Kind::Indices, Required -> Operand<'a> = operand(arg)?;
     for Mask: Kind::Mask, Required -> Operand<'a> = operand(arg)?;
     for Real: Kind::Real, Required -> Operand<'a> = operand(arg)?;
     for AnyTensor: Kind::AnyTensor, Required -> Operand<'a> = operand(arg)?;
-    for Storage: Kind::Storage, Required -> Storage = storage(arg)?;
-    for AnyStorage: Kind::AnyStorage, Required -> Storage = storage(arg)?;
+    for Storage: Kind::Storage, Required -> Storage = storage(*arg)?;
+    for AnyStorage: Kind::AnyStorage, Required -> Storage = storage(*arg)?;
 
     for Scalar: Kind::Scalar, Required -> Plain<Scalar> = Plain(arg.scalar(call.class.dtype)?);
     for AnyScalar: Kind::Scalar, Required -> Plain<Scalar> = Plain(arg.scalar(DType::ZDouble)?);
-    for Numbers: Kind::Numbers, Required -> Plain<Arg<'a>> = Plain(arg);
+    for Numbers: Kind::Numbers, Required -> Plain<Arg<'a>> = Plain(*arg);
     for f64: Kind::Number, Required -> Plain<f64> = Plain(arg.number()?);
     for i64: Kind::Integer, Required -> Plain<i64> = Plain(arg.integer()?);
     for usize: Kind::Integer, Required -> Plain<usize> = Plain(arg.count()?);
@@ -188,23 +188,23 @@ params! { |call, arg, at|
     for Sizes: Kind::Sizes, Required -> Borrowed<Dims> = Borrowed(call::sizes(&call::integers(call.ctx, &call.args[at.into()..])?)?);
     for SignedSizes: Kind::Sizes, Required -> Borrowed<Integers> = Borrowed(call::integers(call.ctx, &call.args[at.into()..])?);
 
-    for Bytes: Kind::String, Required -> Plain<&'a [u8]> = Plain(bytes(arg)?);
-    for Text: Kind::String, Required -> Plain<&'a str> = Plain(str::from_utf8(bytes(arg)?).map_err(Error::invalid)?);
-    for Path: Kind::String, Required -> Plain<&'a std::path::Path> = Plain(std::ffi::OsStr::from_bytes(bytes(arg)?).as_ref());
-    for Class: Kind::Any, Required -> Plain<Class> = Plain(class(arg)?);
-    for Table: Kind::Table, Required -> Plain<lua::Table<'a>> = Plain(table(arg)?);
-    for Any: Kind::Any, Required -> Plain<Arg<'a>> = Plain(arg);
+    for Bytes: Kind::String, Required -> Plain<&'a [u8]> = Plain(bytes(*arg)?);
+    for Text: Kind::String, Required -> Plain<&'a str> = Plain(str::from_utf8(bytes(*arg)?).map_err(Error::invalid)?);
+    for Path: Kind::String, Required -> Plain<&'a std::path::Path> = Plain(std::ffi::OsStr::from_bytes(bytes(*arg)?).as_ref());
+    for Class: Kind::Any, Required -> Plain<Class> = Plain(class(*arg)?);
+    for Table: Kind::Table, Required -> Plain<lua::Table<'a>> = Plain(table(*arg)?);
+    for Any: Kind::Any, Required -> Plain<Arg<'a>> = Plain(*arg);
     for Rest: Kind::Rest, Required -> Plain<&'a [Arg<'a>]> = Plain(&call.args[at.into()..]);
 
     [T: Named] for Object<T>: Kind::Object { name: T::CLASS, test: |userdata| userdata.object::<T>().is_some() }, Required
-        -> Borrowed<Rc<T>> = Borrowed(object(arg)?);
+        -> Borrowed<Rc<T>> = Borrowed(object(*arg)?);
 }
 
 /// The rank of the last tensor among the arguments before a position.
 #[cold]
 fn rank_before(call: &Call, position: u8) -> usize {
     let earlier = call.args.iter().take(position.into());
-    earlier.rev().find_map(|arg| operand(*arg).ok()).map_or(0, |x| x.0.rank())
+    earlier.rev().find_map(|arg| operand(arg).ok()).map_or(0, |x| x.0.rank())
 }
 
 fn for_counts(class: Class) -> Class {

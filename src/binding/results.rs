@@ -15,7 +15,7 @@ pub struct Written(Tensor, u8);
 
 impl Written {
     #[inline(always)]
-    pub fn new(arg: Arg, position: u8, class: Class) -> Result<Written> {
+    pub fn new(arg: &Arg, position: u8, class: Class) -> Result<Written> {
         Ok(Written(if position == ABSENT { Tensor::empty(class) } else { arg.tensor()? }, position))
     }
 }
@@ -42,7 +42,7 @@ pub enum Lent<'a> {
 
 impl<'a> Lent<'a> {
     #[inline(always)]
-    pub fn new(arg: Arg<'a>, position: u8, class: Class) -> Result<Lent<'a>> {
+    pub fn new(arg: &Arg<'a>, position: u8, class: Class) -> Result<Lent<'a>> {
         match arg {
             Arg::Tensor(userdata, _) => Ok(Lent::Given(userdata.tensor()?, position)),
             _ => Written::new(arg, position, class).map(Lent::Copied),

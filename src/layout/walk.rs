@@ -22,15 +22,21 @@ impl Walk {
     /// Keeps every dimension, so that axis `d` is dimension `d`.
     #[inline]
     pub fn new<'a>(sizes: &[usize], strides: impl IntoIterator<Item = &'a [usize]>) -> Walk {
-        let strides = strides.into_iter();
-        let axes =
-            sizes.iter().map(|&size| Axis { size, strides: Dims::with_capacity(strides.size_hint().0) }).collect();
-        let mut walk = Walk { axes, operands: 0 };
-        for operand in strides {
-            walk.axes.iter_mut().zip(operand).for_each(|(axis, &stride)| axis.strides.push(stride));
-            walk.operands += 1;
-        }
+        let mut walk = Walk::point(0);
+        walk.set(sizes, strides);
         walk
+    }
+
+    /// Makes a point what `new` gives. Walks are large, so small calls build and change them where they lie.
+    #[inline]
+    pub fn set<'a>(&mut self, sizes: &[usize], strides: impl IntoIterator<Item = &'a [usize]>) -> &mut Walk {
+        sizes.iter().for_each(|&size| self.axes.push(Axis { size, strides: Dims::new() }));
+        self.operands = 0;
+        for operand in strides {
+            self.axes.iter_mut().zip(operand).for_each(|(axis, &stride)| axis.strides.push(stride));
+            self.operands += 1;
+        }
+        self
     }
 
     /// A walk with no axes.
@@ -42,7 +48,7 @@ impl Walk {
     /// Drops axes of size 1 and joins neighbours that step as one in every operand. Positions keep their order.
     /// At least one axis stays.
     #[inline]
-    pub fn merged(mut self) -> Walk {
+    pub fn merge(&mut self) {
         self.axes.retain(|axis| axis.size != 1);
         self.axes.dedup_by(|inner, outer| {
             let joins = inner.strides.iter().zip(&outer.strides).all(|(stride, next)| stride * inner.size == *next);
@@ -55,18 +61,29 @@ impl Walk {
         if self.axes.is_empty() {
             self.axes.push(Axis { size: 1, strides: Dims::from_elem(0, self.operands) });
         }
+    }
+
+    #[inline]
+    pub fn merged(mut self) -> Walk {
+        self.merge();
         self
     }
 
     /// Orders the axes as they lie in one operand's memory, for work whose order does not matter.
     #[inline]
-    pub fn ordered_by(mut self, operand: usize) -> Walk {
+    pub fn order_by(&mut self, operand: usize) -> &mut Walk {
         self.axes.sort_by_key(|axis| std::cmp::Reverse(axis.strides[operand]));
         self
     }
 
+    #[inline]
+    pub fn ordered_by(mut self, operand: usize) -> Walk {
+        self.order_by(operand);
+        self
+    }
+
     /// Orders the axes of a walk that has kept every dimension by these strides, which need be no operand's.
-    pub fn ordered_as(mut self, strides: &[usize]) -> Walk {
+    pub fn order_as(&mut self, strides: &[usize]) -> &mut Walk {
         if !strides[..self.rank()].is_sorted_by(|outer, inner| outer >= inner) {
             let mut order: Dims = (0..self.rank()).collect();
             order.sort_by_key(|&dim| std::cmp::Reverse(strides[dim]));

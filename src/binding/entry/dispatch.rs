@@ -74,7 +74,8 @@ unsafe fn attempt(stack: Stack, count: c_int, entry: &Entry, outcome: &mut Outco
         let args: &[Arg] = match room.get_mut(..count as usize) {
             Some(places) => {
                 for (place, index) in places.iter_mut().zip(1..) {
-                    place.write(arg(index));
+                    // SAFETY: as above.
+                    unsafe { stack.arg_into(place, index) };
                 }
                 // SAFETY: each has just been written.
                 unsafe { std::slice::from_raw_parts(places.as_ptr().cast(), places.len()) }

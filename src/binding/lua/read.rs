@@ -1,6 +1,7 @@
 //! Reading values from the stack, without raising Lua errors.
 
 use std::ffi::c_int;
+use std::mem::MaybeUninit;
 
 use mlua::ffi;
 
@@ -13,6 +14,7 @@ use crate::error::{Result, ensure};
 
 /// A Lua value, valid while it is on the stack. Where it has an identity, that is its address.
 #[derive(Clone, Copy)]
+#[repr(usize)]
 pub enum Arg<'a> {
     /// An optional argument that was left out.
     Absent,
@@ -40,21 +42,31 @@ impl<'a> Stack<'a> {
     /// `index` must be an absolute index of a value that stays on the stack for `'a`.
     #[inline(always)]
     pub unsafe fn arg(self, index: c_int) -> Arg<'a> {
+        // SAFETY: the caller's promise.
+        unsafe { *self.arg_into(&mut MaybeUninit::uninit(), index) }
+    }
+
+    /// Each case writes for itself: moving a value that was just written in pieces stalls the processor.
+    ///
+    /// # Safety
+    /// As `arg`.
+    #[inline(always)]
+    pub unsafe fn arg_into<'p>(self, place: &'p mut MaybeUninit<Arg<'a>>, index: c_int) -> &'p mut Arg<'a> {
         let lua = self.lua;
         // SAFETY: the caller's promise; each accessor is used on its own type.
         unsafe {
             match ffi::lua_type(lua, index) {
-                ffi::LUA_TNUMBER => Arg::Number(ffi::lua_tonumber(lua, index)),
+                ffi::LUA_TNUMBER => place.write(Arg::Number(ffi::lua_tonumber(lua, index))),
                 ffi::LUA_TUSERDATA => match Userdata::at(lua, index) {
-                    Some(userdata) if userdata.is_linked.get() => self.linked_arg(userdata),
+                    Some(userdata) if userdata.is_linked.get() => place.write(self.linked_arg(userdata)),
                     Some(userdata) => match &*userdata.content.borrow() {
-                        Content::Tensor(tensor) => Arg::Tensor(userdata, tensor.class()),
-                        Content::Storage(storage) => Arg::Storage(userdata, storage.class()),
-                        Content::Object(_) | Content::Collected => Arg::Object(userdata),
+                        Content::Tensor(tensor) => place.write(Arg::Tensor(userdata, tensor.class())),
+                        Content::Storage(storage) => place.write(Arg::Storage(userdata, storage.class())),
+                        Content::Object(_) | Content::Collected => place.write(Arg::Object(userdata)),
                     },
-                    None => Arg::Other("userdata", ffi::lua_topointer(lua, index) as usize),
+                    None => place.write(Arg::Other("userdata", ffi::lua_topointer(lua, index) as usize)),
                 },
-                other => self.rarer_arg(index, other),
+                other => place.write(self.rarer_arg(index, other)),
             }
         }
     }

@@ -27,7 +27,7 @@ use plan::{Plan, Tile};
 
 impl Reduce for Host {
     unsafe fn reduce(&self, reduction: &Reduction, x: View, results: &[ViewMut]) -> Result<()> {
-        let (slices, inputs) = (Slices::reduced_to(&x, results), [x]);
+        let (slices, inputs) = (&mut Slices::reduced_to(&x, results), [x]);
         let (is_short, is_strided) = (slices.inner.count() <= SHORT, slices.run().strides[0] != 1);
         let plan = Plan::new(&inputs, results, slices, is_exact(reduction, x.dtype));
         let work = Work::Planned(&plan);
@@ -52,8 +52,7 @@ impl Reduce for Host {
         // SAFETY: the room outlasts the reduction.
         let address = unsafe { Address::new(&raw mut room as usize) };
         let results = [View { dtype, address, sizes: &[1], strides: &[1] }];
-        let walk = View::walk(inputs);
-        let slices = Slices::whole(if walk.count() <= SHORT { walk } else { walk.ordered_by(0) });
+        let slices = &mut Slices::whole(inputs, inputs[0].count() <= SHORT);
         let plan = Plan::new(inputs, &results, slices, is_exact(reduction, inputs[0].dtype));
         run_widened(Work::Planned(&plan), reduction, inputs[0].dtype);
         Ok(Scalar::from_bytes(dtype, bytemuck::bytes_of(&room)))

@@ -58,9 +58,9 @@ pub struct Group {
 pub struct Plan<'a> {
     inputs: &'a [View<'a>],
     results: &'a [ViewMut<'a>],
-    outer: Walk,
+    outer: &'a Walk,
     across: Axis,
-    inner: Walk,
+    inner: &'a Walk,
     /// Slices in a full group.
     pub width: usize,
     /// Positions in a slice, and in a full leaf.
@@ -70,7 +70,7 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// `is_exact` tells that the fold has no rounding errors to keep down.
-    pub fn new(inputs: &'a [View], results: &'a [ViewMut], slices: Slices, is_exact: bool) -> Plan<'a> {
+    pub fn new(inputs: &'a [View], results: &'a [ViewMut], slices: &'a mut Slices, is_exact: bool) -> Plan<'a> {
         let (length, size) = (slices.inner.count(), inputs[0].dtype.compute().size());
         let (width, leaf) = if slices.are_columns() && slices.across().size >= 8 {
             // Doubles have no wider type to be added up in, so their chains are kept shorter.
@@ -88,7 +88,7 @@ impl<'a> Plan<'a> {
             let leaf = TILE_BYTES / size;
             (if slices.inner.rank() == 1 { (leaf / length).clamp(1, MAX_WIDTH) } else { 1 }, leaf)
         };
-        let Slices { mut outer, inner } = slices;
+        let Slices { outer, inner } = slices;
         let across = outer.remove_innermost();
         Plan { inputs, results, width: width.min(across.size), outer, across, inner, length, leaf }
     }

@@ -128,7 +128,7 @@ impl Reduce for Stream {
     unsafe fn reduce_all(&self, reduction: &Reduction, inputs: &[View]) -> Result<Scalar> {
         let dtype = reduction.total_type(inputs[0].dtype);
         let mailbox = View { dtype, address: self.mailbox(), sizes: &[1], strides: &[1] };
-        let slices = Slices::whole(View::walk(inputs).ordered_by(0));
+        let slices = Slices::whole(inputs, false);
         let words =
             self.await_mailbox(dtype.size() / 8, || self.launch_reduction(reduction, inputs, &[mailbox], &slices))?;
         Ok(Scalar::from_bytes(dtype, bytemuck::bytes_of(&words)))
