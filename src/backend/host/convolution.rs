@@ -17,7 +17,8 @@ impl Convolution for Host {
         with_dtype!(job.dtype, [Byte Char Short Int Long Float Double ZFloat ZDouble], T => {
             let input = Input::<<T as Computed>::As>::new(job)?;
             threads::for_ranges(job.planes * depth * height, (4 * threads::GRAIN).div_ceil(row_work), &|rows| {
-                vectorised(#[inline(always)] || rows.for_each(#[inline(always)] |row| Row::new(job, &input, row).fill()))
+                // `for_each` would not be inlined, and so lose the wide vectors.
+                vectorised(#[inline(always)] || for row in rows { Row::new(job, &input, row).fill() })
             });
         });
         Ok(())
