@@ -61,7 +61,7 @@ pub fn ger(ctx: &Context, result: &mut Tensor, update: Update, x: &Tensor, y: &T
 }
 
 pub fn geru(ctx: &Context, result: &mut Tensor, update: Update, x: &Tensor, y: &Tensor) -> Result<()> {
-    mm(ctx, result, update, &x.unsqueeze(1)?, &y.unsqueeze(0)?)
+    multiply(ctx, result, &[x.count(), y.count()], update, x, &y.unsqueeze(0)?)
 }
 
 pub fn bmm(ctx: &Context, result: &mut Tensor, update: Update, left: &Tensor, right: &Tensor) -> Result<()> {
