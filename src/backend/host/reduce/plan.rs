@@ -13,14 +13,17 @@ use crate::layout::{Axis, Dims, Walk};
 
 const TILE_BYTES: usize = 16 << 10;
 
+/// A leaf that is read where it lies, and has no rounding errors to keep down, may be longer than a tile.
+const LONG_LEAF_BYTES: usize = 4 * TILE_BYTES;
+
 /// The most slices that are folded side by side. One row of them fits a tile in any type.
 const MAX_WIDTH: usize = 1024;
 
 #[repr(align(64))]
-struct Buffer([u8; TILE_BYTES]);
+struct Buffer<const BYTES: usize = TILE_BYTES>([u8; BYTES]);
 
 /// The partner of an input that has none.
-static ZEROS: Buffer = Buffer([0; TILE_BYTES]);
+static ZEROS: Buffer<LONG_LEAF_BYTES> = Buffer([0; LONG_LEAF_BYTES]);
 
 /// A matrix in the type that is computed in, with a column for each slice. One of its strides is 1.
 pub struct Tile {
@@ -84,6 +87,8 @@ impl<'a> Plan<'a> {
                     32
                 },
             )
+        } else if is_exact && length * size > TILE_BYTES && is_read_in_place(inputs[0].dtype, &slices.inner) {
+            (1, LONG_LEAF_BYTES / size)
         } else {
             let leaf = TILE_BYTES / size;
             (if slices.inner.rank() == 1 { (leaf / length).clamp(1, MAX_WIDTH) } else { 1 }, leaf)
@@ -194,6 +199,11 @@ impl<'a> Plan<'a> {
             }
         }
     }
+}
+
+/// Whether a lone slice needs no buffer in any input.
+fn is_read_in_place(dtype: DType, inner: &Walk) -> bool {
+    dtype == dtype.compute() && matches!(inner.axes(), [axis] if axis.strides.iter().all(|&stride| stride == 1))
 }
 
 /// # Safety
