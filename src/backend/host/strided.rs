@@ -121,25 +121,27 @@ fn cast_each<To: Element, From: Element>(target: &mut [To], source: &[From]) {
     );
 }
 
-/// As `cast_each`. Vectors convert only what fits in 32 bits, so a stretch that has anything else is done again.
+/// As `cast_each`. Vectors convert only what fits in 32 bits, so a stretch that has anything else goes one by one.
 fn truncate_each<To: Element, From: Element + Truncate>(target: &mut [To], source: &[From]) {
-    const STRETCH: usize = 1024;
-    for (target, source) in target.chunks_mut(STRETCH).zip(source.chunks(STRETCH)) {
-        let misfits = vectorised(
-            #[inline(always)]
-            || {
-                target.iter_mut().zip(source).fold(0u32, |misfits, (to, &from)| {
-                    let fits = from.abs() < From::of_whole(i32::MAX);
-                    // SAFETY: what does not fit is replaced.
-                    *to = unsafe { if fits { from } else { From::zero() }.truncated() }.cast();
-                    misfits + u32::from(!fits)
-                })
-            },
-        );
-        if misfits > 0 {
-            cast_each(target, source);
-        }
-    }
+    const STRETCH: usize = 64;
+    let ((targets, target_rest), (sources, source_rest)) =
+        (target.as_chunks_mut::<STRETCH>(), source.as_chunks::<STRETCH>());
+    vectorised(
+        #[inline(always)]
+        || {
+            for (target, source) in targets.iter_mut().zip(sources) {
+                if !source.iter().fold(true, |fit, from| fit & (from.abs() < From::of_whole(i32::MAX))) {
+                    cast_each(target, source);
+                    continue;
+                }
+                for (to, from) in target.iter_mut().zip(source) {
+                    // SAFETY: it fits.
+                    *to = unsafe { from.truncated() }.cast();
+                }
+            }
+        },
+    );
+    cast_each(target_rest, source_rest);
 }
 
 /// The address of each element of a host view, in row-major order.
