@@ -57,23 +57,24 @@ fn sort_slices<T: Keyed, E: Entry>(slices: &Slices, wanted: Range<usize>, descen
             let slice = Slice::<T>::new(slices, number);
             if room < length {
                 slice.sift(entries, wanted.end, flip);
-            } else if let Some(entry) =
-                (wanted.len() == 1).then(|| slice.bracket(entries, wanted.start, flip)).flatten()
+            } else if wanted.len() == 1
+                && let Some(entry) = slice.bracket(entries, wanted.start, flip)
             {
                 entries[wanted.start] = entry;
             } else {
-                (entries.iter_mut().enumerate()).for_each(|(i, entry)| *entry = E::new(slice.at(i).key() ^ flip, i));
+                slice.enter(entries, flip);
                 buckets::sort(entries, spare, wanted.clone(), is_alone);
             }
-            for (place, entry) in entries[wanted.clone()].iter().enumerate() {
-                slice.pick(place, entry.position(), entry.position() as i64 + 1);
-            }
+            slice.pick_each(&entries[wanted.clone()]);
         }
     });
     Ok(())
 }
 
 /// One slice of the input and of both results. Positions and places that it is given lie within them.
+///
+/// Long work takes a copy. If its address got out, each store to the results would have it loaded again.
+#[derive(Clone, Copy)]
 struct Slice<T> {
     x: *const T,
     values: *mut T,
@@ -112,8 +113,20 @@ impl<T: Keyed> Slice<T> {
         }
     }
 
+    fn enter<E: Entry>(self, entries: &mut [E], flip: u64) {
+        for (position, entry) in entries.iter_mut().enumerate() {
+            *entry = E::new(self.at(position).key() ^ flip, position);
+        }
+    }
+
+    fn pick_each<E: Entry>(self, entries: &[E]) {
+        for (place, entry) in entries.iter().enumerate() {
+            self.pick(place, entry.position(), entry.position() as i64 + 1);
+        }
+    }
+
     /// Leaves the first `keep` entries of the order at the start of `entries`, which has room for more.
-    fn sift<E: Entry>(&self, entries: &mut [E], keep: usize, flip: u64) {
+    fn sift<E: Entry>(self, entries: &mut [E], keep: usize, flip: u64) {
         let (mut filled, mut bar) = (0, None);
         for position in 0..self.length {
             let key = self.at(position).key() ^ flip;
@@ -130,7 +143,7 @@ impl<T: Keyed> Slice<T> {
 
     /// The entry of one rank, from among the few between two bounds that a sample gives. It is nothing for a short
     /// slice, or if the sample misleads. `entries` has room for the whole slice.
-    fn bracket<E: Entry>(&self, entries: &mut [E], rank: usize, flip: u64) -> Option<E> {
+    fn bracket<E: Entry>(self, entries: &mut [E], rank: usize, flip: u64) -> Option<E> {
         const SAMPLE: usize = 1024;
         /// Places in the sample. It is three standard deviations.
         const MARGIN: usize = 48;
