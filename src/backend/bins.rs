@@ -3,6 +3,12 @@
 use super::{View, ViewMut};
 use crate::error::Result;
 
+/// For `find_places`: the length of a row of `sorted`, and how many of the values each row gets.
+pub fn row_shares(sorted: &View, values: &View) -> (usize, usize) {
+    let length = sorted.sizes[sorted.rank() - 1];
+    (length, values.count() / (sorted.count() / length))
+}
+
 pub trait Bins {
     /// Sets a Long for each value to its place in `sorted`, counting from 1: before its equals, or else after them.
     /// Both are of one real type, and in the order of `Sort`. The rows of a `sorted` matrix share the values out evenly.

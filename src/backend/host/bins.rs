@@ -5,7 +5,7 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use super::totals::Total;
 use super::{Host, threads};
-use crate::backend::bins::Bins;
+use crate::backend::bins::{Bins, row_shares};
 use crate::backend::{View, ViewMut};
 use crate::dtype::{Element, with_dtype};
 use crate::error::Result;
@@ -15,8 +15,7 @@ const ABREAST: usize = 16;
 
 impl Bins for Host {
     unsafe fn find_places(&self, places: ViewMut, sorted: View, values: View, after_equals: bool) -> Result<()> {
-        let length = sorted.sizes[sorted.sizes.len() - 1];
-        let per_row = values.count() / (sorted.count() / length);
+        let (length, per_row) = row_shares(&sorted, &values);
         threads::for_ranges(values.count(), threads::GRAIN / 16, &|range| {
             for row in range.start / per_row..range.end.div_ceil(per_row) {
                 let part = range.start.max(row * per_row)..range.end.min((row + 1) * per_row);

@@ -1,6 +1,6 @@
 //! Searching and tallying on a card, in one launch each.
 
-use crate::backend::bins::Bins;
+use crate::backend::bins::{Bins, row_shares};
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, WARP, Width, params};
 use crate::backend::{View, ViewMut};
 use crate::dtype::DType;
@@ -89,10 +89,16 @@ impl Kernel for TallyKernel {
 
 impl Bins for Stream {
     unsafe fn find_places(&self, places: ViewMut, sorted: View, values: View, after_equals: bool) -> Result<()> {
-        let (length, count) = (sorted.sizes[sorted.sizes.len() - 1], values.count());
+        let ((length, per_row), count) = (row_shares(&sorted, &values), values.count());
         let (unroll, width) = (if count < MANY_VALUES { 1 } else { 4 }, Width::reaching(sorted.count().max(count)));
-        let (places, per_row) = (places.address, count / (sorted.count() / length));
-        let params = SearchParams { places, sorted: sorted.address, values: values.address, length, count, per_row };
+        let params = SearchParams {
+            places: places.address,
+            sorted: sorted.address,
+            values: values.address,
+            length,
+            count,
+            per_row,
+        };
         let kernel = SearchKernel { dtype: sorted.dtype, after_equals, unroll, width };
         self.launch(&kernel, Launch::new(count.div_ceil(unroll * THREADS), THREADS), &params)
     }
