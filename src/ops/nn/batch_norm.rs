@@ -79,16 +79,18 @@ pub fn forward(
             normalise(ctx, &target, &x, [vectors[2], vectors[3]], None, affine)?;
         }
         _ => {
-            let widened = |number: usize| features.statistic("the running statistics", vectors[number]);
-            let given = if training.is_none() { Some([widened(0)?, widened(1)?]) } else { None };
+            let given;
             let on = ctx.on(x.class())?;
             let [weight, bias] = affine.map(|vector| vector.map(|vector| on.read(vector)).transpose());
-            let statistics = match &given {
-                Some([mean, variance]) => Statistics::Given([on.read(mean)?, on.read(variance)?]),
+            let statistics = match &training {
                 None => {
+                    let widened = |vector| features.statistic("the running statistics", vector);
+                    given = [widened(vectors[0])?, widened(vectors[1])?];
+                    Statistics::Given([on.read(&given[0])?, on.read(&given[1])?])
+                }
+                Some(training) => {
                     let (running, saved) = measured(&on, vectors)?;
-                    let momentum = training.as_ref().map_or(0.0, |training| training.momentum);
-                    Statistics::Measured { running, momentum, saved }
+                    Statistics::Measured { running, momentum: training.momentum, saved }
                 }
             };
             let (result, x) = (on.write(&target)?, on.read(&x)?);
