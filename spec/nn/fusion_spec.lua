@@ -151,6 +151,14 @@ describe('fusion in layers', function()
       support.assert_equal({ 0, 0 }, { layer.running_var[4], output:select(2, 4):norm() })
    end)
 
+   it('normalises halves by a mean that no half holds, without a weight', function()
+      local layer = nn.BatchNormalization(1, 0, 1, false):type 'torch.CudaHalfTensor'
+      local input = torch.CudaHalfTensor { { 1024 }, { 1025 } }
+      support.assert_equal({ -1, 1 }, layer:forward(input))
+      support.assert_equal({ 1024.5, 2 }, { layer.save_mean[1], layer.save_std[1] })
+      support.assert_equal({ 0, 0 }, layer:backward(input, torch.CudaHalfTensor { { 1 }, { 3 } }))
+   end)
+
    it('normalises halves by a mean that no half holds, in both directions', function()
       for _, class in ipairs { 'torch.CudaHalfTensor', 'torch.HalfTensor' } do
          for _, sizes in ipairs { { 2, 1 }, { 1, 1, 1, 2 } } do
