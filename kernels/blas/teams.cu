@@ -3,6 +3,7 @@
 //
 // Expects: MAX_THREADS in a block; UNROLL, the loads that a thread keeps in flight; LOAD_LANES, the elements in each;
 // and ALONG_DEPTH. If that is true, loads and teams run along the sum; if not, along a row of the result.
+// If the right factor IS_STREAMED, each of its whole packs is read once.
 // With HAS_TOTALS each row has one more output, as if the right factor had a column of ones, which goes to `totals`.
 // With a RESULT_PACK, pointwise steps follow, and find each output there.
 #include "blas/shared.cuh"
@@ -23,6 +24,21 @@ INLINE void add(Sums& sums, const Sums& more) {
     for (int lane = 0; lane < ROW_LANES; lane++) sums.at[lane] = sums.at[lane] + more.at[lane];
 }
 
+// What is streamed should push nothing else out of the cache. Other blocks will soon want the rest of its line.
+INLINE Pack<T, LOAD_LANES> load_terms(const T* first) {
+    using Terms = Pack<T, LOAD_LANES>;
+#if __CUDA_ARCH__ >= 750
+    if constexpr (IS_STREAMED) {
+        union { u32 word[4]; Terms terms; } loaded;
+        u32* word = loaded.word;
+        asm volatile("ld.global.cs.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(word[0]), "=r"(word[1]), "=r"(word[2]), "=r"(word[3]) : "l"(__cvta_generic_to_global(first)));
+        return loaded.terms;
+    }
+#endif
+    return *(const Terms*)first;
+}
+
 // One member's share of an output's sum.
 INLINE Sums share(const Params& p, const T* left, const T* right, bool is_total, u32 member, u32 team) {
     const Index left_step = p.left.stride[COLUMN], right_step = p.right.stride[ROW];
@@ -35,7 +51,7 @@ INLINE Sums share(const Params& p, const T* left, const T* right, bool is_total,
         for (int u = 0; u < UNROLL; u++) {
             Index step = first + u * stride;
             if (step < p.depth) {
-                if (!is_total) terms[u] = *(const Pack<T, LOAD_LANES>*)(right + step * right_step);
+                if (!is_total) terms[u] = load_terms(right + step * right_step);
                 factors[u] = *(const Pack<T, DEPTH_LANES>*)(left + step * left_step);
             }
         }

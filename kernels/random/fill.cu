@@ -1,6 +1,11 @@
-// Random fills by Philox-4x32-10. Block n of the generator gives elements n * LANES and after, whatever the launch.
+// Random fills by Philox-4x32-10. Block n of the generator gives elements n * PER_BLOCK and after, whatever the launch.
 // src/backend/host/random.rs draws the same stream. Declared in front: T, WIDE (64 bits an element), F (the type to
-// compute in), THREADS, LANES, UNROLL, ROUNDS (of a shuffle), and one of the macros tested below.
+// compute in), THREADS, LANES (a block's elements, or half of them), UNROLL, ROUNDS (of a shuffle), and one of the
+// macros tested below. With a RESULT_PACK, pointwise steps follow, by which the target perhaps IS_OVERWRITTEN.
+#include "common/overlap.cuh"
+#ifdef RESULT_PACK
+#include "pointwise/attached.cuh"
+#endif
 
 struct Block {
     u32 word[4];
@@ -95,17 +100,31 @@ INLINE auto value(const Params& p, const Block& block, const Normals& normals, i
 #endif
 }
 
+using Whole = Pack<T, LANES>;
+
+INLINE Whole pack_from(const Params& p, u64 first) {
+    Block block = philox(p, first / PER_BLOCK);
+    if (LANES < PER_BLOCK && first % PER_BLOCK != 0) block = {{block.word[2], block.word[3]}};
+    Normals normals(block);
+    Whole pack;
+#pragma unroll
+    for (int lane = 0; lane < LANES; lane++) pack.at[lane] = cast<T>(value(p, block, normals, lane, first + lane));
+    return pack;
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS) random_fill(const Params p) {
-    using Whole = Pack<T, LANES>;
+    await_earlier_work();
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
-        u64 number = (u64(blockIdx.x) * UNROLL + u) * THREADS + threadIdx.x, first = number * LANES;
+        const u64 first = ((u64(blockIdx.x) * UNROLL + u) * THREADS + threadIdx.x) * LANES;
         if (first >= p.count) return;
-        Block block = philox(p, number);
-        Normals normals(block);
-        Whole pack;
-#pragma unroll
-        for (int lane = 0; lane < LANES; lane++) pack.at[lane] = cast<T>(value(p, block, normals, lane, first + lane));
+#ifdef RESULT_PACK
+        Item item;
+        begin_item(p.after, item, 0, first);
+        store_pack<!IS_OVERWRITTEN>(p.target + first, item.RESULT_PACK = pack_from(p, first));
+        finish_item(p.after, item, 0, first);
+#else
+        const Whole pack = pack_from(p, first);
         if (first + LANES <= p.count && is_aligned<Whole>(p.target)) {
             *reinterpret_cast<Whole*>(p.target + first) = pack;
             continue;
@@ -114,5 +133,6 @@ extern "C" __global__ void __launch_bounds__(THREADS) random_fill(const Params p
         for (int lane = 0; lane < LANES; lane++) {
             if (first + lane < p.count) p.target[first + lane] = pack.at[lane];
         }
+#endif
     }
 }

@@ -79,7 +79,7 @@ end
 ---@field p number
 local Dropout = dropout('Dropout', function(self, input)
    self.noise = (self.noise or input.new()):resizeAs(input):bernoulli(1 - self.p)
-   if self.v2 and self.p < 1 then self.noise:div(1 - self.p) end
+   if self.v2 and self.p < 1 then self.noise:mul(1 / (1 - self.p)) end
 end, function(noise) return noise end)
 Dropout.obeys_inplace = true
 

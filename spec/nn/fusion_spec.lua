@@ -194,8 +194,30 @@ describe('fusion in layers', function()
       local net, x = chain(nn.Linear(256, 260), nn.ReLU(true), nn.Dropout(0.5)):cuda(), T(130, 256):uniform()
       net:forward(x)
       local calls = kernels(function() net:forward(x) end)
-      assert.same({ linear = 1, bernoulli = 1, ['add+threshold+div+product'] = 1 }, calls)
+      assert.same({ linear = 1, bernoulli = 1, ['add+threshold+mul+product'] = 1 }, calls)
       support.assert_equal(torch.cmul(net:get(2).output, net:get(3).noise), net.output)
+   end)
+
+   it('draws, scales and applies the noise of dropout in one kernel', function()
+      local layer, x = nn.Dropout(0.25):cuda(), T(6, 4):uniform()
+      layer:forward(x)
+      assert.same({ ['bernoulli+mul+product'] = 1 }, kernels(function() layer:forward(x) end))
+   end)
+
+   it('draws the same numbers with steps attached or apart', function()
+      for _, class in ipairs(support.classes 'float') do
+         for _, count in ipairs(class.cuda and { 4, 4099, 9000 } or {}) do
+            local function results(is_fused)
+               rcutorch.setFusion(is_fused, 1)
+               cutorch.manualSeed(7)
+               local x, noise = class.Tensor(count):normal():abs(), class.Tensor(count + 2):zero()
+               local kept = torch.cmul(x, noise:narrow(1, 1, count):bernoulli(0.5))
+               return { x, kept, noise:clone(), x:clone():add(noise:narrow(1, 2, count):uniform():mul(3)), noise }
+            end
+            local apart = results(false)
+            for i, attached in ipairs(results(true)) do support.assert_equal(apart[i], attached, class.name) end
+         end
+      end
    end)
 
    it('draws after the steps that use the old numbers', function()

@@ -33,7 +33,7 @@ impl<'a, A: Access> Matrices<'a, A> {
         Matrices { dtype: self.dtype, address: self.address.read_only(), sizes: self.sizes, strides: self.strides }
     }
 
-    fn view(&self) -> View<'_, A> {
+    pub fn view(&self) -> View<'_, A> {
         View { dtype: self.dtype, address: self.address, sizes: &self.sizes, strides: &self.strides }
     }
 }

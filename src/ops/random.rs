@@ -60,7 +60,7 @@ impl Source<'_> {
         // SAFETY: the view is contiguous and real, and that of a host class is in host memory.
         unsafe {
             match target.class().cuda {
-                true => on.draw(&view, distribution, self.philox()?)?,
+                true => on.submit_draw(&view, distribution, self.philox()?, &output)?,
                 false => self.with_twister(|twister| twister.fill(&view, distribution))?,
             }
         }

@@ -9,6 +9,7 @@ pub use twister::Twister;
 pub use urn::Urn;
 
 use super::ViewMut;
+use super::pointwise::{Pointwise, Program};
 use crate::dtype::{DType, Element, with_dtype};
 use crate::error::Result;
 
@@ -73,7 +74,17 @@ pub fn uniform_cap(low: f64, high: f64, dtype: DType) -> f64 {
     if low <= below { below } else { f64::INFINITY }
 }
 
-pub trait Random {
+pub trait Random: Pointwise {
     /// Fills a contiguous real view. An element depends on its position and on `philox`, and on nothing else.
     unsafe fn draw(&self, target: &ViewMut, distribution: Distribution, philox: Philox) -> Result<()>;
+
+    /// Fills a view, and then runs a program on it.
+    ///
+    /// # Safety
+    /// As `draw`, in a floating type. The program has no flaw, and its operands are real, dense rows of the target's
+    /// count. One is the target.
+    unsafe fn draw_then(&self, target: &ViewMut, what: Distribution, from: Philox, after: &Program) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.draw(target, what, from).and_then(|()| self.pointwise(after)) }
+    }
 }

@@ -22,7 +22,7 @@ impl Context {
         fusion.waiting_on.get() == Some(device)
             && !fusion.is_tracing()
             && fusion.flawed.get().is_none()
-            && fusion.product.borrow().is_none()
+            && fusion.head.borrow().is_none()
             && !read.iter().filter_map(|x| x.storage()).any(|storage| group.writes(storage))
             && !written.iter().filter_map(|x| x.storage()).any(|storage| group.uses(storage))
     }

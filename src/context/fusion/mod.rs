@@ -1,11 +1,11 @@
 //! Pointwise ops on Cuda tensors wait here, and run as one kernel when something else needs the device or the data.
 //!
-//! So does a small product, whose kernel can run the steps after it. Nothing here knows which back end runs the programs.
+//! So may one piece of work at their head. Nothing here knows which back end runs the programs.
 
 mod company;
 mod group;
+mod head;
 mod history;
-mod product;
 
 use std::cell::{Cell, RefCell};
 
@@ -19,8 +19,8 @@ use crate::memory::Storage;
 use crate::tensor::Tensor;
 pub use company::Touched;
 use group::{Group, Refusal};
+use head::Head;
 use history::History;
-use product::WaitingProduct;
 
 /// Where an automatic group ends. Beyond this a kernel runs short of registers, and gains little.
 const MAX_STEPS: usize = 32;
@@ -43,8 +43,7 @@ pub struct Fusion {
     waiting_on: Cell<Option<Device>>,
     /// Whether a group has been launched since `is_filling` was last asked.
     has_launched: Cell<bool>,
-    /// It comes before the group.
-    product: RefCell<Option<WaitingProduct>>,
+    head: RefCell<Option<Head>>,
     group: RefCell<Group>,
     history: RefCell<History>,
     /// What the traced function has allocated and nobody has claimed.
@@ -60,7 +59,7 @@ impl Default for Fusion {
             is_tracing: Cell::new(false),
             waiting_on: Cell::new(None),
             has_launched: Cell::new(false),
-            product: RefCell::default(),
+            head: RefCell::default(),
             group: RefCell::default(),
             history: RefCell::default(),
             temporaries: RefCell::default(),
@@ -239,7 +238,7 @@ impl Context {
     /// The calls of these steps have returned, so those that cannot be launched stay, and fail every flush until they can.
     fn run_group(&self, device: Device) -> Result<()> {
         let (fusion, on) = (&self.fusion, self.without_flush(device)?);
-        on.launch_waiting_product()?;
+        on.launch_head()?;
         let (mut group, mut history) = (fusion.group.borrow_mut(), fusion.history.borrow_mut());
         let signature = (group.steps().len() > 1)
             .then(|| group.signature())

@@ -1,7 +1,11 @@
 //! Random fills on a card.
 
+use super::pointwise::Body;
+use super::pointwise::attached::{Attached, Attachment};
+use super::unit::PACK_BYTES;
 use crate::backend::ViewMut;
-use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, params};
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, Width, params};
+use crate::backend::pointwise::{Pointwise, Program, is_written};
 use crate::backend::random::philox::Shuffle;
 use crate::backend::random::{Distribution, Philox, Random, uniform_cap};
 use crate::dtype::{DType, Scalar};
@@ -9,14 +13,13 @@ use crate::error::Result;
 
 const THREADS: usize = 256;
 
-/// Philox blocks per thread. They share the key schedule.
-const UNROLL: usize = 4;
-
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Fill {
     distribution: &'static str,
     dtype: DType,
     wide: bool,
+    /// Steps that follow. Their given operand is the target.
+    after: Option<Body>,
 }
 
 impl Fill {
@@ -32,7 +35,7 @@ impl Fill {
             Distribution::Integers { .. } => "INTEGERS",
             Distribution::Permutation => "PERMUTATION",
         };
-        Fill { distribution: name, dtype, wide: distribution.is_wide(dtype) }
+        Fill { distribution: name, dtype, wide: distribution.is_wide(dtype), after: None }
     }
 
     /// The type that it computes in.
@@ -41,8 +44,18 @@ impl Fill {
     }
 
     /// The elements that one block of Philox gives.
-    fn lanes(&self) -> usize {
+    fn per_block(&self) -> usize {
         if self.wide { 2 } else { 4 }
+    }
+
+    /// Packs per thread. They share the key schedule, which matters little beside the memory traffic of steps.
+    fn unroll(&self) -> usize {
+        if self.after.is_some() { 1 } else { 4 }
+    }
+
+    /// The elements that a thread stores at once. A pack of two accesses would write each sector in halves.
+    fn lanes(&self) -> usize {
+        self.per_block().min(PACK_BYTES / self.dtype.size())
     }
 }
 
@@ -62,6 +75,7 @@ params! {
         /// How many integers there are from `low` on. 0 stands for 2^64.
         choices: u64,
         shuffle: Cipher if kernel.distribution == "PERMUTATION",
+        after: Attached(kernel.after.as_ref().expect("it is there")) if kernel.after.is_some(),
     }
 
     /// Of a `Shuffle`.
@@ -77,27 +91,60 @@ impl Kernel for Fill {
 
     /// So that uniform numbers have the bits of the host back end's.
     const CONTRACT: bool = false;
+    const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
         "random/fill.cu"
     }
 
+    /// For the steps alone.
+    fn width(&self) -> Width {
+        Width::U32
+    }
+
     fn specialise(&self, header: &mut Header) {
+        if let Some(body) = &self.after {
+            body.declare_with_result(header);
+            header.constant("IS_OVERWRITTEN", is_written(&body.steps, body.given.trailing_zeros() as usize));
+        }
         header
             .dtype("T", self.dtype)
             .dtype("F", self.real())
             .constant("WIDE", self.wide)
+            .constant("PER_BLOCK", self.per_block())
             .constant("LANES", self.lanes())
             .constant("THREADS", THREADS)
             .constant("ROUNDS", Shuffle::ROUNDS)
-            .constant("UNROLL", UNROLL)
+            .constant("UNROLL", self.unroll())
             .define(self.distribution, 1);
     }
 }
 
 impl Random for Stream {
     unsafe fn draw(&self, target: &ViewMut, distribution: Distribution, philox: Philox) -> Result<()> {
-        let (kernel, count) = (Fill::new(distribution, target.dtype), target.count());
+        self.launch_fill(target, distribution, philox, None)
+    }
+
+    unsafe fn draw_then(&self, target: &ViewMut, what: Distribution, from: Philox, after: &Program) -> Result<()> {
+        let steps = Attachment::new(Some(after));
+        if steps.fits(target.count(), Fill::new(what, target.dtype).lanes()) {
+            return self.launch_fill(target, what, from, Some(&steps));
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.draw(target, what, from).and_then(|()| self.pointwise(after)) }
+    }
+}
+
+impl Stream {
+    fn launch_fill(
+        &self,
+        target: &ViewMut,
+        distribution: Distribution,
+        philox: Philox,
+        steps: Option<&Attachment>,
+    ) -> Result<()> {
+        let (mut kernel, count) = (Fill::new(distribution, target.dtype), target.count());
+        kernel.after = steps.map(|steps| steps.body_given(target.address.read_only(), kernel.lanes()));
         let shuffle = (distribution == Distribution::Permutation).then(|| Shuffle::new(count, philox));
         let mut params = FillParams {
             target: target.address,
@@ -115,6 +162,7 @@ impl Random for Stream {
                 high_bits: widths[1],
                 keys,
             }),
+            after: steps.map(|steps| steps.params(self)),
         };
         let mut set = |shift, scale| (params.shift, params.scale) = (Scalar::Float(shift), Scalar::Float(scale));
         match distribution {
@@ -133,14 +181,16 @@ impl Random for Stream {
             }
             Distribution::Permutation => {}
         }
-        self.launch(&kernel, Launch::new(count.div_ceil(kernel.lanes() * UNROLL * THREADS), THREADS), &params)
+        self.launch(&kernel, Launch::new(count.div_ceil(kernel.lanes() * kernel.unroll() * THREADS), THREADS), &params)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::cuda::primitives::pointwise::Access;
     use crate::backend::cuda::runtime::kernel_tests::assert_compiles;
+    use crate::backend::pointwise::{Step, table};
 
     #[test]
     fn kernels_compile() {
@@ -156,5 +206,15 @@ mod tests {
             (Distribution::Permutation, DType::Float),
         ];
         assert_compiles(samples.map(|(distribution, dtype)| Fill::new(distribution, dtype)));
+    }
+
+    #[test]
+    fn steps_after_a_fill_compile() {
+        assert_compiles([(DType::Half, 0), (DType::Double, 1)].map(|(dtype, output)| {
+            let step = Step { op: &table::MUL, dtype: dtype.compute(), output, inputs: [0, 1, 0, 0, 0] };
+            let operands = [(dtype, Access::Aligned); 2].into_iter().collect();
+            let after = Some(Body { steps: [step].into(), operands, given: 0b10, ..Body::default() });
+            Fill { after, ..Fill::new(Distribution::Bernoulli { chance: 0.5 }, dtype) }
+        }));
     }
 }

@@ -13,12 +13,15 @@ use crate::error::Result;
 const THREADS: usize = 256;
 const TILE: usize = 64;
 
+/// The loads that a member of a team has in flight.
+const MAX_UNROLL: usize = 8;
+
 /// What one access fetches from memory at the least.
 const SECTOR_BYTES: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Scheme {
-    Teams { along_depth: bool, lanes: u8, unroll: u8, has_totals: bool },
+    Teams { along_depth: bool, lanes: u8, unroll: u8, has_totals: bool, is_streamed: bool },
     Tiles,
 }
 
@@ -101,10 +104,11 @@ impl Kernel for ProductKernel {
     fn specialise(&self, header: &mut Header) {
         header.dtype("T", self.dtype);
         if let Some(body) = &self.after {
-            body.declare(header.define("RESULT_PACK", format_args!("pack{}", body.given.trailing_zeros())));
+            body.declare_with_result(header);
         }
         match self.scheme {
-            Scheme::Teams { along_depth, lanes, unroll, has_totals } => header
+            Scheme::Teams { along_depth, lanes, unroll, has_totals, is_streamed } => header
+                .constant("IS_STREAMED", is_streamed)
                 .constant("HAS_TOTALS", has_totals)
                 .constant("MAX_THREADS", MAX_THREADS)
                 .constant("ALONG_DEPTH", along_depth)
@@ -184,8 +188,7 @@ fn lanes_of(product: &Product) -> usize {
 
 /// Whether the steps' operands lie in the packs that teams would store.
 pub fn can_attach(product: &Product, steps: &Attachment) -> bool {
-    let has_packs = || lies_along_depth(product) || lanes_of(product) <= steps.lanes(product.result.sizes[2]);
-    Width::reaching(steps.reach()) == Width::U32 && has_packs()
+    steps.fits(product.result.sizes[2], if lies_along_depth(product) { 1 } else { lanes_of(product) })
 }
 
 pub fn by_teams(stream: &Stream, product: &Product, extra: Extra) -> Result<()> {
@@ -194,10 +197,10 @@ pub fn by_teams(stream: &Stream, product: &Product, extra: Extra) -> Result<()> 
     let totals = if let Extra::Totals(totals) = extra { Some(totals) } else { None };
     let (outputs_per_row, loads) = if along_depth { (columns, depth / lanes) } else { (columns / lanes, depth) };
     let outputs_per_row = outputs_per_row + usize::from(totals.is_some());
-    let outputs = batches * rows * outputs_per_row;
+    let (outputs, is_streamed) = (batches * rows * outputs_per_row, batches * rows == 1 && lanes > 1);
 
     // Teams grow while the card has room for them all at once.
-    let in_flight = if lanes == 1 { 8 } else { 4 };
+    let in_flight = if lanes == 1 { MAX_UNROLL } else { MAX_UNROLL / 2 };
     let filling = 1 << (stream.card.multiprocessors * MAX_THREADS / outputs).min(loads / 2).max(1).ilog2();
     let (team, threads) = if along_depth {
         (loads.div_ceil(in_flight).next_power_of_two().max(filling).min(THREADS), THREADS)
@@ -207,17 +210,27 @@ pub fn by_teams(stream: &Stream, product: &Product, extra: Extra) -> Result<()> 
         let threads = (filling * neighbours).clamp(THREADS, MAX_THREADS);
         (filling.min(threads / neighbours), threads)
     };
-    let (slots, unroll) = (threads / team, if loads <= team { 1 } else { in_flight as u8 });
+    let unroll = match loads.div_ceil(team) {
+        ..=1 => 1,
+        each if is_streamed && each > in_flight => MAX_UNROLL,
+        _ => in_flight,
+    };
+    let slots = threads / team;
 
     let teams = Teams { totals, outputs, team_bits: team.ilog2(), slot_bits: slots.ilog2() };
     let mut kernel = ProductKernel::new(
         product,
-        Scheme::Teams { along_depth, lanes: lanes as u8, unroll, has_totals: totals.is_some() },
+        Scheme::Teams {
+            along_depth,
+            lanes: lanes as u8,
+            unroll: unroll as u8,
+            has_totals: totals.is_some(),
+            is_streamed,
+        },
     );
     let mut params = Params::new(product, outputs_per_row, rows, Some(teams));
     if let Extra::Steps(steps) = extra {
-        let given = steps.operands_at(product.result.address.read_only());
-        kernel.after = Some(Body { given, ..steps.body(if along_depth { 1 } else { lanes }) });
+        kernel.after = Some(steps.body_given(product.result.address.read_only(), if along_depth { 1 } else { lanes }));
         params.after = Some(steps.params(stream));
     }
     stream.launch(&kernel, Launch::new(outputs.div_ceil(slots), threads), &params)
@@ -239,10 +252,17 @@ mod tests {
 
     #[test]
     fn every_scheme_compiles() {
+        let teams = |along_depth, lanes, unroll, has_totals| Scheme::Teams {
+            along_depth,
+            lanes,
+            unroll,
+            has_totals,
+            is_streamed: lanes > 1,
+        };
         let samples = [
-            (DType::Half, Width::U32, Scheme::Teams { along_depth: false, lanes: 8, unroll: 4, has_totals: true }),
-            (DType::Char, Width::U64, Scheme::Teams { along_depth: true, lanes: 1, unroll: 1, has_totals: false }),
-            (DType::ZFloat, Width::U32, Scheme::Teams { along_depth: true, lanes: 2, unroll: 4, has_totals: false }),
+            (DType::Half, Width::U32, teams(false, 8, 4, true)),
+            (DType::Char, Width::U64, teams(true, 1, 1, false)),
+            (DType::ZFloat, Width::U32, teams(true, 2, 4, false)),
             (DType::Long, Width::U32, Scheme::Tiles),
             (DType::ZDouble, Width::U64, Scheme::Tiles),
         ];
@@ -254,7 +274,7 @@ mod tests {
         let step = Step { op: &table::ADD_SCALED, dtype: DType::Float, output: 0, inputs: [0, 1, 0, 0, 0] };
         let operands = [(DType::Half, Access::Aligned); 2].into_iter().collect();
         let after = Some(Body { steps: [step].into(), operands, given: 0b10, ..Body::default() });
-        let scheme = Scheme::Teams { along_depth: false, lanes: 8, unroll: 4, has_totals: false };
+        let scheme = Scheme::Teams { along_depth: false, lanes: 8, unroll: 4, has_totals: false, is_streamed: false };
         assert_compiles([ProductKernel { dtype: DType::Half, width: Width::U32, scheme, after }]);
     }
 }

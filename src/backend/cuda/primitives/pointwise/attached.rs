@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::body::{Access, Addresses, Body, Numbers};
 use crate::backend::cuda::primitives::unit::{PACK_BYTES, Unit};
-use crate::backend::cuda::runtime::{Stream, params};
+use crate::backend::cuda::runtime::{Stream, Width, params};
 use crate::backend::pointwise::Program;
 use crate::backend::{Address, View};
 
@@ -50,9 +50,9 @@ impl<'a> Attachment<'a> {
         number
     }
 
-    /// A bit for each operand that starts there.
-    pub fn operands_at(&self, address: Address) -> u64 {
-        self.operands.iter().enumerate().map(|(operand, view)| u64::from(view.address == address) << operand).sum()
+    /// Whether a kernel that counts in 32 bits can run it on packs of `lanes`.
+    pub fn fits(&self, columns: usize, lanes: usize) -> bool {
+        Width::reaching(self.reach()) == Width::U32 && lanes <= self.lanes(columns)
     }
 
     /// The most elements that make an aligned pack in every operand that moves from row to row.
@@ -78,6 +78,12 @@ impl<'a> Attachment<'a> {
             wanted: self.wanted,
             ..Body::default()
         }
+    }
+
+    /// For a kernel that has just made the values of the operand at this address.
+    pub fn body_given(&self, address: Address, lanes: usize) -> Body {
+        let is_given = |(operand, view): (usize, &View)| u64::from(view.address == address) << operand;
+        Body { given: self.operands.iter().enumerate().map(is_given).sum(), ..self.body(lanes) }
     }
 
     pub fn params<'p>(&'p self, stream: &'p Stream) -> Attached<'p> {

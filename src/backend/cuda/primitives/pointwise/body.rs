@@ -71,6 +71,11 @@ impl Body {
             .define("EACH_OPERAND(X)", operands.collect::<String>())
             .define("PROGRAM", steps.collect::<String>());
     }
+
+    /// Also names the given operand's pack in an item `RESULT_PACK`.
+    pub fn declare_with_result(&self, header: &mut Header) {
+        self.declare(header.define("RESULT_PACK", format_args!("pack{}", self.given.trailing_zeros())));
+    }
 }
 
 /// A pointer for each operand, of its own type: `base0`, `base1` and so on. Only those that are stored can be written.
