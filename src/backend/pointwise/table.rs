@@ -88,6 +88,8 @@ table! {
         SQUARE "square" INEXACT => x * x, "";
         CUBE "cube" INEXACT => x * x * x, "";
         INVERSE_SQUARE "inverse square" INEXACT => reciprocal(x * x), "";
+        // A half has too few digits to gain from the care that `tangent` takes near a pole.
+        ROUGH_TAN "tan" FLOAT => tan(x), "";
     }
     Internal(x; value) -> Same {
         SUBTRACT_FROM "subtract from" ALL => value - x, "";

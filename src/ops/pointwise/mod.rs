@@ -60,6 +60,9 @@ pub fn apply(
     {
         return apply_in(ctx, op, class, result, inputs, &bounds);
     }
+    if op == &table::TAN && class.dtype != class.dtype.compute() {
+        return apply_in(ctx, &table::ROUGH_TAN, class, result, inputs, scalars);
+    }
     if let [value] = scalars {
         if op == &table::POW_VALUE
             && let Some(shortcut) = power_shortcut(*value).filter(|_| !class.dtype.is_integer())

@@ -20,6 +20,9 @@ const LONG_ROW_PACKS: usize = 8;
 const BYTES_IN_FLIGHT: usize = 2 * PACK_BYTES;
 const MAX_UNROLL: usize = 4;
 
+/// With more to a thread, a long formula takes so many registers that fewer threads are left to hide its latency.
+const MAX_ELEMENTS: usize = 8;
+
 /// More operands in memory than this have enough loads in flight without unrolling.
 const FEW_OPERANDS: usize = 4;
 
@@ -151,6 +154,7 @@ impl RowPlan {
         let is_shifted = lanes > 1 && !shape.is_aligned(shape.leader, lanes);
         let unrolls = shape.serial.is_none() && shape.count() >= SMALL && in_memory <= FEW_OPERANDS;
         let unroll = if unrolls { (BYTES_IN_FLIGHT / (lanes * widest)).min(MAX_UNROLL) } else { 1 };
+        let unroll = unroll.min(MAX_ELEMENTS.div_ceil(lanes));
         let packs_per_row = (shape.inner.size + if is_shifted { lanes - 1 } else { 0 }).div_ceil(lanes);
         RowPlan { lanes, unroll, is_shifted, packs_per_row, packs: shape.outer.count() * packs_per_row, repeated }
     }
