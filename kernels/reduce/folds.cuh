@@ -215,15 +215,31 @@ template <class C> struct TwoNorm : Adding<f64> {
 };
 
 // Out of line, since a batch would hold many copies of a long function.
-template <class F> __device__ __noinline__ f64 raised(F base, f64 exponent) {
-    F quick = pow(base, F(exponent));
-    return is_same<F, f64> || (quick > 1e-30f && quick < infinity<F>()) || base == 0 ? quick : pow(f64(base), exponent);
+__device__ __noinline__ f64 raised(f64 base, f64 exponent) { return pow(base, exponent); }
+
+// By the hardware's logarithm and exponential, with the base's own exponent kept out of their errors. What is left of
+// those grows with the power, and a norm's root takes that back. It is NaN for what only `pow` can do.
+INLINE f32 roughly_raised(f32 base, f32 power) {
+    const i32 bits = __float_as_int(base), exponent = (bits - __float_as_int(0.70710678f)) >> 23;
+    const f32 half = rintf(0.5f * power * exponent), scale = exp2f(half);
+    const f32 rest = fmaf(power, __log2f(__int_as_float(bits - exponent * (1 << 23))), fmaf(power, exponent, -2 * half));
+    const bool is_normal = base >= 0x1p-126f && base < infinity<f32>();
+    return is_normal ? exp2f(rest) * scale * scale : base == 0 && power > 0 ? 0 : not_a_number<f32>();
 }
 
 template <class C> struct PowerNorm : Adding<f64> {
     using Partial = f64;
 
-    GATHER { return add_terms<f64>(batch, [&](int i) { return raised(modulus(batch.x[i] - batch.y[i]), how.power); }); }
+    // As in `TwoNorm`, doubles take over only where the powers have left the range of floats.
+    GATHER {
+        auto length = [&](int i) { return modulus(batch.x[i] - batch.y[i]); };
+        if constexpr (!is_same<C, Wide<C>>) {
+            const f32 sum = add_terms<f32>(batch, [&](int i) { return roughly_raised(length(i), how.power); });
+            if (sum > 1e-30f && sum < infinity<f32>() || sum == 0 && add_terms<f32>(batch, length) == 0) return sum;
+        }
+        return add_terms<f64>(batch, [&](int i) { return raised(length(i), how.power); });
+    }
+
     static INLINE f64 finish(f64 sum, const Finish& how) { return limited(raised(sum, 1 / how.power), how); }
 };
 

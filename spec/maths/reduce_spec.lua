@@ -153,6 +153,7 @@ describe('reductions', function()
          close({ 1, 1 }, { T { 10001, 10002, 10003 }:var(), T { { 10001, 10002, 10003 } }:var(2)[{ 1, 1 }] }, 1e-6)
          close({ 5, 5 }, { T { 3e30, 4e30 }:norm() / 1e30, T { 3e-30, 4e-30 }:norm() * 1e30 }, 1e-6)
          close(1e6, T { 1e6, 1 }:norm(10), 1e-6)
+         close({ 9 ^ (1 / 3), 0 }, { T { 1e-20, 0, 2e-20 }:norm(3) * 1e20, T { 0, 0 }:norm(3) }, 1e-6)
          equal({ 2, 5 }, { T { -5, 2 }:norm(-INF), T { -5, 2 }:norm(INF) })
       end)
 
