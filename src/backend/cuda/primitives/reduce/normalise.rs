@@ -1,7 +1,7 @@
 //! Softmax and layer normalisation on a card.
 
 use super::fold::Finish;
-use super::teams::{Packing, Team, is_aligned};
+use super::teams::{Packing, SMALL, Team, is_aligned};
 use crate::backend::cuda::runtime::params::Field;
 use crate::backend::cuda::runtime::{Header, Kernel, MAX_THREADS, Stream, Width, params};
 use crate::backend::reduce::{Normalisation, Normalise, Slices};
@@ -15,6 +15,7 @@ struct NormaliseKernel {
     normalisation: &'static str,
     dtype: DType,
     packing: Packing,
+    unroll: usize,
     rank: usize,
     width: Width,
 }
@@ -57,7 +58,7 @@ impl Kernel for NormaliseKernel {
             .dtype("T", self.dtype)
             .define("NORMALISATION", self.normalisation)
             .constant("MAX_THREADS", MAX_THREADS)
-            .constant("UNROLL", self.packing.unroll(self.dtype.size()));
+            .constant("UNROLL", self.unroll);
     }
 }
 
@@ -72,8 +73,15 @@ impl Normalise for Stream {
         let (lines, length, width) = (slices.outer.count(), slices.run().size, Width::reaching(slices.reach()));
         let mut packing = Packing::along(&slices, &[result.read_only(), x]);
         packing.is_ragged |= affine.iter().flatten().any(|vector| !is_aligned(vector, 0, [], packing.lanes));
-        let mut threads = (length / packing.lanes).div_ceil(packing.unroll(x.dtype.size()));
-        if slices.are_columns() {
+        // On an idle card, the time is that of one thread's instructions.
+        let is_small = lines * length <= SMALL;
+        if is_small && packing.is_ragged && length <= MAX_THREADS {
+            packing = Packing::whole(1);
+        }
+        let is_spread = is_small && length / packing.lanes <= MAX_THREADS;
+        let unroll = if is_spread { 1 } else { packing.unroll(x.dtype.size()) };
+        let mut threads = (length / packing.lanes).div_ceil(unroll);
+        if slices.are_columns() && !is_spread {
             // Neighbouring teams read neighbouring elements, so they are kept as small as fills the card.
             threads = threads.min(MAX_THREADS * self.card.multiprocessors / lines);
         }
@@ -91,7 +99,8 @@ impl Normalise for Stream {
             threads: team.0,
             outer: &slices.outer,
         };
-        let kernel = NormaliseKernel { normalisation, dtype: x.dtype, packing, rank: slices.outer.rank(), width };
+        let kernel =
+            NormaliseKernel { normalisation, dtype: x.dtype, packing, unroll, rank: slices.outer.rank(), width };
         self.launch(&kernel, team.launch(lines), &params)
     }
 }
@@ -113,6 +122,7 @@ mod tests {
             normalisation,
             dtype,
             packing,
+            unroll: 2,
             rank: 2,
             width,
         }));
