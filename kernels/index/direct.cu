@@ -8,14 +8,8 @@
 #endif
 
 #if HAS_CLAIMS
-template <bool INSERTS> INLINE Index* turn_of(const Claims& claims, Index place) {
-    if (!IS_HASHED) return claims.turns + place;
-    for (Index slot = (place * 0x9e3779b97f4a7c15ull) >> 24;; slot++) {
-        slot &= claims.slots - 1;
-        Index* key = claims.turns + claims.slots + slot;
-        Index found = INSERTS ? atomicCAS(key, Index(0), Index(place + 1)) : *key;
-        if (found == 0 || found == place + 1) return claims.turns + slot;
-    }
+template <bool INSERTS> INLINE Index* claim_on(const Claims& claims, Index place) {
+    return turn_of<IS_HASHED, INSERTS, Index>(claims.turns, claims.slots, place);
 }
 #endif
 
@@ -62,9 +56,9 @@ INLINE void move_units(const Params& p, Position (&positions)[UNROLL]) {
 #if defined(TAKE)
         own.for_each_lane(p, [&](int lane, Index distance) { unit[u][lane] = on.source[own.at[TABLE] + distance]; });
 #elif defined(CLAIM)
-        if (own.is_live) atomicMax(turn_of<true>(p.claims, own.at[SLICE] + place), own.at[TURN]);
+        if (own.is_live) atomicMax(claim_on<true>(p.claims, own.at[SLICE] + place), own.at[TURN]);
 #elif HAS_CLAIMS
-        winner[u] = own.is_live ? *turn_of<false>(p.claims, own.at[SLICE] + place) : 0;
+        winner[u] = own.is_live ? *claim_on<false>(p.claims, own.at[SLICE] + place) : 0;
 #endif
     }
 #ifndef CLAIM

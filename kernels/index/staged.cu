@@ -1,5 +1,5 @@
-// Lookups whose rows each look all over one contiguous slice of the table. The scattered accesses go to shared
-// memory, which holds the slice (TAKES) or the last column that names each of its places. Also declared: MAX_THREADS.
+// Lookups whose rows each look all over one slice of the table. The scattered accesses go to shared memory.
+// Also declared in front: MAX_THREADS, and the enum Stage with STAGE, which says what shared memory holds.
 #include "index/shared.cuh"
 
 constexpr int UNROLL = 4;
@@ -26,11 +26,11 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS) index_staged(const Par
     Index row = blockIdx.x, at[3];
     Index left = p.shares.take_remainder(row) * p.share;
     p.rows.locate(row, at);
-    u32 columns = p.length - left < p.share ? p.length - left : p.share, places = on.limit;
+    u32 columns = p.length - left < p.share ? p.length - left : p.share, places = p.slots;
     const i64* indices = on.indices + at[INDICES] + left;
     auto index_at = [&](u32 column) { return indices[column]; };
 
-    if constexpr (TAKES) {
+    if constexpr (STAGE == Slice) {
         const Unit* table = on.source + at[TABLE];
         Unit* dense = on.target + at[DENSE] + left;
         Unit* slice = reinterpret_cast<Unit*>(shared);
@@ -47,14 +47,18 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS) index_staged(const Par
     } else {
         const Unit* dense = on.source + at[DENSE] + left;
         Unit* table = on.target + at[TABLE];
+        constexpr bool IS_HASHED = STAGE == HashedWinners;
         u32* winners = reinterpret_cast<u32*>(shared);  // counting from 1
-        for (u32 place = threadIdx.x; place < places; place += blockDim.x) winners[place] = 0;
+        for (u32 word = threadIdx.x; word < (IS_HASHED ? 2 : 1) * places; word += blockDim.x) winners[word] = 0;
         __syncthreads();
         for_each_column(columns, index_at, [&](u32 column, i64 index) {
-            if (accepts(on, index)) atomicMax(winners + u32(index) - 1, column + 1);
+            if (accepts(on, index)) atomicMax(turn_of<IS_HASHED, true>(winners, places, u32(index) - 1), column + 1);
         });
         __syncthreads();
-        for_each_column(places, [&](u32 place) { return winners[place] != 0 ? dense[winners[place] - 1] : Unit{}; },
-                        [&](u32 place, Unit unit) { if (winners[place] != 0) table[place] = unit; });
+        const u32* keys = winners + places;
+        auto winner_of = [&](u32 slot) { return winners[slot] != 0 ? dense[winners[slot] - 1] : Unit{}; };
+        for_each_column(places, winner_of, [&](u32 slot, Unit unit) {
+            if (winners[slot] != 0) table[IS_HASHED ? (keys[slot] - 1) * p.step : slot] = unit;
+        });
     }
 }

@@ -69,6 +69,8 @@ describe('index ops', function()
             { 'the columns of many rows', { 140, 515 }, 2, 515 },
             { 'few places in a long vector', { 140000 }, 1, 400 },
             { 'long rows, by element', { 140, 520 }, 2, 300, true },
+            { 'few places in long rows, by element', { 5, 9000 }, 2, 250, true },
+            { 'repeated places in a short vector', { 20 }, 1, 700 },
             { 'short rows, by element', { 9, 60 }, 2, 100, true },
             { 'columns, by element', { 33, 33 }, 1, 1025, true },
             { 'few places in long columns, by element', { 70000, 2 }, 1, 400, true },

@@ -100,6 +100,8 @@ params! {
         /// The length of a block's part of a row.
         share: Index,
         shares: Divider,
+        step: Index,
+        slots: u32,
         rows: Offsets(kernel.rank, DENSE + 1),
     }
 }
@@ -152,10 +154,24 @@ impl Kernel for IndexKernel {
     }
 }
 
+/// What a block keeps in shared memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stage {
+    /// The slice of the table that it takes from.
+    Slice,
+    /// For each place, the last column that puts there.
+    Winners,
+    /// The same in a hash table, for few columns.
+    HashedWinners,
+}
+
+impl Stage {
+    const ALL: [Stage; 3] = [Stage::Slice, Stage::Winners, Stage::HashedWinners];
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct StagedKernel {
-    /// Or else it puts.
-    pub takes: bool,
+    pub stage: Stage,
     pub unit: Unit,
     pub rank: usize,
     pub width: Width,
@@ -176,7 +192,8 @@ impl Kernel for StagedKernel {
 
     fn specialise(&self, header: &mut Header) {
         declare_operands(header).alias("Unit", self.unit.cuda_name());
-        header.constant("TAKES", self.takes).constant("MAX_THREADS", MAX_THREADS);
+        header.enumeration("Stage", &Stage::ALL).constant("STAGE", format_args!("{:?}", self.stage));
+        header.constant("MAX_THREADS", MAX_THREADS);
     }
 }
 
@@ -208,6 +225,6 @@ mod tests {
             in_strips: order == Order::Claimed,
             width,
         }));
-        assert_compiles([true, false].map(|takes| StagedKernel { takes, unit: Unit(4), rank: 1, width: Width::U32 }));
+        assert_compiles(Stage::ALL.map(|stage| StagedKernel { stage, unit: Unit(4), rank: 1, width: Width::U32 }));
     }
 }

@@ -1,16 +1,15 @@
 //! Lookups on a card: how wide each access is, and how the last of repeated indices gets to win.
 
 mod kernels;
+mod staged;
 
 use super::unit::Unit;
-use crate::backend::cuda::runtime::{Launch, MAX_THREADS, Stream, Width};
+use crate::backend::cuda::runtime::{Launch, Stream, Width};
 use crate::backend::index::{Action, DENSE, INDICES, Index, Lookup, TABLE, out_of_range};
 use crate::error::Result;
 use crate::layout::{Axis, Dims, Walk};
-use kernels::{
-    Claims, DirectParams, IndexKernel, Operands, Order, STRIP, Serial, StagedKernel, StagedParams, Strips, THREADS,
-    TURN, Verb,
-};
+use kernels::{Claims, DirectParams, IndexKernel, Operands, Order, STRIP, Serial, Strips, THREADS, TURN, Verb};
+use staged::Staging;
 
 /// A table of this size no longer fits the last cache, beside what streams through it.
 const CACHED_BYTES: usize = 8 << 20;
@@ -21,14 +20,11 @@ const FEW_INDICES: usize = 48;
 /// This many threads keep the card busy, however many indices each goes through.
 const MANY_THREADS: usize = 1 << 16;
 
-/// Slices of the table that gain from shared memory, in bytes there. Shorter ones stay in the cache by themselves.
-const STAGED_BYTES: std::ops::RangeInclusive<usize> = 2 << 10..=96 << 10;
-
 impl Index for Stream {
     unsafe fn look_up(&self, lookup: &Lookup) -> Result<()> {
         let walk = lookup.walk(&[]);
-        if let Some((bytes, share)) = staging(self, lookup, &walk) {
-            return launch_staged(self, lookup, walk, bytes, share);
+        if let Some(staging) = Staging::of(self, lookup, &walk) {
+            return staging.launch(self, lookup, walk);
         }
         let mut plan = Plan::new(lookup, walk);
         let verb = match lookup.action {
@@ -69,7 +65,9 @@ impl<'a> Plan<'a> {
         let (inner, outer) = walk.axes_mut().split_last_mut().expect("a merged walk has an axis");
         let has_rows = inner.strides[..=DENSE] == [1, 0, usize::from(dense.is_some())];
         let mut unit = Unit(size);
-        if has_rows {
+        // No instruction adds several of these, so a wider unit would only use each sector in parts.
+        let adds_singly = matches!(lookup.action, Action::Add { .. }) && lookup.table().dtype.part().size() == 8;
+        if has_rows && !adds_singly {
             let strides = outer.iter().flat_map(|axis| [axis.strides[TABLE], axis.strides[DENSE]]);
             let lengths = strides.chain([inner.size, lookup.step()]).map(|length| length * size);
             unit = Unit::dividing(
@@ -186,36 +184,4 @@ fn put_by_claims(stream: &Stream, lookup: &Lookup) -> Result<()> {
     stream.set_bytes(scratch.address(), 0, bytes)?;
     claims.launch(stream, Verb::Claim, order, None, turns)?;
     plan.launch(stream, Verb::Put, order, None, turns)
-}
-
-/// If each row of the walk looks all over one short slice of the table: the shared memory that a block needs to
-/// hold the slice, or who wins its places, and how much of a row the block takes.
-fn staging(stream: &Stream, lookup: &Lookup, walk: &Walk) -> Option<(usize, usize)> {
-    let (inner, limit) = (walk.axes().last()?, lookup.limit());
-    if inner.strides[..=DENSE] != [0, 1, 1] || lookup.step() != 1 || inner.size < limit / 4 {
-        return None;
-    }
-    let (bytes, share) = match lookup.action {
-        Action::Take { .. } => {
-            (limit * lookup.table().dtype.size(), inner.size.div_ceil(inner.size.div_ceil(8 * limit)))
-        }
-        Action::Put { .. } if inner.size <= 8 * limit => (limit.max(*STAGED_BYTES.start() / 4) * 4, inner.size),
-        _ => return None,
-    };
-    let is_put = matches!(lookup.action, Action::Put { .. });
-    // A put saves two launches this way, so it gains even when it leaves the card idle.
-    let pays = if is_put { inner.size > FEW_INDICES } else { walk.count() / share >= stream.card.multiprocessors };
-    (pays && STAGED_BYTES.contains(&bytes) && bytes <= stream.card.shared_bytes).then_some((bytes, share))
-}
-
-fn launch_staged(stream: &Stream, lookup: &Lookup, mut walk: Walk, shared_bytes: usize, share: usize) -> Result<()> {
-    let width = width_for(lookup, &walk);
-    let length = walk.remove_innermost().size;
-    let (rows, shares) = (walk.merged(), length.div_ceil(share));
-    let params = StagedParams { operands: operands(stream, lookup), length, share, shares, rows: &rows };
-    let takes = matches!(lookup.action, Action::Take { .. });
-    let kernel = StagedKernel { takes, unit: Unit(lookup.table().dtype.size()), rank: rows.rank(), width };
-    let threads = (share.max(lookup.limit()) / 16).next_power_of_two().clamp(64, MAX_THREADS);
-    let launch = Launch { shared_bytes, ..Launch::new(rows.count() * shares, threads) };
-    stream.launch(&kernel, launch, &params)
 }
