@@ -98,6 +98,15 @@ support.each_class('Double', function(class)
          assert_equal({ 3, 0, 1, 6, 2, 0 }, torch.flip(x, x, 2))
       end)
 
+      it('search one row for millions of values', function()
+         for _, length in ipairs { 1, 700, 5001 } do
+            local sorted, values = T():range(1, length), T(2 ^ 20 + 3):uniform(-3, 2 * length + 6):floor():div(2)
+            assert.is_true(sorted:searchsorted(values):typeAs(values):equal(torch.ceil(values):clamp(1, length + 1)))
+            local after = torch.floor(values):add(1):clamp(1, length + 1)
+            assert.is_true(sorted:searchsorted(values, 'right'):typeAs(values):equal(after))
+         end
+      end)
+
       it('take empty tensors', function()
          local none = T()
          for _, result in ipairs {

@@ -11,6 +11,12 @@ const THREADS: usize = 256;
 /// From this many values on, the card is full even when each thread searches for several.
 const MANY_VALUES: usize = 1 << 20;
 
+/// What a block keeps in shared memory of the elements that searches look at first.
+const TREE_BYTES: usize = 32 << 10;
+
+/// Blocks to a multiprocessor, of those that set up shared memory and then loop.
+const RESIDENT: usize = 6;
+
 /// The totals that a block can keep in shared memory.
 const SLOTS: usize = 4096;
 
@@ -22,6 +28,7 @@ struct SearchKernel {
     dtype: DType,
     after_equals: bool,
     unroll: usize,
+    levels: u32,
     width: Width,
 }
 
@@ -67,7 +74,7 @@ impl Kernel for SearchKernel {
 
     fn specialise(&self, header: &mut Header) {
         header.dtype("T", self.dtype).constant("THREADS", THREADS).constant("UNROLL", self.unroll);
-        header.constant("AFTER_EQUALS", self.after_equals);
+        header.constant("AFTER_EQUALS", self.after_equals).constant("LEVELS", self.levels);
     }
 }
 
@@ -99,14 +106,19 @@ impl Bins for Stream {
             count,
             per_row,
         };
-        let kernel = SearchKernel { dtype: sorted.dtype, after_equals, unroll, width };
-        self.launch(&kernel, Launch::new(count.div_ceil(unroll * THREADS), THREADS), &params)
+        let (levels, blocks) = match count.div_ceil(unroll * THREADS) {
+            blocks if count < MANY_VALUES || per_row < count => (0, blocks),
+            blocks => ((TREE_BYTES / sorted.dtype.size()).ilog2(), blocks.min(RESIDENT * self.card.multiprocessors)),
+        };
+        let kernel = SearchKernel { dtype: sorted.dtype, after_equals, unroll, levels, width };
+        self.launch(&kernel, Launch::new(blocks, THREADS), &params)
     }
 
     unsafe fn add_to_bins(&self, totals: ViewMut, bins: View, weights: Option<View>) -> Result<()> {
         let (length, count) = (totals.count(), bins.count());
         // A block counts in 32 bits.
-        let blocks = (count / (THREADS * PER_THREAD)).min(6 * self.card.multiprocessors).max(count.div_ceil(1 << 31));
+        let blocks =
+            (count / (THREADS * PER_THREAD)).min(RESIDENT * self.card.multiprocessors).max(count.div_ceil(1 << 31));
         let copies = (SLOTS.min(count / blocks) / length).min(WARP).checked_ilog2().map_or(0, |bits| 1 << bits);
         let kernel = TallyKernel { dtype: bins.dtype, weights: weights.map(|weights| weights.dtype) };
         let weights = weights.map(|weights| weights.address);
@@ -123,8 +135,8 @@ mod tests {
     #[test]
     fn searching_and_tallying_compile() {
         assert_compiles([
-            SearchKernel { dtype: DType::Half, after_equals: true, unroll: 4, width: Width::U32 },
-            SearchKernel { dtype: DType::Long, after_equals: false, unroll: 1, width: Width::U64 },
+            SearchKernel { dtype: DType::Half, after_equals: true, unroll: 4, levels: 11, width: Width::U32 },
+            SearchKernel { dtype: DType::Long, after_equals: false, unroll: 1, levels: 0, width: Width::U64 },
         ]);
         assert_compiles([None, Some(DType::Float)].map(|weights| TallyKernel { dtype: DType::Char, weights }));
     }
