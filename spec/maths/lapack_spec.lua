@@ -238,6 +238,7 @@ support.each_class('Float Double complex', function(class)
       near(image, product(q, product(r, probe)))
       local u, s, v = torch.svd(a)
       near(image, product(u, product(matrix.diagonal(s), product(adjoint(v), probe))))
+      for _, scale in ipairs { 1e-25, 1e25 } do near(s, (select(2, torch.svd(a * scale)) / scale)) end
       -- Tall, wide with all columns, of low rank, and zero.
       local k = n - 1
       local thin = tensor(product(random(n, 3), random(3, k)))

@@ -60,6 +60,13 @@ pub trait Lapack {
     /// `a = u diag(values) vh`, for a finite matrix that is not wider than tall. `u` is square or shaped as `a`.
     unsafe fn svd(&self, a: Columns, values: Columns, u: Columns, vh: Columns) -> Result<()>;
 
+    /// As `svd`, with `v` for its adjoint, by a polar decomposition, which a card does much sooner. The matrix has double
+    /// precision, and its largest modulus is near 1. Gives the error that came of perturbing a singular one, or
+    /// nothing if it fails.
+    unsafe fn polar_svd(&self, _a: Columns, _values: Columns, _u: Columns, _v: Columns) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
     /// Gives the pseudo-inverses of a batch of finite matrices that are not wider than tall, or declines if it has no
     /// quicker way than the methods above. Both have three dimensions, any strides and one type, which is not an
     /// integer. Singular values up to `cutoff` times the largest count as 0.

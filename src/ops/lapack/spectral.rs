@@ -4,8 +4,9 @@ use super::orient::{orient, orient_eigenvectors};
 use super::results::{Order, deliver};
 use super::work::Work;
 use super::{matrix_sizes, square_side};
-use crate::backend::pointwise::table::DIV;
+use crate::backend::pointwise::table::{DIV, MUL_VALUE};
 use crate::context::Context;
+use crate::dtype::DType;
 use crate::error::{Result, ensure};
 use crate::ops::copy::clone;
 use crate::ops::reduce::norm_all;
@@ -48,7 +49,7 @@ pub fn eig(ctx: &Context, values: &mut Tensor, vectors: &mut Tensor, a: &Tensor,
     // SAFETY: as above, and the vectors have its shape.
     work.run([&copy, &found, &v], |on, [a, values, vectors]| unsafe { on.eigen(a, values, Some(vectors)) })?;
     orient_eigenvectors(&work, &v, &found)?;
-    ensure!(is_finite(&work, &v)?, "A is too far from having a basis of eigenvectors: they overflow");
+    ensure!(largest_modulus(&work, &v)?.is_finite(), "A is too far from having a basis of eigenvectors: they overflow");
     deliver(ctx, &[a], &mut [(values, &shown()?, Order::Rows), (vectors, &v, Order::Columns)])
 }
 
@@ -56,12 +57,15 @@ pub fn eig(ctx: &Context, values: &mut Tensor, vectors: &mut Tensor, a: &Tensor,
 pub fn svd(ctx: &Context, [u, s, v]: [&mut Tensor; 3], a: &Tensor, full: bool) -> Result<()> {
     let ([rows, columns], work) = (matrix_sizes(a)?, Work::new(ctx, u.class(), &[a])?);
     let (long, short, is_wide) = (rows.max(columns), rows.min(columns), rows < columns);
-    let (tall, values) = (work.adjoint_if(is_wide, a)?, work.real().vector(short)?);
-    check_finite(&work, &tall)?;
-    let (left, right_adjoint) = (work.matrix(long, if full { long } else { short })?, work.matrix(short, short)?);
-    // SAFETY: the matrix is not wider than tall, and the others were sized for it.
-    work.run([&tall, &values, &left, &right_adjoint], |on, [a, values, u, vh]| unsafe { on.svd(a, values, u, vh) })?;
-    let right = work.adjoint_if(true, &right_adjoint)?;
+    let (tall, wanted) = (work.adjoint_if(is_wide, a)?, if full { long } else { short });
+    let largest = check_finite(&work, &tall)?;
+    let polar = Work { class: work.class.with(work.class.dtype.double()), ..work };
+    // Rounding to single precision would hide this much.
+    let tolerance = if u.dtype().part() == DType::Double { 0.0 } else { 1e-9 };
+    let (work, [left, values, right]) = match by_polar(&polar, &tall, largest, wanted, tolerance)? {
+        Some(factors) => (polar, factors),
+        None => (work, by_bidiagonal(&work, &tall, wanted)?),
+    };
     let (left, right) = if is_wide { (right, left) } else { (left, right) };
 
     // A column of `v` follows its partner in `u`; one that has none is oriented alone.
@@ -73,11 +77,43 @@ pub fn svd(ctx: &Context, [u, s, v]: [&mut Tensor; 3], a: &Tensor, full: bool) -
     deliver(ctx, &[a], &mut [(u, &left, Order::Columns), (s, &values, Order::Rows), (v, &right, Order::Rows)])
 }
 
-pub(super) fn check_finite(work: &Work, a: &Tensor) -> Result<()> {
-    ensure!(is_finite(work, a)?, "A holds a value that is not finite");
-    Ok(())
+/// Room for `u`, with so many columns, `s` and `v`.
+fn factors_of(work: &Work, tall: &Tensor, columns: usize) -> Result<[Tensor; 3]> {
+    let [long, short] = matrix_sizes(tall)?;
+    Ok([work.matrix(long, columns)?, work.real().vector(short)?, work.matrix(short, short)?])
 }
 
-fn is_finite(work: &Work, x: &Tensor) -> Result<bool> {
-    Ok(norm_all(work.ctx, x, f64::INFINITY)?.to::<f64>().is_finite())
+/// Overwrites the matrix.
+fn by_bidiagonal(work: &Work, tall: &Tensor, columns: usize) -> Result<[Tensor; 3]> {
+    let [u, values, vh] = factors_of(work, tall, columns)?;
+    // SAFETY: the matrix is not wider than tall, and the others were sized for it.
+    work.run([tall, &values, &u, &vh], |on, [a, values, u, vh]| unsafe { on.svd(a, values, u, vh) })?;
+    Ok([u, values, work.adjoint_if(true, &vh)?])
+}
+
+/// Gives nothing where the other way is quicker, or this one is less exact than `tolerance`.
+fn by_polar(work: &Work, tall: &Tensor, largest: f64, columns: usize, tolerance: f64) -> Result<Option<[Tensor; 3]>> {
+    const MIN_SIDE: usize = 32;
+    if !work.class.cuda || tall.sizes()[1] < MIN_SIDE || !largest.is_normal() {
+        return Ok(None);
+    }
+    let (scaled, [u, values, v]) = (work.copy(tall)?, factors_of(work, tall, columns)?);
+    // A power of two changes no digit.
+    let scale = largest.log2().floor().exp2();
+    work.update(&scaled, &MUL_VALUE, &[], &[scale.recip().into()])?;
+    // SAFETY: as in `by_bidiagonal`.
+    let error = work.run([&scaled, &values, &u, &v], |on, [a, s, u, v]| unsafe { on.polar_svd(a, s, u, v) })?;
+    work.update(&values, &MUL_VALUE, &[], &[scale.into()])?;
+    Ok(error.filter(|&error| error <= tolerance).map(|_| [u, values, v]))
+}
+
+/// Gives the largest modulus.
+pub(super) fn check_finite(work: &Work, a: &Tensor) -> Result<f64> {
+    let largest = largest_modulus(work, a)?;
+    ensure!(largest.is_finite(), "A holds a value that is not finite");
+    Ok(largest)
+}
+
+fn largest_modulus(work: &Work, x: &Tensor) -> Result<f64> {
+    Ok(norm_all(work.ctx, x, f64::INFINITY)?.to())
 }

@@ -44,7 +44,7 @@ fn converged(info: usize) -> Result<()> {
 
 /// Runs one of the 64-bit routines, whose query for workspace takes the same arguments, and gives its `info`.
 macro_rules! solve {
-    ($stream:expr, $measure:ident, $routine:ident($($argument:expr),*)) => {{
+    ($stream:expr, $measure:ident, $routine:ident($($argument:expr),*) $(, $last:expr)?) => {{
         let solver = Solver::of($stream)?;
         let (handle, params, report) = (solver.raw, solver.params, solver.report());
         solver.run(
@@ -53,7 +53,7 @@ macro_rules! solve {
             |on_card, on_host| unsafe { sys::$measure(handle, params, $($argument,)* on_card, on_host) },
             // SAFETY: as above, and the workspaces have the sizes asked for and outlast the work.
             |Workspace(card, card_bytes, host, host_bytes)| unsafe {
-                sys::$routine(handle, params, $($argument,)* card, card_bytes, host, host_bytes, report)
+                sys::$routine(handle, params, $($argument,)* card, card_bytes, host, host_bytes, report $(, $last)?)
             },
         )
     }};
@@ -209,6 +209,36 @@ impl Lapack for Stream {
             cusolverDnXgesvd_bufferSize,
             cusolverDnXgesvd(extent, extent, m, n, data, start, pitch, real, values, data, u, m, data, vh, n, data)
         )?)
+    }
+
+    unsafe fn polar_svd(&self, a: Columns, values: Columns, u: Columns, v: Columns) -> Result<Option<f64>> {
+        let (m, n, is_thin) = (a.rows as i64, a.columns as i64, i32::from(u.columns == a.columns));
+        let ((data, start, pitch), (real, values, _)) = (parts(&a), parts(&values));
+        let ((_, u, _), (_, v, _), mut perturbation) = (parts(&u), parts(&v), 0.0);
+        let info = solve!(
+            self,
+            cusolverDnXgesvdp_bufferSize,
+            cusolverDnXgesvdp(
+                mode(true),
+                is_thin,
+                m,
+                n,
+                data,
+                start,
+                pitch,
+                real,
+                values,
+                data,
+                u,
+                m,
+                data,
+                v,
+                n,
+                data
+            ),
+            &mut perturbation
+        )?;
+        Ok((info == 0).then_some(perturbation))
     }
 
     unsafe fn pseudo_inverses(&self, results: ViewMut, matrices: View, cutoff: f64) -> Result<bool> {
