@@ -78,9 +78,9 @@ local PairwiseDistance = define_pairwise('nn.PairwiseDistance', function(self, a
    return (a - b):norm(self.norm, 2)
 end, function(self, a, b, g)
    local difference = a - b
-   local shares = rows.divided(difference, rows.above(difference:norm(self.norm, 2), TINY))
-   local slopes = shares:abs():pow(self.norm - 1):maskedFill(difference:eq(0), 0):cmul(difference:sign()):cmul(g)
-   return slopes, -slopes
+   local slopes = rows.divided(difference, rows.above(difference:norm(self.norm, 2), TINY))
+   if self.norm ~= 2 then slopes:abs():pow(self.norm - 1):maskedFill(difference:eq(0), 0):cmul(difference:sign()) end
+   return slopes:cmul(g), difference:neg(slopes)
 end)
 
 ---@param p? number the norm; 2 by default

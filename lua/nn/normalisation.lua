@@ -206,25 +206,19 @@ end
 
 ---@param self nn.Normalize
 ---@param input Tensor
----@return Tensor x in floats if the input has halves
----@return Tensor norms expanded to its sizes
+---@return Tensor norms expanded to its sizes, in floats if it has halves
 local function measure(self, input)
    local last, p, epsilon = check.tensor(input, 'input', 1, 2), self.p, self.eps or 1e-10
-   local x = precision.widen(check.class(input, 'input', self.output))
-   local norms = x:norm(p, last)
+   local norms = native.wide_norms(check.class(input, 'input', self.output), p, last)
    if p == math.huge then norms:add(epsilon) else norms:pow(p):add(epsilon):pow(1 / p) end
-   return x, norms:expandAs(x)
+   return norms:expandAs(input)
 end
 
-function Normalize:updateOutput(input)
-   local x, norms = measure(self, input)
-   if rawequal(x, input) then return torch.cdiv(self.output, x, norms) end
-   return self.output:resizeAs(input):copy(x:cdiv(norms))
-end
+function Normalize:updateOutput(input) return native.divide(self.output, input, measure(self, input)) end
 
 function Normalize:updateGradInput(input, gradOutput)
    if not self.gradInput then return end
-   local x, norms = measure(self, input)
+   local norms, x = measure(self, input), precision.widen(input)
    local gradient, last = precision.widen(check.shaped(gradOutput, 'gradOutput', input)), x:dim()
    local units = torch.cdiv(x, norms)
    local along = torch.cmul(units, gradient):sum(last):expandAs(x)

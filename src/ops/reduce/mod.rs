@@ -224,6 +224,12 @@ pub fn norm(ctx: &Context, result: &mut Tensor, x: &Tensor, power: f64, dims: &[
     over(ctx, &norm_of(power)?, result, x, dims)
 }
 
+/// In the type that `x` computes in.
+pub fn wide_norms(ctx: &Context, x: &Tensor, power: f64, dim: usize) -> Result<Tensor> {
+    let mut norms = Tensor::empty(x.class().with(x.dtype().compute()));
+    over_as(ctx, &norm_of(power)?, norms.dtype(), &mut norms, x, &[dim]).map(|()| norms)
+}
+
 /// A mask of the slices in which every element, or else some element, is not 0.
 pub fn truth(ctx: &Context, x: &Tensor, dims: &[usize], of_all: bool) -> Result<Tensor> {
     let mut counts = Tensor::empty(x.class().with(DType::Long));

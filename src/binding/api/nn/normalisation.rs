@@ -1,9 +1,11 @@
-//! Softmax, batch normalisation and local response normalisation.
+//! Softmax, and normalisation by norms, by batches and by local responses.
 
 use super::prelude::*;
+use crate::backend::pointwise::table::DIV;
 use crate::ops::nn::batch_norm::{self, Gradients, Training};
 use crate::ops::nn::response_norm::Response;
 use crate::ops::nn::softmax;
+use crate::ops::{pointwise, reduce};
 
 functions! { |ctx, call|
     /// Along the first dimension of a tensor that has 1 or 3, and the second of one with 2 or 4.
@@ -15,6 +17,14 @@ functions! { |ctx, call|
         (grad_input: Receiver, output: Tensor, grad_output: Tensor, is_log: bool) => {
             softmax::backward(ctx, grad_input, output, grad_output, is_log)
         },
+    }
+    /// Norms along a dimension, in floats if the input has halves.
+    nn wide_norms for FLOAT {
+        (input: Tensor, power: f64, dim: Dim) -> "Tensor" => reduce::wide_norms(ctx, input, power, dim),
+    }
+    /// As `cdiv`, by floats too.
+    nn divide for FLOAT {
+        (output: Receiver, input: Tensor, divisors: Real) => pointwise::apply(ctx, &DIV, output, &[input, divisors], &[]),
     }
     /// Normalises by the running statistics. With a momentum, it saves and uses the batch's, and moves those.
     nn batch_norm for FLOAT {
