@@ -4,7 +4,7 @@ use std::ptr::{null, null_mut};
 use std::rc::Rc;
 
 use super::run::{Run, Step};
-use crate::backend::cuda::runtime::driver::{check, output, sys};
+use crate::backend::cuda::runtime::driver::{self, Release, check, output, sys};
 use crate::backend::cuda::runtime::queue::Library;
 use crate::backend::cuda::runtime::queue::command::narrowed;
 use crate::backend::cuda::runtime::{Card, Launch};
@@ -19,6 +19,8 @@ type CaptureInfo = unsafe extern "C" fn(
     *mut *const sys::CUgraphNode,
     *mut usize,
 ) -> sys::CUresult;
+
+const EARLY_STARTS_IN_GRAPHS: Release = Release(12, 3);
 
 /// Why there is no graph.
 pub struct Failure {
@@ -79,10 +81,11 @@ impl Recorder {
         let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
         // SAFETY: the stream is ours.
         check(unsafe { sys::cuStreamBeginCapture_v2(self.stream, mode) })?;
+        let may_be_early = driver::release() >= Some(EARLY_STARTS_IN_GRAPHS);
         let node_of = |step: &Step| {
             let call = if let Step::Call(call) = step { Some(call.hash) } else { None };
-            // SAFETY: the caller's promise, and nothing runs. In a graph, starting early was no quicker overall.
-            let issued = unsafe { run.issue(step, self.stream, false) };
+            // SAFETY: the caller's promise, and nothing runs.
+            let issued = unsafe { run.issue(step, self.stream, may_be_early) };
             let node = issued.and_then(|()| if call.is_some() { self.check_capture() } else { self.last_node() });
             node.map_err(|cause| Failure { cause, call })
         };
