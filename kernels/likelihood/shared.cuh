@@ -1,4 +1,4 @@
-// What the kernels of the negative log-likelihood share. Declared in front: T, Target and THREADS.
+// What the kernels of losses of classes share. Declared in front: T, Target and THREADS.
 #pragma once
 #include "common/overlap.cuh"
 #include "reduce/teams.cuh"

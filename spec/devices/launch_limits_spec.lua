@@ -98,6 +98,7 @@ local FAMILIES = {
    ]],
    likelihood = [[
       require('nn').ClassNLLCriterion():cudaDouble():backward(D(2 ^ 22, 9), L(2 ^ 22))
+      nn.MultiMarginCriterion():cudaDouble():backward(D(MANY, 900), L(MANY))
    ]],
    embedding = [[
       require('nn').LookupTable(3, 300):cudaDouble():backward(L(MANY), D(MANY, 300))

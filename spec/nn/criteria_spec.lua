@@ -148,6 +148,16 @@ describe('criteria of classes', function()
       local squares = 2 * (0.25 ^ 2 + 3.75 ^ 2) + 3 * (1.5 ^ 2 + 0.25 ^ 2)
       check(nn.MultiMarginCriterion(2, WEIGHTS, 2), SCORES, T { 2, 3 }, squares / 6)
       check(summing(nn.MultiMarginCriterion()), SCORES[1], 1, (2.75 + 4.5) / 3)
+      for _, sizes in ipairs { { 300, 3 }, { 5, 70 }, { 2, 2500 } } do
+         local x, target, sum = layers.random(sizes, -2, 2), Long(sizes[1]):random(sizes[2]), 0
+         for row = 1, sizes[1] do sum = sum + (x[row] - x[row][target[row]] + 1):cmax(0):pow(2):sum() - 1 end
+         local slopes = nn.MultiMarginCriterion(2):backward(x, target)
+         for _, class in ipairs(support.classes 'Double') do
+            local criterion, input = nn.MultiMarginCriterion(2):type(class.name), x:type(class.name)
+            support.assert_close(sum / x:nElement(), criterion:forward(input, target), 1e-12)
+            support.assert_close(slopes, criterion:backward(input, target), 1e-12)
+         end
+      end
    end)
 
    it('MultiLabelMarginCriterion', function()

@@ -2,7 +2,6 @@
 local averaging = require 'nn.criteria.averaging'
 local check = require 'nn.check'
 local native = require 'nn.native'
-local precision = require 'nn.precision'
 local targets = require 'nn.criteria.targets'
 
 local Criterion = nn.Criterion
@@ -127,16 +126,13 @@ function CrossEntropy:updateGradInput(input, target)
    return self.gradInput:resizeAs(input)
 end
 
----The scores of a vector or a matrix as a matrix, and the divisor of its loss.
 ---@param self table
----@param input Tensor
----@return Tensor scores in floats if the input has halves
----@return number divisor
-local function score_rows(self, input)
+---@param input Tensor a vector or a matrix of scores
+---@return number divisor of its margin loss
+local function divisor_of(self, input)
    local rank = check.tensor(input, 'input', 1, 2)
-   local classes = input:size(rank)
-   local scores = precision.widen(check.class(input, 'input', self.gradInput)):contiguous():view(-1, classes)
-   return scores, averaging.is_on(self.sizeAverage) and input:nElement() or classes
+   check.class(input, 'input', self.gradInput)
+   return averaging.is_on(self.sizeAverage) and input:nElement() or input:size(rank)
 end
 
 ---The mean over the other classes of `max(0, margin - x[target] + x[class]) ^ p`.
@@ -153,38 +149,18 @@ function MultiMargin:__init(p, weights, margin)
    self.weights = weights and check.tensor(weights, 'weights', 1) and weights or nil
 end
 
----@param self nn.MultiMarginCriterion
----@param input Tensor
----@param target number|Tensor
----@return Tensor shortfalls of each class's margin, and 0 at the target
----@return Tensor shares of each row in the loss, expanded
----@return Tensor is_target
-local function shortfalls_of(self, input, target)
-   local scores, divisor = score_rows(self, input)
-   target = targets.classes(target)
-   -- The gradient of a likelihood is minus the weight at each target. With a bad target on a card, it is all zeros.
-   local function marks(weights)
-      return native.likelihood_gradient(scores.new(), false, scores, target, NOTHING, false, weights)
-   end
-   local marked = marks()
-   local shares = (self.weights and marks(precision.widen(self.weights)) or marked):sum(2):div(-divisor)
-   local own = scores:clone():maskedFill(marked:eq(0), 0):sum(2)
-   local is_target = marked:ne(0)
-   local shortfalls = torch.csub(scores, own:expandAs(scores)):add(self.margin or 1):cmax(0):maskedFill(is_target, 0)
-   return shortfalls, shares:expandAs(scores), is_target
+local function margin_operands(self, input, target)
+   local scale = 1 / divisor_of(self, input)
+   return input, targets.classes(target), NOTHING, self.margin or 1, self.p == 2, scale, self.weights
 end
 
 function MultiMargin:updateOutput(input, target)
-   local shortfalls, shares = shortfalls_of(self, input, target)
-   self.output = shortfalls:pow(self.p or 1):cmul(shares):sum()
+   self.output = native.margins(margin_operands(self, input, target))
    return self.output
 end
 
 function MultiMargin:updateGradInput(input, target)
-   local slopes, shares, is_target = shortfalls_of(self, input, target)
-   if self.p == 2 then slopes:mul(2) else slopes:sign() end
-   slopes:cmul(shares):addcmul(-1, is_target:typeAs(slopes), slopes:sum(2):expandAs(slopes))
-   return self.gradInput:resizeAs(input):copy(slopes)
+   return native.margins(self.gradInput, margin_operands(self, input, target))
 end
 
 ---The sum of `max(0, 1 - x[label] + x[class])` over each label and each class that is none, divided by the number of
@@ -205,9 +181,9 @@ end
 ---@return Tensor points in doubles: each row has the scores, and then the scores less 1
 ---@return Tensor slopes
 local function linear_piece(self, input, target)
-   local scores, divisor = score_rows(self, input)
-   local rows, classes, is_cuda = scores:size(1), scores:size(2), torch.type(scores):find 'Cuda'
-   scores = is_cuda and scores:cudaDouble() or scores:double()
+   local divisor, is_cuda = divisor_of(self, input), torch.type(input):find 'Cuda'
+   local scores = (is_cuda and input:cudaDouble() or input:double()):contiguous():view(-1, input:size(input:dim()))
+   local rows, classes = scores:size(1), scores:size(2)
    local labels = check.shaped(targets.classes(target):typeAs(scores), 'target', scores)
    local is_listed = labels:ne(0):typeAs(scores):cumprod(2)
    labels = labels:clone():maskedFill(labels:eq(0), 1)

@@ -1,11 +1,11 @@
-//! The negative log-likelihood of classes, and its gradient.
+//! Losses whose targets are classes, the negative log-likelihood and the margin loss, and their gradients.
 
 use crate::backend::{View, ViewMut};
 use crate::error::Result;
 
 /// All contiguous. Targets are looked at here, since on a card only a kernel can do that without a wait.
 pub struct Samples<'a> {
-    /// Floating log-probabilities. The sizes are samples, classes and positions.
+    /// Floating log-probabilities, or scores. The sizes are samples, classes and positions.
     pub x: View<'a>,
     /// Of any real type, with a class from 1 for each position of each sample.
     pub targets: View<'a>,
@@ -29,6 +29,15 @@ pub struct Slope {
     pub through_softmax: bool,
 }
 
+/// Each class but the target loses `scale * max(0, width - x[target] + x[class])`, times the target's weight.
+#[derive(Clone, Copy)]
+pub struct Margin {
+    pub width: f64,
+    /// Whether the maximum is squared.
+    pub is_squared: bool,
+    pub scale: f64,
+}
+
 pub fn bad_target(target: i64, classes: i64) -> String {
     format!("target out of range: {target} is not between 1 and {classes}")
 }
@@ -45,4 +54,10 @@ pub trait Likelihood {
     /// # Safety
     /// As `tally`. `result` must be like `x`, and apart from the other views.
     unsafe fn likelihood_gradient(&self, samples: &Samples, slope: Slope, result: ViewMut) -> Result<()>;
+
+    /// Gives each sample's loss, or the gradient. A bad target is treated as by `likelihood_gradient`.
+    ///
+    /// # Safety
+    /// As that, for samples of one position. For losses, `result` has a Double for each.
+    unsafe fn margins(&self, samples: &Samples, margin: Margin, is_gradient: bool, result: ViewMut) -> Result<()>;
 }

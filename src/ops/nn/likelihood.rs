@@ -1,14 +1,18 @@
-//! The negative log-likelihood of classes, for one sample, a batch, or each pixel of a batch of pictures.
+//! Losses of classes, for one sample, a batch, or each pixel of a batch of pictures.
 
 use std::borrow::Cow;
 
 use super::check_count;
 use super::planes::Planes;
-use crate::backend::nn::likelihood::{Samples, Slope, Tally};
+use crate::backend::ViewMut;
+use crate::backend::nn::likelihood::{Margin, Samples, Slope, Tally};
+use crate::backend::reduce::Fold;
 use crate::context::{Context, Executor};
+use crate::dtype::{DType, Scalar};
 use crate::error::{Result, Shape, ensure};
 use crate::ops::copy::{contiguous, converted};
 use crate::ops::output::Output;
+use crate::ops::reduce::fold_all;
 use crate::tensor::Tensor;
 
 /// Checked operands, on the input's side.
@@ -51,12 +55,39 @@ impl<'a> Classified<'a> {
     }
 
     pub fn gradient(&self, ctx: &Context, grad_input: &mut Tensor, slope: Slope) -> Result<()> {
+        // SAFETY: as in `loss`, and the result is like the input and apart.
+        self.derive(ctx, grad_input, |on, samples, result| unsafe { on.likelihood_gradient(samples, slope, result) })
+    }
+
+    pub fn margin_loss(&self, ctx: &Context, margin: Margin) -> Result<Scalar> {
+        let losses = Tensor::new(ctx, self.x.class().with(DType::Double), &[self.targets.count()])?;
+        let on = ctx.on(self.x.class())?;
+        // SAFETY: as in `loss`, with a new Double for each sample.
+        unsafe { on.margins(&self.rows(&on)?, margin, false, on.write(&losses)?) }?;
+        fold_all(ctx, Fold::Sum, &losses)
+    }
+
+    pub fn margin_gradient(&self, ctx: &Context, grad_input: &mut Tensor, margin: Margin) -> Result<()> {
+        // SAFETY: as in `gradient`.
+        self.derive(ctx, grad_input, |on, _, result| unsafe { on.margins(&self.rows(on)?, margin, true, result) })
+    }
+
+    fn derive(
+        &self,
+        ctx: &Context,
+        grad_input: &mut Tensor,
+        primitive: impl FnOnce(&Executor, &Samples, ViewMut) -> Result<()>,
+    ) -> Result<()> {
         let operands = [&self.x, &self.targets, self.weights.as_deref().unwrap_or(&self.x)];
         let result = Output::contiguous(ctx, grad_input, self.x.class(), self.input.sizes(), &operands)?;
         let (target, on) = (self.planes.of(ctx, &result)?, ctx.on(self.x.class())?);
-        // SAFETY: as in `loss`, and an `Output` is apart.
-        unsafe { on.likelihood_gradient(&self.samples(&on)?, slope, on.write(&target)?)? };
+        primitive(&on, &self.samples(&on)?, on.write(&target)?)?;
         result.commit(ctx)
+    }
+
+    fn rows<'e>(&'e self, on: &'e Executor) -> Result<Samples<'e>> {
+        ensure!(self.input.rank() <= 2, "1D or 2D input expected, got {}", Shape(self.input.sizes()));
+        self.samples(on)
     }
 
     fn samples<'e>(&'e self, on: &'e Executor) -> Result<Samples<'e>> {

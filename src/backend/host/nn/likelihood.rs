@@ -1,11 +1,11 @@
-//! The negative log-likelihood on the host.
+//! Losses of classes on the host.
 
 use crate::backend::ViewMut;
 use crate::backend::host::Host;
 use crate::backend::host::threads::{GRAIN, for_ranges};
-use crate::backend::host::tiles::{Line, Real, TILE, element};
-use crate::backend::math::exp;
-use crate::backend::nn::likelihood::{Likelihood, Samples, Slope, Tally, bad_target};
+use crate::backend::host::tiles::{Line, Real, TILE, change_element, element};
+use crate::backend::math::{exp, larger, sign};
+use crate::backend::nn::likelihood::{Likelihood, Margin, Samples, Slope, Tally, bad_target};
 use crate::dtype::{Element, with_dtype};
 use crate::error::{Result, ensure};
 
@@ -71,6 +71,51 @@ impl Likelihood for Host {
         });
         Ok(())
     }
+
+    unsafe fn margins(&self, samples: &Samples, margin: Margin, is_gradient: bool, result: ViewMut) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.tally(samples) }?;
+        let classes = samples.x.sizes[1];
+        for_ranges(samples.targets.count(), GRAIN.div_ceil(classes), &|numbers| {
+            // SAFETY: as above. The tally has found every target good, and each sample's results are this thread's.
+            numbers.for_each(|number| unsafe {
+                let Ok(Case { offset, class }) = case(samples, number) else { return };
+                let (class, weight) = class.unwrap_or((0, 0.0));
+                let x = Line::within(&samples.x, offset, 1, classes);
+                let slopes = is_gradient.then(|| Line::within(&result, offset, 1, classes));
+                let margin = Margin { scale: margin.scale * weight, ..margin };
+                let sum = with_dtype!(x.dtype.compute(), [Float Double], T => {
+                    sum_shortfalls::<T>(x, class, element(&samples.x, offset + class), margin, slopes)
+                });
+                change_element(&result, if is_gradient { offset + class } else { number }, |_| sum);
+            });
+        });
+        Ok(())
+    }
+}
+
+/// The loss of a sample whose class has the score `own`. With `slopes`, it writes the others', and gives that class's.
+fn sum_shortfalls<T: Real>(x: Line, class: usize, own: T, margin: Margin, slopes: Option<Line>) -> f64 {
+    let (width, scale, mut sum) = (margin.width.cast::<T>(), margin.scale.cast::<T>(), 0.0);
+    x.each_tile(
+        #[inline(always)]
+        |first, tile: &mut [T]| {
+            for x in tile.iter_mut() {
+                let gap = larger(*x - own + width, T::zero());
+                *x = scale
+                    * match (slopes.is_some(), margin.is_squared) {
+                        (false, false) => gap,
+                        (false, true) => gap * gap,
+                        (true, false) => sign(gap),
+                        (true, true) => gap + gap,
+                    };
+            }
+            class.checked_sub(first).and_then(|place| tile.get_mut(place)).into_iter().for_each(|x| *x = T::zero());
+            sum += tile.iter().map(|&x| x.cast::<f64>()).sum::<f64>();
+            slopes.inspect(|slopes| slopes.write(first, tile));
+        },
+    );
+    if slopes.is_some() { -sum } else { sum }
 }
 
 /// `weight` times the probabilities, if their logarithms are given, less `weight` at the class.

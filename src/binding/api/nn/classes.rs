@@ -1,7 +1,7 @@
 //! Ops that take classes or words by their numbers.
 
 use super::prelude::*;
-use crate::backend::nn::likelihood::Slope;
+use crate::backend::nn::likelihood::{Margin, Slope};
 use crate::ops::nn::embedding::{self, Accumulation};
 use crate::ops::nn::likelihood::Classified;
 
@@ -21,6 +21,22 @@ functions! { |ctx, call|
         ) => {
             let slope = Slope { is_averaged, through_softmax };
             Classified::new(ctx, input, target, weights, ignored)?.gradient(ctx, grad_input, slope)
+        },
+    }
+    /// The margin loss of the rows of `input`, times `scale`. With a `grad_input`, its gradient.
+    nn margins for FLOAT {
+        (
+            input: Tensor, target: AnyTensor, ignored: i64, width: f64, is_squared: bool, scale: f64,
+            weights: Option<Tensor>
+        ) -> "number" => {
+            Classified::new(ctx, input, target, weights, ignored)?.margin_loss(ctx, Margin { width, is_squared, scale })
+        },
+        (
+            grad_input: Receiver, input: Tensor, target: AnyTensor, ignored: i64, width: f64, is_squared: bool,
+            scale: f64, weights: Option<Tensor>
+        ) => {
+            let margin = Margin { width, is_squared, scale };
+            Classified::new(ctx, input, target, weights, ignored)?.margin_gradient(ctx, grad_input, margin)
         },
     }
     /// The rows of `weight` that a vector or matrix of indices names.

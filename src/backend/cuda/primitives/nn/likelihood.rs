@@ -1,8 +1,9 @@
-//! The negative log-likelihood on a card. One launch adds up and checks the targets; a large gradient takes a second.
+//! Losses of classes on a card. One launch adds up and checks the targets; a large gradient, or margins, take a second.
 
+use crate::backend::cuda::primitives::reduce::Team;
 use crate::backend::cuda::primitives::unit::lanes_within;
 use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, Width, params};
-use crate::backend::nn::likelihood::{self, Likelihood, Slope, Tally, bad_target};
+use crate::backend::nn::likelihood::{self, Likelihood, Margin, Slope, Tally, bad_target};
 use crate::backend::{AddressMut, ViewMut};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
@@ -25,6 +26,12 @@ struct TallyKernel {
 struct GradientKernel {
     types: TallyKernel,
     lanes: usize,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct MarginsKernel {
+    types: TallyKernel,
+    is_gradient: bool,
 }
 
 params! {
@@ -57,6 +64,19 @@ params! {
         count: Index,
         is_averaged: bool,
         through_softmax: bool,
+    }
+
+    struct MarginsParams(kernel: MarginsKernel) {
+        samples: Samples,
+        result: PtrMut("Result"),
+        total: Ptr("struct Tally"),
+        fault: Fault,
+        width: f64,
+        scale: f64,
+        targets: Index,
+        /// In a team.
+        threads: u32,
+        is_squared: bool,
     }
 }
 
@@ -93,6 +113,25 @@ impl Kernel for GradientKernel {
 
     fn specialise(&self, header: &mut Header) {
         self.types.specialise(header.constant("LANES", self.lanes).constant("UNROLL", UNROLL));
+    }
+}
+
+impl Kernel for MarginsKernel {
+    type Params<'a> = MarginsParams<'a>;
+
+    const AWAITS_EARLIER_WORK: bool = true;
+
+    fn file(&self) -> &'static str {
+        "likelihood/margins.cu"
+    }
+
+    fn width(&self) -> Width {
+        self.types.width
+    }
+
+    fn specialise(&self, header: &mut Header) {
+        header.dtype("Result", if self.is_gradient { self.types.dtype } else { DType::Double });
+        self.types.specialise(header.constant("IS_GRADIENT", self.is_gradient).constant("UNROLL", UNROLL));
     }
 }
 
@@ -141,6 +180,30 @@ impl Likelihood for Stream {
         };
         self.launch(&GradientKernel { types, lanes }, Launch::new(blocks, THREADS), &params)
     }
+
+    unsafe fn margins(
+        &self,
+        samples: &likelihood::Samples,
+        Margin { width, is_squared, scale }: Margin,
+        is_gradient: bool,
+        result: ViewMut,
+    ) -> Result<()> {
+        let ((types, described), total) = (describe(samples), self.scratch(size_of::<Tally>())?);
+        self.launch_tally(samples, total.address())?;
+        let (targets, team) = (samples.targets.count(), Team::of(described.classes / (4 * UNROLL), THREADS));
+        let params = MarginsParams {
+            samples: described,
+            result: result.address,
+            total: total.address().read_only(),
+            fault: self.fault("criterion", bad_target),
+            width,
+            scale,
+            targets,
+            threads: team.0 as u32,
+            is_squared,
+        };
+        self.launch(&MarginsKernel { types, is_gradient }, team.launch(targets), &params)
+    }
 }
 
 #[cfg(test)]
@@ -149,10 +212,11 @@ mod tests {
     use crate::backend::cuda::runtime::kernel_tests::assert_compiles;
 
     #[test]
-    fn the_tally_and_the_gradient_compile() {
+    fn every_kernel_compiles() {
         let cases = [(DType::Half, DType::Half, Width::U32), (DType::Double, DType::Long, Width::U64)];
         let kernels = cases.map(|(dtype, target, width)| TallyKernel { dtype, target, width });
         assert_compiles(kernels);
         assert_compiles(kernels.map(|types| GradientKernel { types, lanes: 2 }));
+        assert_compiles(kernels.map(|types| MarginsKernel { types, is_gradient: types.dtype == DType::Half }));
     }
 }

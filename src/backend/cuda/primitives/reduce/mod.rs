@@ -8,3 +8,4 @@ mod softmax_gradient;
 mod teams;
 
 pub(super) use fold::Finish;
+pub(super) use teams::Team;
