@@ -56,11 +56,17 @@ impl Layout {
     /// `stride_of` gets a dimension, and the count of elements in the dimensions after it.
     #[inline(always)]
     fn with_strides(offset: usize, sizes: &[usize], stride_of: impl Fn(usize, usize) -> usize) -> Result<Layout> {
-        let rank = sizes.len();
+        let rank = if sizes.len() <= MAX_RANK && sizes.contains(&0) { 0 } else { sizes.len() };
+        Layout::of_dims(offset, rank, |dim, inner_count| (sizes[dim], stride_of(dim, inner_count)))
+    }
+
+    /// As `with_strides`, where `describe` gives a size that is not 0 too. Views take no list of either this way.
+    #[inline(always)]
+    fn of_dims(offset: usize, rank: usize, describe: impl Fn(usize, usize) -> (usize, usize)) -> Result<Layout> {
         ensure!(rank <= MAX_RANK, "a tensor has at most {MAX_RANK} dimensions, not {rank}");
         ensure!(offset < MAX_ELEMENTS, "storage offset {offset} is too large");
         let mut layout = Layout { offset, ..Layout::EMPTY };
-        if rank == 0 || sizes.contains(&0) {
+        if rank == 0 {
             return Ok(layout);
         }
         let numbers = match rank <= INLINE_RANK {
@@ -69,13 +75,13 @@ impl Layout {
         };
         let (mut count, mut span, mut contiguous) = (1usize, 1usize, true);
         for dim in (0..rank).rev() {
-            let (size, stride) = (sizes[dim], stride_of(dim, count));
+            let (size, stride) = describe(dim, count);
             (numbers[dim], numbers[rank + dim]) = (size, stride);
             contiguous &= size == 1 || stride == count;
             count = count.saturating_mul(size);
             span = span.saturating_add((size - 1).saturating_mul(stride));
             if count.max(span.saturating_add(offset)).max(stride) >= MAX_ELEMENTS {
-                return Err(Error::invalid(format_args!("size {} overflows", Shape(sizes))));
+                return Err(overflow(&(0..rank).map(|dim| describe(dim, 0).0).collect::<Vec<_>>()));
             }
         }
         (layout.count, layout.span, layout.contiguous, layout.rank) = (count, span, contiguous, rank as u8);
@@ -159,6 +165,11 @@ impl Layout {
 /// Turns a number that counts from 1, or back from -1, into one of `count` dimensions.
 pub fn numbered_dim(number: i64, count: usize) -> Option<usize> {
     usize::try_from(if number > 0 { number - 1 } else { count as i64 + number }).ok().filter(|&dim| dim < count)
+}
+
+#[cold]
+fn overflow(sizes: &[usize]) -> Error {
+    Error::invalid(format_args!("size {} overflows", Shape(sizes)))
 }
 
 #[cold]

@@ -69,7 +69,10 @@ pub fn independent_dims(sizes: &[usize], strides: &[usize]) -> Dims {
 
 /// Whether two positions may be the same element, as in expanded and unfolded views.
 pub fn overlaps_itself(sizes: &[usize], strides: &[usize]) -> bool {
-    independent_dims(sizes, strides).len() < sizes.iter().filter(|&&size| size > 1).count()
+    match (sizes, strides) {
+        (&[size], &[stride]) => size > 1 && stride == 0,
+        _ => independent_dims(sizes, strides).len() < sizes.iter().filter(|&&size| size > 1).count(),
+    }
 }
 
 #[cfg(test)]

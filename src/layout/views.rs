@@ -4,12 +4,10 @@ use super::{Dims, Layout, Walk, contiguous_strides, overlaps_itself, same};
 use crate::error::{Error, Result, Shape, bail, ensure};
 
 impl Layout {
-    /// The layout left after `edit` changed the sizes and strides.
-    #[inline]
-    fn edited(&self, offset: usize, edit: impl FnOnce(&mut Dims, &mut Dims)) -> Result<Layout> {
-        let (mut sizes, mut strides) = (Dims::from_slice(self.sizes()), Dims::from_slice(self.strides()));
-        edit(&mut sizes, &mut strides);
-        Layout::new(offset, &sizes, &strides)
+    /// The size and stride of a dimension that exists.
+    #[inline(always)]
+    fn dim(&self, dim: usize) -> (usize, usize) {
+        (self.sizes()[dim], self.strides()[dim])
     }
 
     pub fn narrow(&self, dim: usize, start: usize, length: usize) -> Result<Layout> {
@@ -21,7 +19,9 @@ impl Layout {
             dim + 1,
             Shape(self.sizes())
         );
-        self.edited(self.offset + start * self.strides()[dim], |sizes, _| sizes[dim] = length)
+        let stride = self.strides()[dim];
+        let describe = |own, _| if own == dim { (length, stride) } else { self.dim(own) };
+        Layout::of_dims(self.offset + start * stride, self.rank(), describe)
     }
 
     /// Drops a dimension. A vector gives a vector of one element.
@@ -29,23 +29,17 @@ impl Layout {
         let size = self.size(dim)?;
         ensure!(index < size, "index {} out of range in dimension {} of {}", index + 1, dim + 1, Shape(self.sizes()));
         let offset = self.offset + index * self.strides()[dim];
-        match (self.sizes(), self.strides()) {
-            ([_], _) => Layout::new(offset, &[1], &[1]),
-            ([_, sizes @ ..], [_, strides @ ..]) if dim == 0 => Layout::new(offset, sizes, strides),
-            _ => self.edited(offset, |sizes, strides| {
-                sizes.remove(dim);
-                strides.remove(dim);
-            }),
+        match self.rank() {
+            1 => Layout::new(offset, &[1], &[1]),
+            rank => Layout::of_dims(offset, rank - 1, |own, _| self.dim(own + usize::from(own >= dim))),
         }
     }
 
     pub fn transpose(&self, first: usize, second: usize) -> Result<Layout> {
         self.check_dim(first)?;
         self.check_dim(second)?;
-        self.edited(self.offset, |sizes, strides| {
-            sizes.swap(first, second);
-            strides.swap(first, second);
-        })
+        let swapped = |dim| if dim == first || dim == second { first + second - dim } else { dim };
+        Layout::of_dims(self.offset, self.rank(), |dim, _| self.dim(swapped(dim)))
     }
 
     pub fn permute(&self, order: &[usize]) -> Result<Layout> {
@@ -53,8 +47,7 @@ impl Layout {
             let shown: Vec<_> = order.iter().map(|dim| dim + 1).collect();
             bail!("Invalid permutation {shown:?} of a {}D tensor", self.rank());
         }
-        let pick = |numbers: &[usize]| order.iter().map(|&dim| numbers[dim]).collect::<Dims>();
-        Layout::new(self.offset, &pick(self.sizes()), &pick(self.strides()))
+        Layout::of_dims(self.offset, self.rank(), |dim, _| self.dim(order[dim]))
     }
 
     /// Windows of `length` along `dim`, `step` apart, as a new last dimension.
@@ -63,11 +56,11 @@ impl Layout {
         let size = self.size(dim)?;
         ensure!(length > 0 && length <= size, "window of {length} out of range of size {size}");
         ensure!(step > 0, "invalid step 0");
-        self.edited(self.offset, |sizes, strides| {
-            sizes.push(length);
-            strides.push(strides[dim]);
-            sizes[dim] = (size - length) / step + 1;
-            strides[dim] = strides[dim].saturating_mul(step);
+        let stride = self.strides()[dim];
+        Layout::of_dims(self.offset, self.rank() + 1, |own, _| match own {
+            _ if own == self.rank() => (length, stride),
+            _ if own == dim => ((size - length) / step + 1, stride.saturating_mul(step)),
+            _ => self.dim(own),
         })
     }
 
@@ -85,11 +78,9 @@ impl Layout {
     /// Adds a dimension of size 1 before `dim`, which may be the rank.
     pub fn unsqueeze(&self, dim: usize) -> Result<Layout> {
         ensure!(!self.is_empty() && dim <= self.rank(), "dimension {} out of range of {}D tensor", dim + 1, self.rank);
-        self.edited(self.offset, |sizes, strides| {
-            let stride = sizes.get(dim).map_or(1, |size| size * strides[dim]);
-            sizes.insert(dim, 1);
-            strides.insert(dim, stride);
-        })
+        let stride = self.sizes().get(dim).map_or(1, |size| size * self.strides()[dim]);
+        let describe = |own, _| if own == dim { (1, stride) } else { self.dim(own - usize::from(own > dim)) };
+        Layout::of_dims(self.offset, self.rank() + 1, describe)
     }
 
     /// Repeats dimensions of size 1 without copying, and adds leading ones.
