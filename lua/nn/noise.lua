@@ -1,10 +1,12 @@
 -- Layers that regularise: by dropping elements, adding noise or penalising.
+local ffi = require 'ffi'
 local check = require 'nn.check'
 local fields = require 'nn.fields'
 local native = require 'nn.native'
 local utils = require 'nn.utils'
 
 local Module, product = nn.Module, native.product
+local FLOAT, DOUBLE = ffi.typeof 'float', ffi.typeof 'double'
 
 ---@param p any
 ---@return number p
@@ -79,7 +81,9 @@ end
 ---@field p number
 local Dropout = dropout('Dropout', function(self, input)
    self.noise = (self.noise or input.new()):resizeAs(input):bernoulli(1 - self.p)
-   if self.v2 and self.p < 1 then self.noise:mul(1 / (1 - self.p)) end
+   if not self.v2 or self.p == 1 then return end
+   -- This has the bits of a division, which takes a card longer.
+   self.noise:mul(1 / tonumber(ffi.new(self.noise:elementSize() == 8 and DOUBLE or FLOAT, 1 - self.p)))
 end, function(noise) return noise end)
 Dropout.obeys_inplace = true
 

@@ -22,6 +22,13 @@ describe('nn.Dropout', function()
       end
    end)
 
+   it('scales by the very number that dividing gives', function()
+      for _, class in ipairs(support.classes 'Float Double') do
+         local scale = nn.Dropout(0.15):type(class.name):forward(class.Tensor(100):fill(1)):max()
+         assert.equal(class.Tensor { 1 }:div(1 - 0.15)[1], scale)
+      end
+   end)
+
    it('draws what the generator gives, in order', function()
       torch.manualSeed(1)
       local expected = INPUT:clone():apply(function(x) return x * torch.bernoulli(0.6) / 0.6 end)

@@ -135,6 +135,13 @@ local function divisor_of(self, input)
    return averaging.is_on(self.sizeAverage) and input:nElement() or input:size(rank)
 end
 
+---@param p any
+---@return integer p
+local function checked_power(p)
+   check.that(p == nil or p == 1 or p == 2, 'only p=1 and p=2 supported')
+   return p or 1
+end
+
 ---The mean over the other classes of `max(0, margin - x[target] + x[class]) ^ p`.
 ---@class nn.MultiMarginCriterion: nn.Criterion
 local MultiMargin = torch.class('nn.MultiMarginCriterion', 'nn.Criterion')
@@ -144,14 +151,13 @@ local MultiMargin = torch.class('nn.MultiMarginCriterion', 'nn.Criterion')
 ---@param margin? number 1 by default
 function MultiMargin:__init(p, weights, margin)
    Criterion.__init(self)
-   check.that(p == nil or p == 1 or p == 2, 'only p=1 and p=2 supported')
-   self.p, self.margin, self.sizeAverage = p or 1, check.number(margin or 1, 'margin'), true
+   self.p, self.margin, self.sizeAverage = checked_power(p), check.number(margin or 1, 'margin'), true
    self.weights = weights and check.tensor(weights, 'weights', 1) and weights or nil
 end
 
 local function margin_operands(self, input, target)
    local scale = 1 / divisor_of(self, input)
-   return input, targets.classes(target), NOTHING, self.margin or 1, self.p == 2, scale, self.weights
+   return input, targets.classes(target), NOTHING, self.margin or 1, checked_power(self.p) == 2, scale, self.weights
 end
 
 function MultiMargin:updateOutput(input, target)
