@@ -62,9 +62,11 @@ pub fn svd(ctx: &Context, [u, s, v]: [&mut Tensor; 3], a: &Tensor, full: bool) -
     let polar = Work { class: work.class.with(work.class.dtype.double()), ..work };
     // Rounding to single precision would hide this much.
     let tolerance = if u.dtype().part() == DType::Double { 0.0 } else { 1e-9 };
-    let (work, [left, values, right]) = match by_polar(&polar, &tall, largest, wanted, tolerance)? {
-        Some(factors) => (polar, factors),
-        None => (work, by_bidiagonal(&work, &tall, wanted)?),
+    let (work, [left, values, right]) = match by_polar(&polar, &tall, largest, wanted, tolerance) {
+        Ok(Some(factors)) => (polar, factors),
+        // The other way needs less room.
+        Err(error) if !error.is_out_of_memory() => return Err(error),
+        _ => (work, by_bidiagonal(&work, &tall, wanted)?),
     };
     let (left, right) = if is_wide { (right, left) } else { (left, right) };
 
@@ -99,7 +101,7 @@ fn by_polar(work: &Work, tall: &Tensor, largest: f64, columns: usize, tolerance:
     }
     let (scaled, [u, values, v]) = (work.copy(tall)?, factors_of(work, tall, columns)?);
     // A power of two changes no digit.
-    let scale = largest.log2().floor().exp2();
+    let scale = largest.log2().floor().min(1022.0).exp2();
     work.update(&scaled, &MUL_VALUE, &[], &[scale.recip().into()])?;
     // SAFETY: as in `by_bidiagonal`.
     let error = work.run([&scaled, &values, &u, &v], |on, [a, s, u, v]| unsafe { on.polar_svd(a, s, u, v) })?;
