@@ -13,6 +13,7 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
 SIDE, ODD_SIDE = 8192, 6001
+WIDE_SCALES = (1, 0.37)
 MODES = ("eager", "graph", "compile")
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
@@ -185,9 +186,36 @@ def ops(folder: Path, card: str) -> list[str]:
     return lines + table(["Case", "rcutorch, µs", "PyTorch, µs", "Speed-up", "Share of floor", at_odd_side], rows)
 
 
+def digest(head: str, runs: dict[str, Times], limit: float) -> list[str]:
+    """Each group's mean and worst speed-up in each run, and then the cases that are under the limit in any."""
+    groups = [by_group(ratios) for ratios in runs.values()]
+    if not groups[0]:
+        return []
+    means = [[name, str(len(cases)), *(cell for run in groups for cell in summary(run.get(name)))]
+             for name, cases in groups[0].items()]
+    every = [cell for ratios in runs.values() for cell in summary(list(ratios.values()))]
+    means.append(["All", str(sum(map(len, groups[0].values()))), *every])
+    losers = dict.fromkeys(case for ratios in runs.values() for case, ratio in ratios.items() if ratio < limit)
+    rows = [[f"`{case}`", *(shown(ratios.get(case)) for ratios in runs.values())] for case in losers]
+    heads = [head, "Cases", *(cell for run in runs for cell in (run, "Worst case"))]
+    return table(heads, means) + (table([f"Under {limit}×", *runs], rows) if rows else [])
+
+
+def pair(folder: Path, pattern: str) -> Times:
+    return speed_ups_of(*(read(folder / pattern.format(side)) for side in ("rcutorch", "pytorch")))
+
+
+def wide(folder: Path, _card: str) -> list[str]:
+    return digest("Family", {f"At scale {scale}": pair(folder, f"wide-{{}}-{scale}.tsv") for scale in WIDE_SCALES}, 0.9)
+
+
+def everyday(folder: Path, _card: str) -> list[str]:
+    return digest("Size", {"Speed-up": pair(folder, "everyday-{}.tsv")}, 0.95)
+
+
 def main(folder: Path) -> None:
     machine, page = (folder / "machine.txt").read_text().splitlines(), DOCS / "performance.md"
-    for section in (networks, varying, resnet50, ops):
+    for section in (networks, varying, resnet50, ops, wide, everyday):
         if lines := section(folder, machine[0].split(",")[0]):
             tables = "\n".join(["; ".join(machine) + ".", "", *lines])
             mark = f"<!-- {section.__name__}, written by bench/report.py -->\n"
