@@ -14,6 +14,7 @@ use crate::memory::Storage;
 use crate::tensor::Tensor;
 
 /// Work that writes one matrix. It adds to nothing, so it may run twice.
+#[allow(clippy::large_enum_variant, reason = "a box would cost each small product an allocation")]
 enum Making {
     /// Of one batch, and `row_major`.
     Product(Product<'static>),
