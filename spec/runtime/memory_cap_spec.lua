@@ -58,3 +58,17 @@ describe('under a limit on memory', function()
       end)
    end
 end)
+
+describe('worker threads', function()
+   it('have all started when the first op returns, as none could once memory had run out', function()
+      assert.same({ '64' }, child.run([[
+         torch.setnumthreads(64)
+         torch.ByteTensor(2e5):zero()
+         local named = 0
+         for task in paths.iterdirs '/proc/self/task' do
+            named = named + (io.lines('/proc/self/task/' .. task .. '/comm')():find '^rcutorch%-' and 1 or 0)
+         end
+         say(named)
+      ]], 'RCUTORCH_DEVICE=host'))
+   end)
+end)

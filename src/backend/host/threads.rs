@@ -57,12 +57,14 @@ pub fn pool() -> Option<Arc<ThreadPool>> {
     /// The process that started them, and the pools, the latest used at the end.
     static POOLS: Mutex<(u32, Vec<Arc<ThreadPool>>)> = Mutex::new((0, Vec::new()));
     let threads = Some(count()).filter(|&threads| threads > 1)?;
-    let (process, pools) = &mut *POOLS.lock();
+    let mut guard = POOLS.lock();
+    let (process, pools) = &mut *guard;
     if std::mem::replace(process, std::process::id()) != *process {
         // A forked child has none of its parent's threads, and could not even tell them to stop.
         std::mem::forget(std::mem::take(pools));
     }
-    let pool = match pools.iter().position(|pool| pool.current_num_threads() == threads) {
+    let found = pools.iter().position(|pool| pool.current_num_threads() == threads);
+    let pool = match found {
         Some(found) => pools.remove(found),
         None => {
             let builder = ThreadPoolBuilder::new().num_threads(threads).thread_name(|n| format!("rcutorch-{n}"));
@@ -70,7 +72,13 @@ pub fn pool() -> Option<Arc<ThreadPool>> {
         }
     };
     pools.drain(..pools.len().saturating_sub(KEPT_POOLS - 1));
-    Some(pools.push_mut(pool).clone())
+    pools.push(pool.clone());
+    drop(guard);
+    if found.is_none() {
+        // This waits for every thread. One that started later, when memory had run out, would abort the process.
+        pool.broadcast(|_| ());
+    }
+    Some(pool)
 }
 
 /// Calls `work` on each of `0..tasks`, in parallel, until one fails.
