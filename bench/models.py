@@ -51,7 +51,7 @@ def case(name: str, make: Callable[[], Case]) -> None:
         step, net = make()
         built, first = time.perf_counter() - start, timing.batch(step, 1)
         timing.report(name, step, warm_ups=9, seconds=0.2)
-    except RuntimeError as error:
+    except (RuntimeError, AssertionError) as error:
         print(f"{name}: {error}", file=sys.stderr)
         return
     count = sum(p.numel() for p in net.parameters())

@@ -1,7 +1,7 @@
 """Turns what bench/run measured into the GPU tables and the charts of docs/performance.md. Needs matplotlib.
 
 usage: report.py FOLDER
-A case, mode or scale that was not measured is left blank, and so are the means and the chart that would need it.
+A case, mode or scale that was not measured is left blank, and out of the means.
 A section with no measurements stays as it is.
 """
 import re
@@ -125,9 +125,8 @@ def networks(folder: Path, card: str) -> list[str]:
         if ratios[0].keys() == times["rcutorch"].keys() and not chart:
             draw_networks(times, card)
             chart = ["![Speed-up over PyTorch eager, by network](networks.svg)", ""]
-        for group, cases in by_group(times["rcutorch"]).items():
-            measured = [by_group(over).get(group, []) for over in ratios]
-            cells = [cell for some in measured for cell in summary(some if len(some) == len(cases) else None)]
+        for group in by_group(times["rcutorch"]):
+            cells = [cell for over in ratios for cell in summary(by_group(over).get(group))]
             if any(cells):
                 means.append([f"`{group}/` at scale {scale}", *cells])
         rows = [
