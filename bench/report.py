@@ -102,12 +102,14 @@ def draw_groups(groups: dict[str, list[float]], title: str) -> None:
 def draw_networks(times: dict[str, Times], title: str) -> None:
     ours = speed_ups_of(times["rcutorch"], times["eager"])
     axes = new_chart(5, title, "Speed-up of a step over PyTorch eager")
-    bars = axes.barh(list(ours), list(ours.values()), color="#2a6fb0", label="rcutorch, script unchanged")
-    axes.bar_label(bars, fmt="%.1f×", label_type="center", color="white")
+    bars = axes.barh(list(ours), list(ours.values()), color="#9cc3e6", label="rcutorch, script unchanged")
+    axes.secondary_yaxis("right").set_ticks(range(len(bars)), [f"{ratio:.1f}×" for ratio in ours.values()])
+    axes.set_xscale("log")
+    axes.set_xticks([1, 2, 5, 10, 20], ["1×", "2×", "5×", "10×", "20×"])
     for mode, marker in (("graph", "o"), ("compile", "x")):
         tuned = {case: ratio for case, ratio in speed_ups_of(times[mode], times["eager"]).items() if case in ours}
         if tuned:
-            axes.scatter(list(tuned.values()), list(tuned), marker=marker, color="#d9730d", label=f"PyTorch, {mode}")
+            axes.scatter(list(tuned.values()), list(tuned), marker=marker, color="#b3470b", label=f"PyTorch, {mode}")
     axes.invert_yaxis()
     axes.legend(loc="lower right", frameon=False)
     plt.savefig(DOCS / "networks.svg", metadata={"Date": None})
