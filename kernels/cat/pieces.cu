@@ -1,6 +1,7 @@
 // Joins a batch of pieces. Threads follow the result, so that writes are whole however thin the pieces are, and
 // search for the piece that a position falls in. Declared in front: Unit, Index, RANK, ALONG (the axis of the join),
 // THREADS, UNROLL, and IS_PACKED: the pieces are contiguous rows, whose strides follow from their lengths.
+#include "common/direction.cuh"
 #include "common/overlap.cuh"
 
 INLINE u32 piece_at(const Params& p, Index along) {
@@ -16,7 +17,7 @@ INLINE u32 piece_at(const Params& p, Index along) {
 
 extern "C" __global__ void __launch_bounds__(THREADS) cat_pieces(const Params p) {
     await_earlier_work();
-    Index first = Index(blockIdx.x) * p.per_block + threadIdx.x;
+    Index first = Index(block_number(p.is_backwards)) * p.per_block + threadIdx.x;
     if (first >= p.firsts) return;
     Unit unit[UNROLL];
     Index target[UNROLL], start = 0, length = 0;

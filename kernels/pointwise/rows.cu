@@ -1,6 +1,7 @@
 // Pointwise work along rows. A thread takes UNROLL packs of LANES elements, and loads them all before it computes.
 // Also declared in front: THREADS, UNROLL, SERIAL_RANK, RANK (of the axes outside a row), and LEADER, the operand that
 // packs are aligned to when SHIFTED, with LEADER_BASE, the name of its address.
+#include "common/direction.cuh"
 #include "pointwise/shared.cuh"
 
 using Signed = Conditional<sizeof(Index) == 4, i32, i64>;
@@ -58,7 +59,7 @@ INLINE void run_packs(const Params& p, const Index (&origin)[OPERANDS]) {
     Item item[UNROLL];
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
-        place[u] = place_of(p, (Index(blockIdx.x) * UNROLL + u) * THREADS + threadIdx.x, origin);
+        place[u] = place_of(p, (Index(block_number(p.rows.is_backwards)) * UNROLL + u) * THREADS + threadIdx.x, origin);
 #define X(k, T, LOADED, STORED, ACCESS) \
     if (LOADED && !is_repeated<k>) \
         transfer<false, ACCESS>(item[u].pack##k, p.operands.base##k + place[u].row[k], p.rows.step[k], place[u]);

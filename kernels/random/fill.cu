@@ -2,6 +2,7 @@
 // src/backend/host/random.rs draws the same stream. Declared in front: T, WIDE (64 bits an element), F (the type to
 // compute in), THREADS, LANES (a block's elements, or half of them), UNROLL, ROUNDS (of a shuffle), and one of the
 // macros tested below. With a RESULT_PACK, pointwise steps follow, by which the target perhaps IS_OVERWRITTEN.
+#include "common/direction.cuh"
 #include "common/overlap.cuh"
 #ifdef RESULT_PACK
 #include "pointwise/attached.cuh"
@@ -116,7 +117,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) random_fill(const Params p
     await_earlier_work();
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
-        const u64 first = ((u64(blockIdx.x) * UNROLL + u) * THREADS + threadIdx.x) * LANES;
+        const u64 first = ((u64(block_number(p.is_backwards)) * UNROLL + u) * THREADS + threadIdx.x) * LANES;
         if (first >= p.count) return;
 #ifdef RESULT_PACK
         Item item;

@@ -1,3 +1,4 @@
+local rcutorch = require 'rcutorch'
 local support = require 'spec.support'
 
 local SHAPES = { { 1 }, { 33 }, { 1025 }, { 7, 9 }, { 5, 130 }, { 700, 3 }, { 3, 4, 5, 6 }, { 2, 3, 1, 2, 3, 2 } }
@@ -169,5 +170,38 @@ describe('a host result of over 32 MB, which is written past the cache', functio
    it('takes rows by index', function()
       result:index(x, 1, torch.range(ROWS, 1, -1):long())
       assert_result(function(row, column) return (ROWS - row) * COLUMNS + column end)
+   end)
+end)
+
+-- On a card, every other one starts from the end.
+describe('large kernels in a row', function()
+   local COUNT = support.gpu and 5000003 or 1003
+
+   it('give the same from either end', function()
+      local x = torch.CudaTensor():range(1, COUNT)
+      local expected = torch.FloatTensor():range(1, COUNT)
+      for name, case in pairs {
+         shifted = function(of) return of:narrow(1, 2, COUNT - 1) * 2 end,
+         rows = function(of) return of:unfold(1, 97, 100) + 1 end,
+         joined = function(of) return torch.cat(of:unfold(1, 100, 100), of:unfold(1, 100, 100) * -1, 2) end,
+         vectors = function(of) return torch.cat(of, of, 1) end,
+      } do
+         rcutorch.setFusion(false)
+         finally(function() rcutorch.setFusion(true) end)
+         local results = { case(x), case(x), x + 1, case(x) }
+         for _, at in ipairs { 1, 2, 4 } do assert.is_true(results[at]:float():equal(case(expected)), name) end
+      end
+   end)
+
+   it('draw the same from either end', function()
+      local draws = {}
+      for at = 1, 2 do
+         draws[at] = torch.CudaTensor(COUNT)
+         cutorch.manualSeed(3)
+         if at == 2 then torch.CudaTensor(COUNT + 1):fill(0) end
+         cutorch.synchronize()
+         draws[at]:uniform()
+      end
+      assert.is_true(draws[1]:equal(draws[2]))
    end)
 end)

@@ -45,6 +45,7 @@ params! {
         /// A thread has work if its first position is below this.
         firsts: Index,
         walk: Offsets(kernel.rank, 1),
+        is_backwards: bool,
         pieces: u32,
         /// Along the join.
         pieces_per_step: f32,
@@ -140,20 +141,21 @@ fn launch_batches(
             starts.push(starts[starts.len() - 1] + units(join.length_of(piece)));
             strides.push(piece.strides);
         }
-        let params = Params {
+        let params = |is_backwards| Params {
             result,
             count,
             per_block,
             spacing,
             firsts,
             walk: &walk,
+            is_backwards,
             pieces: batch.len() as u32,
             pieces_per_step: batch.len() as f32 / length as f32,
             address: &addresses,
             start: &starts,
             stride: Some(&strides),
         };
-        stream.launch(kernel, Launch::new(firsts.div_ceil(per_block), THREADS), &params)?;
+        stream.launch_either_way(kernel, Launch::new(firsts.div_ceil(per_block), THREADS), params)?;
         result = result.offset(length * walk.axes()[along].strides[0] * kernel.unit.0);
     }
     Ok(())

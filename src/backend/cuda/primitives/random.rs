@@ -18,6 +18,8 @@ struct Fill {
     distribution: &'static str,
     dtype: DType,
     wide: bool,
+    /// The largest element that it stores or loads.
+    widest_bytes: usize,
     /// Steps that follow. Their given operand is the target.
     after: Option<Body>,
 }
@@ -35,7 +37,7 @@ impl Fill {
             Distribution::Integers { .. } => "INTEGERS",
             Distribution::Permutation => "PERMUTATION",
         };
-        Fill { distribution: name, dtype, wide: distribution.is_wide(dtype), after: None }
+        Fill { distribution: name, dtype, wide: distribution.is_wide(dtype), widest_bytes: dtype.size(), after: None }
     }
 
     /// The type that it computes in.
@@ -55,17 +57,18 @@ impl Fill {
 
     /// The elements that a thread stores at once. A pack of two accesses would write each sector in halves.
     fn lanes(&self) -> usize {
-        self.per_block().min(PACK_BYTES / self.dtype.size())
+        self.per_block().min(PACK_BYTES / self.widest_bytes)
     }
 }
 
 params! {
-    /// A distribution uses those of the fields after `fills` that concern it.
+    /// A distribution uses those of the fields after `is_backwards` that concern it.
     struct FillParams(kernel: Fill) {
         target: PtrMut("T"),
         count: usize,
         seed: u64,
         fills: u64,
+        is_backwards: bool,
         shift: Element(kernel.real()),
         scale: Element(kernel.real()),
         cap: Element(kernel.real()),
@@ -122,13 +125,15 @@ impl Kernel for Fill {
 
 impl Random for Stream {
     unsafe fn draw(&self, target: &ViewMut, distribution: Distribution, philox: Philox) -> Result<()> {
-        self.launch_fill(target, distribution, philox, None)
+        self.launch_fill(Fill::new(distribution, target.dtype), target, distribution, philox, None)
     }
 
     unsafe fn draw_then(&self, target: &ViewMut, what: Distribution, from: Philox, after: &Program) -> Result<()> {
         let steps = Attachment::new(Some(after));
-        if steps.fits(target.count(), Fill::new(what, target.dtype).lanes()) {
-            return self.launch_fill(target, what, from, Some(&steps));
+        let widest_bytes = after.operands.iter().fold(1, |widest, view| view.dtype.size().max(widest));
+        let kernel = Fill { widest_bytes, ..Fill::new(what, target.dtype) };
+        if steps.fits(target.count(), kernel.lanes()) {
+            return self.launch_fill(kernel, target, what, from, Some(&steps));
         }
         // SAFETY: the caller's promise.
         unsafe { self.draw(target, what, from).and_then(|()| self.pointwise(after)) }
@@ -138,12 +143,13 @@ impl Random for Stream {
 impl Stream {
     fn launch_fill(
         &self,
+        mut kernel: Fill,
         target: &ViewMut,
         distribution: Distribution,
         philox: Philox,
         steps: Option<&Attachment>,
     ) -> Result<()> {
-        let (mut kernel, count) = (Fill::new(distribution, target.dtype), target.count());
+        let count = target.count();
         kernel.after = steps.map(|steps| steps.body_given(target.address.read_only(), kernel.lanes()));
         let shuffle = (distribution == Distribution::Permutation).then(|| Shuffle::new(count, philox));
         let mut params = FillParams {
@@ -151,6 +157,7 @@ impl Stream {
             count,
             seed: philox.seed,
             fills: philox.fills,
+            is_backwards: false,
             shift: Scalar::ZERO,
             scale: Scalar::ZERO,
             cap: Scalar::ZERO,
@@ -181,7 +188,11 @@ impl Stream {
             }
             Distribution::Permutation => {}
         }
-        self.launch(&kernel, Launch::new(count.div_ceil(kernel.lanes() * kernel.unroll() * THREADS), THREADS), &params)
+        let launch = Launch::new(count.div_ceil(kernel.lanes() * kernel.unroll() * THREADS), THREADS);
+        self.launch_either_way(&kernel, launch, move |is_backwards| {
+            params.is_backwards = is_backwards;
+            params
+        })
     }
 }
 

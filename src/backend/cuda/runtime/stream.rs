@@ -25,6 +25,9 @@ use crate::error::{Error, Result};
 pub const MAILBOX_BYTES: usize = 256;
 pub const COUNTERS: usize = 4096;
 
+/// The most that a multiprocessor runs at once.
+const RESIDENT_THREADS: usize = 2048;
+
 /// Pinned host memory that kernels write to directly, which saves a copy.
 #[repr(C)]
 struct Pinned {
@@ -106,6 +109,20 @@ impl Stream {
         let arguments = Arguments::Struct(packed.fill(kernel, params).into());
         // SAFETY: the parameters are the kernel's own, and the primitive's caller has vouched for its views.
         unsafe { self.queue.submit(Command::Launch { function, launch, is_early, is_lasting, arguments }) }
+    }
+
+    /// As `launch`, for a kernel that numbers its blocks by `kernels/common/direction.cuh`. A large one starts at the end
+    /// where the command before it stopped, since what that read and wrote last is still in the card's cache.
+    #[inline]
+    pub(in crate::backend::cuda) fn launch_either_way<'a, K: Kernel>(
+        &self,
+        kernel: &K,
+        launch: Launch,
+        params: impl FnOnce(bool) -> K::Params<'a>,
+    ) -> Result<()> {
+        let takes_turns = launch.thread_count() > RESIDENT_THREADS * self.card.multiprocessors;
+        let is_backwards = takes_turns && !self.queue.ran_backwards.get();
+        self.launch(kernel, launch, &params(is_backwards)).map(|()| self.queue.ran_backwards.set(is_backwards))
     }
 
     /// The compiled kernel, allowed this much dynamic shared memory.

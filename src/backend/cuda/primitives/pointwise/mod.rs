@@ -36,15 +36,17 @@ fn launch_rows(stream: &Stream, shape: &Shape, plan: &RowPlan) -> Result<()> {
         shifted: plan.is_shifted,
         serial_rank: serial.map_or(0, |serial| serial.rank() as u8),
     };
-    let rows = Rows {
+    let rows = |is_backwards| Rows {
         packs: plan.packs,
         length: shape.inner.size,
+        is_backwards,
         step: &shape.inner.strides,
         packs_in_each: Some(plan.packs_per_row),
         serial: serial.map(|offsets| Serial { repeats: offsets.count(), offsets }),
     };
     let kernel = kernel(shape, scheme, plan.repeated, |operand| plan.access(shape, operand));
-    stream.launch(&kernel, Launch::new(plan.blocks(), THREADS), &Params { rows: Some(rows), ..params(stream, shape) })
+    let params = |is_backwards| Params { rows: Some(rows(is_backwards)), ..params(stream, shape) };
+    stream.launch_either_way(&kernel, Launch::new(plan.blocks(), THREADS), params)
 }
 
 fn launch_tiles(stream: &Stream, shape: &Shape, plan: &TilePlan) -> Result<()> {

@@ -40,6 +40,7 @@ params! {
         /// In all rows.
         packs: Index,
         length: Index,
+        is_backwards: bool,
         step: Index[kernel.body.operands.len()],
         packs_in_each: Divider if kernel.rank > 0,
         serial: Serial(kernel) if kernel.serial_rank() > 0,

@@ -48,6 +48,8 @@ pub struct Queue {
     held: RefCell<Vec<(Command<'static>, Effort)>>,
     /// What is known of the effort of the next command.
     expected: Cell<Effort>,
+    /// Whether the last command went through its memory from the end.
+    pub(super) ran_backwards: Cell<bool>,
     replay: RefCell<Replay>,
     /// Whether commands may be held or waiting. They can name memory that is idle by now, so the pool looks at this.
     pub(super) has_unissued: Arc<AtomicBool>,
@@ -69,6 +71,7 @@ impl Queue {
             is_holding: Cell::new(false),
             held: RefCell::default(),
             expected: Cell::default(),
+            ran_backwards: Cell::new(false),
             replay: RefCell::new(Replay::new(card, raw)),
             has_unissued: Arc::default(),
         }))
@@ -81,6 +84,7 @@ impl Queue {
     #[inline]
     pub(super) unsafe fn submit(&self, mut command: Command) -> Result<()> {
         let effort = self.expected.take();
+        self.ran_backwards.set(false);
         if self.is_holding.get() {
             // SAFETY: the pool gives nothing back to the driver while its queue holds commands.
             match unsafe { command.detached() } {
