@@ -186,6 +186,23 @@ describe('matrix products', function()
             support.assert_equal({ 1505, 1505 }, { product:min(), product:max() })
          end
       end)
+
+      it('of ' .. class.name .. ' are untouched by their padding, however the factors lie', function()
+         local function whole_numbers(rows, columns, is_turned)
+            local x = class.Tensor(is_turned and columns or rows, is_turned and rows or columns):random(3):add(-2)
+            return is_turned and x:t() or x
+         end
+         local large = { { 555, 1000, 1001 }, { 1000, 557, 1000 }, { 803, 805, 897 } }
+         for _, sizes in ipairs(class.cuda and support.gpu and large or { { 5, 9, 11 } }) do
+            for turned = 0, 3 do
+               local a = whole_numbers(sizes[1], sizes[2], turned % 2 == 1)
+               local b = whole_numbers(sizes[2], sizes[3], turned >= 2)
+               -- This leaves NaN in the memory that the copies of the next product get.
+               torch.mm(a:clone():fill(0 / 0), b:clone():fill(0 / 0))
+               assert.equal(0, ((a * b):double() - a:double() * b:double()):abs():max())
+            end
+         end
+      end)
    end)
 
    support.each_class('Long', function(class)

@@ -64,7 +64,8 @@ pub struct Packed {
 
 impl Packed {
     pub fn new(on: &dyn Memory, dtype: DType, sizes: [usize; 3]) -> Result<Packed> {
-        Ok(Packed { block: on.allocate(sizes.iter().product::<usize>().saturating_mul(dtype.size()))?, dtype, sizes })
+        let bytes = sizes.iter().product::<usize>().saturating_mul(dtype.size());
+        Ok(Packed { block: on.allocate_briefly(bytes)?, dtype, sizes })
     }
 
     pub fn matrices(&self) -> MatricesMut<'_> {

@@ -49,6 +49,11 @@ pub trait Memory {
     /// Uninitialised bytes, at least one, aligned for any element.
     fn allocate(&self, bytes: usize) -> Result<Block>;
 
+    /// As `allocate`, for a block that is dropped within the call.
+    fn allocate_briefly(&self, bytes: usize) -> Result<Block> {
+        self.allocate(bytes)
+    }
+
     /// `source` may be reused as soon as this returns.
     unsafe fn upload(&self, target: AddressMut, source: &[u8]) -> Result<()>;
 

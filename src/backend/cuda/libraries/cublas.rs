@@ -19,7 +19,7 @@ use crate::error::{Error, ErrorKind, Result};
 /// What NVIDIA recommends for the fastest kernels of recent cards.
 const WORKSPACE_BYTES: usize = 32 << 20;
 
-/// Tensor cores run several times faster when every size is a multiple of this many halves.
+/// Tensor cores run several times faster when the rows of each operand, as it lies, are multiples of this many halves.
 const HALF_LANES: usize = 8;
 
 /// From this many multiplications, and with no side short, that gain is worth padded copies.
@@ -97,6 +97,20 @@ fn pitch(matrices: &Matrices) -> Option<i32> {
     i32::try_from(pitch).ok().filter(|_| matrices.has_dense_rows() && pitch >= columns)
 }
 
+fn lies_by_columns(matrices: &Matrices) -> bool {
+    pitch(matrices).is_none() && matrices.transposed().has_dense_rows()
+}
+
+/// The rows, columns and depth at which a product is best made.
+fn padded_sizes(product: &Product) -> [usize; 3] {
+    let ([batches, rows, columns], depth) = (product.result.sizes, product.depth());
+    let is_large = (batches * rows * columns).saturating_mul(depth) >= WORTH_PADDING;
+    let pads = product.result.dtype.is_half() && is_large && rows.min(columns).min(depth) >= SHORT_SIDE;
+    let [left_turned, right_turned] = [&product.left, &product.right].map(lies_by_columns);
+    [(rows, left_turned), (columns, true), (depth, !left_turned || right_turned)]
+        .map(|(size, is_innermost)| if pads && is_innermost { size.next_multiple_of(HALF_LANES) } else { size })
+}
+
 /// Matrices as cuBLAS takes them: the caller's own, or a copy.
 struct Operand<'a> {
     given: Matrices<'a>,
@@ -106,28 +120,30 @@ struct Operand<'a> {
 }
 
 impl<'a> Operand<'a> {
-    /// A copy has zeros up to a multiple of `lanes` rows and columns, and nothing in it yet.
-    fn by_rows(stream: &Stream, given: Matrices<'a>, lanes: usize) -> Result<Operand<'a>> {
-        let [batches, rows, columns] = given.sizes;
-        let sizes = [batches, rows.next_multiple_of(lanes), columns.next_multiple_of(lanes)];
+    /// A copy has these rows and columns, which may be more than the given ones, and nothing in it yet.
+    fn by_rows(stream: &Stream, given: Matrices<'a>, [rows, columns]: [usize; 2]) -> Result<Operand<'a>> {
+        let sizes = [given.sizes[0], rows, columns];
         if let Some(pitch) = pitch(&given).filter(|_| sizes == given.sizes) {
             return Ok(Operand { given, operation: CUBLAS_OP_N, pitch, copy: None });
         }
         let copy = Packed::new(stream, given.dtype, sizes)?;
-        if sizes != given.sizes {
-            stream.set_bytes(copy.matrices().address, 0, sizes.iter().product::<usize>() * given.dtype.size())?;
-        }
         Ok(Operand { given, operation: CUBLAS_OP_N, pitch: sizes[2] as i32, copy: Some(copy) })
     }
 
     /// A factor, which may also lie by columns. One matrix that serves every batch is copied only once.
-    fn factor(stream: &Stream, matrices: Matrices<'a>, lanes: usize) -> Result<Operand<'a>> {
+    ///
+    /// Padding that enters the sums `is_summed`, and is zeros. Any other only reaches results that are dropped.
+    fn factor(stream: &Stream, matrices: Matrices<'a>, padded: [usize; 2], is_summed: bool) -> Result<Operand<'a>> {
         let [batches, rows, columns] = matrices.sizes;
         let distinct =
             Matrices { sizes: [if matrices.strides[0] == 0 { 1 } else { batches }, rows, columns], ..matrices };
-        let by_columns = pitch(&distinct).is_none() && distinct.transposed().has_dense_rows();
-        let source = if by_columns { distinct.transposed() } else { distinct };
-        let operand = Operand::by_rows(stream, source, lanes)?;
+        let by_columns = lies_by_columns(&distinct);
+        let (source, padded) =
+            if by_columns { (distinct.transposed(), [padded[1], padded[0]]) } else { (distinct, padded) };
+        let operand = Operand::by_rows(stream, source, padded)?;
+        if let Some(copy) = operand.copy.as_ref().map(Packed::matrices).filter(|_| is_summed) {
+            stream.set_bytes(copy.address, 0, copy.view().count() * copy.dtype.size())?;
+        }
         // SAFETY: the copy is new, and has the source's shape.
         operand.copied().map(|copy| unsafe { copy.assign(stream, Scalar::ONE, &source) }).transpose()?;
         Ok(Operand { operation: if by_columns { CUBLAS_OP_T } else { CUBLAS_OP_N }, ..operand })
@@ -151,11 +167,10 @@ impl<'a> Operand<'a> {
 /// As `Blas::product`, for a product that `can_multiply` passes.
 pub unsafe fn multiply(stream: &Stream, product: &Product) -> Result<()> {
     let ([batches, rows, columns], depth, dtype) = (product.result.sizes, product.depth(), product.result.dtype);
-    let is_large = (batches * rows * columns).saturating_mul(depth) >= WORTH_PADDING;
-    let pads = dtype.is_half() && is_large && rows.min(columns).min(depth) >= SHORT_SIDE;
-    let lanes = if pads { HALF_LANES } else { 1 };
-    let (a, b) = (Operand::factor(stream, product.right, lanes)?, Operand::factor(stream, product.left, lanes)?);
-    let c = Operand::by_rows(stream, product.result.read_only(), lanes)?;
+    let [n, m, k] = padded_sizes(product);
+    let a = Operand::factor(stream, product.right, [k, m], k > depth)?;
+    let b = Operand::factor(stream, product.left, [n, k], k > depth)?;
+    let c = Operand::by_rows(stream, product.result.read_only(), [n, m])?;
     let sums = c.copied().unwrap_or(product.result);
     // SAFETY: the addend has the result's shape, and is the result or apart from it.
     product.addend.map(|addend| unsafe { sums.assign(stream, Scalar::ONE, &addend) }).transpose()?;
@@ -173,7 +188,7 @@ pub unsafe fn multiply(stream: &Stream, product: &Product) -> Result<()> {
     let scales = [product.alpha, product.addend.map_or(Scalar::ZERO, |_| product.beta)]
         .map(|scale| aligned(scale, dtype.compute()));
     let ([a_turn, b_turn], [a_pitch, b_pitch, c_pitch]) = ([a.operation, b.operation], [a.pitch, b.pitch, c.pitch]);
-    let [m, n, k] = [columns, rows, depth].map(|size| size.next_multiple_of(lanes) as i32);
+    let [m, n, k] = [m, n, k].map(|size| size as i32);
     // Partial sums of halves must not be rounded to halves. For other types that rule would only bar ways to split sums.
     let mode =
         if dtype == dtype.compute() { CUBLAS_DEFAULT_MATH } else { CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION };

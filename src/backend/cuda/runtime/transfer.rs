@@ -130,6 +130,10 @@ impl Memory for Stream {
         self.block(bytes).map(Block::Device)
     }
 
+    fn allocate_briefly(&self, bytes: usize) -> Result<Block> {
+        self.scratch(bytes).map(Block::Device)
+    }
+
     unsafe fn upload(&self, target: AddressMut, source: &[u8]) -> Result<()> {
         let (bytes, is_pinned) = (source.len(), is_pinned(source.as_ptr() as usize)?);
         if bytes <= MAX_WRITE_BYTES && !is_pinned {
