@@ -1,9 +1,10 @@
--- What Rust cannot do with cdata through Lua's C interface.
+-- What Rust cannot do through Lua's C interface, or only slowly.
 local ffi = require 'ffi'
 
 local istype = ffi.istype
 local int64, uint64 = ffi.typeof 'int64_t', ffi.typeof 'uint64_t'
 local complex, single = ffi.typeof 'complex double', ffi.typeof 'complex float'
+local doubles = ffi.typeof 'const double*'
 
 ---@param value ffi.cdata*
 ---@return integer kind of its payload, as `Stack::cdata` numbers them
@@ -17,5 +18,18 @@ local function identify(value)
    return name:find '%*>$' and 4 or 0
 end
 
--- Calling the type would run the `__new` of a program's own metatype.
-return identify, function(re, im) return ffi.new(complex, re, im) end
+---Calling the type would run the `__new` of a program's own metatype.
+---@param re number
+---@param im number
+---@return ffi.cdata*
+local function make_complex(re, im) return ffi.new(complex, re, im) end
+
+---@param list number[]
+---@param address number of doubles, with no NaN but the usual one
+---@param count integer
+local function fill_list(list, address, count)
+   local numbers = ffi.cast(doubles, address)
+   for i = 1, count do list[i] = numbers[i - 1] end
+end
+
+return identify, make_complex, fill_list

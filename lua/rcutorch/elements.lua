@@ -1,11 +1,11 @@
 -- Reading elements through raw pointers, safely whatever their bits are.
 local ffi = require 'ffi'
 
-local complex = ffi.typeof 'complex'
+local complex, rshift = ffi.typeof 'complex', require('bit').rshift
 
----Pointers to floats and to doubles, of which only the leading 16 bits are read.
-local SHORT = ffi.typeof 'const struct { uint16_t low, top; }*'
-local LONG = ffi.typeof 'const struct { uint16_t low[3], top; }*'
+---Pointers to floats and to doubles, of which only the leading 32 bits are read.
+local SHORT = ffi.typeof 'const struct { int32_t top; }*'
+local LONG = ffi.typeof 'const struct { int32_t low, top; }*'
 
 ---Reads element `at`, given two pointers to the same memory: one to its elements, and the one from `words`.
 ---@alias rcutorch.Reader fun(elements: ffi.cdata*, words: ffi.cdata*, at: integer): number|ffi.cdata*
@@ -16,8 +16,12 @@ local NAN = 0 / 0
 
 ---@type table<string, rcutorch.Reader>
 local READERS = {
-   Float = function(elements, words, at) return words[at].top > 0xff80 and NAN or elements[at] end,
-   Double = function(elements, words, at) return words[at].top > 0xfff0 and NAN or elements[at] end,
+   Float = function(elements, words, at)
+      return rshift(words[at].top, 23) == 0x1ff and words[at].top ~= -0x800000 and NAN or elements[at]
+   end,
+   Double = function(elements, words, at)
+      return rshift(words[at].top, 20) == 0xfff and words[at].top ~= -0x100000 and NAN or elements[at]
+   end,
 }
 
 for name, pointer_type in pairs { Float = ffi.typeof 'float*', Double = ffi.typeof 'double*' } do

@@ -50,6 +50,7 @@ for _, class in ipairs(builtin.classes) do
    ---@return Storage
    local function construct(...)
       local size, memory, owner = ...
+      if type(size) == 'table' then return new_storage(number, size) end
       local is_sized = type(size) == 'number' or type(size) == 'cdata'
       if is_sized and (type(memory) == 'cdata' or type(memory) == 'number' and owner) then
          return anchored(class, size, memory, owner)

@@ -46,6 +46,23 @@ describe('a long run on the host', function()
       end
    end)
 
+   it('of pixels is truncated, and wrapped where one is out of range', function()
+      for odd, wrapped in pairs { [255.9] = 255, [256] = 0, [300.5] = 44, [-0.9] = 0, [-1] = 255, [2 ^ 40] = 0 } do
+         local values, expected = {}, {}
+         for i = 1, 300 do values[i], expected[i] = i % 256 + 0.75, i % 256 end
+         values[100], expected[100] = odd, wrapped
+         assert.same(expected, torch.FloatTensor(values):byte():totable())
+      end
+   end)
+
+   it('becomes a table of plain numbers, whatever bits its NaNs have', function()
+      local x = torch.range(1, 600):view(3, 200)
+      ffi.cast('int64_t*', x:data())[399] = -0x58000 * 2 ^ 32
+      local rows = x:totable()
+      assert.same({ 3, 200, 1, 399, 600 }, { #rows, #rows[2], rows[1][1], rows[2][199], rows[3][200] })
+      assert.same({ 'number', false }, { type(rows[2][200]), rows[2][200] == rows[2][200] })
+   end)
+
    it('of angles gives each the same bits, whatever its neighbours are', function()
       local x = support.random(support.rng(2), support.class 'Float', { 100 }, -1000, 1000)
       for _, name in ipairs { 'sin', 'cos', 'tan' } do

@@ -155,11 +155,17 @@ impl<'a> Executor<'a> {
         Ok(View { dtype: tensor.dtype(), address, sizes: layout.sizes(), strides: layout.strides() })
     }
 
-    /// Where the elements start, if they are one run of this type in host memory, which needs no executor.
+    /// Where the elements start, if they are of this type in host memory, which needs no executor.
+    #[inline(always)]
+    pub fn host_start(tensor: &Tensor, dtype: DType) -> Option<usize> {
+        let storage = tensor.storage().filter(|_| tensor.class() == Class::host(dtype))?;
+        storage.locate(tensor.layout().offset(), tensor.layout().span()).ok()
+    }
+
+    /// As `host_start`, if they are one run.
     #[inline(always)]
     pub fn host_run(tensor: &Tensor, dtype: DType) -> Option<usize> {
-        let storage = tensor.storage().filter(|_| tensor.class() == Class::host(dtype) && tensor.is_contiguous())?;
-        storage.locate(tensor.layout().offset(), tensor.count()).ok()
+        tensor.is_contiguous().then(|| Executor::host_start(tensor, dtype))?
     }
 
     #[inline(always)]

@@ -71,6 +71,10 @@ pub fn independent_dims(sizes: &[usize], strides: &[usize]) -> Dims {
 pub fn overlaps_itself(sizes: &[usize], strides: &[usize]) -> bool {
     match (sizes, strides) {
         (&[size], &[stride]) => size > 1 && stride == 0,
+        (&[rows, columns], &[down, across]) if rows > 1 && columns > 1 => {
+            let is_apart = |outer: usize, inner: usize, length: usize| inner > 0 && outer > (length - 1) * inner;
+            !is_apart(down, across, columns) && !is_apart(across, down, rows)
+        }
         _ => independent_dims(sizes, strides).len() < sizes.iter().filter(|&&size| size > 1).count(),
     }
 }

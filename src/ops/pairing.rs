@@ -1,11 +1,13 @@
 //! Running a pointwise formula on operands of one count: bringing them to one shape, and making aliasing harmless.
 
 use std::cell::OnceCell;
+use std::mem::MaybeUninit;
 
 use smallvec::SmallVec;
 
 use super::paired::Paired;
 use crate::backend::host::Lanes;
+use crate::backend::host::strided::{Patch, convert, copy_patch};
 use crate::backend::pointwise::table::COPY;
 use crate::backend::pointwise::{MAX_INPUTS, Op};
 use crate::backend::{Access, View};
@@ -28,7 +30,8 @@ pub fn run(
     scalars: &[Scalar],
 ) -> Result<()> {
     assert!(inputs.len() == op.inputs.len() && inputs.iter().all(|x| x.count() == result.count()));
-    if result.is_empty() || device == Device::Host && run_directly(op, dtype, result, inputs, scalars).is_some() {
+    let is_done = || run_directly(op, dtype, result, inputs, scalars).or_else(|| copy_directly(op, result, inputs));
+    if result.is_empty() || device == Device::Host && is_done().is_some() {
         return Ok(());
     }
     let formula = Formula { ctx, device, op, dtype, scalars, statement: None };
@@ -66,14 +69,21 @@ pub fn run_statement(ctx: &Context, op: &'static Op, code: &str, inputs: &[&Tens
 }
 
 /// Runs the commonest small host calls with no planning: contiguous operands of the formula's own types, each the
-/// result itself or apart from it. It declines any other.
+/// result itself or apart from it, and perhaps a short mask. It declines any other.
 #[inline(always)]
 fn run_directly(op: &'static Op, dtype: DType, result: &Tensor, inputs: &[&Tensor], scalars: &[Scalar]) -> Option<()> {
     let (count, value_type) = (result.count(), op.value_type(dtype));
     let output = Executor::host_run(result, value_type).filter(|_| count <= Lanes::DIRECT)?;
     let (input_bytes, output_bytes) = (count * dtype.size(), count * value_type.size());
-    let mut addresses = [0; MAX_INPUTS];
+    let (mut addresses, mut converted) = ([0; MAX_INPUTS], MaybeUninit::<[u128; 64]>::uninit());
     for (number, x) in inputs.iter().enumerate() {
+        if x.dtype() != dtype && number == inputs.len() - 1 && input_bytes <= size_of_val(&converted) {
+            let mask = Executor::host_run(x, DType::Byte)?;
+            addresses[number] = converted.as_mut_ptr() as usize;
+            // SAFETY: the door has checked the run, and the buffer has room for it.
+            unsafe { convert((addresses[number], dtype), (mask, DType::Byte), count) };
+            break;
+        }
         let is_quick = count < Lanes::SHORT || Lanes::suits_in_place(dtype, number) && !addresses.contains(&output);
         let may_be_result = input_bytes == output_bytes && is_quick;
         addresses[number] = Executor::host_run(x, dtype).filter(|&input| {
@@ -83,6 +93,29 @@ fn run_directly(op: &'static Op, dtype: DType, result: &Tensor, inputs: &[&Tenso
     // SAFETY: the door has checked each run, and they have the types and the overlaps that lanes allow.
     unsafe { Lanes::run(op, dtype, scalars, count, output, addresses) };
     Some(())
+}
+
+/// As `run_directly`, for a copy between small strided vectors or matrices of one type, in different storages.
+#[inline]
+fn copy_directly(op: &'static Op, target: &Tensor, inputs: &[&Tensor]) -> Option<()> {
+    /// Both then fit the cache, whatever the order of the loops.
+    const MAX_COUNT: usize = 1024;
+    let source = *inputs.first().filter(|_| op == &COPY && target.count() <= MAX_COUNT)?;
+    let is_plain = same(target.sizes(), source.sizes()) && !target.overlaps_itself();
+    let ((to, shape), (from, _)) = (patch_of(target, source.dtype())?, patch_of(source, source.dtype())?);
+    // SAFETY: the door has checked both, which have one type and shape, and are apart.
+    (is_plain && !target.storage()?.may_alias(source.storage()?))
+        .then(|| unsafe { copy_patch(to, from, shape, source.dtype().size()) })
+}
+
+#[inline(always)]
+fn patch_of(x: &Tensor, dtype: DType) -> Option<(Patch, [usize; 2])> {
+    let (shape, [down, across]) = match (x.sizes(), x.strides()) {
+        (&[length], &[step]) => ([1, length], [0, step]),
+        (&[rows, columns], &[down, across]) => ([rows, columns], [down, across]),
+        _ => return None,
+    };
+    Some((Patch { address: Executor::host_start(x, dtype)?, down, across }, shape))
 }
 
 #[derive(Clone, Copy)]

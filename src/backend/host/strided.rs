@@ -102,6 +102,9 @@ pub unsafe fn convert((target, to): (usize, DType), (source, from): (usize, DTyp
             (DType::Float, _) if from.is_half() => with_dtype!(from, [Half], T => vectorised(|| {
                 from_raw_parts(source as *const T, count).convert_to_f32_slice(from_raw_parts_mut(target as _, count))
             })),
+            (DType::Byte, DType::Float) => {
+                floats_to_bytes(from_raw_parts_mut(target as _, count), from_raw_parts(source as _, count))
+            }
             (_, DType::Float | DType::Double) if to.is_integer() => {
                 with_dtype!(to, [Byte Char Short Int Long], To => with_dtype!(from, [Float Double], From => {
                     truncate_each(from_raw_parts_mut(target as *mut To, count), from_raw_parts(source as *const From, count))
@@ -121,9 +124,11 @@ fn cast_each<To: Element, From: Element>(target: &mut [To], source: &[From]) {
     );
 }
 
+/// Elements whose range is checked together.
+const STRETCH: usize = 64;
+
 /// As `cast_each`. Vectors convert only what fits in 32 bits, so a stretch that has anything else goes one by one.
 fn truncate_each<To: Element, From: Element + Truncate>(target: &mut [To], source: &[From]) {
-    const STRETCH: usize = 64;
     let ((targets, target_rest), (sources, source_rest)) =
         (target.as_chunks_mut::<STRETCH>(), source.as_chunks::<STRETCH>());
     vectorised(
@@ -137,6 +142,29 @@ fn truncate_each<To: Element, From: Element + Truncate>(target: &mut [To], sourc
                 for (to, from) in target.iter_mut().zip(source) {
                     // SAFETY: it fits.
                     *to = unsafe { from.truncated() }.cast();
+                }
+            }
+        },
+    );
+    cast_each(target_rest, source_rest);
+}
+
+/// As `truncate_each`. Pixels need no wrapping, and vectors narrow them sooner by saturating.
+fn floats_to_bytes(target: &mut [u8], source: &[f32]) {
+    let ((targets, target_rest), (sources, source_rest)) =
+        (target.as_chunks_mut::<STRETCH>(), source.as_chunks::<STRETCH>());
+    vectorised(
+        #[inline(always)]
+        || {
+            for (target, source) in targets.iter_mut().zip(sources) {
+                // Negative numbers and NaN have larger bits than 256.
+                if source.iter().fold(0, |most, from| from.to_bits().max(most)) >= 256f32.to_bits() {
+                    truncate_each(target, source);
+                    continue;
+                }
+                for (to, from) in target.iter_mut().zip(source) {
+                    // SAFETY: it fits.
+                    *to = unsafe { from.truncated() }.clamp(0, 255) as u8;
                 }
             }
         },

@@ -1,9 +1,10 @@
 //! Making, resizing, filling and converting tensors.
 
 use super::prelude::*;
-use crate::backend::host::reserved;
+use crate::backend::host::filled as filled_with;
 use crate::binding::call::{Integers, integers, sizes};
 use crate::binding::lua;
+use crate::context::Executor;
 use crate::dtype::{Element, with_dtype};
 use crate::error::{bail, ensure};
 use crate::layout::{Dims, Layout, MAX_RANK};
@@ -120,8 +121,14 @@ pub(super) fn from_table(ctx: &Context, class: Class, table: lua::Table) -> Resu
     let mut sizes = Dims::new();
     measure(Arg::Table(table), &mut sizes)?;
     let tensor = Tensor::new(ctx, class, &sizes)?;
-    let mut bytes = reserved(tensor.count() * class.dtype.size())?;
-    flatten(Arg::Table(table), &sizes, class, &mut bytes)?;
+    let length = tensor.count() * class.dtype.size();
+    if let Some(start) = Executor::host_run(&tensor, class.dtype) {
+        // SAFETY: the door has checked the run, which nothing else knows yet.
+        let mut bytes = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, length) };
+        return flatten(Arg::Table(table), &sizes, class, &mut bytes).map(|()| tensor);
+    }
+    let mut bytes = filled_with(0, length)?;
+    flatten(Arg::Table(table), &sizes, class, &mut &mut bytes[..])?;
     tensor.storage().map(|storage| storage.write_bytes(ctx, 0, &bytes)).transpose()?;
     Ok(tensor)
 }
@@ -134,7 +141,9 @@ fn measure(arg: Arg, sizes: &mut Dims) -> Result<()> {
     table.item(1, |item| measure(item, sizes))
 }
 
-fn flatten(arg: Arg, sizes: &[usize], class: Class, bytes: &mut Vec<u8>) -> Result<()> {
+/// Fills the start of `bytes`, and leaves the rest there.
+fn flatten(arg: Arg, sizes: &[usize], class: Class, bytes: &mut &mut [u8]) -> Result<()> {
+    let size_of_one = class.dtype.size();
     match (arg, sizes) {
         (Arg::Table(table), [size, inner @ ..]) => {
             ensure!(table.len() == *size, "invalid tensor sizes: a table has {} items, not {size}", table.len());
@@ -143,8 +152,9 @@ fn flatten(arg: Arg, sizes: &[usize], class: Class, bytes: &mut Vec<u8>) -> Resu
             for skipped in (0..*size).step_by(BATCH) {
                 let numbers = &mut numbers[..BATCH.min(size - skipped)];
                 if inner.is_empty() && table.numbers(skipped, numbers)? {
-                    with_dtype!(class.dtype, T => for number in numbers {
-                        bytes.extend_from_slice(bytemuck::bytes_of(&number.cast::<T>()));
+                    let places = bytes.split_off_mut(..numbers.len() * size_of_one).expect("the sizes are checked");
+                    with_dtype!(class.dtype, T => for (place, number) in places.chunks_exact_mut(size_of::<T>()).zip(numbers) {
+                        place.copy_from_slice(bytemuck::bytes_of(&number.cast::<T>()));
                     });
                     continue;
                 }
@@ -158,7 +168,8 @@ fn flatten(arg: Arg, sizes: &[usize], class: Class, bytes: &mut Vec<u8>) -> Resu
             let Ok(value) = arg.scalar(class.dtype) else {
                 bail!("invalid element (not a number): {}", arg.type_name())
             };
-            bytes.extend_from_slice(&value.to_bytes(class.dtype)[..class.dtype.size()]);
+            let place = bytes.split_off_mut(..size_of_one).expect("the sizes are checked");
+            place.copy_from_slice(&value.to_bytes(class.dtype)[..size_of_one]);
             Ok(())
         }
         _ => bail!("invalid tensor definition: {}", arg.unexpected("table")),

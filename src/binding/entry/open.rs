@@ -100,11 +100,12 @@ unsafe fn new_state(lua: *mut lua_State) -> *const Option<State> {
             references
         };
         push_chunk(lua, "rcutorch/cdata.lua");
-        ffi::lua_call(lua, 0, 2);
+        ffi::lua_call(lua, 0, 3);
         push_chunk(lua, "rcutorch/class/override.lua");
         ffi::lua_call(lua, 0, 1);
         let state = State {
             find_override: keep(),
+            fill_list: keep(),
             make_complex: keep(),
             identify_cdata: keep(),
             tensor_metatables: metatables(|class| class.to_string()),

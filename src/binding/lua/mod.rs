@@ -35,6 +35,7 @@ pub struct State {
     /// The functions of `lua/rcutorch/cdata.lua`.
     pub identify_cdata: c_int,
     pub make_complex: c_int,
+    pub fill_list: c_int,
     /// The function of `lua/rcutorch/class/override.lua`.
     pub find_override: c_int,
 }

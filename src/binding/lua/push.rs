@@ -47,7 +47,10 @@ impl Stack<'_> {
                 }
                 Value::List(items) => self.push_list(items.into_iter(), |item| self.push_one(item)),
                 Value::Tensors(tensors) => self.push_list(tensors.into_iter(), |tensor| self.push_tensor(tensor)),
-                Value::Numbers(numbers, sizes) => self.push_nested(&numbers, &sizes),
+                Value::Numbers(mut numbers, sizes) => {
+                    numbers.iter_mut().for_each(|number| *number = harmless(*number));
+                    self.push_nested(&numbers, &sizes);
+                }
                 Value::Map(pairs) => {
                     self.make_room();
                     ffi::lua_createtable(lua, 0, pairs.len() as c_int);
@@ -92,13 +95,25 @@ impl Stack<'_> {
     }
 
     /// # Safety
-    /// As `push`.
+    /// As `push`, and the numbers must be `harmless`.
     unsafe fn push_nested(self, numbers: &[f64], sizes: &[usize]) {
+        /// From this length, compiled Lua fills a list sooner than two calls for each item.
+        const LONG_LIST: usize = 32;
+        let lua = self.lua;
         // SAFETY: the caller's promise.
         unsafe {
             match sizes {
                 [size, inner @ ..] if !inner.is_empty() => {
                     self.push_list(numbers.chunks(numbers.len() / size), |part| self.push_nested(part, inner));
+                }
+                _ if numbers.len() >= LONG_LIST => {
+                    self.make_room();
+                    ffi::lua_createtable(lua, numbers.len() as c_int, 0);
+                    ffi::lua_rawgeti_(lua, LUA_REGISTRYINDEX, self.state.fill_list);
+                    ffi::lua_pushvalue(lua, -2);
+                    ffi::lua_pushnumber(lua, numbers.as_ptr() as usize as f64);
+                    ffi::lua_pushnumber(lua, numbers.len() as f64);
+                    ffi::lua_call(lua, 3, 0);
                 }
                 _ => self.push_list(numbers.iter(), |&number| self.push_number(number)),
             }
@@ -120,9 +135,8 @@ impl Stack<'_> {
     /// As `push`.
     #[inline]
     unsafe fn push_number(self, value: f64) {
-        // LuaJIT keeps its other types in the payloads of NaNs, so an arbitrary one must not get in.
         // SAFETY: the caller's promise.
-        unsafe { ffi::lua_pushnumber(self.lua, if value.is_nan() { f64::NAN } else { value }) }
+        unsafe { ffi::lua_pushnumber(self.lua, harmless(value)) }
     }
 
     /// # Safety
@@ -145,6 +159,12 @@ impl Stack<'_> {
             ffi::lua_setmetatable(self.lua, -2);
         }
     }
+}
+
+/// LuaJIT keeps its other types in the payloads of NaNs, so an arbitrary one must not get in.
+#[inline]
+fn harmless(number: f64) -> f64 {
+    if number.is_nan() { f64::NAN } else { number }
 }
 
 /// Pushes the table that the registry holds under a class's name, made if need be, with our finalizer in it.

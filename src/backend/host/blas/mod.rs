@@ -49,6 +49,11 @@ impl Blas for Host {
             // SAFETY: the addend has the result's shape, and is the result or apart from it.
             unsafe { product.result.assign(self, product.beta, addend) }?;
         }
+        if batches == 1 && rows.max(columns) <= TILE {
+            // SAFETY: the caller's promise.
+            unsafe { fill(product) };
+            return Ok(());
+        }
         let side = |size: usize| size.div_ceil(size.div_ceil(TILE)).next_multiple_of(TILE_STEP).min(size);
         let (height, width, depth) = (side(rows), side(columns), product.depth());
         let (down, across) = (rows.div_ceil(height), columns.div_ceil(width));

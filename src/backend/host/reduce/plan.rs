@@ -42,12 +42,12 @@ impl Tile {
         let (x, rows) = (&inputs[0], inputs[0].count());
         let fits = x.dtype == x.dtype.compute() && rows * x.dtype.size() <= TILE_BYTES;
         let y = inputs.get(1).map_or(ZEROS.0.as_ptr() as usize, |y| y.address.get());
-        (fits && inputs.iter().all(View::is_contiguous)).then(|| Tile {
-            x: Patch::packed(x.address.get(), 1),
-            y,
-            rows,
-            first: 0,
-        })
+        let down = match (inputs, x.strides) {
+            _ if inputs.iter().all(View::is_contiguous) => 1,
+            ([_], &[stride]) if rows <= SHORT => stride,
+            _ => return None,
+        };
+        fits.then(|| Tile { x: Patch { address: x.address.get(), down, across: 1 }, y, rows, first: 0 })
     }
 }
 
