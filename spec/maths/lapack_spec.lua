@@ -189,6 +189,27 @@ support.each_class('Float Double complex', function(class)
          end
       end)
 
+      it('are found, in one order, for matrices that stall, split or are graded', function()
+         local kinds = {
+            function(i, j, n) return i == j % n + 1 and 1 or 0 end,
+            function(i, j) return math.abs(i - j) == 1 and i - j or 0 end,
+            function(i, j) return i >= j and i + j or 0 end,
+            function(i, j) return (i > 2) == (j > 2) and rng() or 0 end,
+            function(i, j) return rng() * 0.01 ^ (i + j - 2) end,
+            function(i, j) return i * j end,
+            function() return rng(0, 3) == 0 and 1 or 0 end,
+         }
+         for kind, entry in ipairs(kinds) do
+            for _, n in ipairs { 3, 4, 9 } do
+               local a = tensor(matrix.build(n, n, function(i, j) return entry(i, j, n) end))
+               local e, v = torch.eig(a, 'V')
+               if kind < #kinds then close(e, (torch.eig(a)), 'kind ' .. kind) end
+               e, v = unpacked(e, v)
+               close(product(a, v), product(v, matrix.diagonal(e)), 'kind ' .. kind)
+            end
+         end
+      end)
+
       it('give singular values and vectors', function()
          for _, shape in ipairs { { 1, 1 }, { 1, 3 }, { 6, 6 }, { 4, 9 }, { 41, 20 } } do
             local a, k = random(unpack(shape)), math.min(unpack(shape))

@@ -40,7 +40,8 @@ pub trait Lapack {
     /// Replaces `b` by the solution of the triangular system.
     unsafe fn triangular_solve(&self, a: Columns, triangle: Triangle, b: Columns) -> Result<()>;
 
-    /// Replaces the lower triangle of a Hermitian matrix by its Cholesky factor.
+    /// Replaces the lower triangle of a Hermitian matrix by its Cholesky factor. Only the host is sure to stop at a
+    /// pivot that is not finite.
     unsafe fn cholesky(&self, a: Columns) -> Result<BadPivot>;
 
     /// Replaces `a` by R and, below it, the reflectors whose scales go to `tau`.

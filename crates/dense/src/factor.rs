@@ -1,6 +1,5 @@
 //! LU and Cholesky factorizations, and triangular solves.
 
-use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::lu::partial_pivoting::factor as lu;
 use faer::linalg::matmul::matmul;
@@ -8,15 +7,15 @@ use faer::linalg::triangular_solve as solve;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Conj, Mat, MatMut, MatRef};
 
-use crate::{BadPivot, Field, Triangle, real, threads_for};
+use crate::{BadPivot, Field, Triangle, real, threads_for, with_scratch};
 
 pub fn lu_solve<T: Field>(mut a: MatMut<T>, mut b: MatMut<T>) -> Result<(), BadPivot> {
     let n = a.nrows();
     let threads = threads_for(n * n * n / 3);
     let (mut order, mut inverse_order) = (vec![0usize; n], vec![0usize; n]);
-    let mut scratch = MemBuffer::new(lu::lu_in_place_scratch::<usize, T>(n, n, threads, Default::default()));
-    let stack = MemStack::new(&mut scratch);
-    lu::lu_in_place(a.rb_mut(), &mut order, &mut inverse_order, threads, stack, Default::default());
+    with_scratch(lu::lu_in_place_scratch::<usize, T>(n, n, threads, Default::default()), |stack| {
+        lu::lu_in_place(a.rb_mut(), &mut order, &mut inverse_order, threads, stack, Default::default());
+    });
     if let Some(pivot) = (0..n).find(|&i| a[(i, i)].is_zero()) {
         return Err(BadPivot(pivot));
     }
@@ -45,8 +44,9 @@ pub fn triangular_solve<T: Field>(a: MatRef<T>, triangle: Triangle, b: MatMut<T>
 pub fn cholesky<T: Field>(a: MatMut<T>) -> Result<(), BadPivot> {
     let n = a.nrows();
     let threads = threads_for(n * n * n / 6);
-    let mut scratch = MemBuffer::new(llt::cholesky_in_place_scratch::<T>(n, threads, Default::default()));
-    match llt::cholesky_in_place(a, Default::default(), threads, MemStack::new(&mut scratch), Default::default()) {
+    let room = llt::cholesky_in_place_scratch::<T>(n, threads, Default::default());
+    match with_scratch(room, |stack| llt::cholesky_in_place(a, Default::default(), threads, stack, Default::default()))
+    {
         Ok(_) => Ok(()),
         Err(llt::LltError::NonPositivePivot { index }) => Err(BadPivot(index)),
     }

@@ -7,8 +7,12 @@
 mod factor;
 mod householder;
 mod product;
+mod schur;
 mod spectral;
 
+use std::mem::MaybeUninit;
+
+use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
 use faer::{MatMut, Par};
 use num_complex::Complex64;
 
@@ -53,7 +57,7 @@ pub trait Lapack: Sized {
     fn lu_solve(a: Matrix<Self>, b: Matrix<Self>) -> Result<(), BadPivot>;
     /// Replaces `b` by the solution of the triangular system.
     fn triangular_solve(a: Matrix<Self>, triangle: Triangle, b: Matrix<Self>);
-    /// Replaces the lower triangle of a Hermitian matrix by its Cholesky factor.
+    /// Replaces the lower triangle of a Hermitian matrix by its Cholesky factor. A pivot that is not finite stops it.
     fn cholesky(a: Matrix<Self>) -> Result<(), BadPivot>;
     /// The same with complete pivoting, giving the order of the rows. Stops at a pivot of `tolerance` or less.
     fn pivoted_cholesky(a: Matrix<Self>, tolerance: f64) -> Result<Vec<usize>, BadPivot>;
@@ -136,6 +140,14 @@ impl Field for Complex64 {
 /// Threads pay from about a million multiplications. They are those of the pool that the caller runs in, if any.
 fn threads_for(multiplications: usize) -> Par {
     if multiplications < 1 << 20 || rayon::current_thread_index().is_none() { Par::Seq } else { Par::rayon(0) }
+}
+
+/// Gives `work` scratch of this size. A little comes from the stack, since aligned blocks are slow to allocate.
+fn with_scratch<R>(wanted: StackReq, work: impl FnOnce(&mut MemStack) -> R) -> R {
+    const LITTLE: usize = 8 << 10;
+    let (mut little, mut much) = ([MaybeUninit::uninit(); LITTLE], None);
+    let is_little = wanted.unaligned_bytes_required() <= LITTLE;
+    work(MemStack::new(if is_little { &mut little[..] } else { much.insert(MemBuffer::new(wanted)) }))
 }
 
 fn real<T: Field>(value: f64) -> T {

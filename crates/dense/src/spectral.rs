@@ -1,14 +1,18 @@
 //! Eigenvalues and singular values.
 
-use faer::diag::{Diag, DiagMut};
-use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::diag::DiagMut;
+use faer::dyn_stack::StackReq;
 use faer::linalg::evd::{self, ComputeEigenvectors, EvdError};
+use faer::linalg::matmul::matmul;
 use faer::linalg::svd::{self, ComputeSvdVectors};
+use faer::linalg::{temp_mat_scratch, temp_mat_zeroed};
+use faer::mat::AsMatMut;
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Mat, MatMut, MatRef, Par};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 use num_complex::Complex64;
 
-use crate::{Field, NoConvergence, real, threads_for};
+use crate::schur::Schur;
+use crate::{Field, NoConvergence, real, threads_for, with_scratch};
 
 /// Half of the work here is in matrix-vector products, which threads help only in larger matrices.
 fn threads_for_reduction<T>(a: MatRef<T>) -> Par {
@@ -28,26 +32,25 @@ fn normalize<T: Field>(a: MatMut<T>) -> f64 {
     scale
 }
 
-fn restore<T: Field>(found: &Diag<T>, scale: f64, values: &mut [f64]) {
+fn restore<T: Field>(found: &[T], scale: f64, values: &mut [f64]) {
     values.iter_mut().enumerate().for_each(|(i, value)| *value = found[i].re() * scale);
 }
 
 pub fn hermitian_eigen<T: Field>(a: MatMut<T>, values: &mut [f64], vectors: bool) -> Result<(), NoConvergence> {
     let (n, threads) = (a.nrows(), threads_for_reduction(a.rb()));
-    let mut lower = Mat::from_fn(n, n, |i, j| match i.cmp(&j) {
-        std::cmp::Ordering::Less => T::zero(),
-        std::cmp::Ordering::Equal => real(a[(i, j)].re()),
-        std::cmp::Ordering::Greater => a[(i, j)],
-    });
-    let scale = normalize(lower.as_mut());
-    let mut found = Diag::<T>::zeros(n);
-    let mut scratch =
-        MemBuffer::new(evd::self_adjoint_evd_scratch::<T>(n, wanted(vectors), threads, Default::default()));
-    let stack = MemStack::new(&mut scratch);
-    evd::self_adjoint_evd(lower.as_ref(), found.as_mut(), vectors.then_some(a), threads, stack, Default::default())
-        .map_err(|_| NoConvergence)?;
-    restore(&found, scale, values);
-    Ok(())
+    let room = evd::self_adjoint_evd_scratch::<T>(n, wanted(vectors), threads, Default::default());
+    with_scratch(temp_mat_scratch::<T>(n, n).and(room), |stack| {
+        let ((mut lower, stack), mut found) = (temp_mat_zeroed::<T, _, _>(n, n, stack), vec![T::zero(); n]);
+        let (mut lower, diagonal) = (lower.as_mat_mut(), DiagMut::from_slice_mut(&mut found));
+        for j in 0..n {
+            lower[(j, j)] = real(a[(j, j)].re());
+            (j + 1..n).for_each(|i| lower[(i, j)] = a[(i, j)]);
+        }
+        let scale = normalize(lower.rb_mut());
+        evd::self_adjoint_evd(lower.rb(), diagonal, vectors.then_some(a), threads, stack, Default::default())
+            .map(|()| restore(&found, scale, values))
+            .map_err(|_| NoConvergence)
+    })
 }
 
 pub fn svd<T: Field>(
@@ -59,19 +62,21 @@ pub fn svd<T: Field>(
     let ((m, n), threads) = (a.shape(), threads_for_reduction(a.rb()));
     let scale = normalize(a.rb_mut());
     let extent = if u.ncols() == m { ComputeSvdVectors::Full } else { ComputeSvdVectors::Thin };
-    let (mut found, mut v) = (Diag::<T>::zeros(n), Mat::<T>::zeros(n, n));
-    let mut scratch = MemBuffer::new(svd::svd_scratch::<T>(m, n, extent, extent, threads, Default::default()));
-    let stack = MemStack::new(&mut scratch);
+    let room = svd::svd_scratch::<T>(m, n, extent, extent, threads, Default::default());
     // For a tall matrix, faer takes the corner above the extra columns to be zero already.
     u.rb_mut().get_mut(..n, n..).fill(T::zero());
-    svd::svd(a.rb(), found.as_mut(), Some(u), Some(v.as_mut()), threads, stack, Default::default())
-        .map_err(|_| NoConvergence)?;
-    vh.copy_from(v.adjoint());
-    restore(&found, scale, values);
-    Ok(())
+    with_scratch(temp_mat_scratch::<T>(n, n).and(room), |stack| {
+        let ((mut v, stack), mut found) = (temp_mat_zeroed::<T, _, _>(n, n, stack), vec![T::zero(); n]);
+        let (mut v, diagonal) = (v.as_mat_mut(), DiagMut::from_slice_mut(&mut found));
+        svd::svd(a.rb(), diagonal, Some(u), Some(v.rb_mut()), threads, stack, Default::default())
+            .map_err(|_| NoConvergence)?;
+        vh.copy_from(v.rb().adjoint());
+        restore(&found, scale, values);
+        Ok(())
+    })
 }
 
-type EigenSolver<T> = fn(MatRef<T>, &mut [Complex64], Option<MatMut<T>>, Par, &mut MemStack) -> Result<(), EvdError>;
+type EigenSolver<T> = fn(MatRef<T>, &mut [Complex64], Option<MatMut<T>>, Par) -> Result<(), EvdError>;
 
 pub fn eigen<T: Field>(
     mut a: MatMut<T>,
@@ -79,13 +84,10 @@ pub fn eigen<T: Field>(
     mut vectors: Option<MatMut<T>>,
     solver: EigenSolver<T>,
 ) -> Result<(), NoConvergence> {
-    let (n, threads) = (a.nrows(), threads_for_reduction(a.rb()));
-    let scale = normalize(a.rb_mut());
+    let (threads, scale) = (threads_for_reduction(a.rb()), normalize(a.rb_mut()));
     let weights = balance(a.rb_mut());
     let scale_of_balanced = normalize(a.rb_mut());
-    let right = wanted(vectors.is_some());
-    let mut scratch = MemBuffer::new(evd::evd_scratch::<T>(n, wanted(false), right, threads, Default::default()));
-    solver(a.rb(), values, vectors.rb_mut(), threads, MemStack::new(&mut scratch)).map_err(|_| NoConvergence)?;
+    solver(a.rb(), values, vectors.rb_mut(), threads).map_err(|_| NoConvergence)?;
     values.iter_mut().for_each(|value| *value = *value * scale_of_balanced * scale);
     for column in vectors.into_iter().flat_map(MatMut::col_iter_mut) {
         column.iter_mut().zip(&weights).for_each(|(value, &weight)| *value *= real::<T>(weight));
@@ -125,10 +127,30 @@ pub fn real_eigen(
     values: &mut [Complex64],
     vectors: Option<MatMut<f64>>,
     threads: Par,
-    stack: &mut MemStack,
 ) -> Result<(), EvdError> {
-    let (mut re, mut im) = (Diag::<f64>::zeros(values.len()), Diag::<f64>::zeros(values.len()));
-    evd::evd_real(a, re.as_mut(), im.as_mut(), None, vectors, threads, stack, Default::default())?;
+    let Some(schur) = Schur::of(a, vectors.is_some()) else { return any_real_eigen(a, values, vectors, threads) };
+    let Some((basis, vectors)) = schur.basis().zip(vectors) else {
+        schur.eigenvalues(values);
+        return Ok(());
+    };
+    // faer finds nothing left to iterate on.
+    let mut of_form = Mat::zeros(a.nrows(), a.nrows());
+    any_real_eigen(schur.form(), values, Some(of_form.as_mut()), threads)?;
+    matmul(vectors, Accum::Replace, basis, of_form.as_ref(), 1.0, threads);
+    Ok(())
+}
+
+fn any_real_eigen(
+    a: MatRef<f64>,
+    values: &mut [Complex64],
+    vectors: Option<MatMut<f64>>,
+    threads: Par,
+) -> Result<(), EvdError> {
+    let (mut re, mut im) = (vec![0.0; values.len()], vec![0.0; values.len()]);
+    with_scratch(room_for_eigen(a, vectors.is_some(), threads), |stack| {
+        let [re, im] = [&mut re, &mut im].map(|parts| DiagMut::from_slice_mut(parts));
+        evd::evd_real(a, re, im, None, vectors, threads, stack, Default::default())
+    })?;
     values.iter_mut().enumerate().for_each(|(i, value)| *value = Complex64::new(re[i], im[i]));
     Ok(())
 }
@@ -138,7 +160,12 @@ pub fn complex_eigen(
     values: &mut [Complex64],
     vectors: Option<MatMut<Complex64>>,
     threads: Par,
-    stack: &mut MemStack,
 ) -> Result<(), EvdError> {
-    evd::evd_cplx(a, DiagMut::from_slice_mut(values), None, vectors, threads, stack, Default::default())
+    with_scratch(room_for_eigen(a, vectors.is_some(), threads), |stack| {
+        evd::evd_cplx(a, DiagMut::from_slice_mut(values), None, vectors, threads, stack, Default::default())
+    })
+}
+
+fn room_for_eigen<T: Field>(a: MatRef<T>, vectors: bool, threads: Par) -> StackReq {
+    evd::evd_scratch::<T>(a.nrows(), wanted(false), wanted(vectors), threads, Default::default())
 }

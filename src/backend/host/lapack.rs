@@ -80,7 +80,7 @@ impl Lapack for Host {
     }
 
     unsafe fn eigen(&self, a: Columns, values: Columns, vectors: Option<Columns>) -> Result<()> {
-        prepare(&[a], squares(3, &a), false)?;
+        prepare(&[a], squares(if vectors.is_some() { 6 } else { 3 }, &a), false)?;
         // In one thread: with more, rounding would decide the order of the eigenvalues differently.
         with_dtype!(a.dtype, [Double ZDouble], T => {
             T::eigen(matrix(&a), elements(&values), vectors.as_ref().map(matrix))

@@ -11,7 +11,6 @@ use crate::class::{Class, Device};
 use crate::context::Context;
 use crate::dtype::DType;
 use crate::error::{Error, Result, bail, ensure};
-use crate::ops::construct::triangle;
 use crate::ops::copy::from_slice;
 use crate::tensor::Tensor;
 
@@ -21,13 +20,13 @@ pub fn potrf(ctx: &Context, result: &mut Tensor, a: &Tensor, upper: bool) -> Res
     let lower = work.adjoint_if(upper, a)?;
     // SAFETY: the matrix is square.
     let bad_pivot = match work.run([&lower], |on, [a]| unsafe { on.cholesky(a) })? {
-        None => work.read_diagonal(&lower)?.iter().position(|pivot| !pivot.is_finite()),
+        None if work.class.cuda => work.read_diagonal(&lower)?.iter().position(|pivot| !pivot.is_finite()),
         stopped => stopped,
     };
     if let Some(pivot) = bad_pivot {
         bail!("the leading minor of order {} is not positive definite", pivot + 1);
     }
-    deliver(ctx, &[a], &mut [(result, &factor(&work, &lower, upper)?, Order::Columns)])
+    deliver(ctx, &[a], &mut [(result, &factor(&work, lower, upper)?, Order::Columns)])
 }
 
 /// With complete pivoting, on the host. Without a tolerance, or with a negative one, it is the rounding error.
@@ -53,19 +52,13 @@ pub fn pstrf(
         ))
     })?;
     let order: Vec<i32> = order.iter().map(|&row| row as i32 + 1).collect();
-    let (order, factor) = (from_slice(ctx, Device::Host, &[side], &order)?, factor(&work, &lower, upper)?);
+    let (order, factor) = (from_slice(ctx, Device::Host, &[side], &order)?, factor(&work, lower, upper)?);
     deliver(ctx, &[a], &mut [(result, &factor, Order::Columns), (pivots, &order, Order::Rows)])
 }
 
 /// The factor that was asked for, with zeros in its other triangle.
-fn factor(work: &Work, lower: &Tensor, upper: bool) -> Result<Tensor> {
-    if !upper {
-        return work.lower_triangle(lower);
-    }
-    // The lower triangle by rows is its transpose by columns.
-    let mut rows = Tensor::empty(lower.class());
-    triangle(work.ctx, &mut rows, lower, i64::MIN, 0)?;
-    work.conjugate(&rows).and_then(|()| rows.transpose(0, 1))
+fn factor(work: &Work, lower: Tensor, upper: bool) -> Result<Tensor> {
+    work.keep_triangle(if upper { work.adjoint_if(true, &lower)? } else { lower }, upper)
 }
 
 pub fn potrs(ctx: &Context, result: &mut Tensor, b: &Tensor, factor: &Tensor, upper: bool) -> Result<()> {

@@ -6,6 +6,7 @@ use super::{Turn, matrix_sizes, right_sides};
 use crate::backend::lapack::Triangle;
 use crate::context::Context;
 use crate::error::{Error, Result, Shape, bail, ensure};
+use crate::ops::construct::triangle;
 use crate::ops::copy::copy;
 use crate::tensor::Tensor;
 
@@ -66,8 +67,9 @@ pub fn qr(ctx: &Context, q: &mut Tensor, r: &mut Tensor, a: &Tensor) -> Result<(
     matrix_sizes(a)?;
     let work = Work::new(ctx, q.class(), &[a])?;
     let factored = Factored::new(&work, work.copy(a)?)?;
-    let triangle = work.lower_triangle(&factored.top()?.transpose(0, 1)?)?.transpose(0, 1)?;
-    deliver(ctx, &[a], &mut [(q, &factored.thin_q(&work)?, Order::Columns), (r, &triangle, Order::Rows)])
+    let mut upper = Tensor::empty(work.class);
+    triangle(ctx, &mut upper, &factored.top()?, 0, i64::MAX)?;
+    deliver(ctx, &[a], &mut [(q, &factored.thin_q(&work)?, Order::Columns), (r, &upper, Order::Rows)])
 }
 
 /// Of a working matrix that is not wider than tall, which it overwrites. Without full rank, it is huge or not finite.

@@ -22,7 +22,7 @@ pub fn symeig(
     upper: bool,
 ) -> Result<()> {
     let (side, work) = (square_side(a)?, Work::new(ctx, vectors.class(), &[a])?);
-    let (v, found) = (work.lower_triangle(&work.adjoint_if(upper, a)?)?, work.real().vector(side)?);
+    let (v, found) = (work.keep_triangle(work.adjoint_if(upper, a)?, false)?, work.real().vector(side)?);
     check_finite(&work, &v)?;
     // SAFETY: the matrix is square, with a value for each row.
     work.run([&v, &found], |on, [a, values]| unsafe { on.hermitian_eigen(a, values, wants_vectors) })?;
@@ -96,7 +96,7 @@ fn by_bidiagonal(work: &Work, tall: &Tensor, columns: usize) -> Result<[Tensor; 
 /// Gives nothing where the other way is quicker, or this one is less exact than `tolerance`.
 fn by_polar(work: &Work, tall: &Tensor, largest: f64, columns: usize, tolerance: f64) -> Result<Option<[Tensor; 3]>> {
     const MIN_SIDE: usize = 32;
-    if !work.class.cuda || tall.sizes()[1] < MIN_SIDE || !largest.is_normal() {
+    if !work.class.cuda || tall.sizes()[1] < MIN_SIDE || !largest.is_normal() || !work.ctx.devices.are_real()? {
         return Ok(None);
     }
     let (scaled, [u, values, v]) = (work.copy(tall)?, factors_of(work, tall, columns)?);
@@ -117,5 +117,7 @@ pub(super) fn check_finite(work: &Work, a: &Tensor) -> Result<f64> {
 }
 
 fn largest_modulus(work: &Work, x: &Tensor) -> Result<f64> {
+    // In the order of memory, which needs no planning.
+    let x = if x.is_contiguous() { x } else { &x.transpose(x.rank() - 2, x.rank() - 1)? };
     Ok(norm_all(work.ctx, x, f64::INFINITY)?.to())
 }

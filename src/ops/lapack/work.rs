@@ -1,7 +1,5 @@
 //! The private matrices that a factorization works on.
 
-use smallvec::SmallVec;
-
 use crate::backend::lapack::{Columns, Triangle};
 use crate::backend::pointwise::Op;
 use crate::backend::pointwise::table::CONJ;
@@ -9,7 +7,9 @@ use crate::class::Class;
 use crate::context::{Context, Executor};
 use crate::dtype::{Complex64, Scalar};
 use crate::error::Result;
-use crate::ops::construct::{diagonal, triangle};
+use crate::layout::Layout;
+use crate::memory::Storage;
+use crate::ops::construct::diagonal;
 use crate::ops::copy::{copy, to_vec};
 use crate::ops::pointwise::{apply, fill};
 use crate::tensor::Tensor;
@@ -44,7 +44,8 @@ impl<'a> Work<'a> {
 
     /// Column-major and uninitialised.
     pub fn matrix(&self, rows: usize, columns: usize) -> Result<Tensor> {
-        Tensor::new(self.ctx, self.class, &[columns, rows])?.transpose(0, 1)
+        let layout = Layout::new(0, &[rows, columns], &[1, rows])?;
+        Ok(Tensor::over(Storage::new(self.ctx, self.class, layout.count())?, layout))
     }
 
     pub fn zeros(&self, rows: usize, columns: usize) -> Result<Tensor> {
@@ -72,11 +73,14 @@ impl<'a> Work<'a> {
         self.conjugate(&adjoint).map(|()| adjoint)
     }
 
-    /// A column-major copy with zeros above the diagonal.
-    pub fn lower_triangle(&self, x: &Tensor) -> Result<Tensor> {
-        let mut transposed = Tensor::empty(x.class());
-        triangle(self.ctx, &mut transposed, &x.transpose(0, 1)?, 0, i64::MAX)?;
-        transposed.transpose(0, 1)
+    /// Zeroes the other triangle of a matrix that has no gaps.
+    pub fn keep_triangle(&self, x: Tensor, upper: bool) -> Result<Tensor> {
+        let (by_rows, on) = (x.transpose(0, 1)?, self.ctx.on(self.class)?);
+        let (view, [columns, rows]) = (on.write(&by_rows)?, [0, 1].map(|dim| by_rows.sizes()[dim] as i64));
+        assert!(by_rows.is_contiguous());
+        // SAFETY: it is a contiguous matrix, and both source and result.
+        unsafe { on.band(view, view.read_only(), if upper { [-columns, 0] } else { [0, rows] }) }?;
+        Ok(x)
     }
 
     pub fn conjugate(&self, x: &Tensor) -> Result<()> {
@@ -95,9 +99,11 @@ impl<'a> Work<'a> {
         primitive: impl FnOnce(&Executor, [Columns; N]) -> Result<R>,
     ) -> Result<R> {
         let on = self.ctx.on(self.class)?;
-        let operands: SmallVec<[_; 4]> =
-            operands.iter().map(|x| on.write(x).map(Columns::from)).collect::<Result<_>>()?;
-        primitive(&on, std::array::from_fn(|number| operands[number]))
+        let mut columns = [on.write(operands[0])?.into(); N];
+        for (place, x) in columns.iter_mut().zip(operands).skip(1) {
+            *place = on.write(x)?.into();
+        }
+        primitive(&on, columns)
     }
 
     /// Replaces `b` by the solution of a triangular system.
