@@ -1,12 +1,10 @@
 -- Layers that regularise: by dropping elements, adding noise or penalising.
-local ffi = require 'ffi'
 local check = require 'nn.check'
 local fields = require 'nn.fields'
 local native = require 'nn.native'
 local utils = require 'nn.utils'
 
-local Module, product = nn.Module, native.product
-local FLOAT, DOUBLE = ffi.typeof 'float', ffi.typeof 'double'
+local Module = nn.Module
 
 ---@param p any
 ---@return number p
@@ -23,7 +21,7 @@ end
 ---@return Tensor result
 local function scaled(self, result, x, factor)
    local in_place = fields.works_in_place(self)
-   if type(factor) ~= 'number' then return product(result, factor, x, in_place) end
+   if type(factor) ~= 'number' then return native.apply_noise(result, factor, x, in_place) end
    if factor ~= 1 then return torch.mul(in_place and result:set(x) or result, x, factor) end
    return in_place and result:set(x) or result:resizeAs(x):copy(x)
 end
@@ -80,10 +78,7 @@ end
 ---@class nn.Dropout: nn.Module
 ---@field p number
 local Dropout = dropout('Dropout', function(self, input)
-   self.noise = (self.noise or input.new()):resizeAs(input):bernoulli(1 - self.p)
-   if not self.v2 or self.p == 1 then return end
-   -- This has the bits of a division, which takes a card longer.
-   self.noise:mul(1 / tonumber(ffi.new(self.noise:elementSize() == 8 and DOUBLE or FLOAT, 1 - self.p)))
+   self.noise = native.draw_noise((self.noise or input.new()):resizeAs(input), 1 - self.p, self.v2 and true or false)
 end, function(noise) return noise end)
 Dropout.obeys_inplace = true
 

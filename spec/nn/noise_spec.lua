@@ -1,3 +1,4 @@
+local rcutorch = require 'rcutorch'
 local layers = require 'spec.support.layers'
 local support = require 'spec.support'
 
@@ -50,6 +51,91 @@ describe('nn.Dropout', function()
       support.assert_error('illegal percentage', nn.Dropout, 1)
       support.assert_error('illegal percentage', nn.Dropout().setp, nn.Dropout(), -0.1)
       layers.assert_refuses('size mismatch', nn.Dropout(), INPUT, T(3))
+   end)
+end)
+
+-- It lies as a byte for each element, which no script may notice.
+support.each_class('float', function(class)
+   if not class.cuda then return end
+   describe("Dropout's noise in a " .. class.name, function()
+      local layer, x, noise
+
+      local function draw(...)
+         x = support.random(support.rng(1), class, { ... })
+         cutorch.manualSeed(5)
+         noise = class.Tensor(...):bernoulli(0.25):mul(4)
+         cutorch.manualSeed(5)
+         return layer:forward(x)
+      end
+
+      before_each(function() layer = nn.Dropout(0.75):type(class.name) end)
+
+      it('is what bernoulli draws, as batches grow and shrink', function()
+         for _, sizes in ipairs { { 6, 20 }, { 6, 20 }, { 6, 20 }, { 7, 333 }, { 1 }, { 3, 5, 8 } } do
+            support.assert_equal(draw(unpack(sizes)), torch.cmul(x, noise))
+            support.assert_equal(torch.cmul(x, noise), layer:backward(x, x))
+         end
+         support.assert_equal(noise, layer.noise)
+         support.assert_equal(torch.cmul(x, noise), layer:backward(x, x))
+      end)
+
+      it('looks the same to every reader', function()
+         for name, read in pairs {
+            element = function(from) return from[4][7] end,
+            column = function(from) return from:select(2, 9) * 1 end,
+            sum = function(from) return from:sum(2) end,
+            product = function(from) return from * from:t() end,
+            host = function(from) return from:double() end,
+            storage = function(from) return from:storage():totable() end,
+            saved = function(from) return torch.deserialize(torch.serialize(from)) end,
+            grown = function(from) return from:resize(200):narrow(1, 1, 120):clone() end,
+            fused = rcutorch.fuse(function(from) return from * 2 + 1 end),
+            exposed = function(from) return from:data() and from:clone() end,
+         } do
+            layer = nn.Dropout(0.75):type(class.name)
+            draw(6, 20)
+            support.assert_equal(read(noise), read(layer.noise), name)
+         end
+      end)
+
+      it('may be changed, in part or whole, before the gradient', function()
+         for name, change in pairs {
+            element = function(of) of[2][3] = 7 end,
+            row = function(of) of[5]:fill(3) end,
+            scaled = function(of) of:mul(2) end,
+            copied = function(of) of:copy(x) end,
+            uploaded = function(of) of:copy(x:float()) end,
+            drawn = function(of) of:narrow(1, 1, 2):bernoulli(1) end,
+         } do
+            draw(6, 20)
+            change(layer.noise)
+            change(noise)
+            support.assert_equal(torch.cmul(x, noise), layer:backward(x, x), name)
+         end
+      end)
+
+      it('may share its storage with the gradients or with other tensors', function()
+         draw(6, 20)
+         support.assert_equal(torch.cmul(noise, noise), layer:backward(x, layer.noise))
+         layer.gradInput = layer.noise
+         draw(6, 20)
+         support.assert_equal(torch.cmul(x, noise), layer:backward(x, x))
+         for _, first in ipairs { 1, 4 } do
+            local whole = class.Tensor(9, 20):fill(9)
+            layer.noise = whole:narrow(1, first, 6)
+            draw(6, 20)
+            local expected = class.Tensor(9, 20):fill(9)
+            expected:narrow(1, first, 6):copy(noise)
+            support.assert_equal(expected, whole)
+         end
+      end)
+
+      it('turns an infinite input that it drops into NaN, as a product does', function()
+         draw(40)
+         local output = layer:forward(x:fill(math.huge))
+         support.assert_equal(torch.cmul(x, layer.noise), output)
+         assert.is_true(output:isnan():any())
+      end)
    end)
 end)
 

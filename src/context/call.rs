@@ -9,7 +9,7 @@ use std::rc::Rc;
 use super::Context;
 use crate::backend::cuda::{Effort, Stream};
 use crate::error::{Error, Result};
-use crate::memory::{Storage, Tags};
+use crate::memory::{Flags, Storage, Tags};
 
 /// What the running call leaves to be done at its end.
 #[derive(Default)]
@@ -17,8 +17,8 @@ pub(super) struct Pending {
     /// Whether there is anything, here or in the ledger's replaced allocations.
     is_any: Cell<bool>,
     holding: RefCell<Vec<Rc<Stream>>>,
-    /// Roots with the tags that they had before commands that are being held.
-    rearranged: RefCell<Vec<(Storage, Tags)>>,
+    /// Roots with the tags and flags that they had before commands that are being held.
+    rearranged: RefCell<Vec<(Storage, Tags, Option<Flags>)>>,
     /// Those on which it has used an exposed storage.
     hurried: RefCell<Vec<Rc<Stream>>>,
     host: Cell<HostSums>,
@@ -43,10 +43,10 @@ impl Pending {
         }
     }
 
-    /// Comes before a root's tags or twins change, which must be undone if the commands that do it are dropped.
+    /// Comes before a root's tags, flags or twins change, which must be undone if the commands that do it are dropped.
     pub fn note_rearranging(&self, root: &Storage) {
         if self.is_holding() {
-            self.rearranged.borrow_mut().push((root.clone(), root.tags()));
+            self.rearranged.borrow_mut().push((root.clone(), root.tags(), root.flags()));
         }
     }
 
@@ -113,8 +113,8 @@ impl Context {
                 Err(_) => may_be_repeated &= stream.discard(),
             }
         }
-        for (root, tags) in self.pending.rearranged.take().into_iter().rev().filter(|_| may_be_repeated) {
-            root.arrange(|arrangement| (arrangement.tags, arrangement.writes) = (tags, arrangement.writes + 1));
+        for (root, tags, flags) in self.pending.rearranged.take().into_iter().rev().filter(|_| may_be_repeated) {
+            root.arrange(|own| (own.tags, own.flags, own.writes) = (tags, flags, own.writes + 1));
         }
         for stream in self.pending.hurried.borrow_mut().drain(..) {
             outcome = outcome.and(stream.queue().issue_waiting());

@@ -14,6 +14,8 @@ pub type Tags = SmallVec<[PlanesLast; 2]>;
 #[derive(Default)]
 pub struct Arrangement {
     pub tags: Tags,
+    /// Never beside tags.
+    pub flags: Option<Flags>,
     /// The stream that last restored a run. Others wait for that, as the script knows of no write.
     pub restorer: Option<Users>,
     /// How often the storage has been opened for writing.
@@ -30,6 +32,13 @@ impl Arrangement {
         }
         self.twins.insert(run, twin);
     }
+}
+
+/// The root's first `count` bytes stand for as many elements, each for itself times `value`.
+#[derive(Clone, Copy)]
+pub struct Flags {
+    pub count: usize,
+    pub value: f64,
 }
 
 /// A planes-last copy of a run that itself stays row-major, such as a filter among a network's parameters.

@@ -11,7 +11,7 @@ mod sharing;
 mod storage;
 
 pub use allocation::Allocation;
-pub use arrangement::{Tags, Twin};
+pub use arrangement::{Flags, Tags, Twin};
 pub use ledger::{Ledger, Room};
 pub use mapping::Sharing;
 pub use sharing::{Edition, SharedStorages, Ticket};

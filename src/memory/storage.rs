@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use super::Allocation;
-use super::arrangement::{Arrangement, Tags};
+use super::arrangement::{Arrangement, Flags, Tags};
 use super::sharing::Membership;
 use crate::backend::memory::Block;
 use crate::class::{Class, Device};
@@ -37,7 +37,7 @@ struct Inner {
     has_grown: Cell<bool>,
     /// On a root that other Lua states may hold.
     membership: OnceCell<Box<Membership>>,
-    /// On a root that has had a tag or a twin.
+    /// On a root that has had a tag, flags or a twin.
     arrangement: OnceCell<Box<RefCell<Arrangement>>>,
     source: Source,
 }
@@ -190,9 +190,16 @@ impl Storage {
         self.root().0.0.arrangement.get().is_some()
     }
 
+    /// Whether it has tags or flags.
     #[inline]
-    pub fn has_tags(&self) -> bool {
-        self.root().0.0.arrangement.get().is_some_and(|own| !own.borrow().tags.is_empty())
+    pub fn needs_restoring(&self) -> bool {
+        let hides = |own: &Arrangement| !own.tags.is_empty() || own.flags.is_some();
+        self.root().0.0.arrangement.get().is_some_and(|own| hides(&own.borrow()))
+    }
+
+    #[inline]
+    pub fn flags(&self) -> Option<Flags> {
+        self.root().0.0.arrangement.get().and_then(|own| own.borrow().flags)
     }
 
     pub fn tags(&self) -> Tags {

@@ -92,8 +92,7 @@ end)
 
 ---@param name string
 ---@param extreme 'max'|'min'
----@param beats 'gt'|'lt'
-local function define_extreme(name, extreme, beats)
+local function define_extreme(name, extreme)
    local class, winners = torch.class(name, 'nn.Module'), extreme .. 'Idx'
    local buffers = { winners, extreme .. 'Vals', 'mask', 'gradMaxVals' }
 
@@ -103,20 +102,15 @@ local function define_extreme(name, extreme, beats)
    end
 
    function class:updateOutput(input)
-      for i = 1, check.list(input, 'input') do check.count(input[i], 'item ' .. i, input[1]) end
-      local output = copy_as(self.output, input[1], input[1])
-      self[winners]:resizeAs(output):fill(1)
-      for i = 2, #input do
-         self[winners]:maskedFill(input[i][beats](input[i], output), i)
-         output['c' .. extreme](output, input[i])
-      end
-      return output
+      check.list(input, 'input')
+      return (native.extreme(self.output, self[winners], extreme == 'max', input))
    end
 
    function class:updateGradInput(input, gradOutput)
       check.list(input, 'input')
       for i, gradient in ipairs(fields.list(self, 'gradInput', input)) do
-         copy_as(gradient, gradOutput, input[i]):maskedFill(self[winners]:ne(i), 0)
+         check.count(gradOutput, 'gradOutput', input[i])
+         native.extreme_gradient(gradient, self[winners], gradOutput, i):resizeAs(input[i])
       end
       return self.gradInput
    end
@@ -129,11 +123,11 @@ end
 
 ---The largest of the tensors at each position. Of equals, the first gets the gradient.
 ---@class nn.CMaxTable: nn.Module
-define_extreme('nn.CMaxTable', 'max', 'gt')
+define_extreme('nn.CMaxTable', 'max')
 
 ---The smallest of the tensors at each position. Of equals, the first gets the gradient.
 ---@class nn.CMinTable: nn.Module
-define_extreme('nn.CMinTable', 'min', 'lt')
+define_extreme('nn.CMinTable', 'min')
 
 ---Takes `{x, {a, b, ...}}`, and gives `{x + a, x + b, ...}`.
 ---@class nn.CAddTensorTable: nn.Module

@@ -27,6 +27,17 @@ table! {
     Internal(x, mean, variance, weight, bias; epsilon) -> Same {
         AFFINE_BY_VARIANCE "normalise" FLOAT => (x - mean) * (inverse_root(variance + epsilon) * weight) + bias, "";
     }
+    // Dropout, whose noise lies as flags.
+    Internal(kept, x; value) -> Same {
+        FLAGGED_PRODUCT "product" FLOAT => x * (kept * value), "";
+    }
+    // Which of several tensors is the largest, by its number.
+    Internal(leader, x, y; value) -> Same {
+        LEADER "leader" FLOAT => when(x > y, value, leader), "";
+    }
+    Internal(leader, g; value) -> Same {
+        OF_LEADER "of leader" FLOAT => when(leader == value, g, real(0.0)), "";
+    }
 
     Layer(x;) -> Same {
         TANH "tanh" FLOAT => tanh(x), "";

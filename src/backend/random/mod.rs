@@ -81,8 +81,8 @@ pub trait Random: Pointwise {
     /// Fills a view, and then runs a program on it.
     ///
     /// # Safety
-    /// As `draw`, in a floating type. The program has no flaw, and its operands are real, dense rows of the target's
-    /// count. One is the target.
+    /// As `draw`, in a floating type or in bytes. The program has no flaw, and its operands are real, dense rows of the
+    /// target's count. One is the target.
     unsafe fn draw_then(&self, target: &ViewMut, what: Distribution, from: Philox, after: &Program) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.draw(target, what, from).and_then(|()| self.pointwise(after)) }

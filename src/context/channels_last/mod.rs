@@ -2,7 +2,10 @@
 //!
 //! A *tag* on a root storage says that a run lies so. An op that knows of tags takes its operands `as_stored` and
 //! `claim`s its result. For any other, the door restores row-major order first. Nothing here knows the back end.
+//!
+//! *Flags* are hidden in the same way.
 
+mod flags;
 mod restoring;
 mod twins;
 
@@ -56,10 +59,10 @@ impl Claim {
 }
 
 impl Tensor {
-    /// Whether some of its storage lies in another order than it says.
+    /// Whether some of its storage lies in another order or form than it says.
     #[inline]
     pub fn may_be_tagged(&self) -> bool {
-        !self.is_as_stored() && self.storage().is_some_and(Storage::has_tags)
+        !self.is_as_stored() && self.storage().is_some_and(Storage::needs_restoring)
     }
 
     /// The elements of its root from its first to its last. A view of another type may touch any.
@@ -163,6 +166,7 @@ impl Context {
 
     /// Leaves no tag that lies partly in the range. Only a sample that does so is moved.
     fn detach(&self, root: &Storage, range: &Range<usize>) -> Result<()> {
+        self.expand_flags(root)?;
         let tags = root.tags();
         if tags.iter().filter(|tag| !tag.meets(range)).count() >= MAX_TAGS {
             return self.restore_all(root);

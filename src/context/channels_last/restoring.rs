@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use crate::backend::View;
 use crate::backend::pointwise::{Operands, table::COPY};
+use crate::backend::{View, ViewMut};
 use crate::context::{Context, Executor};
+use crate::dtype::DType;
 use crate::error::Result;
 use crate::layout::{Layout, PlanesLast};
 use crate::memory::Storage;
@@ -26,6 +27,7 @@ impl Context {
 
     /// Puts every run that meets the range in row-major order.
     pub(super) fn restore(&self, root: &Storage, range: &Range<usize>) -> Result<()> {
+        self.expand_flags(root)?;
         for tag in root.tags().into_iter().filter(|tag| tag.meets(range)) {
             let samples = (RESTORED_BYTES / (tag.planes * tag.positions * root.dtype().size())).max(1);
             let mut rest = Some(tag);
@@ -42,25 +44,38 @@ impl Context {
     #[cold]
     fn restore_first(&self, root: &Storage, whole: PlanesLast, samples: usize) -> Result<Option<PlanesLast>> {
         let tag = PlanesLast { samples: samples.min(whole.samples), ..whole };
-        // What is being traced cannot have touched a tagged run: the door would have restored it.
+        let (dtype, sizes) = (root.dtype(), [tag.samples, tag.planes, tag.positions]);
+        let stored = Layout::with_innermost(0, &sizes, 1)?;
+        self.rewrite(Tensor::over(root.clone(), Layout::contiguous(tag.offset, &sizes)?), dtype, |on, target, old| {
+            let source = View { strides: stored.strides(), ..old };
+            on.launch(&Operands::new(&COPY, dtype, target, &[source], &[]).program(&[]))
+        })?;
+        let [.., rest] = whole.cut(&tag.range());
+        self.set_tags(root, root.tags().into_iter().filter(|own| *own != whole).chain(rest).collect());
+        Ok(rest)
+    }
+
+    /// Has `write` set a contiguous run from a copy of what lies there: as many elements, of type `stored`.
+    pub(super) fn rewrite(
+        &self,
+        run: Tensor,
+        stored: DType,
+        write: impl FnOnce(&Executor, ViewMut, View) -> Result<()>,
+    ) -> Result<()> {
+        // What is being traced cannot have touched such a run: the door would have restored it.
         if !self.fusion.is_tracing() {
             self.run_waiting()?;
         }
-        let on = self.without_flush(root.device_or_current(self))?;
-        let (dtype, sizes) = (root.dtype(), [tag.samples, tag.planes, tag.positions]);
-        let run = Tensor::over(root.clone(), Layout::contiguous(tag.offset, &sizes)?).into_stored();
-        let (bytes, stored) = (run.count() * dtype.size(), Layout::with_innermost(0, &sizes, 1)?);
-        let (copy, target) = (on.allocate(bytes)?, on.write(&run)?);
+        let (on, run) = (self.without_flush(run.device(self))?, run.into_stored());
+        let (copy, target) = (on.allocate(run.count() * stored.size())?, on.write(&run)?);
         on.wait_for_other_readers()?;
         // By a kernel, which unlike a copy command can be held back with the rest of a call.
-        let aside = View { address: copy.address(), ..target };
-        on.launch(&Operands::new(&COPY, dtype, aside, &[target.read_only()], &[]).program(&[]))?;
-        let source = View { strides: stored.strides(), ..aside.read_only() };
-        on.launch(&Operands::new(&COPY, dtype, target, &[source], &[]).program(&[]))?;
-        let [.., rest] = whole.cut(&tag.range());
-        self.set_tags(root, root.tags().into_iter().filter(|own| *own != whole).chain(rest).collect());
-        root.arrange(|arrangement| arrangement.restorer = on.as_owner());
-        Ok(rest)
+        let old = View { dtype: stored, ..target.read_only() };
+        let aside = View { dtype: stored, address: copy.address(), ..target };
+        on.launch(&Operands::new(&COPY, stored, aside, &[old], &[]).program(&[]))?;
+        write(&on, target, aside.read_only())?;
+        run.storage().inspect(|root| root.arrange(|arrangement| arrangement.restorer = on.as_owner()));
+        Ok(())
     }
 }
 
@@ -75,7 +90,7 @@ impl Executor<'_> {
     ) -> Result<()> {
         match revealed {
             _ if storage.is_exposed() && revealed.is_some() => self.ctx.restore_all(storage)?,
-            Some(range) if storage.has_tags() => self.ctx.restore(storage.root().0, &range)?,
+            Some(range) if storage.needs_restoring() => self.ctx.restore(storage.root().0, &range)?,
             _ => {}
         }
         storage.arrange(|arrangement| {

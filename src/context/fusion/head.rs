@@ -9,6 +9,7 @@ use crate::backend::random::{Distribution, Philox};
 use crate::backend::{Address, ViewMut};
 use crate::class::Device;
 use crate::context::Executor;
+use crate::dtype::DType;
 use crate::error::Result;
 use crate::memory::Storage;
 use crate::tensor::Tensor;
@@ -41,6 +42,7 @@ impl Executor<'_> {
     pub unsafe fn submit_product(&self, product: &Product, result: &Tensor, inputs: &[&Tensor]) -> Result<()> {
         let [batches, rows, columns] = product.result.sizes;
         let may_wait = self.may_head(result, inputs)
+            && result.dtype().is_float()
             && batches == 1
             && is_small(rows * columns, product.depth())
             // That would go to cuBLAS, whose absence or lack of room must fail this call, and no later one.
@@ -62,7 +64,8 @@ impl Executor<'_> {
     /// # Safety
     /// As `Random::draw`.
     pub unsafe fn submit_draw(&self, view: &ViewMut, what: Distribution, from: Philox, result: &Tensor) -> Result<()> {
-        if !self.may_head(result, &[]) {
+        // Bytes are the flags of dropout.
+        if !self.may_head(result, &[]) || !(view.dtype.is_float() || view.dtype == DType::Byte) {
             // SAFETY: the caller's promise.
             return unsafe { self.draw(view, what, from) };
         }
@@ -79,7 +82,6 @@ impl Executor<'_> {
             && self.ctx.fusion.is_enabled()
             && self.ctx.open_executors.get() == 1
             && !self.ctx.pending.is_holding()
-            && result.dtype().is_float()
             && !is_exposed(result)
             && !inputs.iter().copied().any(is_exposed)
     }

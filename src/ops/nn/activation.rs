@@ -49,12 +49,13 @@ fn apply(
     settings: Settings,
     overwritten: Option<&Tensor>,
 ) -> Result<()> {
-    check_count("the last operand", inputs[inputs.len() - 1], inputs[0].sizes())?;
+    let last = inputs[inputs.len() - 1];
+    check_count("the last operand", last, inputs[0].sizes())?;
     let mut scalars = SmallVec::<[Scalar; MAX_SCALARS]>::new();
     for (name, setting) in op.scalars.iter().zip(settings) {
         let Some(value) = setting else { bail!("the {name} is missing") };
         // A half that was clamped in place must still equal its limit when the gradient compares the two.
-        scalars.push(Scalar::from(value).rounded_to(inputs[0].dtype()));
+        scalars.push(Scalar::from(value).rounded_to(last.dtype()));
     }
     match overwritten {
         // An expanded tensor has no room for its results.

@@ -2,6 +2,7 @@
 
 mod classes;
 mod convolution;
+mod dropout;
 pub mod formulas;
 mod linear;
 mod normalisation;
@@ -16,6 +17,7 @@ use crate::binding::function::Function;
 pub static TABLES: &[&[Function]] = &[
     convolution::FUNCTIONS,
     classes::FUNCTIONS,
+    dropout::FUNCTIONS,
     linear::FUNCTIONS,
     normalisation::FUNCTIONS,
     recurrence::FUNCTIONS,

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::backend::pointwise::table::{ADD, MUL};
 use crate::ops::copy::copy;
-use crate::ops::nn::routing;
+use crate::ops::nn::{extreme, routing};
 
 functions! { |ctx, call|
     /// Copies `source`, which has as many elements as `model`, into `model`'s shape.
@@ -36,6 +36,14 @@ functions! { |ctx, call|
     /// As `add_as`, for a product.
     nn cmul_as {
         (result: LentDst, model: Tensor, first: Tensor, second: Tensor) => routing::pair(ctx, &MUL, result, model, [first, second]),
+    }
+    /// The largest or smallest of the items at each position, and the number of the first that has it.
+    nn extreme for FLOAT {
+        (result: Receiver, winners: Receiver, is_max: bool, items: Tensors) => extreme::forward(ctx, [result, winners], items, is_max),
+    }
+    /// The gradient of `extreme`, for one item.
+    nn extreme_gradient for FLOAT {
+        (result: Receiver, winners: Tensor, gradient: Tensor, number: usize) => extreme::backward(ctx, result, [winners, gradient], number),
     }
     /// Applies `add`, `csub`, `cmul` or `cdiv` from left to right, to tensors with as many elements as `model`.
     nn combine {

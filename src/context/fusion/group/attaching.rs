@@ -47,7 +47,8 @@ impl Group {
     /// For a kernel that writes this one matrix. The steps must use all of it, and no other part of its storage.
     pub fn pitches_after(&self, matrix: &Matrices, storage: &Storage) -> Option<Pitches> {
         let ([_, rows, columns], dtype) = (matrix.sizes, matrix.dtype);
-        let pitches = self.pitches(&[rows, columns], dtype).filter(|_| matrix.has_dense_rows())?;
+        let computed = [dtype, self.steps.first()?.dtype].into_iter().find(|dtype| dtype.is_float())?;
+        let pitches = self.pitches(&[rows, columns], computed).filter(|_| matrix.has_dense_rows())?;
         let is_whole = |(number, operand): (usize, &Operand)| {
             (operand.address, operand.dtype) == (matrix.address.get(), dtype)
                 && (rows == 1 || pitches[number] == matrix.strides[1])
