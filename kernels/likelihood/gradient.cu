@@ -6,7 +6,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) likelihood_gradient(const 
     using Elements = Pack<T, LANES>;
     const Samples& samples = p.samples;
     Tally total = p.total ? *p.total : tally_part(samples, p.targets, 0, 1);
-    if (total.is_bad() && blockIdx.x == 0 && threadIdx.x == 0) p.fault.report(i64(total.loss), samples.classes.divisor);
+    total.report_if_bad(p.fault, samples);
     C scale = !p.is_averaged ? 1 : total.weight == 0 ? 0 : 1 / C(total.weight);
 
     auto start = [](int u) { return ((Index(blockIdx.x) * UNROLL + u) * THREADS + threadIdx.x) * LANES; };

@@ -6,7 +6,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) likelihood_margins(const P
     await_earlier_work();
     const Team team(p.threads);
     const Tally total = *p.total;
-    if (total.is_bad() && blockIdx.x == 0 && threadIdx.x == 0) p.fault.report(i64(total.loss), p.samples.classes.divisor);
+    total.report_if_bad(p.fault, p.samples);
     const bool exists = team.number < p.targets;
     const i64 given = exists ? cast<i64>(p.samples.targets[team.number]) : 0;
     const bool is_good = exists && !total.is_bad() && given != p.samples.ignored;

@@ -10,6 +10,11 @@ struct alignas(16) Tally {
     f64 loss, weight;
 
     INLINE bool is_bad() const { return weight == -infinity<f64>(); }
+
+    // Once for the grid.
+    INLINE void report_if_bad(const Fault& fault, const Samples& samples) const {
+        if (is_bad() && blockIdx.x == 0 && threadIdx.x == 0) fault.report(i64(loss), samples.classes.divisor);
+    }
 };
 
 INLINE C weight_of(const Samples& samples, i64 target) {
@@ -33,6 +38,7 @@ INLINE Tally tally_part(const Samples& samples, Index count, u32 part, u32 parts
             tally = {f64(target), -infinity<f64>()};
             break;
         }
+        if (samples.has_lists) continue;
         Index outer = number, position = samples.plane.take_remainder(outer);
         Index at = (outer * samples.classes.divisor + Index(target - 1)) * samples.plane.divisor + position;
         f64 weight = weight_of(samples, target);

@@ -18,9 +18,11 @@ struct Holders {
             first = RULE == Adaptive ? rise.quotient(position * run) : ceiling(rise, position * run);
             end = ceiling(rise, (position + 1) * run);
         } else if constexpr (RULE == Fractional) {
-            // Whatever the sample, a window starts within 1 of its share of the way. Another 1 allows for rounding.
-            first = rise.quotient((position - min(position, axis.size + 1)) * run);
-            end = rise.quotient((position + 2) * run) + 1;
+            // Whatever the sample, a window starts within 1 of its share of the way, and a little more by rounding.
+            Index slack = axis.input * run >> SLACK_BITS, lowest = (position - min(position, axis.size)) * run;
+            // A lone window lies at the end instead.
+            first = axis.output == 1 ? 0 : ceiling(rise, lowest - min(lowest, slack));
+            end = rise.quotient((position + 1) * run + slack) + 1;
         } else if constexpr (RULE == Linear) {
             first = position == 0 ? 0 : rise.quotient((position - 1) * run) + 1;
             end = axis.input == 1 ? axis.output : ceiling(rise, (position + 1) * run);

@@ -33,6 +33,7 @@ local FAMILIES = {
    'lists.arithmetic',
    'lists.structure',
    'lists.stacking',
+   'lists.mixture',
    'reductions',
    'scaling',
    'products',
@@ -42,7 +43,8 @@ local FAMILIES = {
    'sparse.pairs',
    'sparse.keyed',
    'kmeans',
-   'composites',
+   'maxout',
+   'layer_norm',
    'stochastic_gradient',
 }
 

@@ -8,13 +8,6 @@ local utils = require 'nn.utils'
 local Module = torch.getmetatable 'nn.Module'
 
 ---@param self nn.WeightNorm|nn.LinearWeightNorm
----@param norms Tensor a column
----@return Tensor weights a row for each output
-local function weights_of(self, norms)
-   return rows.divided(self.v, norms):cmul(self.g:view(-1, 1):expandAs(self.v))
-end
-
----@param self nn.WeightNorm|nn.LinearWeightNorm
 ---@param gradient Tensor of the weights
 ---@param norms Tensor
 local function accumulate(self, gradient, norms)
@@ -157,12 +150,13 @@ end
 
 ---@param self nn.WeightNorm
 ---@return Tensor
-local function norms_of(self) return self.v:norm(2, 2):pow(2):add(EPSILON):sqrt() end
+local function norms_of(self) return (self._norm or self.v.new()):norm(self.v, 2, 2):pow(2):add(EPSILON):sqrt() end
 
 ---Computes the layer's `weight` from `g` and `v`, as each `forward` does.
 function WeightNorm:updateWeight()
    self.weight = self.modules[1].weight
-   by_output(self, self.weight):copy(weights_of(self, norms_of(self)))
+   local scales, rearranged = norms_of(self), by_output(self, self.weight)
+   native.cmul_as(rearranged, rearranged, self.v, scales:cdiv(self.g:viewAs(scales), scales):expandAs(self.v))
 end
 
 function WeightNorm:updateOutput(input)

@@ -29,6 +29,7 @@ local FAMILIES = {
       x:var(1) x:max(2) x:sum()
       for _, length in ipairs { 100, 8192, 2 ^ 20 } do torch.softmax(D(4, length), 2) end
       require('nn').SoftMax():cudaDouble()(x, x) nn.LogSoftMax():cudaHalf()(H(2, 2 ^ 20), H(2, 2 ^ 20))
+      nn.LayerNormalization(3000):cudaDouble():backward(x, x)
       torch.histc(F(2 ^ 20), 100, 0, 1) torch.histc(F(2 ^ 20), 2 ^ 20, 0, 1) torch.bhistc(F(MANY, 9), 5, 0, 1)
    ]],
    sort = [[
@@ -70,6 +71,9 @@ local FAMILIES = {
       torch.conv2(D(3000, 3000), D(5, 5)) torch.conv2(Z(101, 101), Z(100, 100))
       torch.conv2(F(3, 9, 9), F(MANY, 3, 2, 2), 'F') torch.conv3(F(20, 20, 20), F(3, 3, 3))
       require('cudnn').SpatialConvolution(16, 3, 3, 3):cuda():forward(F(MANY, 16, 4, 4))
+      for _, x in ipairs { D(2, MANY, 6, 6), D(MANY, 2, 6, 6) } do
+         nn.SpatialDepthWiseConvolution(x:size(2), 1, 5, 5, 1, 1, 2, 2):cudaDouble():accGradParameters(x, x)
+      end
    ]],
    construct = [[
       F():range(1, 2 ^ 24) torch.tril(D(MANY, 9)) torch.cross(D(MANY, 3), D(MANY, 3), 2)
@@ -99,6 +103,7 @@ local FAMILIES = {
    likelihood = [[
       require('nn').ClassNLLCriterion():cudaDouble():backward(D(2 ^ 22, 9), L(2 ^ 22))
       nn.MultiMarginCriterion():cudaDouble():backward(D(MANY, 900), L(MANY))
+      nn.MultiLabelMarginCriterion():cudaDouble():backward(D(MANY, 9000), L(MANY, 9000))
    ]],
    embedding = [[
       require('nn').LookupTable(3, 300):cudaDouble():backward(L(MANY), D(MANY, 300))

@@ -109,6 +109,17 @@ describe('the native convolution', function()
       end
    end)
 
+   it('keeps to it where each plane has filters of its own', function()
+      local rng = support.rng(7)
+      for _ = 1, 12 do
+         local case = random_case(rng)
+         case.groups, case.inputs = rng(2, 5), 1
+         check(rng, case, rng { 'plain', 'transposed' }, support.classes 'Float Double')
+      end
+      local large = { samples = 3, groups = 2, inputs = 1, outputs = 2, axes = { axis(70, 3, 1, 1), axis(66, 2) } }
+      check(rng, large, 'plain', support.classes 'Double')
+   end)
+
    local LARGE = {
       ['many tiles and bands'] = { samples = 3, inputs = 2, outputs = 3, axes = { axis(90, 5, 1, 2), axis(70, 3) } },
       ['windows that reach past a tile'] = { samples = 1, inputs = 1, outputs = 2,

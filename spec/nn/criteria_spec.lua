@@ -177,6 +177,17 @@ describe('criteria of classes', function()
       check(summing(nn.MultiLabelMarginCriterion()), input[3], target[3]:double(), sums[3])
    end)
 
+   it('MultiLabelMarginCriterion agrees across classes, with long lists too', function()
+      local rng = support.rng(4)
+      for _, sizes in ipairs { { 11, 1 }, { 19, 70 }, { 3, 1300 } } do
+         local target = support.random(rng, support.class 'Long', sizes, 1, sizes[2])
+         for row = 2, sizes[1] do target[row][rng(math.min(sizes[2], 60))] = 0 end
+         -- In steps that every class holds, and that put no pair on the corner.
+         local x = layers.random(sizes, -5, 5):round():mul(0.375)
+         layers.assert_classes(nn.MultiLabelMarginCriterion(), x, { target = target })
+      end
+   end)
+
    it('refuse a target out of range, and give no gradient that could train', function()
       for _, name in ipairs { 'ClassNLL', 'CrossEntropy', 'MultiMargin', 'MultiLabelMargin' } do
          for _, bad in ipairs { 4, -1, name ~= 'MultiLabelMargin' and 0 or nil } do

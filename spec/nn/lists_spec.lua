@@ -39,6 +39,31 @@ describe('table layers', function()
       it(('%s computes case %d'):format(torch.type(case[1]), number), function() layers.check(unpack(case)) end)
    end
 
+   it('mix experts that are slices as they do those in a table', function()
+      local experts = layers.random { 2, 2, 2, 3 }
+      for _, gates in ipairs { A, A[1] } do
+         for dim = 1, 3 do
+            local slices = { experts:select(dim, 1):clone(), experts:select(dim, 2):clone() }
+            layers.check(nn.MixtureTable(dim), { gates, experts }, nn.MixtureTable():forward { gates, slices })
+         end
+      end
+      layers.check(nn.MixtureTable(), { A[1], B[1] }, { 26 })
+   end)
+
+   it('show whose each extreme is, among few tensors or many', function()
+      for _, class in ipairs(support.classes 'Float Double') do
+         local few = { A:type(class.name), B:type(class.name), C:type(class.name) }
+         local largest, smallest, many = nn.CMaxTable():type(class.name), nn.CMinTable():type(class.name), {}
+         largest:forward(few)
+         smallest:forward(few)
+         support.assert_equal({ 3, 1, 2, 1 }, largest.maxIdx)
+         support.assert_equal({ 1, 3, 3, 2 }, smallest.minIdx)
+         for i = 1, 300 do many[i] = class.Tensor { i, -math.abs(i - 7) } end
+         support.assert_equal({ 300, 0 }, largest:backward(many, largest:forward(many))[300])
+         support.assert_equal({ 300, 7 }, largest.maxIdx)
+      end
+   end)
+
    it('never broadcast', function()
       for _, name in ipairs { 'CAddTable', 'CSubTable', 'CMulTable', 'CDivTable', 'CMaxTable', 'CMinTable' } do
          layers.assert_refuses('size mismatch', nn[name](), { A, A[1] })

@@ -197,3 +197,62 @@ describe('nn.Normalize', function()
       support.assert_close({ 0.6, 0.8 }, nn.Normalize(2):cudaHalf():forward(torch.CudaHalfTensor { 3000, 4000 }), 1e-3)
    end)
 end)
+
+describe('nn.LayerNormalization', function()
+   local function made(width, affine)
+      local layer = nn.LayerNormalization(width, 0, 0.01, affine)
+      for _, parameter in ipairs(layer:parameters() or {}) do parameter:copy(layers.random({ width }, -2, 2)) end
+      return layer
+   end
+
+   local function one_by_one(layer)
+      local sequence = nn.Sequential()
+      for _, step in ipairs(layer:clone().modules) do sequence:add(step) end
+      return sequence
+   end
+
+   local function after(method, layer, x, gradient)
+      layer:zeroGradParameters()
+      local output = layer:forward(x):clone()
+      if method ~= 'backward' then layer:updateGradInput(x, gradient) end
+      layer[method](layer, x, gradient, 0.5)
+      local seen = { output:totable(), layer.gradInput:totable() }
+      for _, list in ipairs { layer:parameters() } do
+         for _, tensor in ipairs(list) do table.insert(seen, tensor:totable()) end
+      end
+      return seen
+   end
+
+   it('does what its layers would do, in every backward pass', function()
+      for _, method in ipairs { 'backward', 'accGradParameters', 'accUpdateGradParameters' } do
+         for _, sizes in ipairs { { 5 }, { 3, 5 }, { 2, 2100 } } do
+            for _, affine in ipairs { true, false } do
+               local layer, x = made(sizes[#sizes], affine), layers.random(sizes, 3, 5)
+               local gradient, sequence = torch.sin(x * 100), one_by_one(layer)
+               support.assert_close(after(method, sequence, x, gradient), after(method, layer, x, gradient), 1e-11)
+            end
+         end
+      end
+   end)
+
+   it('agrees across classes, at any width', function()
+      layers.assert_gradients(made(4), layers.random { 3, 4 })
+      for _, sizes in ipairs { { 37, 3 }, { 9, 64 }, { 5, 1001 }, { 2, 9000 } } do
+         layers.assert_classes(made(sizes[2]), layers.random(sizes))
+      end
+   end)
+
+   it('follows layers that a script has changed', function()
+      local x = layers.random { 3, 4 }
+      for _, change in ipairs {
+         function(layer) layer:add(nn.Tanh()) end,
+         function(layer) layer:get(3).p = 1 end,
+         function(layer) layer:get(4).constant_scalar = 7 end,
+         function(layer) layer.modules[6] = nn.Mul() end,
+      } do
+         local layer = made(4)
+         change(layer)
+         support.assert_close(after('backward', one_by_one(layer), x, x), after('backward', layer, x, x), 1e-12)
+      end
+   end)
+end)

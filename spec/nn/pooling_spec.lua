@@ -167,6 +167,24 @@ describe('fractional max pooling', function()
       layers.assert_classes(layer, x)
    end)
 
+   it('sends each gradient to the element that its index names, whatever the samples', function()
+      local rng = support.rng(6)
+      for _, class in ipairs(support.classes 'Float Double') do
+         for _, case in ipairs { { 2, 70, 50 }, { 3, 41, 39 }, { 2, 65, 22 }, { 4, 200, 9 }, { 2, 33, 17 } } do
+            local size, side, kept = unpack(case)
+            local layer = nn.SpatialFractionalMaxPooling(size, size, kept, kept):fixPoolingRegions():type(class.name)
+            local x = support.random(rng, class, { 6, side, side })
+            layer.randomSamples = class.Tensor { { { 0, 0 }, { 1, 1 }, { 0.5, 1 - 2 ^ -24 }, { 2 ^ -24, 1 / 3 },
+               { rng(), rng() }, { rng(), rng() } } }
+            local output, expected = layer:forward(x), torch.zeros(6, side * side)
+            for plane, places in ipairs(layer.indices:long():view(6, -1):split(1)) do
+               expected[plane]:indexAdd(1, places[1], torch.ones(kept * kept))
+            end
+            assert.is_true(layer:backward(x, output:clone():fill(1)):double():view(6, -1):equal(expected))
+         end
+      end
+   end)
+
    it('draws new windows until they are fixed', function()
       local layer, x = nn.SpatialFractionalMaxPooling(2, 2, 0.6, 0.6), distinct { 8, 9, 9 }
       assert.is_false(layer:forward(x):clone():equal(layer:forward(x)))

@@ -41,6 +41,7 @@ pub trait Backend:
     + nn::batch_norm::BatchNorm
     + nn::columns::Columns
     + nn::embedding::Embedding
+    + nn::layer_norm::LayerNormGradient
     + nn::likelihood::Likelihood
     + nn::response_norm::ResponseNorm
     + nn::softmax::SoftmaxGradient

@@ -1,8 +1,11 @@
 -- Normalisation by the weighted neighbourhood of each position, taken across all planes.
 --
 -- The layers inside are those that Torch7 expects in a checkpoint, and are made in its order, as each draws weights.
+-- Only their kernels are used: every plane has the same, so the planes are summed first.
 local check = require 'nn.check'
 local fields = require 'nn.fields'
+local native = require 'nn.native'
+local precision = require 'nn.precision'
 
 ---@param layer table
 ---@param planes? integer
@@ -35,14 +38,42 @@ local function add_neighbourhood(net, layer)
    return net:add(nn.Replicate(planes, 1, 3))
 end
 
----Keeps in `coverage` the weight of each neighbourhood that falls inside the picture.
+---The weighted sum over each neighbourhood, or the gradient of that.
 ---@param layer table
----@param input Tensor
-local function measure_coverage(layer, input)
-   local rank = check.tensor(check.class(input, 'input', layer.kernel), 'input', 3, 4)
-   local ones = input.new(input:size(rank - 2), input:size(rank - 1), input:size(rank)):fill(1)
-   local sizes = { 1, 1, ones:size(2), ones:size(3) }
-   layer.coverage = layer.meanestimator:updateOutput(ones)[1]:clone():view(unpack(sizes, 5 - rank)):expandAs(input)
+---@param maps Tensor samples × 1 × height × width, in floats or doubles
+---@param is_gradient? boolean
+---@return Tensor
+local function blurred(layer, maps, is_gradient)
+   for _, inner in ipairs(layer.meanestimator.modules) do
+      if inner.weight then
+         local kH, kW = inner.kH, inner.kW
+         local kernel = precision.widen(inner.weight:view(-1):narrow(1, 1, kH * kW)):view(1, 1, kH, kW)
+         maps = native.convolution(maps.new(), maps, kernel, nil, is_gradient and 'transposed' or 'plain', 'exact', 1,
+            kH, 1, (kH - 1) / 2, 1, 0, kW, 1, (kW - 1) / 2, 1, 0)
+      end
+   end
+   return maps
+end
+
+---@param layer table
+---@param x Tensor a picture, or a batch
+---@return Tensor batch
+local function batch_of(layer, x)
+   local rank = check.tensor(check.class(x, 'input', layer.kernel), 'input', 3, 4)
+   local planes = layer.nInputPlane
+   check.that(x:size(rank - 2) == planes, 'the input must have %d planes, but is %s', planes, x)
+   return rank == 4 and x or nn.utils.addSingletonDimension(x)
+end
+
+---As `blurred`. It also keeps in `coverage` the weight of each neighbourhood that falls inside one plane.
+---@param layer table
+---@param maps Tensor
+---@return Tensor
+local function blurred_with_coverage(layer, maps)
+   local samples = maps:size(1)
+   local both = blurred(layer, torch.cat(maps, maps.new(1, 1, maps:size(3), maps:size(4)):fill(1), 1))
+   layer.coverage = both:narrow(1, samples + 1, 1):expandAs(maps)
+   return both:narrow(1, 1, samples)
 end
 
 ---@param layer table
@@ -75,15 +106,17 @@ function Subtractive:__init(nInputPlane, kernel)
 end
 
 function Subtractive:updateOutput(input)
-   measure_coverage(self, input)
-   return self.output:resizeAs(input):addcdiv(input, -1, self.meanestimator:updateOutput(input), self.coverage)
+   local batch = batch_of(self, input)
+   local means = blurred_with_coverage(self, precision.widen(batch:mean(2))):cdiv(self.coverage)
+   return self.output:resizeAs(input):add(input, -1, means:typeAs(input):expandAs(batch))
 end
 
 function Subtractive:updateGradInput(input, gradOutput)
    if not self.gradInput then return end
    gradOutput = check.shaped(gradOutput, 'gradOutput', input)
-   local through_means = self.meanestimator:updateGradInput(input, torch.cdiv(gradOutput, self.coverage))
-   return self.gradInput:resizeAs(input):add(gradOutput, -1, through_means)
+   local batch = batch_of(self, gradOutput)
+   local through_means = blurred(self, precision.widen(batch:mean(2)):cdiv(self.coverage), true)
+   return self.gradInput:resizeAs(input):add(gradOutput, -1, through_means:typeAs(input):expandAs(batch))
 end
 
 ---Divides each element by the weighted root mean square of its neighbourhood in all planes.
@@ -117,19 +150,30 @@ function Divisive:__init(nInputPlane, kernel, threshold, thresval)
    self.normalizer, self.divider, self.coef = nn.CDivTable(), nn.CDivTable(), torch.ones(1, 1, 1)
 end
 
+---@param self nn.SpatialDivisiveNormalization
+---@return Tensor divisors
+---@return Tensor mask of those that are replaced
+local function divisors_of(self)
+   local is_small = self.adjustedstds:le(self.thresholder.threshold)
+   return self.adjustedstds:clone():maskedFill(is_small, self.thresholder.val), is_small
+end
+
 function Divisive:updateOutput(input)
-   measure_coverage(self, input)
-   self.adjustedstds = torch.cdiv(self.stdestimator:updateOutput(input), self.coverage)
-   return self.output:resizeAs(input):cdiv(input, self.thresholder:updateOutput(self.adjustedstds))
+   local batch = batch_of(self, input)
+   local squares = blurred_with_coverage(self, native.wide_norms(batch, 2, 2):pow(2))
+   self.adjustedstds = squares:sqrt():cdiv(self.coverage):div(self.nInputPlane)
+   return native.divide(self.output, input, divisors_of(self):expandAs(batch))
 end
 
 function Divisive:updateGradInput(input, gradOutput)
    if not self.gradInput then return end
-   local divisors = self.thresholder.output
-   local direct = torch.cdiv(check.shaped(gradOutput, 'gradOutput', input), divisors)
-   local of_deviations = self.thresholder:updateGradInput(self.adjustedstds, torch.cmul(direct, input):cdiv(divisors))
-   local through_divisors = self.stdestimator:updateGradInput(input, of_deviations:cdiv(self.coverage))
-   return self.gradInput:resizeAs(input):add(direct, -1, through_divisors)
+   local batch, stds = batch_of(self, input), self.adjustedstds
+   gradOutput = check.shaped(gradOutput, 'gradOutput', input)
+   local divisors, is_small = divisors_of(self)
+   local direct = native.divide(self.gradInput, gradOutput, divisors:expandAs(batch))
+   local slopes = precision.widen(torch.cmul(batch, direct):mean(2)):cdiv(divisors):cdiv(stds):div(self.nInputPlane)
+   slopes:cdiv(self.coverage):cdiv(self.coverage):maskedFill(is_small, 0):maskedFill(stds:eq(0), 0)
+   return direct:addcmul(-1, input, blurred(self, slopes, true):typeAs(input):expandAs(batch))
 end
 
 ---`nn.SpatialSubtractiveNormalization`, and then `nn.SpatialDivisiveNormalization`.

@@ -44,14 +44,15 @@ local function count_samples(layer, input)
    return rank == 4 and input:size(1) or 1
 end
 
----Two views of a padded batch of zeros.
+---Two views of a padded batch of zeros, which lies position by position as the products do.
 ---@param layer table
 ---@param model Tensor of the class wanted
 ---@param samples integer
 ---@return Tensor inside without the padding
 ---@return Tensor windows rows × columns × samples × planes × the kernel
 local function canvas(layer, model, samples)
-   local padded = model.new(samples, layer.nInputPlane, layer.iH + 2 * layer.padH, layer.iW + 2 * layer.padW):zero()
+   local height, width = layer.iH + 2 * layer.padH, layer.iW + 2 * layer.padW
+   local padded = model.new(height, width, samples, layer.nInputPlane):zero():permute(3, 4, 1, 2)
    return padded:narrow(3, layer.padH + 1, layer.iH):narrow(4, layer.padW + 1, layer.iW),
       padded:unfold(3, layer.kH, layer.dH):unfold(4, layer.kW, layer.dW):permute(3, 4, 1, 2, 5, 6)
 end
@@ -93,10 +94,14 @@ end
 function Local:updateGradInput(input, gradOutput)
    if not self.gradInput then return end
    local parts = torch.bmm(by_position(self, input, gradOutput), filters(self))
-   -- The windows overlap, so adding to them sums: for halves, in floats.
+   -- The windows overlap, so adding to them sums: for halves, in floats. Those of one tap lie apart.
    parts = precision.widen(parts)
    local inside, windows = canvas(self, parts, parts:size(2))
-   windows:add(parts:view(windows:size()))
+   parts = parts:view(windows:size())
+   for row = 1, self.kH do
+      local targets, terms = windows:select(5, row), parts:select(5, row)
+      for column = 1, self.kW do targets:select(5, column):add(terms:select(5, column)) end
+   end
    return self.gradInput:resizeAs(input):copy(inside)
 end
 

@@ -179,45 +179,11 @@ function MultiLabelMargin:__init()
    self.sizeAverage, self.isTarget = true, torch.Tensor()
 end
 
----The loss is linear between its corners, so it is the product of `points` and `slopes`. Sorting the scores of the
----other classes among those of the labels, less 1, counts the pairs that each is in, with no need to list them.
----@param self nn.MultiLabelMarginCriterion
----@param input Tensor
----@param target Tensor
----@return Tensor points in doubles: each row has the scores, and then the scores less 1
----@return Tensor slopes
-local function linear_piece(self, input, target)
-   local divisor, is_cuda = divisor_of(self, input), torch.type(input):find 'Cuda'
-   local scores = (is_cuda and input:cudaDouble() or input:double()):contiguous():view(-1, input:size(input:dim()))
-   local rows, classes = scores:size(1), scores:size(2)
-   local labels = check.shaped(targets.classes(target):typeAs(scores), 'target', scores)
-   local is_listed = labels:ne(0):typeAs(scores):cumprod(2)
-   labels = labels:clone():maskedFill(labels:eq(0), 1)
-   local indices = is_cuda and labels or labels:long()
-
-   -- Only labels that are in range can look up a 1. If one is not, no class has a slope.
-   local found = scores.new(rows, classes):zero():gather(scores.new(rows, classes):fill(1), 2, indices)
-   local is_valid = found:view(-1):min(1):view(1, 1):expand(rows, 2 * classes)
-   local starts = scores.new():range(0, rows - 1):mul(classes):view(rows, 1):expandAs(labels)
-   local cells, mentions = labels:clamp(1, classes):add(starts):view(-1), scores.new(rows, classes):zero()
-   mentions:view(-1):indexAdd(1, is_cuda and cells or cells:long(), is_listed:view(-1))
-
-   local points, none = torch.cat(scores, scores - 1, 2), scores.new(rows, classes):zero()
-   local _, order = points:sort(2)
-   local others = torch.cat(mentions:eq(0):typeAs(scores), none, 2):gather(2, order)
-   local owns = torch.cat(none, mentions, 2):gather(2, order)
-   local others_above = others:sum(2):expandAs(others) - others:cumsum(2)
-   local slopes = owns:cumsum(2):cmul(others):addcmul(-1, owns, others_above)
-   return points, torch.cmul(owns:scatter(2, order, slopes), is_valid):div(divisor)
-end
-
 function MultiLabelMargin:updateOutput(input, target)
-   local points, slopes = linear_piece(self, input, target)
-   self.output = points:maskedFill(slopes:eq(0), 0):dot(slopes)
+   self.output = native.label_margins(input, targets.classes(target), divisor_of(self, input))
    return self.output
 end
 
 function MultiLabelMargin:updateGradInput(input, target)
-   local _, slopes = linear_piece(self, input, target)
-   return self.gradInput:resizeAs(input):copy(slopes:view(slopes:size(1), 2, -1):sum(2))
+   return native.label_margins(self.gradInput, input, targets.classes(target), divisor_of(self, input))
 end

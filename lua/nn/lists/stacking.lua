@@ -3,7 +3,6 @@ local branches = require 'nn.containers.branches'
 local check = require 'nn.check'
 local fields = require 'nn.fields'
 local native = require 'nn.native'
-local utils = require 'nn.utils'
 
 local Module = torch.getmetatable 'nn.Module'
 
@@ -64,61 +63,5 @@ function JoinTable:updateOutput(input) return branches.join(self.output, input, 
 function JoinTable:updateGradInput(input, gradOutput)
    local shares = branches.divide(check.class(gradOutput, 'gradOutput', self.output), input, joined_dim(self, input))
    for i, gradient in ipairs(fields.list(self, 'gradInput', input)) do gradient:resizeAs(input[i]):copy(shares[i]) end
-   return self.gradInput
-end
-
----Takes `{gates, experts}`, and gives the sum of the experts, each times its gate. The gates are a vector, or a matrix
----with a row for each sample. The experts are a table, or the slices of a tensor.
----@class nn.MixtureTable: nn.Module
-local MixtureTable = torch.class('nn.MixtureTable', 'nn.Module')
-
----@param dim? integer along which a tensor of experts is sliced; by default, the first after the batch
-function MixtureTable:__init(dim)
-   Module.__init(self)
-   self.dim, self.gradInput, self.batchSize = dim and check.integer(dim, 'dim', 1), {}, 0
-   self.size, self.size2 = torch.LongStorage(), torch.LongStorage()
-end
-
----@param self nn.MixtureTable
----@param mixture nn.Activity[] the input or its gradient
----@return Tensor[] gates each with one element for each sample, and the rank of an expert
----@return Tensor[] experts
-local function members(self, mixture)
-   check.list(mixture, 'input', 2)
-   local all_gates, experts = unpack(mixture)
-   local rank = check.tensor(all_gates, 'the gates', 1, 2)
-   if torch.isTensor(experts) then
-      local dim, slices = check.dimension(experts, self.dim or rank), {}
-      for i = 1, experts:size(dim) do slices[i] = experts:dim() > 1 and experts:select(dim, i) or experts:sub(i, i) end
-      experts = slices
-   end
-   check.that(check.list(experts, 'the experts') == all_gates:size(rank), 'Should be one gater output per expert')
-   local gates = {}
-   for i, expert in ipairs(experts) do
-      check.count(expert, 'expert ' .. i, experts[1])
-      gates[i] = rank == 1 and all_gates:narrow(1, i, 1) or all_gates:select(2, i)
-      for dim = 2, expert:dim() do utils.addSingletonDimension(gates[i], gates[i], dim) end
-      check.that(rank == 1 or all_gates:size(1) == expert:size(1), 'gates and experts differ in their batch size')
-   end
-   return gates, experts
-end
-
-function MixtureTable:updateOutput(input)
-   local gates, experts = members(self, input)
-   self.output:resizeAs(experts[1]):zero()
-   for i, expert in ipairs(experts) do self.output:addcmul(expert, gates[i]:expandAs(expert)) end
-   return self.output
-end
-
-function MixtureTable:updateGradInput(input, gradOutput)
-   local gates, experts = members(self, input)
-   self.gradInput = utils.recursiveResizeAs(self.gradInput, input)
-   local gate_gradients, expert_gradients = members(self, self.gradInput)
-   local products = experts[1].new()
-   for i, expert in ipairs(experts) do
-      native.cmul_as(products, expert, gradOutput, expert)
-      gate_gradients[i]:copy(products:view(gates[i]:size(1), -1):sum(2))
-      native.cmul_as(expert_gradients[i], expert, gradOutput, gates[i]:expandAs(expert))
-   end
    return self.gradInput
 end

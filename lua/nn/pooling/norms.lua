@@ -43,32 +43,52 @@ end
 ---@param layer nn.FeatureLPPooling
 ---@param input Tensor
 ---@return Tensor frames the input as `batch x features x the rest`
----@return Tensor norms in that form too
 ---@return Storage sizes of the output
-local function norms_of(layer, input)
+local function frames_of(layer, input)
    local dim = layer.batch_mode and 2 or 1
    check.tensor(check.class(input, 'input', layer.output), 'input', dim, dim + 2)
-   local sizes = input:size()
-   -- Powers soon leave the range of halves.
-   local frames = precision.widen(input):contiguous():view(dim == 2 and sizes[1] or 1, sizes[dim], -1)
-   local powers = torch.pow(frames, layer.power)
-   local sums = native.pool(frames.new(), powers, 'sum', 'floor', layer.width, layer.stride, 0, 1)
-   sizes[dim] = sums:size(2)
-   return frames, sums:pow(1 / layer.power), sizes
+   local sizes, width = input:size(), layer.width
+   check.that(sizes[dim] >= width, 'input size %d is too small for a kernel that spans %d', sizes[dim], width)
+   local frames = input:contiguous():view(dim == 2 and sizes[1] or 1, sizes[dim], -1)
+   sizes[dim] = math.floor((sizes[dim] - width) / layer.stride) + 1
+   return frames, sizes
+end
+
+---@param layer nn.FeatureLPPooling
+---@param frames Tensor
+---@return Tensor? windows along the last dimension, if the power takes no notice of signs, as a norm takes none
+local function normed_windows(layer, frames)
+   return layer.power % 2 == 0 and frames:unfold(2, layer.width, layer.stride) or nil
+end
+
+---@param layer nn.FeatureLPPooling
+---@param frames Tensor
+---@return Tensor norms in floats, as powers soon leave the range of halves
+local function norms_of(layer, frames)
+   local windows = normed_windows(layer, frames)
+   if windows then return native.wide_norms(windows, layer.power, 4):select(4, 1) end
+   local powers = torch.pow(precision.widen(frames), layer.power)
+   return native.pool(powers.new(), powers, 'sum', 'floor', layer.width, layer.stride, 0, 1):pow(1 / layer.power)
 end
 
 function Feature:updateOutput(input)
-   local _, norms, sizes = norms_of(self, input)
-   return self.output:resize(sizes):copy(norms)
+   local frames, sizes = frames_of(self, input)
+   local windows = normed_windows(self, frames)
+   if windows then return self.output:norm(windows, self.power, 4):resize(sizes) end
+   return self.output:resize(sizes):copy(norms_of(self, frames))
 end
 
 function Feature:updateGradInput(input, gradOutput)
    if not self.gradInput then return end
-   local frames, norms, sizes = norms_of(self, input)
+   local frames, sizes = frames_of(self, input)
+   local norms = norms_of(self, frames)
    gradOutput = precision.widen(check.shaped(gradOutput, 'gradOutput', input, sizes))
    local shares = torch.pow(norms, 1 - self.power):maskedFill(norms:eq(0), 0):cmul(gradOutput)
-   local sums = native.pool_grad_input(frames.new(), frames, shares, nil, 'sum', 'floor', self.width, self.stride, 0, 1)
-   return self.gradInput:resizeAs(input):copy(sums:cmul(torch.pow(frames, self.power - 1)))
+   local sums = native.pool_grad_input(norms.new(), norms:narrow(2, 1, 1):expandAs(frames), shares, nil,
+      'sum', 'floor', self.width, self.stride, 0, 1)
+   local slopes = precision.widen(frames)
+   if self.power ~= 2 then slopes = torch.pow(slopes, self.power - 1) end
+   return self.gradInput:resizeAs(input):copy(sums:cmul(slopes))
 end
 
 function Feature:__tostring__()

@@ -52,7 +52,11 @@ local function define(class, rank, windows)
    function class:accGradParameters(input, gradOutput, scale)
       local sums, dim = sums_of(self, input)
       gradOutput = check.shaped(gradOutput, 'gradOutput', sums)
-      local function totals(x) return x:transpose(1, dim):reshape(x:size(dim), x:nElement() / x:size(dim)):sum(2) end
+      local others = {}
+      for other = 1, sums:dim() do
+         if other ~= dim then table.insert(others, other) end
+      end
+      local function totals(x) return x:sum(others) end
       local for_weight, for_bias = totals(sums:cmul(gradOutput)), totals(gradOutput)
       if self.gradWeight then self.gradWeight:add(scale or 1, for_weight) end
       if self.bias and self.gradBias then self.gradBias:add(scale or 1, for_bias) end

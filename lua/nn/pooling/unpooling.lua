@@ -1,4 +1,5 @@
 local check = require 'nn.check'
+local native = require 'nn.native'
 local passes = require 'nn.pooling.passes'
 
 local Module = torch.getmetatable 'nn.Module'
@@ -40,33 +41,41 @@ local function define(class, rank)
 
    ---@param layer table
    ---@param input Tensor
-   ---@return Tensor positions a row for each plane
+   ---@return Tensor indices
    ---@return Storage sizes of the output
+   ---@return boolean number_taps whether the indices are not yet positions
    local function places(layer, input)
       layer:setParams()
       local last = check.tensor(check.class(input, 'input', layer.output), 'input', rank + 1, rank + 2)
       local indices, sizes = layer.indices, input:size()
       check.that(indices and layer.owidth and indices:isSize(sizes), 'the pooling has not just given a %s', input)
-      local count = 1
-      for i, axis in ipairs(axes) do
-         count, sizes[last - rank + i] = count * input:size(last - rank + i), layer['o' .. axis[2]]
-      end
-      indices = passes.longs(indices, input):contiguous()
-      if rank == 3 and passes.numbers_taps(layer.pooling) then indices = positions_of_taps(layer.pooling, indices) end
-      return indices:view(-1, count), sizes
+      for i, axis in ipairs(axes) do sizes[last - rank + i] = layer['o' .. axis[2]] end
+      return passes.longs(indices, input), sizes, rank == 3 and passes.numbers_taps(layer.pooling)
+   end
+
+   ---@param x Tensor
+   ---@return Tensor rows one for each plane
+   local function by_plane(x)
+      local planes = x:dim() == rank + 2 and x:size(1) * x:size(2) or x:size(1)
+      return x:contiguous():view(planes, -1)
    end
 
    function class:updateOutput(input)
-      local positions, sizes = places(self, input)
-      local values = input:contiguous():viewAs(positions)
-      self.output:resize(sizes):zero():view(positions:size(1), -1):scatter(2, positions, values)
-      return self.output
+      local indices, sizes, number_taps = places(self, input)
+      local output = self.output:resize(sizes)
+      if number_taps then
+         return native.pool_grad_input(output, output, input, indices, 'max by tap', passes.volumetric(self.pooling))
+      end
+      local positions = by_plane(indices)
+      output:zero():view(positions:size(1), -1):scatter(2, positions, by_plane(input))
+      return output
    end
 
    function class:updateGradInput(input, gradOutput)
       if not self.gradInput then return end
-      local positions, sizes = places(self, input)
-      local planes = check.shaped(gradOutput, 'gradOutput', input, sizes):contiguous():view(positions:size(1), -1)
+      local indices, sizes, number_taps = places(self, input)
+      local planes = by_plane(check.shaped(gradOutput, 'gradOutput', input, sizes))
+      local positions = by_plane(number_taps and positions_of_taps(self.pooling, indices) or indices)
       self.gradInput:resizeAs(input):viewAs(positions):gather(planes, 2, positions)
       return self.gradInput
    end

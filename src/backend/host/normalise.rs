@@ -59,13 +59,18 @@ fn softmax<T: Real>(result: &Line, x: &Line, is_log: bool) {
     );
 }
 
-fn layer_norm<T: Real>(result: &Line, x: &Line, affine: Option<[View; 2]>, epsilon: f64) {
+/// What layer normalisation subtracts from a line, and then multiplies it by.
+pub(super) fn mean_and_scale<T: Real>(x: &Line, epsilon: f64) -> (f64, f64) {
     let mut moments = Moments::NONE;
     x.each_tile(
         #[inline(always)]
         |_, tile: &mut [T]| moments = moments.join(Moments::of(tile)),
     );
-    let (mean, scale) = (moments.mean, (moments.spread / moments.count + epsilon).sqrt().recip());
+    (moments.mean, (moments.spread / moments.count + epsilon).sqrt().recip())
+}
+
+fn layer_norm<T: Real>(result: &Line, x: &Line, affine: Option<[View; 2]>, epsilon: f64) {
+    let (mean, scale) = mean_and_scale::<T>(x, epsilon);
     x.each_tile(
         #[inline(always)]
         |first, tile: &mut [T]| {

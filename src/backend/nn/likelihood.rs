@@ -36,6 +36,9 @@ pub struct Margin {
     /// Whether the maximum is squared.
     pub is_squared: bool,
     pub scale: f64,
+    /// Whether a sample has as many targets as scores: its labels, up to a 0, which is the ignored one. Each label then
+    /// stands against each class that is none. There are no weights and no squares, and the scale is positive.
+    pub has_lists: bool,
 }
 
 pub fn bad_target(target: i64, classes: i64) -> String {

@@ -4,6 +4,7 @@ pub mod batch_norm;
 pub mod columns;
 pub mod convolution;
 pub mod embedding;
+pub mod layer_norm;
 pub mod likelihood;
 pub mod recurrence;
 pub mod response_norm;

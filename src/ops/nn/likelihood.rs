@@ -34,10 +34,26 @@ impl<'a> Classified<'a> {
         weights: Option<&'a Tensor>,
         ignored: i64,
     ) -> Result<Self> {
+        Classified::checked(ctx, input, target, weights, ignored, false)
+    }
+
+    /// For a margin that `has_lists`.
+    pub fn with_lists(ctx: &Context, input: &'a Tensor, target: &Tensor) -> Result<Self> {
+        Classified::checked(ctx, input, target, None, 0, true)
+    }
+
+    fn checked(
+        ctx: &Context,
+        input: &'a Tensor,
+        target: &Tensor,
+        weights: Option<&'a Tensor>,
+        ignored: i64,
+        has_lists: bool,
+    ) -> Result<Self> {
         ensure!(!input.is_empty(), "the input is empty");
         ensure!(!target.dtype().is_complex(), "targets must be real, not {}", target.class());
         let planes = Planes::around(input.sizes(), usize::from(input.rank() > 1));
-        let (wanted, given) = (input.count() / planes.channels(), Shape(target.sizes()));
+        let (wanted, given) = (input.count() / if has_lists { 1 } else { planes.channels() }, Shape(target.sizes()));
         ensure!(target.count() == wanted, "size mismatch: {wanted} targets expected, but the target is {given}");
         weights.map_or(Ok(()), |weights| check_count("the tensor of weights", weights, &[planes.channels()]))?;
         let targets = converted(ctx, target, input.class().with(target.dtype()))?;
@@ -60,16 +76,18 @@ impl<'a> Classified<'a> {
     }
 
     pub fn margin_loss(&self, ctx: &Context, margin: Margin) -> Result<Scalar> {
-        let losses = Tensor::new(ctx, self.x.class().with(DType::Double), &[self.targets.count()])?;
+        self.check_rows()?;
+        let losses = Tensor::new(ctx, self.x.class().with(DType::Double), &self.x.sizes()[..1])?;
         let on = ctx.on(self.x.class())?;
         // SAFETY: as in `loss`, with a new Double for each sample.
-        unsafe { on.margins(&self.rows(&on)?, margin, false, on.write(&losses)?) }?;
+        unsafe { on.margins(&self.samples(&on)?, margin, false, on.write(&losses)?) }?;
         fold_all(ctx, Fold::Sum, &losses)
     }
 
     pub fn margin_gradient(&self, ctx: &Context, grad_input: &mut Tensor, margin: Margin) -> Result<()> {
+        self.check_rows()?;
         // SAFETY: as in `gradient`.
-        self.derive(ctx, grad_input, |on, _, result| unsafe { on.margins(&self.rows(on)?, margin, true, result) })
+        self.derive(ctx, grad_input, |on, samples, result| unsafe { on.margins(samples, margin, true, result) })
     }
 
     fn derive(
@@ -85,9 +103,9 @@ impl<'a> Classified<'a> {
         result.commit(ctx)
     }
 
-    fn rows<'e>(&'e self, on: &'e Executor) -> Result<Samples<'e>> {
+    fn check_rows(&self) -> Result<()> {
         ensure!(self.input.rank() <= 2, "1D or 2D input expected, got {}", Shape(self.input.sizes()));
-        self.samples(on)
+        Ok(())
     }
 
     fn samples<'e>(&'e self, on: &'e Executor) -> Result<Samples<'e>> {

@@ -3,7 +3,10 @@
 pub mod activation;
 pub mod batch_norm;
 pub mod convolution;
+pub mod dropout;
 pub mod embedding;
+pub mod extreme;
+pub mod layer_norm;
 pub mod likelihood;
 pub mod linear;
 pub mod loss;

@@ -201,8 +201,12 @@ pub fn sum(ctx: &Context, result: &mut Tensor, x: &Tensor, dims: &[usize]) -> Re
 /// In the widest type of their kind.
 fn wide_sums(ctx: &Context, x: &Tensor, dims: &[usize]) -> Result<Tensor> {
     let sum = Reduction::of(Fold::Sum);
-    let mut sums = Tensor::empty(x.class().with(sum.total_type(x.dtype())));
-    over_as(ctx, &sum, sums.dtype(), &mut sums, x, dims).map(|()| sums)
+    new_over_as(ctx, &sum, sum.total_type(x.dtype()), x, dims)
+}
+
+fn new_over_as(ctx: &Context, reduction: &Reduction, dtype: DType, x: &Tensor, dims: &[usize]) -> Result<Tensor> {
+    let mut result = Tensor::empty(x.class().with(dtype));
+    over_as(ctx, reduction, dtype, &mut result, x, dims).map(|()| result)
 }
 
 pub fn mean(ctx: &Context, result: &mut Tensor, x: &Tensor, dims: &[usize]) -> Result<()> {
@@ -226,8 +230,7 @@ pub fn norm(ctx: &Context, result: &mut Tensor, x: &Tensor, power: f64, dims: &[
 
 /// In the type that `x` computes in.
 pub fn wide_norms(ctx: &Context, x: &Tensor, power: f64, dim: usize) -> Result<Tensor> {
-    let mut norms = Tensor::empty(x.class().with(x.dtype().compute()));
-    over_as(ctx, &norm_of(power)?, norms.dtype(), &mut norms, x, &[dim]).map(|()| norms)
+    new_over_as(ctx, &norm_of(power)?, x.dtype().compute(), x, &[dim])
 }
 
 /// A mask of the slices in which every element, or else some element, is not 0.

@@ -1,7 +1,10 @@
 //! Losses of classes on the host.
 
+use std::slice::from_raw_parts_mut;
+
 use crate::backend::ViewMut;
 use crate::backend::host::Host;
+use crate::backend::host::room::Workers;
 use crate::backend::host::threads::{GRAIN, for_ranges};
 use crate::backend::host::tiles::{Line, Real, TILE, change_element, element};
 use crate::backend::math::{exp, larger, sign};
@@ -73,7 +76,11 @@ impl Likelihood for Host {
     }
 
     unsafe fn margins(&self, samples: &Samples, margin: Margin, is_gradient: bool, result: ViewMut) -> Result<()> {
-        // SAFETY: the caller's promise.
+        if margin.has_lists {
+            // SAFETY: the caller's promise.
+            return unsafe { label_margins(samples, margin, is_gradient, result) };
+        }
+        // SAFETY: as above.
         unsafe { self.tally(samples) }?;
         let classes = samples.x.sizes[1];
         for_ranges(samples.targets.count(), GRAIN.div_ceil(classes), &|numbers| {
@@ -92,6 +99,55 @@ impl Likelihood for Host {
         });
         Ok(())
     }
+}
+
+/// # Safety
+/// As `Likelihood::margins`, with lists.
+unsafe fn label_margins(samples: &Samples, margin: Margin, is_gradient: bool, result: ViewMut) -> Result<()> {
+    // SAFETY: the caller's promise.
+    (0..samples.targets.count()).try_for_each(|number| unsafe { case(samples, number) }.map(drop))?;
+    let (rows, classes) = (samples.x.sizes[0], samples.x.sizes[1]);
+    let workers = Workers::new(rows, GRAIN.div_ceil(4 * classes), 3 * classes * size_of::<f64>())?;
+    // SAFETY: as above. Every target is good, and the block and each sample's results are this thread's.
+    workers.run(&|numbers, block| unsafe {
+        let (scores, rest) = from_raw_parts_mut(block.pointer::<f64>(), 3 * classes).split_at_mut(classes);
+        let (is_other, slopes) = rest.split_at_mut(classes);
+        for number in numbers {
+            let places = number * classes..(number + 1) * classes;
+            let labels = places.clone().map(|place| element::<i64>(&samples.targets, place) as usize);
+            let labels = labels.map_while(|label| label.checked_sub(1));
+            scores.iter_mut().zip(places.clone()).for_each(|(score, place)| *score = element(&samples.x, place));
+            let loss = margin.scale * sum_over_labels(scores, labels, margin.width, is_other, slopes);
+            match is_gradient {
+                true => places.zip(&*slopes).for_each(|(at, sum)| change_element(&result, at, |_| margin.scale * sum)),
+                false => change_element(&result, number, |_| loss),
+            }
+        }
+    });
+    Ok(())
+}
+
+/// Gives a sample's loss and sets its slopes, both unscaled. `is_other` is room for a flag for each class.
+fn sum_over_labels(
+    scores: &[f64],
+    labels: impl Iterator<Item = usize> + Clone,
+    width: f64,
+    is_other: &mut [f64],
+    slopes: &mut [f64],
+) -> f64 {
+    is_other.fill(1.0);
+    slopes.fill(0.0);
+    labels.clone().for_each(|label| is_other[label] = 0.0);
+    let mut loss = 0.0;
+    for label in labels {
+        let (own, mut count) = (scores[label], 0.0);
+        for ((score, slope), _) in scores.iter().zip(&mut *slopes).zip(&*is_other).filter(|(_, flag)| **flag > 0.0) {
+            let gap = larger(score - own + width, 0.0);
+            (loss, count, *slope) = (loss + gap, count + sign(gap), *slope + sign(gap));
+        }
+        slopes[label] -= count;
+    }
+    loss
 }
 
 /// The loss of a sample whose class has the score `own`. With `slopes`, it writes the others', and gives that class's.

@@ -4,6 +4,7 @@ mod batch_norm;
 mod columns;
 mod convolution;
 mod embedding;
+mod layer_norm;
 mod likelihood;
 mod recurrence;
 mod response_norm;

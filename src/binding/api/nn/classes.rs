@@ -29,14 +29,24 @@ functions! { |ctx, call|
             input: Tensor, target: AnyTensor, ignored: i64, width: f64, is_squared: bool, scale: f64,
             weights: Option<Tensor>
         ) -> "number" => {
-            Classified::new(ctx, input, target, weights, ignored)?.margin_loss(ctx, Margin { width, is_squared, scale })
+            let margin = Margin { width, is_squared, scale, has_lists: false };
+            Classified::new(ctx, input, target, weights, ignored)?.margin_loss(ctx, margin)
         },
         (
             grad_input: Receiver, input: Tensor, target: AnyTensor, ignored: i64, width: f64, is_squared: bool,
             scale: f64, weights: Option<Tensor>
         ) => {
-            let margin = Margin { width, is_squared, scale };
+            let margin = Margin { width, is_squared, scale, has_lists: false };
             Classified::new(ctx, input, target, weights, ignored)?.margin_gradient(ctx, grad_input, margin)
+        },
+    }
+    /// As `margins`, with a list of labels in each row of `target`.
+    nn label_margins for FLOAT {
+        (input: Tensor, target: AnyTensor, divisor: usize) -> "number" => {
+            Classified::with_lists(ctx, input, target)?.margin_loss(ctx, of_lists(divisor))
+        },
+        (grad_input: Receiver, input: Tensor, target: AnyTensor, divisor: usize) => {
+            Classified::with_lists(ctx, input, target)?.margin_gradient(ctx, grad_input, of_lists(divisor))
         },
     }
     /// The rows of `weight` that a vector or matrix of indices names.
@@ -49,4 +59,8 @@ functions! { |ctx, call|
             Accumulation { padding, scale, is_averaged }.run(ctx, grad_weight, input, grad_output)
         },
     }
+}
+
+fn of_lists(divisor: usize) -> Margin {
+    Margin { width: 1.0, is_squared: false, scale: (divisor as f64).recip(), has_lists: true }
 }

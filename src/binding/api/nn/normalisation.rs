@@ -1,10 +1,10 @@
-//! Softmax, and normalisation by norms, by batches and by local responses.
+//! Softmax, and normalisation by norms, by layers, by batches and by local responses.
 
 use super::prelude::*;
 use crate::backend::pointwise::table::DIV;
 use crate::ops::nn::batch_norm::{self, Gradients, Training};
 use crate::ops::nn::response_norm::Response;
-use crate::ops::nn::softmax;
+use crate::ops::nn::{layer_norm, softmax};
 use crate::ops::{pointwise, reduce};
 
 functions! { |ctx, call|
@@ -25,6 +25,22 @@ functions! { |ctx, call|
     /// As `cdiv`, by floats too.
     nn divide for FLOAT {
         (output: Receiver, input: Tensor, divisors: Real) => pointwise::apply(ctx, &DIV, output, &[input, divisors], &[]),
+    }
+    /// Normalises each row, and then applies any weight and bias.
+    nn layer_norm for FLOAT {
+        (output: Receiver, input: Tensor, epsilon: f64, weight: Option<Tensor>, bias: Option<Tensor>) => {
+            reduce::layer_norm(ctx, output, input, weight.zip(bias).map(Into::into), epsilon)
+        },
+    }
+    /// The gradient of `layer_norm`, into any `grad_input`. It can also give the terms of the weight's.
+    nn layer_norm_gradient for FLOAT {
+        (input: Tensor, grad_output: Tensor, epsilon: f64) -> "Tensor" => {
+            layer_norm::backward(ctx, None, [input, grad_output], None, epsilon, true)
+        },
+        (
+            grad_input: Receiver, input: Tensor, grad_output: Tensor, epsilon: f64, wants_terms: bool,
+            weight: Option<Tensor>
+        ) -> "Tensor?" => layer_norm::backward(ctx, Some(grad_input), [input, grad_output], weight, epsilon, wants_terms),
     }
     /// Normalises by the running statistics. With a momentum, it saves and uses the batch's, and moves those.
     nn batch_norm for FLOAT {

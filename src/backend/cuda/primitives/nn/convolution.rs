@@ -3,6 +3,7 @@
 //! Its quick engines want three aligned arrays without gaps, with their planes all first or all last. Any other is
 //! copied, which also keeps the plans to one for each shape.
 
+use super::depthwise;
 use super::thin_convolution::Thin;
 use crate::backend::cuda::libraries::cudnn::convolution::{Problem, convolve, forget_plans};
 use crate::backend::cuda::runtime::Stream;
@@ -55,6 +56,9 @@ unsafe fn convolve_in(
         with_stand_ins(stream, pass, (result, operands), &stand_ins, |result, operands| {
             if let Some(thin) = Thin::of(problem).filter(|_| is_last) {
                 return thin.convolve(stream, result, operands);
+            }
+            if !is_last && depthwise::suits(problem) {
+                return depthwise::convolve(stream, problem, result, operands);
             }
             let at = pass.by_role(result.read_only(), operands).map(|array| array.address.get() as *mut _);
             convolve(stream, problem, at, is_last).map(|outcome| has_run = outcome)

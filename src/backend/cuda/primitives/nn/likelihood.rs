@@ -2,7 +2,7 @@
 
 use crate::backend::cuda::primitives::reduce::Team;
 use crate::backend::cuda::primitives::unit::lanes_within;
-use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, Width, params};
+use crate::backend::cuda::runtime::{Header, Kernel, Launch, Stream, WARP, Width, params};
 use crate::backend::nn::likelihood::{self, Likelihood, Margin, Slope, Tally, bad_target};
 use crate::backend::{AddressMut, ViewMut};
 use crate::dtype::DType;
@@ -32,6 +32,7 @@ struct GradientKernel {
 struct MarginsKernel {
     types: TallyKernel,
     is_gradient: bool,
+    has_lists: bool,
 }
 
 params! {
@@ -42,6 +43,8 @@ params! {
         ignored: i64,
         classes: Divider,
         plane: Divider,
+        /// Of labels, which a tally only checks.
+        has_lists: bool,
     }
 
     struct TallyParams(kernel: TallyKernel) {
@@ -122,7 +125,7 @@ impl Kernel for MarginsKernel {
     const AWAITS_EARLIER_WORK: bool = true;
 
     fn file(&self) -> &'static str {
-        "likelihood/margins.cu"
+        if self.has_lists { "likelihood/labels.cu" } else { "likelihood/margins.cu" }
     }
 
     fn width(&self) -> Width {
@@ -139,7 +142,8 @@ fn describe<'a>(samples: &likelihood::Samples<'a>) -> (TallyKernel, Samples<'a>)
     let likelihood::Samples { x, targets, weights, ignored } = *samples;
     let (classes, plane, weights) = (x.sizes[1], x.sizes[2], weights.map(|weights| weights.address));
     let kernel = TallyKernel { dtype: x.dtype, target: targets.dtype, width: Width::reaching(x.count()) };
-    (kernel, Samples { x: x.address, targets: targets.address, weights, ignored, classes, plane })
+    let has_lists = targets.count() * classes > x.count();
+    (kernel, Samples { x: x.address, targets: targets.address, weights, ignored, classes, plane, has_lists })
 }
 
 impl Stream {
@@ -184,13 +188,14 @@ impl Likelihood for Stream {
     unsafe fn margins(
         &self,
         samples: &likelihood::Samples,
-        Margin { width, is_squared, scale }: Margin,
+        margin: Margin,
         is_gradient: bool,
         result: ViewMut,
     ) -> Result<()> {
         let ((types, described), total) = (describe(samples), self.scratch(size_of::<Tally>())?);
         self.launch_tally(samples, total.address())?;
-        let (targets, team) = (samples.targets.count(), Team::of(described.classes / (4 * UNROLL), THREADS));
+        let (Margin { width, is_squared, scale, has_lists }, targets) = (margin, samples.x.sizes[0]);
+        let team = Team::of((described.classes / (4 * UNROLL)).max(if has_lists { WARP } else { 1 }), THREADS);
         let params = MarginsParams {
             samples: described,
             result: result.address,
@@ -202,7 +207,7 @@ impl Likelihood for Stream {
             threads: team.0 as u32,
             is_squared,
         };
-        self.launch(&MarginsKernel { types, is_gradient }, team.launch(targets), &params)
+        self.launch(&MarginsKernel { types, is_gradient, has_lists }, team.launch(targets), &params)
     }
 }
 
@@ -217,6 +222,12 @@ mod tests {
         let kernels = cases.map(|(dtype, target, width)| TallyKernel { dtype, target, width });
         assert_compiles(kernels);
         assert_compiles(kernels.map(|types| GradientKernel { types, lanes: 2 }));
-        assert_compiles(kernels.map(|types| MarginsKernel { types, is_gradient: types.dtype == DType::Half }));
+        for has_lists in [false, true] {
+            assert_compiles(kernels.map(|types| MarginsKernel {
+                types,
+                is_gradient: types.dtype == DType::Half,
+                has_lists,
+            }));
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod batch_norm;
 mod columns;
 mod convolution;
+mod depthwise;
 mod embedding;
 mod likelihood;
 mod response_norm;

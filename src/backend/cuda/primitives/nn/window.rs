@@ -15,6 +15,9 @@ const BUSY: usize = 1 << 17;
 /// The most taps that a thread unrolls.
 const UNROLLED: usize = 9;
 
+/// The start of a fractional window is worked out in floats, and is right to this many bits of the input's size.
+const SLACK_BITS: usize = 20;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Pass {
     Gather,
@@ -94,7 +97,7 @@ impl Kernel for WindowKernel {
         header.constant("RULE", format_args!("{:?}", self.rule)).constant("COMBINE", combine);
         header.constant("NUMBERS_TAPS", self.combine == Max(Numbering::Taps)).constant("DILATED", self.is_dilated);
         header.constant("RANK", self.rank).constant("PLANES", self.planes).constant("ROWS", self.rows);
-        header.constant("LANES", self.lanes).constant("THREADS", THREADS);
+        header.constant("LANES", self.lanes).constant("THREADS", THREADS).constant("SLACK_BITS", SLACK_BITS);
         let [deep, down, across] = self.bounds;
         header.line(format_args!("constexpr int BOUNDS[] = {{{deep}, {down}, {across}}};"));
     }
@@ -121,6 +124,9 @@ fn most_taps(pass: Pass, rule: Rule, axis: &window::Axis) -> Option<usize> {
         (Pass::Spread, Rule::Adaptive) => Some(run.div_ceil(rise) + usize::from(run % rise > 0 && run > 1)),
         (Pass::Spread, Rule::Nearest) => Some(run.div_ceil(rise)),
         (Pass::Spread, Rule::Linear) if axis.input > 1 => Some((2 * run).div_ceil(rise)),
+        (Pass::Spread, Rule::Fractional) => {
+            Some(((axis.size + 1) * run + 2 * (axis.input.saturating_mul(run) >> SLACK_BITS)) / rise + 1)
+        }
         (Pass::Spread, _) => None,
     }
 }
@@ -142,8 +148,8 @@ impl WindowKernel {
             let Some(taps) = taps.filter(|&taps| taps <= UNROLLED / unrolled) else { break };
             (bounds[number], unrolled) = (taps, unrolled * taps);
         }
-        // Each plane has windows of its own under the fractional rule.
-        let shares = rule != Rule::Fractional && lanes < 4;
+        // Each plane has windows of its own under the fractional rule, which spreading finds by their indices.
+        let shares = (rule != Rule::Fractional || pass == Pass::Spread) && lanes < 4;
         let most_planes = if shares { windows.planes.min(targets / lanes / rows / BUSY) } else { 1 };
         let wanted = if unrolled <= 2 { 8 } else { 4 };
         let planes = [wanted, 4].into_iter().find(|&planes| planes <= most_planes).unwrap_or(1);

@@ -2,6 +2,7 @@
 
 mod fold;
 mod histogram;
+mod layer_norm_gradient;
 mod normalise;
 mod scan;
 mod softmax_gradient;
