@@ -19,6 +19,13 @@ local function scope_for(class)
    function make.z(...) return make.f(...):type 'torch.ZCudaTensor' end
    function make.b(...) return make.f(...):gt(1) end
    function make.l(top, ...) return torch.CudaLongTensor(...):random(top) end
+   function make.s(...) return make.b(...):type(class):mul(2):add(-1) end
+   function make.labels(rows, classes, count)
+      local lists = make.l(classes, rows, classes)
+      lists:narrow(2, count + 1, classes - count):zero()
+      return lists
+   end
+   function make.undone(pooling, Unpooling) return nn.Sequential():add(pooling):add(Unpooling(pooling)) end
    function make.spd(side)
       local x = make.t(side, side):add(-1)
       return (x * x:t()):add(side, x.new():eye(side))
