@@ -41,9 +41,9 @@ local function plain_epsilon(self, input)
       if torch.type(step) ~= STEPS[i] then return nil end
    end
    local rank, means = input:dim(), steps[1].modules[2]
-   local spread = means and means.modules and means.modules[2]
+   local spread = means and means.modules and means.modules[2] or {}
    -- In one that Torch7 saved, the means repeat along the other dimension.
-   local is_plain = (rank == 1 or rank == 2) and spread and spread.dim == 2 and spread.nfeatures == input:size(rank)
+   local is_plain = (rank == 1 or rank == 2) and spread.dim == 2 and spread.nfeatures == input:size(rank)
       and steps[3].p == 2 and steps[4].constant_scalar == math.sqrt(spread.nfeatures)
    return is_plain and steps[3].eps / spread.nfeatures or nil
 end
@@ -59,7 +59,7 @@ end
 ---@param gradOutput Tensor
 ---@param epsilon number
 ---@param wants_input boolean
----@param scale? number of what is added to the two totals
+---@param scale number of what is added to the two totals
 ---@param of_gain? Tensor
 ---@param of_shift? Tensor
 ---@return nn.Activity gradInput
@@ -72,7 +72,7 @@ local function descend(self, input, gradOutput, epsilon, wants_input, scale, of_
    elseif of_gain then
       terms = native.layer_norm_gradient(input, gradOutput, epsilon)
    end
-   if of_gain then of_gain:add(scale, terms:sum(1)) end
+   if of_gain then of_gain:add(scale, (terms --[[@as Tensor]]):sum(1)) end
    if of_shift then of_shift:add(scale, input:dim() == 2 and gradOutput:sum(1) or gradOutput) end
    return self.gradInput
 end
@@ -80,7 +80,7 @@ end
 ---Defines a backward pass, which goes through the layers one by one unless they are plain.
 ---@param method string
 ---@param wants_input boolean
----@param totals fun(gain: table, shift: table, factor?: number): number?, Tensor?, Tensor? as `descend` ends
+---@param totals fun(gain: table, shift: table, factor?: number): number, Tensor?, Tensor? as `descend` ends
 local function define(method, wants_input, totals)
    LayerNormalization[method] = function(self, input, gradOutput, factor)
       local epsilon, steps = plain_epsilon(self, input), self.modules
@@ -92,7 +92,7 @@ end
 
 local function gradients(gain, shift, scale) return scale or 1, gain.gradWeight, shift.gradBias end
 
-define('updateGradInput', true, function() end)
+define('updateGradInput', true, function() return 0 end)
 define('backward', true, gradients)
 define('accGradParameters', false, gradients)
 define('accUpdateGradParameters', false, function(gain, shift, rate) return -rate, gain.weight, shift.bias end)

@@ -219,8 +219,8 @@ fn change_rows<const N: usize>(
 ) {
     let mut next_column = |_| &mut elements.split_off_mut(..pitch).expect("it has so many")[rows.start..][..rows.len()];
     let columns: [_; N] = from_fn(&mut next_column);
-    for row in 0..rows.len() {
+    (0..rows.len()).for_each(|row| {
         let changed = change(from_fn(|i| columns[i][row]));
         (0..N).for_each(|i| columns[i][row] = changed[i]);
-    }
+    });
 }

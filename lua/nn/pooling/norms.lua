@@ -87,7 +87,7 @@ function Feature:updateGradInput(input, gradOutput)
    local sums = native.pool_grad_input(norms.new(), norms:narrow(2, 1, 1):expandAs(frames), shares, nil,
       'sum', 'floor', self.width, self.stride, 0, 1)
    local slopes = precision.widen(frames)
-   if self.power ~= 2 then slopes = torch.pow(slopes, self.power - 1) end
+   if self.power ~= 2 then slopes = slopes.new():pow(slopes, self.power - 1) end
    return self.gradInput:resizeAs(input):copy(sums:cmul(slopes))
 end
 

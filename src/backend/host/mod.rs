@@ -28,6 +28,7 @@ pub mod simd;
 mod sort;
 mod spare;
 pub mod strided;
+mod strips;
 pub mod threads;
 mod tiles;
 mod totals;

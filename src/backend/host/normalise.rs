@@ -2,6 +2,7 @@
 
 use super::Host;
 use super::reduce::Moments;
+use super::strips::{Strip, WIDTH, for_strips};
 use super::threads::{GRAIN, for_ranges};
 use super::tiles::{Buffer, Line, Real};
 use super::totals::{Total, in_lanes};
@@ -13,6 +14,21 @@ use crate::error::Result;
 
 impl Normalise for Host {
     unsafe fn normalise(&self, normalisation: Normalisation, result: ViewMut, x: View, dim: usize) -> Result<()> {
+        let in_strips = |is_log| {
+            for_strips(
+                [result.read_only(), x],
+                dim,
+                &|strips| with_dtype!(x.dtype.compute(), [Float Double], T => softmax_of_strip::<T>(strips, is_log)),
+            )
+        };
+        let is_done = match normalisation {
+            Normalisation::Softmax => in_strips(false),
+            Normalisation::LogSoftmax => in_strips(true),
+            Normalisation::Layer { .. } => false,
+        };
+        if is_done {
+            return Ok(());
+        }
         let slices = Slices::along(&[result.read_only(), x], dim);
         let (dtype, length) = (x.dtype, slices.run().size);
         for_ranges(slices.outer.count(), GRAIN.div_ceil(4 * length), &|numbers| {
@@ -55,6 +71,36 @@ fn softmax<T: Real>(result: &Line, x: &Line, is_log: bool) {
                 false => tile.iter_mut().for_each(|x| *x = exp(*x - largest) / sum),
             }
             result.write(first, tile);
+        },
+    );
+}
+
+fn softmax_of_strip<T: Real>([result, x]: [Strip; 2], is_log: bool) {
+    let (mut largest, mut sums) = ([T::neg_infinity(); WIDTH], [0.0; WIDTH]);
+    x.each_row(
+        #[inline(always)]
+        |_, row: &mut [T]| largest.iter_mut().zip(row).for_each(|(largest, x)| *largest = larger(*largest, *x)),
+    );
+    x.each_row(
+        #[inline(always)]
+        |_, row: &mut [T]| {
+            row.iter_mut().zip(&largest).for_each(|(x, largest)| *x = exp(*x - *largest));
+            sums.iter_mut().zip(row).for_each(|(sum, term)| *sum += term.widened());
+        },
+    );
+    let mut totals = [T::zero(); WIDTH];
+    for (total, &sum) in totals.iter_mut().zip(&sums[..x.width()]) {
+        *total = if is_log { sum.ln() } else { sum }.cast();
+    }
+    x.each_row(
+        #[inline(always)]
+        |place, row: &mut [T]| {
+            let each = row.iter_mut().zip(&largest).zip(&totals);
+            match is_log {
+                true => each.for_each(|((x, largest), total)| *x = *x - *largest - *total),
+                false => each.for_each(|((x, largest), total)| *x = exp(*x - *largest) / *total),
+            }
+            result.row(place).write(0, row);
         },
     );
 }

@@ -136,6 +136,7 @@ impl Line {
 ///
 /// # Safety
 /// The view must be contiguous, and have more than `position` elements.
+#[inline]
 pub unsafe fn element<To: Element>(view: &View, position: usize) -> To {
     // SAFETY: the caller's promise.
     with_dtype!(view.dtype, [Byte Char Short Int Long Half Float Double], T => unsafe {
@@ -147,6 +148,7 @@ pub unsafe fn element<To: Element>(view: &View, position: usize) -> To {
 ///
 /// # Safety
 /// As `element`, and no other thread may work on it.
+#[inline]
 pub unsafe fn change_element(view: &ViewMut, position: usize, change: impl FnOnce(f64) -> f64) {
     // SAFETY: the caller's promise.
     unsafe {

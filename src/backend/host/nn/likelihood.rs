@@ -6,7 +6,7 @@ use crate::backend::ViewMut;
 use crate::backend::host::Host;
 use crate::backend::host::room::Workers;
 use crate::backend::host::threads::{GRAIN, for_ranges};
-use crate::backend::host::tiles::{Line, Real, TILE, change_element, element};
+use crate::backend::host::tiles::{Line, Real, change_element, element};
 use crate::backend::math::{exp, larger, sign};
 use crate::backend::nn::likelihood::{Likelihood, Margin, Samples, Slope, Tally, bad_target};
 use crate::dtype::{Element, with_dtype};
@@ -22,9 +22,10 @@ struct Case {
 
 /// # Safety
 /// The views must be as `Samples` describes them, and `number` less than that of the targets.
+#[inline(always)]
 unsafe fn case(samples: &Samples, number: usize) -> Result<Case> {
     let (classes, plane) = (samples.x.sizes[1], samples.x.sizes[2]);
-    let offset = number / plane * classes * plane + number % plane;
+    let offset = if plane == 1 { number * classes } else { number + number / plane * (classes - 1) * plane };
     // SAFETY: the caller's promise.
     let target: i64 = unsafe { element(&samples.targets, number) };
     if target == samples.ignored {
@@ -59,19 +60,26 @@ impl Likelihood for Host {
             false => 1.0,
         };
         let (classes, plane) = (samples.x.sizes[1], samples.x.sizes[2]);
-        for_ranges(samples.targets.count(), GRAIN.div_ceil(2 * classes), &|numbers| {
-            // SAFETY: as above. The tally has found every target good.
-            for Case { offset, class } in numbers.flat_map(|number| unsafe { case(samples, number) }) {
-                // SAFETY: this is a line along the classes of each view.
-                let [result, x] =
-                    [result.read_only(), samples.x].map(|view| unsafe { Line::within(&view, offset, plane, classes) });
-                let (class, weight) = class.unwrap_or((0, 0.0));
-                let x = (slope.through_softmax && weight != 0.0).then_some(x);
-                with_dtype!(result.dtype.compute(), [Float Double], T => {
-                    write_slopes::<T>(result, x, class, (scale * weight).cast());
+        // SAFETY: the result is contiguous.
+        unsafe { result.address.pointer::<u8>().write_bytes(0, result.count() * result.dtype.size()) };
+        for_ranges(
+            samples.targets.count(),
+            GRAIN.div_ceil(if slope.through_softmax { 2 * classes } else { 8 }),
+            &|numbers| {
+                // SAFETY: as above. The tally has found every target good, and each case's line is this thread's.
+                numbers.for_each(|number| unsafe {
+                    let Ok(Case { offset, class: Some((class, weight)) }) = case(samples, number) else { return };
+                    if !slope.through_softmax || weight == 0.0 {
+                        return change_element(&result, offset + class * plane, |_| 0.0 - scale * weight);
+                    }
+                    let [result, x] =
+                        [result.read_only(), samples.x].map(|view| Line::within(&view, offset, plane, classes));
+                    with_dtype!(result.dtype.compute(), [Float Double], T => {
+                        write_slopes::<T>(result, x, class, (scale * weight).cast());
+                    });
                 });
-            }
-        });
+            },
+        );
         Ok(())
     }
 
@@ -174,24 +182,16 @@ fn sum_shortfalls<T: Real>(x: Line, class: usize, own: T, margin: Margin, slopes
     if slopes.is_some() { -sum } else { sum }
 }
 
-/// `weight` times the probabilities, if their logarithms are given, less `weight` at the class.
-fn write_slopes<T: Real>(result: Line, logarithms: Option<Line>, class: usize, weight: T) {
-    let finish = |first: usize, tile: &mut [T]| {
-        if let Some(own) = class.checked_sub(first).and_then(|place| tile.get_mut(place)) {
-            *own = *own - weight;
-        }
-        result.write(first, tile);
-    };
-    match logarithms {
-        Some(line) => line.each_tile(
-            #[inline(always)]
-            |first, tile: &mut [T]| {
-                tile.iter_mut().for_each(|x| *x = weight * exp(*x));
-                finish(first, tile);
-            },
-        ),
-        None => (0..result.length).step_by(TILE).for_each(|first| {
-            finish(first, &mut vec![T::zero(); TILE.min(result.length - first)]);
-        }),
-    }
+/// `weight` times the probabilities, less `weight` at the class.
+fn write_slopes<T: Real>(result: Line, logarithms: Line, class: usize, weight: T) {
+    logarithms.each_tile(
+        #[inline(always)]
+        |first, tile: &mut [T]| {
+            tile.iter_mut().for_each(|x| *x = weight * exp(*x));
+            if let Some(own) = class.checked_sub(first).and_then(|place| tile.get_mut(place)) {
+                *own = *own - weight;
+            }
+            result.write(first, tile);
+        },
+    );
 }

@@ -1,10 +1,11 @@
 //! Local response normalisation on the host. A thread takes a strip of positions through all the channels.
 
 use crate::backend::host::Host;
+use crate::backend::host::simd::vectorised;
 use crate::backend::host::threads::{GRAIN, for_ranges};
 use crate::backend::host::tiles::{Buffer, Line, Real};
 use crate::backend::nn::response_norm::{ResponseNorm, Window};
-use crate::backend::{View, ViewMut};
+use crate::backend::{View, ViewMut, math};
 use crate::dtype::{Element, with_dtype};
 use crate::error::Result;
 
@@ -32,7 +33,7 @@ impl ResponseNorm for Host {
     }
 }
 
-fn through_strip<T: Real>(window: Window, result: &[Line], x: &[Line], gradient: Option<&[Line]>) {
+fn through_strip<T: Real + math::Number>(window: Window, result: &[Line], x: &[Line], gradient: Option<&[Line]>) {
     let width = x[0].length;
     let read = |rows: &[Line]| {
         let mut values = Vec::<T>::with_capacity(rows.len() * width);
@@ -45,7 +46,10 @@ fn through_strip<T: Real>(window: Window, result: &[Line], x: &[Line], gradient:
     bases.iter_mut().for_each(|sum| *sum = floor + gain * *sum);
 
     let mut values = gradient.map_or_else(|| x.clone(), read);
-    values.iter_mut().zip(&bases).for_each(|(value, base)| *value = *value * base.powf(-power));
+    vectorised(
+        #[inline(always)]
+        || values.iter_mut().zip(&bases).for_each(|(value, &base)| *value = *value * math::power(base, -power)),
+    );
     if gradient.is_some() {
         // An element also acts through the bases of the channels whose windows it is in.
         let ratios = values.iter().zip(&x).zip(&bases).map(|((&value, &x), &base)| value * x / base).collect();

@@ -13,7 +13,7 @@ use crate::backend::host::room::{Workers, check_room};
 use crate::backend::host::simd::vectorised;
 use crate::backend::host::sort::{Entry, Keyed};
 use crate::backend::host::{Host, threads};
-use crate::backend::nn::window::{Combine, Numbering, Window, Windows};
+use crate::backend::nn::window::{Combine, Numbering, Rule, Window, Windows};
 use crate::backend::{AddressMut, View, ViewMut};
 use crate::dtype::{DType, Element, with_dtype};
 use crate::error::Result;
@@ -123,6 +123,7 @@ unsafe fn gather<T: Keyed, A: Float + Element>(
                         numbering,
                     ),
                     Combine::Max(numbering) => row.maxima(input, line, output, indices, numbering),
+                    _ if only_moves(windows) => row.picks(input, output),
                     _ => row.sums(input, &mut cast_slice_mut(line)[..line_length], output),
                 },
             );
@@ -144,13 +145,17 @@ unsafe fn spread<T: Element, A: Float + Element>(
     let ([inputs, outputs], width) = (windows.plane_counts(), windows.axes[2]);
     let (spans, row_length) = (Span::<A>::all(windows)?, width.output * windows.features);
     let (grain, line_length) = (threads::GRAIN.div_ceil(inputs + outputs), width.input * windows.features);
-    Workers::new(windows.planes, grain, (inputs + line_length) * size_of::<A>())?.run(&|planes, block| {
+    // Halves are summed apart.
+    let apart = if T::DTYPE == A::DTYPE { 0 } else { inputs };
+    Workers::new(windows.planes, grain, (apart + line_length) * size_of::<A>())?.run(&|planes, block| {
         // SAFETY: these planes are this thread's alone.
         let into = unsafe { runs::<T>(&into, &planes, inputs) };
         // SAFETY: the block has room for both.
-        let (totals, line) = unsafe { zeroed::<A, A>(block, [inputs, line_length]) };
+        let (wide, line) = unsafe { zeroed::<A, A>(block, [apart, line_length]) };
         for (plane, into) in planes.zip(into.chunks_exact_mut(inputs)) {
             let places = plane * outputs..(plane + 1) * outputs;
+            let totals = if apart > 0 { &mut *wide } else { cast_slice_mut(&mut *into) };
+            totals.fill(A::zero());
             if windows.combine == Combine::Max(Numbering::Positions) && windows.features == 1 {
                 // The windows do not matter.
                 for (&index, from) in indices[places.clone()].iter().zip(&from[places]) {
@@ -163,16 +168,20 @@ unsafe fn spread<T: Element, A: Float + Element>(
                     let (row, from) = (Row::new(windows, &spans, row), &from[start..][..row_length]);
                     match windows.combine {
                         Combine::Max(numbering) => row.route(from, &indices[start..], totals, numbering),
+                        _ if only_moves(windows) => row.put_back(from, totals),
                         _ => row.share(from, line, totals),
                     }
                 }
             }
-            for (into, total) in into.iter_mut().zip(&mut *totals) {
-                *into = std::mem::replace(total, A::zero()).cast();
-            }
+            into.iter_mut().zip(&*wide).for_each(|(into, total)| *into = total.cast());
         }
     });
     Ok(())
+}
+
+/// Whether each window is one element, or none.
+fn only_moves(windows: &Windows) -> bool {
+    matches!(windows.rule, Rule::Nearest | Rule::Zeros | Rule::Replicate | Rule::Reflect)
 }
 
 /// The windows of one row of a plane of the output. A line has room for a row of the input.
@@ -221,6 +230,32 @@ impl<'a, A: Float + Element> Row<'a, A> {
         self.each_place(|place, span, feature, features| {
             let sum = span.taps().fold(A::zero(), |sum, (x, weight)| sum + weight * line[x * features + feature]);
             output[place] = (sum / (divisor * span.divisor)).cast();
+        });
+    }
+
+    /// Where the one row of the input starts, for windows that only move elements.
+    #[inline(always)]
+    fn source(&self) -> Option<usize> {
+        let ([_, height, width], features) = (self.windows.axes.map(|axis| axis.input), self.windows.features);
+        (self.deep.count * self.down.count > 0).then(|| (self.deep.first * height + self.down.first) * width * features)
+    }
+
+    /// As `sums`, for such windows.
+    #[inline(always)]
+    fn picks<T: Element>(&self, input: &[T], output: &mut [T]) {
+        let Some(row) = self.source().map(|start| &input[start..]) else { return output.fill(T::zeroed()) };
+        self.each_place(|place, span, feature, features| {
+            output[place] = if span.count > 0 { row[span.first * features + feature] } else { T::zeroed() };
+        });
+    }
+
+    /// The gradient of `picks`.
+    fn put_back<T: Element>(&self, from: &[T], totals: &mut [A]) {
+        let Some(row) = self.source().map(|start| &mut totals[start..]) else { return };
+        self.each_place(|place, span, feature, features| {
+            if span.count > 0 {
+                row[span.first * features + feature] = row[span.first * features + feature] + from[place].cast();
+            }
         });
     }
 
@@ -280,6 +315,8 @@ impl<'a, A: Float + Element> Row<'a, A> {
     fn index(&self, numbering: Numbering, span: &Span<A>, position: usize) -> usize {
         if numbering == Numbering::Positions {
             return position + 1;
+        } else if self.windows.rank == 1 {
+            return span.tap_at(position);
         }
         let [_, height, width] = self.windows.axes.map(|axis| axis.input);
         let (row, column) = (position / width, position % width);
@@ -292,12 +329,11 @@ impl<'a, A: Float + Element> Row<'a, A> {
     fn position(&self, numbering: Numbering, span: &Span<A>, index: i64) -> Option<usize> {
         if numbering == Numbering::Positions {
             return (index as usize).checked_sub(1);
+        } else if self.windows.rank == 1 {
+            return span.position_of(index as u32 as usize);
         }
-        let (rank, [_, height, width]) = (self.windows.rank, self.windows.axes.map(|axis| axis.input));
-        let mut taps = [0; 3];
-        for (byte, tap) in taps[3 - rank..].iter_mut().enumerate() {
-            *tap = index as u32 as usize >> (8 * byte) & if rank == 1 { usize::MAX } else { 0xff };
-        }
+        let [_, height, width] = self.windows.axes.map(|axis| axis.input);
+        let taps = ((index as u32) << (8 * (3 - self.windows.rank))).to_le_bytes().map(usize::from);
         let row = self.deep.position_of(taps[0])? * height + self.down.position_of(taps[1])?;
         Some(row * width + span.position_of(taps[2])?)
     }

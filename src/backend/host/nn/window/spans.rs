@@ -92,10 +92,12 @@ impl<A: Float + Element> Span<A> {
     }
 
     /// Which tap of the whole window lies at a position.
+    #[inline]
     pub fn tap_at(&self, position: usize) -> usize {
-        self.skipped + (position - self.first) / self.step
+        self.skipped + if self.step == 1 { position - self.first } else { (position - self.first) / self.step }
     }
 
+    #[inline]
     pub fn position_of(&self, tap: usize) -> Option<usize> {
         tap.checked_sub(self.skipped).filter(|&tap| tap < self.count).map(|tap| self.first + tap * self.step)
     }
