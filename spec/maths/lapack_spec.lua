@@ -210,6 +210,24 @@ support.each_class('Float Double complex', function(class)
          end
       end)
 
+      it('are exact for a triangle, however defective', function()
+         local n = class.complex and 4 or 30
+         local lower = matrix.build(n, n, function(i, j) return i == j and 1 or i > j and rng() or 0 end)
+         local e, v = unpacked(torch.eig(tensor(lower), 'V'))
+         assert.same(matrix.build(n, 1, function() return 1 end), e)
+         close(product(lower, v), v)
+      end)
+
+      it('are found where they repeat', function()
+         for case = 1, 120 do
+            local n = 3 + case % 4
+            local function entry(i, j) return case % 2 == 0 and rng(-1, 1) or i == j and 1 or (rng() - 0.5) * 1e-15 end
+            local a = tensor(matrix.build(n, n, entry))
+            local e, v = unpacked(torch.eig(a, 'V'))
+            close(product(a, v), product(v, matrix.diagonal(e)), 'case ' .. case)
+         end
+      end)
+
       it('give singular values and vectors', function()
          for _, shape in ipairs { { 1, 1 }, { 1, 3 }, { 6, 6 }, { 4, 9 }, { 41, 20 } } do
             local a, k = random(unpack(shape)), math.min(unpack(shape))

@@ -9,6 +9,7 @@ mod householder;
 mod product;
 mod schur;
 mod spectral;
+mod substitution;
 
 use std::mem::MaybeUninit;
 

@@ -1,7 +1,7 @@
-//! The real Schur form of a small matrix, by Francis's steps with a double shift.
+//! The real Schur form of a matrix, by Francis's steps with a double shift.
 //!
-//! faer makes each reflector of three elements with routines for long vectors, which takes it three times as long.
-//! This has none of its remedies for hard cases: it gives up on those, and leaves them to faer.
+//! faer makes each reflector of three elements with routines for long vectors, which takes it three times as long on
+//! small matrices. It also keeps the form to itself, and its eigenvectors overflow where eigenvalues repeat.
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -14,11 +14,11 @@ use num_complex::Complex64;
 
 use crate::with_scratch;
 
-/// Past this side faer's blocked steps are quicker.
-const MAX_SIDE: usize = 256;
-
 /// For one eigenvalue or pair. Two or three are usual.
-const MAX_STEPS: usize = 30;
+const MAX_STEPS: usize = 300;
+
+/// After so many steps with no result, one takes another shift.
+const PATIENCE: usize = 10;
 
 /// A smaller sum of squares may have lost digits to underflow.
 const LEAST_SQUARE: f64 = f64::MIN_POSITIVE / f64::EPSILON;
@@ -36,7 +36,7 @@ pub struct Schur {
 impl Schur {
     /// Of a matrix whose largest element is near 1.
     pub fn of(a: MatRef<f64>, wants_basis: bool) -> Option<Schur> {
-        let mut schur = (3..=MAX_SIDE).contains(&a.nrows()).then(|| Schur::hessenberg(a, wants_basis))?;
+        let mut schur = Schur::hessenberg(a, wants_basis);
         let (mut end, mut steps) = (schur.side, 0);
         while end > 1 {
             let start = (1..end).rev().find(|&row| schur.splits_at(row)).unwrap_or(0);
@@ -45,9 +45,15 @@ impl Schur {
             }
             match end - start {
                 1 => (end, steps) = (start, 0),
-                2 => (end, steps) = (schur.split_real_pair(start).map(|()| start)?, 0),
+                2 => {
+                    schur.split_real_pair(start);
+                    (end, steps) = (start, 0);
+                }
                 _ if steps == MAX_STEPS => return None,
-                _ => steps = schur.step(start..end).map(|()| steps + 1)?,
+                _ => {
+                    steps += 1;
+                    schur.step(start..end, schur.shift(end, steps % PATIENCE == 0));
+                }
             }
         }
         Some(schur)
@@ -144,45 +150,54 @@ impl Schur {
     }
 
     /// Makes a block triangular if its eigenvalues are real, by turning the first one's vector onto the first axis.
-    fn split_real_pair(&mut self, first: usize) -> Option<()> {
+    fn split_real_pair(&mut self, first: usize) {
         let ([_, b, c, _], values) = (self.block(first), self.pair(first));
-        let Ok(offset) = (if b == 0.0 { Ok(0.0) } else { self.offset_of_first(first) }) else { return Some(()) };
-        self.reflect(first, [offset, c], &(first..first + 2))?;
+        let Ok(offset) = (if b == 0.0 { Ok(0.0) } else { self.offset_of_first(first) }) else { return };
+        self.reflect(first, [offset, c], &(first..first + 2));
         self.set(first + 1, first, 0.0);
         values.iter().zip(first..).for_each(|(value, i)| self.set(i, i, value.re));
-        Some(())
     }
 
-    /// Shifts by the last block's pair, or twice by its real eigenvalue that is nearer its end, and chases the bulge.
-    fn step(&mut self, active: Range<usize>) -> Option<()> {
-        let (Range { start, end }, last) = (active.clone(), self.at(active.end - 1, active.end - 1));
-        let [one, other] = self.pair(end - 2);
-        let shift = if (one.re - last).abs() <= (other.re - last).abs() { one } else { other };
+    /// The eigenvalue of the block before `end` that is nearer its last element. Steps that stall get a point beside.
+    fn shift(&self, end: usize, is_stalled: bool) -> Complex64 {
+        let (last, [one, other]) = (self.at(end - 1, end - 1), self.pair(end - 2));
+        if is_stalled {
+            return last
+                + Complex64::new(0.8, 0.6) * (self.at(end - 1, end - 2).abs() + self.at(end - 2, end - 3).abs());
+        }
+        if (one.re - last).abs() <= (other.re - last).abs() { one } else { other }
+    }
+
+    /// Shifts by a number and its conjugate, and chases the bulge.
+    fn step(&mut self, active: Range<usize>, shift: Complex64) {
+        let Range { start, end } = active;
         let [a, b, c, d] = self.block(start);
         let (lead, next) = (a - shift.re, d - shift.re);
         let scale = lead.abs() + shift.im.abs() + c.abs();
         let [lead_part, im_part, c_part] = [lead, shift.im, c].map(|term| term / scale);
         let first = lead_part * lead + im_part * shift.im + c_part * b;
-        self.reflect(start, [first, c_part * (lead + next), c_part * self.at(start + 2, start + 1)], &active)?;
-        (start + 1..end - 2).try_for_each(|row| self.chase::<3>(row, &active))?;
-        self.chase::<2>(end - 2, &active)
+        self.reflect(start, [first, c_part * (lead + next), c_part * self.at(start + 2, start + 1)], &active);
+        (start + 1..end - 2).for_each(|row| self.chase::<3>(row, &active));
+        self.chase::<2>(end - 2, &active);
     }
 
     /// Clears the column before `row` below that row, which moves the bulge one further.
     #[inline]
-    fn chase<const N: usize>(&mut self, row: usize, active: &Range<usize>) -> Option<()> {
-        let image = self.reflect::<N>(row, from_fn(|i| self.at(row + i, row - 1)), active)?;
+    fn chase<const N: usize>(&mut self, row: usize, active: &Range<usize>) {
+        let image = self.reflect::<N>(row, from_fn(|i| self.at(row + i, row - 1)), active);
         (0..N).for_each(|i| self.set(row + i, row - 1, if i == 0 { image } else { 0.0 }));
-        Some(())
     }
 
     /// Applies, to the rows and columns from `first`, the reflector that takes `x` to the first axis. Gives its image.
     #[inline]
-    fn reflect<const N: usize>(&mut self, first: usize, x: [f64; N], active: &Range<usize>) -> Option<f64> {
+    fn reflect<const N: usize>(&mut self, first: usize, x: [f64; N], active: &Range<usize>) -> f64 {
         if x[1..].iter().all(|&part| part == 0.0) {
-            return Some(x[0]);
+            return x[0];
         }
-        let square = Some(dot(&x, &x)).filter(|square| (LEAST_SQUARE..f64::MAX).contains(square))?;
+        let square = dot(&x, &x);
+        if square < LEAST_SQUARE {
+            return self.reflect_tiny(first, x, active);
+        }
         let image = -square.sqrt().copysign(x[0]);
         let normal: [f64; N] = from_fn(|i| if i == 0 { x[0] - image } else { x[i] });
         let shares: [f64; N] = from_fn(|i| if i == 0 { 1.0 } else { normal[i] / normal[0] });
@@ -200,7 +215,12 @@ impl Schur {
         if let Some(basis) = &mut self.basis {
             change_rows(&mut basis[first * pitch..], pitch, 0..self.side, mirrored);
         }
-        Some(image)
+        image
+    }
+
+    #[cold]
+    fn reflect_tiny<const N: usize>(&mut self, first: usize, x: [f64; N], active: &Range<usize>) -> f64 {
+        self.reflect(first, x.map(|part| part / LEAST_SQUARE), active) * LEAST_SQUARE
     }
 }
 

@@ -7,11 +7,13 @@ use faer::linalg::matmul::matmul;
 use faer::linalg::svd::{self, ComputeSvdVectors};
 use faer::linalg::{temp_mat_scratch, temp_mat_zeroed};
 use faer::mat::AsMatMut;
+use faer::perm::{swap_cols_idx, swap_rows_idx};
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Accum, Mat, MatMut, MatRef, Par};
+use faer::{Accum, MatMut, MatRef, Par};
 use num_complex::Complex64;
 
 use crate::schur::Schur;
+use crate::substitution::eigenvectors;
 use crate::{Field, NoConvergence, real, threads_for, with_scratch};
 
 /// Half of the work here is in matrix-vector products, which threads help only in larger matrices.
@@ -85,14 +87,33 @@ pub fn eigen<T: Field>(
     solver: EigenSolver<T>,
 ) -> Result<(), NoConvergence> {
     let (threads, scale) = (threads_for_reduction(a.rb()), normalize(a.rb_mut()));
-    let weights = balance(a.rb_mut());
+    let (swaps, weights) = (isolate(a.rb_mut()), balance(a.rb_mut()));
     let scale_of_balanced = normalize(a.rb_mut());
     solver(a.rb(), values, vectors.rb_mut(), threads).map_err(|_| NoConvergence)?;
     values.iter_mut().for_each(|value| *value = *value * scale_of_balanced * scale);
-    for column in vectors.into_iter().flat_map(MatMut::col_iter_mut) {
+    let Some(mut vectors) = vectors else { return Ok(()) };
+    for column in vectors.rb_mut().col_iter_mut() {
         column.iter_mut().zip(&weights).for_each(|(value, &weight)| *value *= real::<T>(weight));
     }
+    swaps.into_iter().rev().for_each(|(one, other)| swap_rows_idx(vectors.rb_mut(), one, other));
     Ok(())
+}
+
+/// Moves to the end each row, and to the front each column, that holds only its eigenvalue, which then stays exact.
+/// Gives the places that it swapped, in order.
+fn isolate<T: Field>(mut a: MatMut<T>) -> Vec<(usize, usize)> {
+    let (mut rest, mut swaps) = (0..a.nrows(), Vec::new());
+    loop {
+        let is_bare = |a: MatRef<T>, row: usize| rest.clone().all(|j| j == row || a[(row, j)].is_zero());
+        let (found, place) = match rest.clone().rfind(|&row| is_bare(a.rb(), row)) {
+            Some(row) => (Some(row), rest.next_back()),
+            None => (rest.clone().find(|&column| is_bare(a.rb().transpose(), column)), rest.next()),
+        };
+        let Some((found, place)) = found.zip(place) else { return swaps };
+        swap_rows_idx(a.rb_mut(), found, place);
+        swap_cols_idx(a.rb_mut(), found, place);
+        swaps.push((found, place));
+    }
 }
 
 /// Makes each row about as long as its column, by a similarity with the diagonal of powers of two that it returns.
@@ -125,22 +146,26 @@ fn balance<T: Field>(mut a: MatMut<T>) -> Vec<f64> {
 pub fn real_eigen(
     a: MatRef<f64>,
     values: &mut [Complex64],
-    vectors: Option<MatMut<f64>>,
+    mut vectors: Option<MatMut<f64>>,
     threads: Par,
 ) -> Result<(), EvdError> {
-    let Some(schur) = Schur::of(a, vectors.is_some()) else { return any_real_eigen(a, values, vectors, threads) };
-    let Some((basis, vectors)) = schur.basis().zip(vectors) else {
-        schur.eigenvalues(values);
-        return Ok(());
-    };
-    // faer finds nothing left to iterate on.
-    let mut of_form = Mat::zeros(a.nrows(), a.nrows());
-    any_real_eigen(schur.form(), values, Some(of_form.as_mut()), threads)?;
-    matmul(vectors, Accum::Replace, basis, of_form.as_ref(), 1.0, threads);
+    /// Past this side faer's blocked steps are quicker.
+    const MAX_SIDE: usize = 256;
+    if a.nrows() > MAX_SIDE {
+        blocked_real_eigen(a, values, vectors.rb_mut(), threads)?;
+        if vectors.rb().is_none_or(|vectors| vectors.is_all_finite()) {
+            return Ok(());
+        }
+    }
+    let schur = Schur::of(a, vectors.is_some()).ok_or(EvdError::NoConvergence)?;
+    schur.eigenvalues(values);
+    if let Some((basis, vectors)) = schur.basis().zip(vectors) {
+        matmul(vectors, Accum::Replace, basis, eigenvectors(schur.form(), values).as_ref(), 1.0, threads);
+    }
     Ok(())
 }
 
-fn any_real_eigen(
+fn blocked_real_eigen(
     a: MatRef<f64>,
     values: &mut [Complex64],
     vectors: Option<MatMut<f64>>,
