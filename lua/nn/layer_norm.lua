@@ -29,7 +29,23 @@ function LayerNormalization:__init(nOutput, bias, eps, affine)
    for _, step in ipairs(steps) do self:add(step) end
 end
 
-local STEPS = { 'nn.ConcatTable', 'nn.CSubTable', 'nn.Normalize', 'nn.MulConstant', 'nn.CMul', 'nn.Add' }
+---The class of each layer, with those that it holds.
+local STEPS = {
+   { 'nn.ConcatTable', { 'nn.Identity' }, { 'nn.Sequential', { 'nn.Mean' }, { 'nn.Replicate' } } },
+   { 'nn.CSubTable' }, { 'nn.Normalize' }, { 'nn.MulConstant' }, { 'nn.CMul' }, { 'nn.Add' },
+}
+
+---@param layer any
+---@param pattern table as in `STEPS`
+---@return boolean is_stock false too if it has a pass of its own, as a frozen layer does
+local function is_stock(layer, pattern)
+   if torch.type(layer) ~= pattern[1] or #pattern > 1 and #layer.modules ~= #pattern - 1 then return false end
+   for i = 2, #pattern do
+      if not is_stock(layer.modules[i - 1], pattern[i]) then return false end
+   end
+   return not (rawget(layer, 'updateOutput') or rawget(layer, 'updateGradInput') or rawget(layer, 'backward')
+      or rawget(layer, 'accGradParameters') or rawget(layer, 'accUpdateGradParameters'))
+end
 
 ---@param self nn.LayerNormalization
 ---@param input any
@@ -38,12 +54,12 @@ local function plain_epsilon(self, input)
    local steps = self.modules
    if #steps ~= 4 and #steps ~= 6 or torch.type(input) ~= torch.type(self.output) then return nil end
    for i, step in ipairs(steps) do
-      if torch.type(step) ~= STEPS[i] then return nil end
+      if not is_stock(step, STEPS[i]) then return nil end
    end
-   local rank, means = input:dim(), steps[1].modules[2]
-   local spread = means and means.modules and means.modules[2] or {}
+   local rank, mean, spread = input:dim(), unpack(steps[1].modules[2].modules)
    -- In one that Torch7 saved, the means repeat along the other dimension.
    local is_plain = (rank == 1 or rank == 2) and spread.dim == 2 and spread.nfeatures == input:size(rank)
+      and mean.dimension == 1 and mean.nInputDims == 1 and mean.sizeAverage
       and steps[3].p == 2 and steps[4].constant_scalar == math.sqrt(spread.nfeatures)
    return is_plain and steps[3].eps / spread.nfeatures or nil
 end

@@ -64,6 +64,24 @@ describe('table layers', function()
       end
    end)
 
+   it('find the extremes of integers', function()
+      for _, class in ipairs(support.classes 'Byte Long') do
+         local layer, x = nn.CMaxTable():type(class.name), { class.Tensor { 1, 5 }, class.Tensor { 3, 2 } }
+         support.assert_equal({ 3, 5 }, layer:forward(x))
+         support.assert_equal({ 0, 8 }, layer:backward(x, class.Tensor { 7, 8 })[1])
+      end
+   end)
+
+   it('keep the winners past the end of a smaller input', function()
+      for _, class in ipairs(support.classes 'Float') do
+         local layer, x = nn.CMaxTable():type(class.name), class.Tensor(6):fill(1)
+         layer:forward { x, x * 2 }
+         local all = layer.maxIdx:view(6)
+         layer:forward { x:sub(1, 2), x:sub(1, 2) }
+         support.assert_equal({ 1, 1, 2, 2, 2, 2 }, all)
+      end
+   end)
+
    it('never broadcast', function()
       for _, name in ipairs { 'CAddTable', 'CSubTable', 'CMulTable', 'CDivTable', 'CMaxTable', 'CMinTable' } do
          layers.assert_refuses('size mismatch', nn[name](), { A, A[1] })

@@ -249,6 +249,9 @@ describe('nn.LayerNormalization', function()
          function(layer) layer:get(3).p = 1 end,
          function(layer) layer:get(4).constant_scalar = 7 end,
          function(layer) layer.modules[6] = nn.Mul() end,
+         function(layer) layer:get(5).accGradParameters = function() end end,
+         function(layer) layer:get(1).modules[1] = nn.MulConstant(2) end,
+         function(layer) layer:get(1):get(2):get(1).sizeAverage = false end,
       } do
          local layer = made(4)
          change(layer)

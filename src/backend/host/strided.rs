@@ -127,21 +127,25 @@ fn cast_each<To: Element, From: Element>(target: &mut [To], source: &[From]) {
 /// Elements whose range is checked together.
 const STRETCH: usize = 64;
 
-/// As `cast_each`. Vectors convert only what fits in 32 bits, so a stretch that has anything else goes one by one.
-fn truncate_each<To: Element, From: Element + Truncate>(target: &mut [To], source: &[From]) {
-    let ((targets, target_rest), (sources, source_rest)) =
-        (target.as_chunks_mut::<STRETCH>(), source.as_chunks::<STRETCH>());
+/// Converts by `quick` each stretch that `is_easy`, and the others by `careful`.
+#[inline(always)]
+fn by_stretches<To: Element, From: Element>(
+    (target, source): (&mut [To], &[From]),
+    is_easy: impl Fn(&[From; STRETCH]) -> bool,
+    quick: impl Fn(From) -> To,
+    careful: fn(&mut [To], &[From]),
+) {
+    let ((targets, target_rest), (sources, source_rest)) = (target.as_chunks_mut::<STRETCH>(), source.as_chunks());
     vectorised(
         #[inline(always)]
         || {
             for (target, source) in targets.iter_mut().zip(sources) {
-                if !source.iter().fold(true, |fit, from| fit & (from.abs() < From::of_whole(i32::MAX))) {
-                    cast_each(target, source);
+                if !is_easy(source) {
+                    careful(target, source);
                     continue;
                 }
                 for (to, from) in target.iter_mut().zip(source) {
-                    // SAFETY: it fits.
-                    *to = unsafe { from.truncated() }.cast();
+                    *to = quick(*from);
                 }
             }
         },
@@ -149,27 +153,29 @@ fn truncate_each<To: Element, From: Element + Truncate>(target: &mut [To], sourc
     cast_each(target_rest, source_rest);
 }
 
+/// As `cast_each`. Vectors convert only what fits in 32 bits, so a stretch that has anything else goes one by one.
+fn truncate_each<To: Element, From: Element + Truncate>(target: &mut [To], source: &[From]) {
+    by_stretches(
+        (target, source),
+        #[inline(always)]
+        |stretch| stretch.iter().fold(true, |fit, from| fit & (from.abs() < From::of_whole(i32::MAX))),
+        // SAFETY: it fits.
+        |from| unsafe { from.truncated() }.cast(),
+        cast_each,
+    );
+}
+
 /// As `truncate_each`. Pixels need no wrapping, and vectors narrow them sooner by saturating.
 fn floats_to_bytes(target: &mut [u8], source: &[f32]) {
-    let ((targets, target_rest), (sources, source_rest)) =
-        (target.as_chunks_mut::<STRETCH>(), source.as_chunks::<STRETCH>());
-    vectorised(
+    by_stretches(
+        (target, source),
+        // Negative numbers and NaN have larger bits than 256.
         #[inline(always)]
-        || {
-            for (target, source) in targets.iter_mut().zip(sources) {
-                // Negative numbers and NaN have larger bits than 256.
-                if source.iter().fold(0, |most, from| from.to_bits().max(most)) >= 256f32.to_bits() {
-                    truncate_each(target, source);
-                    continue;
-                }
-                for (to, from) in target.iter_mut().zip(source) {
-                    // SAFETY: it fits.
-                    *to = unsafe { from.truncated() }.clamp(0, 255) as u8;
-                }
-            }
-        },
+        |stretch| stretch.iter().fold(0, |most, from| from.to_bits().max(most)) < 256f32.to_bits(),
+        // SAFETY: it fits.
+        |from| unsafe { from.truncated() }.clamp(0, 255) as u8,
+        truncate_each,
     );
-    cast_each(target_rest, source_rest);
 }
 
 /// The address of each element of a host view, in row-major order.

@@ -33,10 +33,10 @@ table! {
     }
     // Which of several tensors is the largest, by its number.
     Internal(leader, x, y; value) -> Same {
-        LEADER "leader" FLOAT => when(x > y, value, leader), "";
+        LEADER "leader" REAL => when(x > y, value, leader), "";
     }
-    Internal(leader, g; value) -> Same {
-        OF_LEADER "of leader" FLOAT => when(leader == value, g, real(0.0)), "";
+    Internal(leader, g; value, otherwise) -> Same {
+        OF_LEADER "of leader" REAL => when(leader == value, g, otherwise), "";
     }
 
     Layer(x;) -> Same {

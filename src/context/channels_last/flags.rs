@@ -23,8 +23,6 @@ impl Context {
     }
 
     /// Overwrites `x` with multiples of `value`, if it can be kept as flags. `fill` is to set those, from the others.
-    ///
-    /// What earlier flags stood for past the end of `x` is lost.
     pub fn set_as_flags(
         &self,
         x: &Tensor,
@@ -33,8 +31,13 @@ impl Context {
         fill: impl FnOnce(&Tensor) -> Result<()>,
     ) -> Result<bool> {
         let Some((bytes, root)) = self.room_for_flags(x, others).zip(x.storage()) else { return Ok(false) };
+        // Flags past the end of `x` stay, so they must mean the same.
+        let longer = root.flags().filter(|earlier| earlier.count > x.count());
+        if longer.is_some_and(|earlier| earlier.value != value) {
+            return Ok(false);
+        }
         x.check_bounds().and_then(|()| fill(&bytes))?;
-        self.set_flags(root, Some(Flags { count: x.count(), value }));
+        self.set_flags(root, longer.or(Some(Flags { count: x.count(), value })));
         Ok(true)
     }
 

@@ -35,5 +35,5 @@ pub fn backward(ctx: &Context, result: &mut Tensor, [winners, gradient]: [&Tenso
     check_count("gradOutput", gradient, winners.sizes())?;
     let flags = ctx.as_flags(winners, &[result, gradient]).filter(|(_, value)| *value == 1.0);
     let numbers = flags.as_ref().map_or(winners, |(flags, _)| flags);
-    apply(ctx, &OF_LEADER, result, &[numbers, gradient], &[(number as f64).into()])
+    apply(ctx, &OF_LEADER, result, &[numbers, gradient], &[(number as f64).into(), Scalar::ZERO])
 }

@@ -38,11 +38,11 @@ functions! { |ctx, call|
         (result: LentDst, model: Tensor, first: Tensor, second: Tensor) => routing::pair(ctx, &MUL, result, model, [first, second]),
     }
     /// The largest or smallest of the items at each position, and the number of the first that has it.
-    nn extreme for FLOAT {
+    nn extreme for REAL {
         (result: Receiver, winners: Receiver, is_max: bool, items: Tensors) => extreme::forward(ctx, [result, winners], items, is_max),
     }
     /// The gradient of `extreme`, for one item.
-    nn extreme_gradient for FLOAT {
+    nn extreme_gradient for REAL {
         (result: Receiver, winners: Tensor, gradient: Tensor, number: usize) => extreme::backward(ctx, result, [winners, gradient], number),
     }
     /// Applies `add`, `csub`, `cmul` or `cdiv` from left to right, to tensors with as many elements as `model`.
