@@ -88,8 +88,9 @@ end)
 
 describe('a storage', function()
    it('keeps an FFI array alive, or a pointer and its owner, for as long as a tensor uses it', function()
-      -- In a process of its own, since busted keeps whatever is given to `ffi.typeof`.
+      -- In a process of its own, since busted keeps whatever is given to `ffi.typeof`. So may a compiled trace.
       assert.same({ 'true true 21 10', 'false true' }, child.run [[
+         jit.off()
          local ffi, alive, views = require 'ffi', { true, true }, {}
          local function collect() for _ = 1, 5 do collectgarbage() end end
          coroutine.wrap(function()
