@@ -118,16 +118,13 @@ end
 
 ---@param input Tensor[]
 ---@return Tensor cosines
----@return Tensor[] units the inputs at length 1
----@return Tensor[] lengths expanded
+---@return Tensor[] pair
+---@return Tensor[] lengths
 local function cosines_of(input)
-   local units, lengths = { pair_of(input) }, {}
-   local last = check.tensor(units[1], 'input[1]', 1, 2)
-   for i, x in ipairs(units) do
-      lengths[i] = torch.cmul(x, x):sum(last):add(1e-12):sqrt():expandAs(x)
-      units[i] = torch.cdiv(x, lengths[i])
-   end
-   return torch.cmul(units[1], units[2]):sum(last), units, lengths
+   local pair, lengths = { pair_of(input) }, {}
+   local last = check.tensor(pair[1], 'input[1]', 1, 2)
+   for i, x in ipairs(pair) do lengths[i] = torch.cmul(x, x):sum(last):add(1e-12):sqrt() end
+   return torch.cmul(pair[1], pair[2]):sum(last):cdiv(lengths[1]):cdiv(lengths[2]), pair, lengths
 end
 
 ---The loss is a hinge on the distance `1 - cos`.
@@ -141,10 +138,12 @@ function CosineEmbedding:updateOutput(input, target)
 end
 
 function CosineEmbedding:updateGradInput(input, target)
-   local cosines, units, lengths = cosines_of(input)
-   local slopes = native.embedding_loss_gradient(cosines.new(), hinge(self, cosines, target)):expandAs(units[1])
+   local cosines, pair, lengths = cosines_of(input)
+   local slopes = native.embedding_loss_gradient(cosines.new(), hinge(self, cosines, target)):expandAs(pair[1])
    local function gradient(own, other)
-      return torch.cmul(units[own], cosines:expandAs(slopes)):csub(units[other]):cdiv(lengths[own]):cmul(slopes)
+      local length, along = lengths[own]:expandAs(slopes), torch.cdiv(cosines, lengths[own]):expandAs(slopes)
+      return torch.cmul(pair[own], along):addcdiv(-1, pair[other], lengths[other]:expandAs(slopes))
+         :cdiv(length):cmul(slopes)
    end
    return deliver(self, input, gradient(1, 2), gradient(2, 1))
 end
