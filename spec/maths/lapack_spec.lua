@@ -212,10 +212,10 @@ support.each_class('Float Double complex', function(class)
 
       it('are exact for a triangle, however defective', function()
          local n = class.complex and 4 or 30
-         local lower = matrix.build(n, n, function(i, j) return i == j and 1 or i > j and rng() or 0 end)
-         local e, v = unpacked(torch.eig(tensor(lower), 'V'))
+         local triangle = matrix.build(n, n, function(i, j) return i == j and 1 or i > j and rng() or 0 end)
+         local e, v = unpacked(torch.eig(tensor(triangle), 'V'))
          assert.same(matrix.build(n, 1, function() return 1 end), e)
-         close(product(lower, v), v)
+         close(product(triangle, v), v)
       end)
 
       it('are found where they repeat', function()
