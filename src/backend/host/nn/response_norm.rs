@@ -2,9 +2,10 @@
 
 use crate::backend::host::Host;
 use crate::backend::host::simd::vectorised;
-use crate::backend::host::threads::{GRAIN, for_ranges};
-use crate::backend::host::tiles::{Buffer, Line, Real};
+use crate::backend::host::strips::{Strip, in_strips};
+use crate::backend::host::tiles::{Buffer, Real};
 use crate::backend::nn::response_norm::{ResponseNorm, Window};
+use crate::backend::reduce::Slices;
 use crate::backend::{View, ViewMut, math};
 use crate::dtype::{Element, with_dtype};
 use crate::error::Result;
@@ -14,30 +15,23 @@ const STRIP: usize = 64;
 
 impl ResponseNorm for Host {
     unsafe fn response_norm(&self, window: Window, result: ViewMut, x: View, gradient: Option<View>) -> Result<()> {
-        let (samples, channels, plane) = (x.sizes[0], x.sizes[1], x.sizes[2]);
-        let strips = plane.div_ceil(STRIP);
-        for_ranges(samples * strips, GRAIN.div_ceil(16 * channels * STRIP), &|numbers| {
-            for (sample, left) in numbers.map(|number| (number / strips, number % strips * STRIP)) {
-                let rows = |view: View| -> Vec<Line> {
-                    let starts = (0..channels).map(|channel| (sample * channels + channel) * plane + left);
-                    // SAFETY: each row is a piece of one of the view's planes.
-                    starts.map(|start| unsafe { Line::within(&view, start, 1, STRIP.min(plane - left)) }).collect()
-                };
-                let (result, x_rows, gradient) = (rows(result.read_only()), rows(x), gradient.map(rows));
-                with_dtype!(x.dtype.compute(), [Float Double], T => {
-                    through_strip::<T>(window, &result, &x_rows, gradient.as_deref());
-                });
-            }
-        });
+        let views = [result.read_only(), x, gradient.unwrap_or(x)];
+        let work = |[result, input, incoming]: [Strip; 3]| {
+            with_dtype!(x.dtype.compute(), [Float Double], T => {
+                through_strip::<T>(window, result, input, gradient.and(Some(incoming)));
+            });
+        };
+        // SAFETY: the slices are of these views.
+        unsafe { in_strips(views, Slices::along(&views, 1), STRIP, 16, &work) };
         Ok(())
     }
 }
 
-fn through_strip<T: Real + math::Number>(window: Window, result: &[Line], x: &[Line], gradient: Option<&[Line]>) {
-    let width = x[0].length;
-    let read = |rows: &[Line]| {
-        let mut values = Vec::<T>::with_capacity(rows.len() * width);
-        rows.iter().for_each(|row| values.extend_from_slice(row.read(0, &mut Buffer::uninit())));
+fn through_strip<T: Real + math::Number>(window: Window, result: Strip, x: Strip, gradient: Option<Strip>) {
+    let width = x.width();
+    let read = |strip: Strip| {
+        let mut values = Vec::<T>::with_capacity(strip.rows().len() * width);
+        strip.rows().for_each(|row| values.extend_from_slice(row.read(0, &mut Buffer::uninit())));
         values
     };
     let [floor, gain, power]: [T; 3] = [window.floor, window.gain, window.power].map(Element::cast);
@@ -57,7 +51,7 @@ fn through_strip<T: Real + math::Number>(window: Window, result: &[Line], x: &[L
         let pull = (gain + gain) * power;
         values.iter_mut().zip(&x).zip(sums).for_each(|((value, &x), sum)| *value = *value - pull * x * sum);
     }
-    result.iter().zip(values.chunks(width)).for_each(|(row, values)| row.write(0, values));
+    result.rows().zip(values.chunks(width)).for_each(|(row, values)| row.write(0, values));
 }
 
 /// Adds to each row of `width` terms those from `before` rows below it to `after` above.
