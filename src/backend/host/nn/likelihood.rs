@@ -60,23 +60,25 @@ impl Likelihood for Host {
             false => 1.0,
         };
         let (classes, plane) = (samples.x.sizes[1], samples.x.sizes[2]);
-        // SAFETY: the result is contiguous.
-        unsafe { result.address.pointer::<u8>().write_bytes(0, result.count() * result.dtype.size()) };
+        if !slope.through_softmax {
+            // SAFETY: the result is contiguous.
+            unsafe { result.address.pointer::<u8>().write_bytes(0, result.count() * result.dtype.size()) };
+        }
         for_ranges(
             samples.targets.count(),
             GRAIN.div_ceil(if slope.through_softmax { 2 * classes } else { 8 }),
             &|numbers| {
                 // SAFETY: as above. The tally has found every target good, and each case's line is this thread's.
                 numbers.for_each(|number| unsafe {
-                    let Ok(Case { offset, class: Some((class, weight)) }) = case(samples, number) else { return };
-                    if !slope.through_softmax || weight == 0.0 {
-                        return change_element(&result, offset + class * plane, |_| 0.0 - scale * weight);
+                    let Ok(Case { offset, class }) = case(samples, number) else { return };
+                    let own = class.filter(|&(_, weight)| weight != 0.0).map(|(class, weight)| (class, scale * weight));
+                    if !slope.through_softmax {
+                        let Some((class, weight)) = own else { return };
+                        return change_element(&result, offset + class * plane, |_| 0.0 - weight);
                     }
                     let [result, x] =
                         [result.read_only(), samples.x].map(|view| Line::within(&view, offset, plane, classes));
-                    with_dtype!(result.dtype.compute(), [Float Double], T => {
-                        write_slopes::<T>(result, x, class, (scale * weight).cast());
-                    });
+                    with_dtype!(result.dtype.compute(), [Float Double], T => write_slopes::<T>(result, x, own));
                 });
             },
         );
@@ -182,11 +184,15 @@ fn sum_shortfalls<T: Real>(x: Line, class: usize, own: T, margin: Margin, slopes
     if slopes.is_some() { -sum } else { sum }
 }
 
-/// `weight` times the probabilities, less `weight` at the class.
-fn write_slopes<T: Real>(result: Line, logarithms: Line, class: usize, weight: T) {
+/// The weight times the probabilities, less the weight at the class. With no class it writes zeros.
+fn write_slopes<T: Real>(result: Line, logarithms: Line, own: Option<(usize, f64)>) {
     logarithms.each_tile(
         #[inline(always)]
         |first, tile: &mut [T]| {
+            let Some((class, weight)) = own.map(|(class, weight)| (class, weight.cast::<T>())) else {
+                tile.fill(T::zero());
+                return result.write(first, tile);
+            };
             tile.iter_mut().for_each(|x| *x = weight * exp(*x));
             if let Some(own) = class.checked_sub(first).and_then(|place| tile.get_mut(place)) {
                 *own = *own - weight;
